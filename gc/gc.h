@@ -1,0 +1,108 @@
+/* gc/gc.h - the heap, as the VM sees it. What the heap needs of the VM is in gc/host.h.
+ *
+ * Invariant: a reference is null, the address of an object in the heap, or the address of a frozen object outside
+ *   it, which the collector ignores and counts as always alive. A byref may point anywhere; `p` belongs to the
+ *   object that contains `p - 1`.
+ * Threads: every function needs its caller in managed mode, unless it says otherwise. One that "may collect" moves
+ *   objects and may wait for another thread's collection. */
+#pragma once
+
+#include "vm/base/base.h"
+
+/* 8-byte aligned. */
+typedef struct Object {
+    uint32_t type;         /* the address of its type, which begins with a GcShape */
+    _Atomic uint32_t sync; /* lock or hash code: the VM's, and moved with the object */
+} Object;
+
+/* Arrays and strings. */
+typedef struct {
+    Object header;
+    uint32_t length;
+} Sequence;
+
+/* The class library reads these flags too. */
+enum {
+    SHAPE_HAS_COMPONENTS = 0x80000000, /* then the low 16 bits are the size of one */
+    SHAPE_HAS_REFERENCES = 0x01000000,
+    SHAPE_HAS_FINALIZER = 0x00100000,
+};
+
+/* Where the references are: `count` consecutive ones at each `offset`. Offsets count from the start of the object,
+ * or for an array from the start of each element. */
+typedef struct {
+    uint32_t run_count;
+    struct GcRun {
+        uint32_t offset, count;
+    } runs[];
+} GcMap;
+
+/* The start of every type. The other fields are where the class library looks for them. */
+typedef struct {
+    uint32_t flags;
+    /* Counts one pointer more than the object has, for CoreCLR's header word. An object takes
+     * align_up(base_size - POINTER_SIZE + length * component size, 8) bytes, and an array's elements begin at
+     * base_size - POINTER_SIZE. */
+    uint32_t base_size;
+    const GcMap *map; /* if SHAPE_HAS_REFERENCES */
+} GcShape;
+
+/* A thread's part of the heap. Compiled code allocates inline from the buffer, which is already zeroed: it bumps
+ * `next`, then stores the type word and any length. It never does so for a type with a finalizer. */
+typedef struct GcMutator {
+    uint8_t *next, *limit;
+    /* The write barrier, after storing a reference at `address`, with no safepoint between:
+     *     if (address - heap_base < heap_bytes) *(uint8_t *)(card_bias + (address >> GC_CARD_SHIFT)) = 0xFF;
+     * A store into an object needs no test. All three are the same in every thread, and never change. */
+    uintptr_t heap_base, heap_bytes, card_bias;
+    uint64_t allocated_bytes; /* in buffers handed to this thread, and outside them */
+    struct GcMutator *next_mutator;
+} GcMutator;
+
+enum { GC_CARD_SHIFT = 9 };
+
+typedef struct {
+    uint64_t heap_limit_bytes; /* 0 for none of the user's */
+    bool background;
+    bool stress;
+} GcConfig;
+
+/* These three need no managed mode, but attach and detach must not run while the world is stopped. */
+bool gc_start(const GcConfig *config); /* false if no address space can be had */
+void gc_attach(GcMutator *mutator);
+void gc_detach(GcMutator *mutator);
+
+typedef enum { GC_ALLOC_NORMAL = 0, GC_ALLOC_PINNED = 1 } GcAllocFlags;
+
+/* A zeroed object with its type word, and its length if the shape has components; registered for finalization if
+ * it has a finalizer. NULL when memory has run out. May collect. */
+Object *gc_allocate(GcMutator *mutator, const GcShape *shape, uint32_t length, GcAllocFlags flags);
+
+/* Stores from C, to any address. */
+void gc_store(Object **slot, Object *value);
+void gc_note_stores(void *start, size_t size_bytes);                 /* the barrier alone, after the stores */
+void gc_move_references(void *to, const void *from, size_t size_bytes); /* memmove by whole words, and the barrier */
+
+bool gc_contains(const void *address);
+
+/* Memory outside the heap that holds references for good, such as statics. `map` counts from `base`. */
+void gc_add_roots(void *base, const GcMap *map);
+
+/* A handle is the address of a slot that holds the reference. The first four are numbered as in GCHandleType.
+ * Writing one goes through gc_handle_set; reading is a plain load. None of these collects. */
+typedef enum { HANDLE_WEAK, HANDLE_WEAK_TRACK_RESURRECTION, HANDLE_STRONG, HANDLE_PINNED, HANDLE_DEPENDENT } HandleKind;
+typedef Object **Handle;
+
+Handle gc_handle_new(HandleKind kind, Object *target); /* NULL when memory has run out */
+void gc_handle_free(Handle handle);
+void gc_handle_set(Handle handle, Object *target);
+Object *gc_handle_compare_exchange(Handle handle, Object *target, Object *expected);
+Object *gc_handle_dependent(Handle handle);
+void gc_handle_set_dependent(Handle handle, Object *dependent);
+
+void gc_suppress_finalizer(Object *object);
+bool gc_register_finalizer(Object *object);
+Object *gc_next_finalizable(void); /* NULL when the queue is empty */
+
+/* A blocking collection of generations 0 to `generation`, numbered as in System.GC. */
+void gc_collect(GcMutator *mutator, uint32_t generation);

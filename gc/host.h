@@ -1,0 +1,37 @@
+/* gc/host.h - all that the heap needs of the VM. The collector's unit tests supply their own. */
+#pragma once
+
+#include "gc/gc.h"
+
+typedef enum {
+    ROOT_REFERENCE,
+    ROOT_BYREF,
+    ROOT_PINNED, /* a reference or a byref whose object may not move; a reference is given as such, not plus one */
+    ROOT_PINNED_BYREF,
+} RootKind;
+
+typedef struct RootVisitor {
+    void (*visit)(struct RootVisitor *visitor, void **slot, RootKind kind);
+} RootVisitor;
+
+/* Returns with every other thread stopped. The caller may itself be stopped on the way, for another thread's
+ * collection. A thread of the collector's own, which the VM does not know, may call these too. */
+void host_stop_world(void);
+void host_start_world(void);
+
+/* With the world stopped: visits each slot of the threads' stacks and of the VM's own exactly once. */
+void host_visit_roots(RootVisitor *visitor);
+
+/* Around a wait by a mutator, so that the world can stop meanwhile. */
+void host_begin_blocking(void);
+void host_end_blocking(void);
+
+/* With the world stopped, once marking is complete. `survivor` gives an object's address after the collection, or
+ * NULL if it is dead. For the VM's weak tables, such as inflated locks. */
+void host_update_weak(Object *(*survivor)(Object *object));
+
+/* After a collection that left objects for gc_next_finalizable, with the world running again. */
+void host_wake_finalizer(void);
+
+/* Whether a finalizer runs after the ordinary ones of its collection (CriticalFinalizerObject). */
+bool host_is_critical(const GcShape *shape);
