@@ -25,14 +25,14 @@ ALL_LDFLAGS := -no-pie -pthread -Wl,--gc-sections,--as-needed,-O1,-z,noexecstack
 FOLDERS := cmd loader gc vm/* vm/*/* arch arch/$(ARCH)
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*.S)))
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o)
-UNIT_SOURCES := $(sort $(wildcard test/unit/*/*.c))
-UNIT_OBJECTS := $(UNIT_SOURCES:%=$(BUILD)/obj/%.o)
-UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
 # $(call step,VERB,FILE) starts a recipe line: one short line of output, or the command with V=1.
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);) mkdir -p $(@D);
+# Starts a recipe line that needs the .NET SDK.
+WITH_SDK = $(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk) && export DOTNET_ROOT DOTNET_NOLOGO=1 \
+    DOTNET_CLI_TELEMETRY_OPTOUT=1 &&
 
-.PHONY: all objects debug sanitize unit install uninstall clean distclean help
+.PHONY: all objects debug sanitize example install uninstall clean distclean help
 
 all: $(BUILD)/clivm ## build build/clivm
 
@@ -53,15 +53,10 @@ $(BUILD)/obj/%.o: % config.mk
 $(BUILD)/clivm: $(OBJECTS)
 	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
-# Unit tests link against an archive, so that each takes only the modules that it uses.
-$(BUILD)/libclivm.a: $(filter-out %/cmd/main.c.o,$(OBJECTS))
-	$(call step,AR,$@) rm -f $@; $(AR) qcsT $@ $^
-
-$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/libclivm.a
-	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $$(pkg-config --libs check)
-
-unit: $(filter $(BUILD)/test/unit/$(ONLY)%,$(UNIT_TESTS)) ## run the unit tests; ONLY=gc/ picks some
-	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+example: $(BUILD)/clivm ## build examples/word-count and run it with --jit-stats
+	$(WITH_SDK) "$$DOTNET_ROOT/dotnet" build examples/word-count -c Release -o build/examples/word-count \
+	    -v:q --nologo --disable-build-servers
+	$(WITH_SDK) $< --jit-stats build/examples/word-count/word-count.dll README.md
 
 install: $(BUILD)/clivm ## install the command and its manual; honours DESTDIR
 	install -D -m 755 $< "$(DESTDIR)$(bindir)/clivm"
@@ -77,6 +72,7 @@ distclean: clean ## remove the configuration too
 	rm -f config.mk
 
 help: ## show this list
-	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile test/checks.mk | expand -t 16
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+include test/checks.mk
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,74 @@
+# The Makefile's targets for tests, linters and benchmarks.
+
+.PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages bench \
+    lint lint-scripts analyze format
+
+UNIT_SOURCES := $(sort $(wildcard test/unit/*/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+CHOSEN_UNIT_TESTS := $(filter $(BUILD)/test/unit/$(ONLY)%,$(UNIT_TESTS))
+
+# $(call conform,REPORT,OPTIONS,FOLDERS) runs programs under clivm's OPTIONS.
+conform = $(WITH_SDK) echo "== $(1)" && mkdir -p $(BUILD)/reports && test/conformance.py \
+    --runtime '$(BUILD)/clivm $(2)' --known-failures test/known-failures.txt \
+    --tap $(BUILD)/reports/$(1).tap --junit $(BUILD)/reports/$(1).xml $(3)
+
+check: unit check-scripts check-programs ## run the quick tests: unit, command line and programs
+
+check-all: check check-modes check-packages ## run all tests
+
+# Unit tests link against an archive, so that each takes only the modules that it uses.
+$(BUILD)/libclivm.a: $(filter-out %/cmd/main.c.o,$(OBJECTS))
+	$(call step,AR,$@) rm -f $@; $(AR) qcsT $@ $^
+
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/libclivm.a
+	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $$(pkg-config --libs check)
+
+unit-build: $(CHOSEN_UNIT_TESTS) ## build the unit tests
+
+unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; ONLY=gc/ picks some
+	$(WITH_SDK) status=0 && for test in $^; do $$test || status=1; done && exit $$status
+
+check-scripts: $(BUILD)/clivm ## test the command line and the conformance runner
+	$(WITH_SDK) CLIVM=$< PYTHONPATH=test python3 -m unittest $(wildcard test/*/test_*.py)
+
+check-programs: $(BUILD)/clivm ## run test/programs; ONLY=core picks some
+	$(call conform,programs,,test/programs/$(ONLY))
+
+check-modes: $(BUILD)/clivm ## run test/programs under each tier and under stress
+	$(call conform,baseline,--tier=baseline,test/programs)
+	$(call conform,optimized,--tier=optimized,test/programs)
+	$(call conform,stress,--stress=gc,$(addprefix test/programs/,core gc optimizer))
+
+check-packages: $(BUILD)/clivm ## run the programs that use NuGet packages, and the benchmarks once
+	$(call conform,packages,,test/packages test/bench)
+
+bench: $(BUILD)/clivm ## compare time and memory with dotnet and Mono; ONLY=startup picks some
+	$(WITH_SDK) for group in $(wildcard test/bench/$(or $(ONLY),*)); do \
+	    echo "== $$group"; test/compare.py --runtime $< $$group || exit; done
+
+C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) test/unit/*.h test/unit/*/*.[ch]))
+PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
+
+lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-scripts ## check the format and run the linters, on what changed
+
+$(BUILD)/lint/%.h.ok: %.h .clang-format
+	$(call step,LINT,$<) clang-format --dry-run -Werror $< && touch $@
+
+# The object stands for the headers that the source includes.
+$(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.c.o .clang-format .clang-tidy
+	$(call step,LINT,$<) clang-format --dry-run -Werror $< && \
+	    clang-tidy --quiet $< -- $(LANGUAGE) -Wall -Wextra -fno-caret-diagnostics && touch $@
+
+lint-scripts: ## lint the scripts and the manual page
+	shellcheck configure .ci/run scripts/*
+	flake8 $(PYTHON_FILES)
+	mypy $(PYTHON_FILES)
+	mandoc -T lint -W warning man/clivm.1
+
+analyze: ## run clang's path-sensitive analyzer
+	clang-tidy --quiet --checks='clang-analyzer-*,-clang-analyzer-security.*' $(filter %.c,$(SOURCES)) -- $(LANGUAGE)
+
+format: ## format the C sources
+	@clang-format -i $(C_FILES)
+
+-include $(UNIT_SOURCES:%=$(BUILD)/obj/%.d)
