@@ -1,0 +1,33 @@
+/* vm/jit/source.h - IL that does not come from an image: a DynamicMethod's, or a stub's of the VM. */
+#pragma once
+
+#include "loader/body.h"
+#include "vm/runtime/object.h"
+
+/* What a token of such IL stands for. */
+typedef struct {
+    Type *type;
+    Method *method;
+    Field *field;
+    const Signature *signature; /* of a calli */
+    String *string;             /* frozen */
+} Resolved;
+
+/* Complete and resolved: compiling it runs no managed code. Permanent. */
+typedef struct SyntheticBody {
+    Bytes il;
+    uint32_t max_stack, local_count, clause_count;
+    Type **locals;
+    const bool *pinned; /* by local; may be NULL */
+    const Clause *clauses;
+    /* Answers for the tokens in `il` and `clauses`, and for no others. Any thread may call it. */
+    bool (*resolve)(const struct SyntheticBody *body, Token token, Resolved *resolved, Error *err);
+} SyntheticBody;
+
+typedef struct MethodSource {
+    const char *name;
+    bool hidden; /* from stack traces */
+    /* Asked for at the first compilation, on a thread in managed mode, if `body` is NULL. May run managed code. */
+    const SyntheticBody *(*make_body)(Method *method, Error *err);
+    _Atomic(const SyntheticBody *) body;
+} MethodSource;

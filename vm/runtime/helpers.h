@@ -1,0 +1,86 @@
+/* vm/runtime/helpers.h - the C functions that compiled code calls. It finds them in its thread, by number.
+ *
+ * A LEAF helper is a plain C call: it neither collects, blocks nor throws. A RUNTIME helper is called through a
+ * transition, in managed mode: it may do all three, and throws by leaving an exception pending. The references and
+ * byrefs that it is given are not roots. */
+#pragma once
+
+#include "vm/types/method.h"
+
+/* clang-format off */
+/*    name                function                     kind */
+#define HELPERS(X) \
+    X(POLL,               helper_poll,                 RUNTIME) \
+    X(RESOLVE_CELL,       helper_resolve_cell,         RUNTIME) \
+    X(INITIALIZE_TYPE,    helper_initialize_type,      RUNTIME) \
+    X(METHOD_IS_HOT,      helper_method_is_hot,        RUNTIME) \
+    X(LOOP_IS_HOT,        helper_loop_is_hot,          RUNTIME) \
+    X(NEW_OBJECT,         helper_new_object,           RUNTIME) \
+    X(NEW_VECTOR,         helper_new_vector,           RUNTIME) \
+    X(NEW_ARRAY,          helper_new_array,            RUNTIME) \
+    X(IS_INSTANCE,        helper_is_instance,          RUNTIME) \
+    X(CAST,               helper_cast,                 RUNTIME) \
+    X(CHECK_ELEMENT,      helper_check_element,        RUNTIME) \
+    X(UNBOX,              helper_unbox,                RUNTIME) \
+    X(BOX_NULLABLE,       helper_box_nullable,         RUNTIME) \
+    X(UNBOX_NULLABLE,     helper_unbox_nullable,       RUNTIME) \
+    X(THREAD_STATICS,     helper_thread_statics,       RUNTIME) \
+    X(VIRTUAL_FUNCTION,   helper_virtual_function,     RUNTIME) \
+    X(INIT_DELEGATE,      helper_init_delegate,        RUNTIME) \
+    X(THROW,              helper_throw,                RUNTIME) \
+    X(RETHROW,            helper_rethrow,              RUNTIME) \
+    X(RESUME_UNWIND,      helper_resume_unwind,        RUNTIME) \
+    X(THROW_KIND,         helper_throw_kind,           RUNTIME) \
+    X(THROW_ERROR,        helper_throw_error,          RUNTIME) \
+    X(CACHED_CAST,        type_cached_cast,            LEAF) \
+    X(MOVE_REFERENCES,    gc_move_references,          LEAF) \
+    X(MOVE_BYTES,         memmove,                     LEAF) \
+    X(FILL_BYTES,         memset,                      LEAF) \
+    X(REMAINDER_F32,      fmodf,                       LEAF) \
+    X(REMAINDER_F64,      fmod,                        LEAF) \
+    X(F64_TO_U64,         helper_f64_to_u64,           LEAF) \
+    X(U64_TO_F64,         helper_u64_to_f64,           LEAF) \
+    X(U64_TO_F32,         helper_u64_to_f32,           LEAF)
+/* clang-format on */
+
+#define AS_HELPER(name, function, kind) HELPER_##name,
+typedef enum { HELPERS(AS_HELPER) HELPER_COUNT } Helper;
+#undef AS_HELPER
+
+extern const void *const helper_functions[HELPER_COUNT];
+bool helper_is_leaf(Helper helper);
+const char *helper_name(Helper helper);
+
+/* Stops for a collection, or reports a stack overflow. */
+void helper_poll(void);
+uintptr_t helper_resolve_cell(Method *method, uint32_t index);
+void helper_initialize_type(Type *type);
+void helper_method_is_hot(Method *method);
+/* The descriptor of optimized code that takes over the loop, or NULL to go on. */
+Method *helper_loop_is_hot(Method *method, uint32_t il_offset);
+
+/* Each `type` here is prepared. */
+Object *helper_new_object(Type *type);
+Object *helper_new_vector(Type *type, intptr_t length);
+/* `values` are a constructor's arguments: lengths, or pairs of lower bound and length. */
+Object *helper_new_array(Type *type, const int32_t *values, uint32_t count);
+Object *helper_is_instance(Object *object, Type *type);
+Object *helper_cast(Object *object, Type *type);
+void helper_check_element(Object *array, Object *value); /* stelem.ref's covariance check */
+Object *helper_unbox(Object *box, Type *type);           /* checks, and returns the box */
+Object *helper_box_nullable(Type *nullable, const void *value_on_stack);
+void helper_unbox_nullable(Object *box, Type *nullable, void *value_on_stack);
+void *helper_thread_statics(const ThreadStaticBlock *block);
+Method *helper_virtual_function(Object *object, Method *declaration);
+void helper_init_delegate(Object *delegate, Object *target, Method *method);
+
+void helper_throw(Object *exception);
+void helper_rethrow(Object *exception);
+/* Goes on with the second pass after a finally or fault block: the arguments are the words of its UnwindState. */
+void helper_resume_unwind(Object *exception, uintptr_t target_frame, uintptr_t target_clause);
+void helper_throw_kind(ErrorKind kind);
+void helper_throw_error(const Error *err);
+
+uint64_t helper_f64_to_u64(double value); /* saturates */
+double helper_u64_to_f64(uint64_t value);
+float helper_u64_to_f32(uint64_t value);

@@ -1,0 +1,70 @@
+/* vm/runtime/object.h - objects, as the VM's C code makes and reads them.
+ *
+ * Whatever allocates may collect, and returns NULL with an exception pending when it fails. Each prepares its type. */
+#pragma once
+
+#include "vm/runtime/thread.h"
+#include "vm/types/module.h"
+
+typedef struct {
+    Object header;
+    uint32_t length;
+    uint16_t chars[];
+} String;
+
+/* T[]. Any other array has its lengths, then its lower bounds, where `data` is. */
+typedef struct {
+    Object header;
+    uint32_t length;
+    _Alignas(POINTER_SIZE) uint8_t data[];
+} Array;
+
+static inline Type *object_type(const Object *object)
+{
+    return (Type *)(uintptr_t)object->type;
+}
+
+/* A box's value. */
+static inline void *object_data(Object *object)
+{
+    return object + 1;
+}
+
+static inline void *array_data(Array *array)
+{
+    return (uint8_t *)array + object_type(&array->header)->shape.base_size - POINTER_SIZE;
+}
+
+/* An instance field of a class, as an lvalue. Store a reference through gc_store. */
+#define OBJECT_FIELD(c_type, object, field) (*(c_type *)((uint8_t *)(object) + (field)->offset))
+
+Object *object_new(Type *type); /* runs no constructor, not even the static one */
+/* `value` may point into the heap. A Nullable<T> boxes as T, or as NULL with nothing pending. */
+Object *object_box(Type *type, const void *value);
+/* Copies a value of a type that has been through type_load_value, with the write barrier. Never collects. */
+void value_copy(Type *type, void *to, const void *from);
+
+Array *array_new(Type *element, size_t length);
+Array *array_new_of_type(Type *array_type, const int32_t *lengths, const int32_t *lower_bounds /* may be NULL */);
+
+String *string_new(size_t length);
+String *string_from_utf8(const char *text);
+String *string_from_utf16(const uint16_t *units, size_t length);
+void string_to_text(Text *text, const String *string);
+
+/* These two make frozen objects, which never move or die. They never collect, and any thread may call them. */
+String *string_literal(const void *units /* may be unaligned */, size_t length); /* interned */
+Object *type_object(Type *type, Error *err);                                     /* its RuntimeType */
+
+Type *type_of_object(const Object *runtime_type); /* the inverse of type_object */
+
+/* isinst, with IDynamicInterfaceCastable. `object` is not NULL. May collect. */
+CastResult object_is_instance(Object *object, Type *type, Error *err);
+
+/* Runs the static constructor, unless it has run, or this thread is in it, or waiting would deadlock; sets
+ * `initialized` only once it has finished. False with an exception pending. */
+bool type_initialize(Type *type);
+/* Whether `initialized` is set; sets it first if the type has no static constructor. Any thread. */
+bool type_is_initialized(Type *type);
+/* Runs the static constructor of <Module>, likewise. */
+bool module_initialize(Module *module);

@@ -1,0 +1,29 @@
+/* vm/runtime/options.h - what the command line asked for. Written before the VM starts, and only read after. */
+#pragma once
+
+#include <stdio.h>
+
+#include "vm/base/base.h"
+
+typedef enum { TIER_AUTO, TIER_BASELINE, TIER_OPTIMIZED } TierMode;
+typedef enum { GC_MODE_DEFAULT, GC_MODE_BACKGROUND, GC_MODE_BLOCKING } GcMode;
+typedef enum { REPORT_NONE, REPORT_TEXT, REPORT_JSON } ReportFormat;
+enum { DUMP_IL = 1, DUMP_IR = 2, DUMP_ASM = 4 };
+enum { STRESS_GC = 1, STRESS_TIER = 2, STRESS_PITCH = 4 };
+
+typedef struct {
+    const char *class_library;
+    TierMode tier;
+    GcMode gc;
+    uint64_t heap_limit_bytes, code_limit_bytes; /* 0 for none */
+    ReportFormat jit_stats, gc_stats;
+    uint32_t dump, stress;
+    const char *method_glob; /* NULL for every method */
+    bool perf_map;
+    FILE *report; /* standard error, or --report=FILE */
+    /* For bisecting the optimizer. */
+    const char *disabled_passes; /* --disable-pass=LIST */
+    uint32_t optimize_limit;     /* --optimize-first=N; UINT32_MAX for no limit */
+} Options;
+
+extern Options options;

@@ -1,0 +1,8 @@
+/* vm/runtime/runtime.h - the life of the VM. */
+#pragma once
+
+#include "vm/types/module.h"
+
+/* Starts the VM, runs the entry point of `app`, waits for foreground threads, prints the reports that the options
+ * ask for, and exits the process. host_open has succeeded. */
+_Noreturn void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv);

@@ -1,0 +1,72 @@
+/* vm/runtime/thread.h - threads, their two modes, and the roots of C code.
+ *
+ * In managed mode a thread may touch the heap, and the world stops only when it reaches a safepoint. In native mode
+ * it may not, and counts as stopped. Imports and helpers run in managed mode.
+ *
+ * Invariant: whenever a thread runs C code, `transition` leads to its newest managed frame, or is NULL.
+ * Threads: a thread changes mode with a plain store and then loads `stack_limit`, with no fence between. The thread
+ *   that stops the world stores THREAD_STOP in every `stack_limit`, makes all threads pass a fence (membarrier),
+ *   and then reads their modes. */
+#pragma once
+
+#include "vm/runtime/helpers.h"
+
+typedef enum { MODE_MANAGED, MODE_NATIVE } ThreadMode;
+
+#define THREAD_STOP UINTPTR_MAX
+
+/* A C variable that the collector sees, or `count` of them. */
+typedef struct Root {
+    struct Root *previous;
+    void *slots;
+    uint32_t count;
+    bool byref;
+} Root;
+
+typedef struct Thread {
+    /* Compiled code and the stubs reach these through the thread register. */
+    _Atomic uintptr_t stack_limit; /* a poll is `if (sp < stack_limit) helper_poll()` */
+    GcMutator mutator;
+    _Atomic uint32_t mode;
+    int32_t managed_id;
+    struct Transition *transition; /* the back end's record of the newest call out of managed code */
+    Object *pending;               /* thrown when C code returns to managed code; a root */
+    uint8_t **statics;             /* by ThreadStaticBlock.index; an entry is NULL until first used; never moves */
+    uint32_t statics_count;
+    const void *stubs[16]; /* the back end's, by arch_init_thread */
+    const void *helpers[HELPER_COUNT];
+
+    Root *roots;
+    uint8_t *stack_low, *stack_high;
+    void *tail_call_buffer; /* the back end's; malloc'ed, and freed with the thread */
+    struct Dispatch *dispatch; /* the exception whose first pass is under way */
+    int32_t last_pinvoke_error;
+} Thread;
+
+/* NULL on a thread that the VM does not know, such as the compiler's, which may load types but may neither touch the
+ * heap nor run managed code. */
+extern __thread Thread *current_thread;
+
+/* Makes the calling thread known, in native mode, unless it is already. It is forgotten when it exits. */
+Thread *thread_attach(void);
+
+/* Around anything that blocks. thread_enter_managed may wait for a collection. Both keep errno, and do nothing on a
+ * thread that the VM does not know. */
+void thread_enter_native(void);
+void thread_enter_managed(void);
+
+static inline void root_leave(Root *root)
+{
+    current_thread->roots = root->previous;
+}
+
+#define ROOT_NAME_(line) root_##line
+#define ROOT_AT_(line, address, number, is_byref)                                                                  \
+    __attribute__((cleanup(root_leave))) Root ROOT_NAME_(line) = {current_thread->roots, address, number, is_byref}; \
+    current_thread->roots = &ROOT_NAME_(line)
+#define ROOT_LINE_(line, address, number, is_byref) ROOT_AT_(line, address, number, is_byref)
+
+/* The variable is a root until its scope ends. */
+#define ROOT(variable) ROOT_LINE_(__LINE__, &(variable), 1, false)
+#define ROOT_BYREF(variable) ROOT_LINE_(__LINE__, &(variable), 1, true)
+#define ROOT_ARRAY(array, count) ROOT_LINE_(__LINE__, array, count, false)

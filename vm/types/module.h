@@ -1,0 +1,26 @@
+/* vm/types/module.h - a loaded assembly, which has one module. */
+#pragma once
+
+#include "vm/types/type.h"
+
+typedef struct LoadContext LoadContext;
+
+struct Module {
+    Image *image;
+    LoadContext *context;
+    const char *name; /* the assembly's simple name */
+    const char *path; /* NULL if it came from bytes */
+    bool dynamic;     /* its image grows */
+    Handle assembly_object, module_object; /* NULL until asked for */
+    struct ModuleTypes *types;             /* the type system's caches */
+};
+
+extern Module *corelib;
+
+/* Sets up `types`, for a Module whose other fields are filled. */
+void module_init_types(Module *module);
+
+/* The assembly that an AssemblyRef names. Cached; may run managed code. The binder supplies it. */
+Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err);
+/* Its full display name. The binder supplies it. */
+void module_format_name(Text *text, const Module *module);
