@@ -29,7 +29,7 @@ unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; ONLY=gc/ picks some
 	$(WITH_SDK) status=0 && for test in $^; do $$test || status=1; done && exit $$status
 
 check-scripts: $(BUILD)/clivm ## test the command line and the conformance runner
-	$(WITH_SDK) CLIVM=$< PYTHONPATH=test python3 -m unittest $(wildcard test/*/test_*.py)
+	$(WITH_SDK) CLIVM=$< PYTHONPATH=test python3 -m unittest discover -s test/command
 
 check-programs: $(BUILD)/clivm ## run test/programs; ONLY=core picks some
 	$(call conform,programs,,test/programs/$(ONLY))
