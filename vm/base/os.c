@@ -1,0 +1,117 @@
+#include "vm/base/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NANOSECONDS_PER_SECOND = 1000000000 };
+
+static void *check(void *memory)
+{
+    if (!memory)
+        fatal("out of memory");
+    return memory;
+}
+
+void *checked_malloc(size_t size_bytes)
+{
+    return check(malloc(MAX(size_bytes, 1)));
+}
+
+void *checked_calloc(size_t count, size_t item_bytes)
+{
+    return check(calloc(MAX(count, 1), MAX(item_bytes, 1)));
+}
+
+void *checked_realloc(void *memory, size_t size_bytes)
+{
+    return check(realloc(memory, MAX(size_bytes, 1)));
+}
+
+char *checked_strdup(const char *text)
+{
+    return check(strdup(text));
+}
+
+size_t os_page_size(void)
+{
+    return (size_t)getpagesize();
+}
+
+void *os_map_zeroed(size_t size_bytes)
+{
+    void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void os_unmap(const void *memory, size_t size_bytes)
+{
+    if (size_bytes)
+        munmap((void *)memory, size_bytes);
+}
+
+static int map_descriptor(int file, Bytes *contents)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return errno;
+    if (!S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : ENODEV;
+    if (status.st_size > INT32_MAX)
+        return EFBIG;
+    if (status.st_size == 0)
+        return 0;
+    void *memory = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (memory == MAP_FAILED)
+        return errno;
+    *contents = (Bytes){memory, (uint32_t)status.st_size};
+    return 0;
+}
+
+int os_map_file(const char *path, Bytes *contents)
+{
+    *contents = (Bytes){0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO would block */
+    if (file < 0)
+        return errno;
+    int failure = map_descriptor(file, contents);
+    close(file);
+    return failure;
+}
+
+int64_t os_now_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+}
+
+bool os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_nanoseconds)
+{
+    int saved_errno = errno;
+    struct timespec timeout = {.tv_sec = (time_t)(timeout_nanoseconds / NANOSECONDS_PER_SECOND),
+                               .tv_nsec = (long)(timeout_nanoseconds % NANOSECONDS_PER_SECOND)};
+    long result = syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout_nanoseconds < 0 ? NULL : &timeout);
+    bool timed_out = result != 0 && errno == ETIMEDOUT;
+    errno = saved_errno;
+    return !timed_out;
+}
+
+void os_futex_wake(_Atomic uint32_t *word, int32_t thread_count)
+{
+    int saved_errno = errno;
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, thread_count);
+    errno = saved_errno;
+}
+
+void lock_wait(Lock *lock)
+{
+    while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
+        os_futex_wait(&lock->state, LOCK_CONTENDED, -1);
+}

@@ -1,0 +1,50 @@
+/* vm/base/os.h - the operating system: memory, the clock, futexes and a lock. Any thread may call these. */
+#pragma once
+
+#include "vm/base/base.h"
+
+/* As malloc, calloc, realloc and strdup, but running out of memory ends the process with a message. */
+void *checked_malloc(size_t size_bytes) __attribute__((malloc, returns_nonnull));
+void *checked_calloc(size_t count, size_t item_bytes) __attribute__((malloc, returns_nonnull));
+void *checked_realloc(void *memory, size_t size_bytes) __attribute__((returns_nonnull));
+char *checked_strdup(const char *text) __attribute__((malloc, returns_nonnull));
+
+size_t os_page_size(void);
+
+/* Zeroed, writable pages that cost nothing until touched; NULL if there is no address space. */
+void *os_map_zeroed(size_t size_bytes);
+void os_unmap(const void *memory, size_t size_bytes);
+
+/* Maps a regular file read-only. Returns 0 or an errno value. An empty file has no bytes and needs no unmapping. */
+int os_map_file(const char *path, Bytes *contents);
+
+/* The monotonic clock. */
+int64_t os_now_nanoseconds(void);
+
+/* Sleeps while `*word` is `expected`; may return early for no reason. A negative timeout is none. Returns false if
+ * the time ran out. These and the lock preserve errno. */
+bool os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_nanoseconds);
+void os_futex_wake(_Atomic uint32_t *word, int32_t thread_count);
+
+/* A mutex that is not recursive; all zeros is unlocked. The collector does not know that a waiter is blocked, so the
+ * holder must not allocate objects, run managed code or reach a safepoint. */
+typedef struct {
+    _Atomic uint32_t state;
+} Lock;
+
+enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
+
+void lock_wait(Lock *lock);
+
+static inline void lock_acquire(Lock *lock)
+{
+    uint32_t expected = LOCK_FREE;
+    if (UNLIKELY(!atomic_compare_exchange_strong(&lock->state, &expected, LOCK_HELD)))
+        lock_wait(lock);
+}
+
+static inline void lock_release(Lock *lock)
+{
+    if (UNLIKELY(atomic_exchange(&lock->state, LOCK_FREE) == LOCK_CONTENDED))
+        os_futex_wake(&lock->state, 1);
+}
