@@ -42,7 +42,14 @@ typedef struct {
 #define IMPORTS(area, ...) \
     __attribute__((used, section("clivm_imports"), aligned(POINTER_SIZE))) const Import area##_imports[] = {__VA_ARGS__}
 
-/* Whether the VM is to supply the method: an InternalCall of CoreLib, or its P/Invoke into QCall or libhostpolicy. */
+/* The same for methods of CoreLib whose IL the VM replaces, each named "Type::Method". Every method that is compiled
+ * is checked against this table, so it stays short. */
+#define REPLACEMENTS(area, ...)                                                 \
+    __attribute__((used, section("clivm_replacements"), aligned(POINTER_SIZE))) \
+    const Import area##_replacements[] = {__VA_ARGS__}
+
+/* Whether the VM is to supply the method: an InternalCall of CoreLib, its P/Invoke into QCall or libhostpolicy, or a
+ * replaced method, whose IL must be neither compiled nor inlined. */
 bool method_is_import(Method *method);
 /* Fails with ERR_PLATFORM, naming the import, where clivm lacks it. */
 const Import *import_find(Method *method, Error *err);

@@ -11,6 +11,16 @@ bool throw_kind(ErrorKind kind, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Any exception class of CoreLib; the default message where `message` is NULL. */
 bool throw_new(const char *name_space, const char *name, const char *message);
 
+bool throw_out_of_memory(void); /* works with the heap full */
+bool throw_invalid_cast(const Type *from, const Type *to);
+
+/* The exception that the matching throw_ function would throw, or the one that making it raised. Nothing is left
+ * pending. Never NULL. */
+Object *exception_from_error(const Error *err);
+Object *exception_from_kind(ErrorKind kind);
+/* Whether every thread shares it, so that it takes no stack trace: the OutOfMemoryException of last resort. */
+bool exception_is_shared(const Object *exception);
+
 static inline bool exception_is_pending(void)
 {
     return current_thread->pending != NULL;
@@ -21,5 +31,7 @@ Object *exception_take(void);
 
 /* Raises AppDomain.UnhandledException and prints the report. The caller then runs the finally blocks, and aborts. */
 void exception_report_unhandled(Object *exception);
+/* Adds what its ToString gives, or its class's name if that throws. May collect. */
+void exception_to_text(Text *text, Object *exception);
 /* Ends the process with SIGABRT. */
 _Noreturn void runtime_abort(void);

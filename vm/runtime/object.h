@@ -45,12 +45,16 @@ Object *object_box(Type *type, const void *value);
 void value_copy(Type *type, void *to, const void *from);
 
 Array *array_new(Type *element, size_t length);
+Array *vector_new(Type *vector_type, intptr_t length, GcAllocFlags flags); /* checks the length as newarr does */
 Array *array_new_of_type(Type *array_type, const int32_t *lengths, const int32_t *lower_bounds /* may be NULL */);
 
 String *string_new(size_t length);
 String *string_from_utf8(const char *text);
 String *string_from_utf16(const uint16_t *units, size_t length);
 void string_to_text(Text *text, const String *string);
+
+/* The interned string with these contents, or NULL. Never collects. */
+String *string_find_interned(const void *units, size_t length);
 
 /* These two make frozen objects, which never move or die. They never collect, and any thread may call them. */
 String *string_literal(const void *units /* may be unaligned */, size_t length); /* interned */
@@ -60,6 +64,9 @@ Type *type_of_object(const Object *runtime_type); /* the inverse of type_object 
 
 /* isinst, with IDynamicInterfaceCastable. `object` is not NULL. May collect. */
 CastResult object_is_instance(Object *object, Type *type, Error *err);
+
+/* castclass: false with an exception pending. `object` is not NULL. May collect. */
+bool object_check_cast(Object *object, Type *type);
 
 /* Runs the static constructor, unless it has run, or this thread is in it, or waiting would deadlock; sets
  * `initialized` only once it has finished. False with an exception pending. */

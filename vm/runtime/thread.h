@@ -9,6 +9,8 @@
  *   and then reads their modes. */
 #pragma once
 
+#include <errno.h>
+
 #include "vm/runtime/helpers.h"
 
 typedef enum { MODE_MANAGED, MODE_NATIVE } ThreadMode;
@@ -38,9 +40,14 @@ typedef struct Thread {
 
     Root *roots;
     uint8_t *stack_low, *stack_high;
-    void *tail_call_buffer; /* the back end's; malloc'ed, and freed with the thread */
+    void *tail_call_buffer;    /* the back end's; malloc'ed, and freed with the thread */
     struct Dispatch *dispatch; /* the exception whose first pass is under way */
     int32_t last_pinvoke_error;
+    uintptr_t overflow_limit; /* `stack_limit` while the world runs; the stack below it is kept for C code */
+    struct ThreadRecord *record;
+    struct StaticsHeader *static_blocks;
+    struct FrameRegistration *registrations;
+    struct Thread *next;
 } Thread;
 
 /* NULL on a thread that the VM does not know, such as the compiler's, which may load types but may neither touch the
@@ -55,13 +62,30 @@ Thread *thread_attach(void);
 void thread_enter_native(void);
 void thread_enter_managed(void);
 
+/* Stops here if the world is being stopped. For long loops in C. Keeps errno. */
+void thread_poll(void);
+
+/* Reports a stack overflow with the managed trace, and aborts. */
+_Noreturn void thread_overflow_stack(void);
+
+/* Makes every thread of the process pass a full fence. Any thread may call it, in either mode. */
+void thread_fence_all(void);
+
+static inline void errno_restore(const int *saved)
+{
+    errno = *saved;
+}
+
+/* errno gets its present value back when the scope ends. The class library reads it through managed calls. */
+#define KEEP_ERRNO __attribute__((cleanup(errno_restore))) const int saved_errno_ = errno
+
 static inline void root_leave(Root *root)
 {
     current_thread->roots = root->previous;
 }
 
 #define ROOT_NAME_(line) root_##line
-#define ROOT_AT_(line, address, number, is_byref)                                                                  \
+#define ROOT_AT_(line, address, number, is_byref)                                                                    \
     __attribute__((cleanup(root_leave))) Root ROOT_NAME_(line) = {current_thread->roots, address, number, is_byref}; \
     current_thread->roots = &ROOT_NAME_(line)
 #define ROOT_LINE_(line, address, number, is_byref) ROOT_AT_(line, address, number, is_byref)
