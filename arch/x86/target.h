@@ -1,0 +1,19 @@
+/* arch/x86/target.h - the registers of x86-64, by their numbers in the instruction set. */
+#pragma once
+
+/* clang-format off */
+enum {
+    RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15,
+    XMM0, XMM14 = XMM0 + 14, XMM15, REG_COUNT,
+};
+/* clang-format on */
+
+/* RAX carries a callee's descriptor, and R10 its result's buffer. RAX, R11, XMM14 and XMM15 are scratch. R15 holds
+ * the thread. */
+#define REG_BIT(reg) (1ULL << (reg))
+#define CALLEE_SAVED (REG_BIT(RBX) | REG_BIT(R12) | REG_BIT(R13) | REG_BIT(R14))
+#define ALLOCATABLE_INTEGERS \
+    (CALLEE_SAVED | REG_BIT(RCX) | REG_BIT(RDX) | REG_BIT(RSI) | REG_BIT(RDI) | REG_BIT(R8) | REG_BIT(R9) | REG_BIT(R10))
+#define ALLOCATABLE_FLOATS (REG_BIT(XMM14) - REG_BIT(XMM0))
+
+#define TARGET_NAME "x86-64"
