@@ -23,7 +23,8 @@ bool image_is_growing(const Image *image);
 /* From `rva` to the end of its section; no bytes if no section holds it. The memory is read-only. */
 Bytes image_at_rva(const Image *image, uint32_t rva);
 
-/* The initial value of a Field with an RVA, or NULL if fewer than `size_bytes` lie there. */
+/* The initial value of a Field with an RVA, or NULL if fewer than `size_bytes` lie there. It is writable if its
+ * section is. */
 const uint8_t *image_field_data(const Image *image, Token field, uint32_t size_bytes);
 
 /* A MethodDef, or 0. */

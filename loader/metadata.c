@@ -1,0 +1,89 @@
+/* loader/metadata.c - reads columns and heaps. */
+#include "loader/internal.h"
+
+uint32_t metadata_row_count(const Image *image, TableId table)
+{
+    return table < TABLE_COUNT ? extent_get(&image->tables[table].rows).size : 0;
+}
+
+bool metadata_has(const Image *image, Token token)
+{
+    if (token_table(token) == TABLE_USER_STRING)
+        return metadata_user_string(image, token).data != NULL;
+    return token_row(token) - 1 < metadata_row_count(image, token_table(token));
+}
+
+static inline uint32_t read_column(const Image *image, Token token, Column column)
+{
+    const ImageTable *table = &image->tables[column_table(column)];
+    Bytes rows = extent_get(&table->rows);
+    /* A nil token, and one of another table, give an index that no table reaches. */
+    uint32_t index = token - token_make(column_table(column), 1);
+    if (UNLIKELY(index >= rows.size))
+        return 0;
+    const uint8_t *bounds = &table->offsets[column_position(column) - 1];
+    const uint8_t *cell = rows.data + (size_t)index * table->row_bytes + bounds[0];
+    uint16_t narrow;
+    uint32_t wide;
+    if (bounds[1] - bounds[0] == sizeof narrow) {
+        memcpy(&narrow, cell, sizeof narrow);
+        return narrow;
+    }
+    memcpy(&wide, cell, sizeof wide);
+    return wide;
+}
+
+uint32_t metadata_value(const Image *image, Token token, Column column)
+{
+    return read_column(image, token, column);
+}
+
+Token metadata_token(const Image *image, Token token, Column column)
+{
+    uint32_t stored = read_column(image, token, column);
+    if (UNLIKELY(image->growth))
+        return token_row(stored) ? stored : 0;
+    return schema_decode(column, stored);
+}
+
+const char *metadata_string(const Image *image, Token token, Column column)
+{
+    uint32_t offset = read_column(image, token, column);
+    Bytes heap = extent_get(&image->heaps[HEAP_STRINGS]);
+    return offset && offset < heap.size ? (const char *)heap.data + offset : "";
+}
+
+static Bytes read_counted(const Extent *heap, uint32_t offset)
+{
+    Reader r = reader_of(bytes_from(extent_get(heap), offset));
+    uint32_t size = read_compressed(&r);
+    const uint8_t *data = r.overrun ? NULL : read_bytes(&r, size);
+    return (Bytes){data, data ? size : 0};
+}
+
+Bytes metadata_blob_at(const Image *image, uint32_t heap_offset)
+{
+    return heap_offset ? read_counted(&image->heaps[HEAP_BLOBS], heap_offset) : (Bytes){0};
+}
+
+Bytes metadata_blob(const Image *image, Token token, Column column)
+{
+    return metadata_blob_at(image, read_column(image, token, column));
+}
+
+const uint8_t *metadata_guid(const Image *image, Token token, Column column)
+{
+    static const uint8_t nil[GUID_BYTES];
+    uint32_t index = read_column(image, token, column) - 1;
+    Bytes heap = extent_get(&image->heaps[HEAP_GUIDS]);
+    return index < heap.size / GUID_BYTES ? heap.data + (size_t)index * GUID_BYTES : nil;
+}
+
+Bytes metadata_user_string(const Image *image, Token token)
+{
+    if (token_table(token) != TABLE_USER_STRING)
+        return (Bytes){0};
+    Bytes text = read_counted(&image->heaps[HEAP_USER_STRINGS], token_row(token));
+    text.size &= ~1u; /* the odd last byte is a flag */
+    return text;
+}
