@@ -6,21 +6,21 @@
 
 #include "vm/types/type.h"
 
-typedef struct {
+struct Signature {
     uint8_t convention; /* the blob's first byte */
     bool has_this;      /* `this` is not among `params`, unless the blob has EXPLICITTHIS, and then this is false */
     uint16_t param_count;
     Type *result;
     Type *params[];
-} Signature;
+};
 
 typedef enum {
-    METHOD_DEFINED,    /* by a MethodDef */
-    METHOD_ARRAY,      /* a method of an array type: `slot` is an ArrayMethod */
-    METHOD_UNBOXING,   /* takes a box for `this`, and goes on to `target`; has its owner, token and signature */
-    METHOD_SLOT,       /* stands in every virtual table for the slot `slot`, until that is first called */
-    METHOD_SYNTHETIC,  /* its IL comes from `source`: a DynamicMethod or a stub of the VM's */
-    METHOD_THUNK,      /* `code` is a stub of the back end's, for good */
+    METHOD_DEFINED,   /* by a MethodDef */
+    METHOD_ARRAY,     /* a method of an array type: `slot` is an ArrayMethod */
+    METHOD_UNBOXING,  /* takes a box for `this`, and goes on to `target`; has its owner, token and signature */
+    METHOD_SLOT,      /* stands in every virtual table for the slot `slot`, until that is first called */
+    METHOD_SYNTHETIC, /* its IL comes from `source`: a DynamicMethod or a stub of the VM's */
+    METHOD_THUNK,     /* `code` is a stub of the back end's, for good */
 } MethodKind;
 
 typedef enum { ARRAY_GET, ARRAY_SET, ARRAY_ADDRESS, ARRAY_CONSTRUCTOR } ArrayMethod;
@@ -42,7 +42,7 @@ struct Method {
     uint16_t attributes, impl_attributes;
     uint16_t slot; /* through method_slot */
     uint8_t kind;
-    _Atomic uint8_t jit_flags; /* the compiler's */
+    _Atomic uint8_t jit_flags;  /* the compiler's */
     _Atomic uint16_t intrinsic; /* the compiler's */
 };
 
@@ -52,6 +52,10 @@ Method *method_from_token(Module *module, Token token, const GenericContext *con
 Method *method_get(Type *owner, Token token, const TypeList *args);
 /* By name and number of parameters, among those that `owner` itself declares; NULL if there is none. */
 Method *method_find(Type *owner, const char *name, uint32_t param_count);
+/* A method of an array type. `param_count` chooses among the constructors; NULL if there is no such method. */
+Method *method_of_array(Type *array, ArrayMethod which, uint32_t param_count, Error *err);
+/* Whether a generic method's arguments satisfy its constraints; fails with ERR_VERIFICATION. */
+bool method_check_constraints(Method *method, Error *err);
 /* A descriptor of METHOD_SYNTHETIC or METHOD_THUNK. It is static unless `signature` has a `this`. */
 Method *method_new(MethodKind kind, Type *owner, const Signature *signature);
 

@@ -8,17 +8,25 @@ typedef struct LoadContext LoadContext;
 struct Module {
     Image *image;
     LoadContext *context;
-    const char *name; /* the assembly's simple name */
-    const char *path; /* NULL if it came from bytes */
-    bool dynamic;     /* its image grows */
+    const char *name;                      /* the assembly's simple name */
+    const char *path;                      /* NULL if it came from bytes */
+    bool dynamic;                          /* its image grows */
     Handle assembly_object, module_object; /* NULL until asked for */
     struct ModuleTypes *types;             /* the type system's caches */
+    /* Of a dynamic module; may be NULL. Asked when a type is named before module_complete_type, to give the program
+     * the chance to complete it. False with `err` set if that failed. */
+    bool (*demand_type)(Module *module, Token type_def, Error *err);
 };
 
 extern Module *corelib;
 
 /* Sets up `types`, for a Module whose other fields are filled. */
 void module_init_types(Module *module);
+
+/* Says that a dynamic module's TypeDef has all its rows. Until then it cannot be named, unless it is <Module>. */
+void module_complete_type(Module *module, Token type_def);
+/* Makes a TypeRef stand for `type`, whatever its scope says. */
+void module_bind_type_ref(Module *module, Token type_ref, Type *type);
 
 /* The assembly that an AssemblyRef names. Cached; may run managed code. The binder supplies it. */
 Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err);

@@ -15,6 +15,7 @@ typedef struct Type Type;
 typedef struct Method Method;
 typedef struct Field Field;
 typedef struct Module Module;
+typedef struct Signature Signature;
 
 /* Interned, so lists compare by address. The empty list is NULL. */
 typedef struct {
@@ -106,10 +107,21 @@ struct Type {
     Module *module;      /* where `token` is */
     /* A generic definition is its own instantiation over its own parameters. */
     const TypeList *args;
-    Type *definition; /* of an instantiation; otherwise the type itself */
-    Type *element;    /* of an array, pointer or byref */
-    Type **ancestors; /* by depth, with itself last; NULL after that, up to TYPE_ANCESTOR_MIN entries */
+    Type *definition;          /* of an instantiation; otherwise the type itself */
+    Type *element;             /* of an array, pointer or byref */
+    Type **ancestors;          /* by depth, with itself last; NULL after that, up to TYPE_ANCESTOR_MIN entries */
     const ValueMap *value_map; /* value types; NULL where the collector has nothing to see */
+
+    /* The type system's own. */
+    uint32_t attributes;     /* of its TypeDef or GenericParam */
+    uint32_t field_bytes;    /* of a class's instance fields, inherited ones too */
+    _Atomic uint32_t traits; /* TRAIT_* */
+    uint8_t underlying;      /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
+    union {
+        _Atomic(Field *) fields;
+        const Signature *function; /* of a FNPTR */
+    };
+    _Atomic(struct TypeDetails *) details;
 };
 
 /* ---- Naming types. These return a type that is at least TYPE_NAMED, or NULL with `err` set. ---- */
@@ -126,6 +138,11 @@ Type *type_vector_of(Type *element, Error *err); /* T[] */
 Type *type_array_of(Type *element, uint32_t rank, Error *err);
 Type *type_pointer_to(Type *element);
 Type *type_byref_to(Type *element);
+/* All unmanaged conventions give one type. Its `function` holds types that are only TYPE_NAMED. */
+Type *type_function_pointer(uint8_t convention, Type *result, Type *const *params, uint32_t param_count);
+Type *type_generic_parameter(Module *module, Token generic_param);
+/* `type` with `context`'s arguments in place of its generic variables. */
+Type *type_substitute(Type *type, const GenericContext *context, Error *err);
 Type *type_primitive(ElementType element_type); /* also STRING, OBJECT, TYPEDBYREF and VOID */
 const TypeList *type_list(Type *const *items, uint32_t count);
 
@@ -163,9 +180,25 @@ bool type_is_byref_like(const Type *type);
 bool type_is_open(const Type *type); /* contains generic variables */
 bool type_has_variance(const Type *type);
 uint32_t type_attributes(const Type *type);
-const char *type_name(const Type *type);      /* as in its TypeDef; "" for constructed kinds */
-const char *type_namespace(const Type *type); /* likewise */
-Type *type_enclosing(const Type *type);       /* the definition that it is nested in, or NULL */
+const char *type_name(const Type *type);         /* as in its TypeDef; "" for constructed kinds */
+const char *type_namespace(const Type *type);    /* likewise */
+Type *type_enclosing(const Type *type);          /* the definition that it is nested in, or NULL */
+uint32_t type_parameter_index(const Type *type); /* of a VAR or MVAR */
+
+/* The primitive of an enum that is laid out; any other type is its own. */
+Type *type_underlying(Type *type);
+
+/* A number, bool, char or void; not an enum. */
+static inline bool type_is_primitive(const Type *type)
+{
+    return type->element_type <= ELEMENT_TYPE_R8 || type->element_type == ELEMENT_TYPE_I ||
+           type->element_type == ELEMENT_TYPE_U;
+}
+
+static inline bool type_is_generic_variable(const Type *type)
+{
+    return type->element_type == ELEMENT_TYPE_VAR || type->element_type == ELEMENT_TYPE_MVAR;
+}
 
 static inline bool type_is_array(const Type *type)
 {
@@ -186,6 +219,15 @@ void type_format_name(Text *text, const Type *type, uint32_t flags);
 
 /* Every interface that the type has, inherited ones too. Made on first demand. */
 bool type_interfaces(Type *type, const TypeList **interfaces, Error *err);
+
+/* The types that a generic variable is constrained to. */
+bool type_constraints(Type *variable, const TypeList **constraints, Error *err);
+/* Whether an instantiation's arguments satisfy its definition's constraints; fails with ERR_TYPE_LOAD. type_instantiate
+ * does not ask, and type_from_token asks unless a compiler has vouched for the module. */
+bool type_check_constraints(Type *type, Error *err);
+
+/* Of a laid-out type. Slots are numbered from 0, and an override has the slot of the method that it overrides. */
+bool type_slot_count(Type *type, uint32_t *count, Error *err);
 
 /* ---- Casts ---- */
 
@@ -209,7 +251,7 @@ struct Field {
     uint16_t attributes;
     bool thread_static;
     /* Instance: from the start of the object for a class (so at least sizeof(Object)), from the start of the value
-     * for a value type. Static: within its block. */
+     * for a value type. Thread-static: within its block. Any other static: 0, or its address. */
     uint32_t offset;
 };
 
@@ -276,13 +318,13 @@ Field *corelib_field(Type *owner, const char *name);
 Method *corelib_method(Type *owner, const char *name, uint32_t param_count);
 
 /* Each evaluates its look-up once. */
-#define CACHED(type, lookup)                                                       \
-    __extension__({                                                                \
-        static _Atomic(type) cached_;                                              \
-        type value_ = atomic_load_explicit(&cached_, memory_order_acquire);        \
-        if (UNLIKELY(!value_))                                                     \
+#define CACHED(type, lookup)                                                          \
+    __extension__({                                                                   \
+        static _Atomic(type) cached_;                                                 \
+        type value_ = atomic_load_explicit(&cached_, memory_order_acquire);           \
+        if (UNLIKELY(!value_))                                                        \
             atomic_store_explicit(&cached_, value_ = (lookup), memory_order_release); \
-        value_;                                                                    \
+        value_;                                                                       \
     })
 #define CORELIB_TYPE(name_space, name) CACHED(Type *, corelib_type(name_space, name))
 #define CORELIB_FIELD(name_space, type, name) CACHED(Field *, corelib_field(corelib_type(name_space, type), name))
