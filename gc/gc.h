@@ -1,4 +1,5 @@
-/* gc/gc.h - the heap, as the VM sees it. What the heap needs of the VM is in gc/host.h.
+/* gc/gc.h - the heap, as the VM sees it. What the heap needs of the VM is in gc/host.h, its settings
+ * in gc/control.h and its figures in gc/stats.h.
  *
  * Invariant: a reference is null, the address of an object in the heap, or the address of a frozen object outside
  *   it, which the collector ignores and counts as always alive. A byref may point anywhere; `p` belongs to the
@@ -53,7 +54,8 @@ typedef struct GcMutator {
     uint8_t *next, *limit;
     /* The write barrier, after storing a reference at `address`, with no safepoint between:
      *     if (address - heap_base < heap_bytes) *(uint8_t *)(card_bias + (address >> GC_CARD_SHIFT)) = 0xFF;
-     * A store into an object needs no test. All three are the same in every thread, and never change. */
+     * A store into an object needs no test. All three are the same in every thread, and never change. The barrier
+     * may be left out for an object of at most 64 KiB, if there has been no safepoint since its allocation. */
     uintptr_t heap_base, heap_bytes, card_bias;
     uint64_t allocated_bytes; /* in buffers handed to this thread, and outside them */
     struct GcMutator *next_mutator;
@@ -72,20 +74,25 @@ bool gc_start(const GcConfig *config); /* false if no address space can be had *
 void gc_attach(GcMutator *mutator);
 void gc_detach(GcMutator *mutator);
 
-typedef enum { GC_ALLOC_NORMAL = 0, GC_ALLOC_PINNED = 1 } GcAllocFlags;
+typedef enum {
+    GC_ALLOC_NORMAL = 0,
+    GC_ALLOC_PINNED = 1,        /* the object never moves */
+    GC_ALLOC_UNINITIALIZED = 2, /* elements that hold no references need not be zeroed */
+} GcAllocFlags;
 
 /* A zeroed object with its type word, and its length if the shape has components; registered for finalization if
- * it has a finalizer. NULL when memory has run out. May collect. */
+ * it has a finalizer. NULL when memory has run out. May collect; keeps errno. */
 Object *gc_allocate(GcMutator *mutator, const GcShape *shape, uint32_t length, GcAllocFlags flags);
 
 /* Stores from C, to any address. */
 void gc_store(Object **slot, Object *value);
-void gc_note_stores(void *start, size_t size_bytes);                 /* the barrier alone, after the stores */
+void gc_note_stores(void *start, size_t size_bytes);                    /* the barrier alone, after the stores */
 void gc_move_references(void *to, const void *from, size_t size_bytes); /* memmove by whole words, and the barrier */
 
 bool gc_contains(const void *address);
 
-/* Memory outside the heap that holds references for good, such as statics. `map` counts from `base`. */
+/* Memory outside the heap that holds references for good, such as statics. `map` counts from `base`. Any thread, in
+ * any mode, may add some. */
 void gc_add_roots(void *base, const GcMap *map);
 
 /* A handle is the address of a slot that holds the reference. The first four are numbered as in GCHandleType.

@@ -26,8 +26,11 @@ void host_visit_roots(RootVisitor *visitor);
 void host_begin_blocking(void);
 void host_end_blocking(void);
 
-/* With the world stopped, once marking is complete. `survivor` gives an object's address after the collection, or
- * NULL if it is dead. For the VM's weak tables, such as inflated locks. */
+/* Makes every thread of the process pass a full fence. Called in any mode. */
+void host_fence_threads(void);
+
+/* With the world stopped, once objects are in their new places. `survivor` gives an object's address after the
+ * collection, or NULL if it is dead. For the VM's weak tables, such as inflated locks. */
 void host_update_weak(Object *(*survivor)(Object *object));
 
 /* After a collection that left objects for gc_next_finalizable, with the world running again. */
@@ -35,3 +38,7 @@ void host_wake_finalizer(void);
 
 /* Whether a finalizer runs after the ordinary ones of its collection (CriticalFinalizerObject). */
 bool host_is_critical(const GcShape *shape);
+
+/* With the world stopped, for each unreachable object that has a finalizer. Returns true if the VM has done the
+ * finalizer's work, so that the object can die at once (WeakReference). It may free handles, and nothing else. */
+bool host_finalize_at_once(Object *object);
