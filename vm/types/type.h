@@ -9,6 +9,7 @@
 #include "loader/ecma.h"
 #include "loader/metadata.h"
 #include "vm/base/error.h"
+#include "vm/base/reader.h"
 #include "vm/base/text.h"
 
 typedef struct Type Type;
