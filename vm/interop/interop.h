@@ -15,3 +15,6 @@ bool interop_calli_stub(Module *module, const Signature *signature, Method **stu
 bool method_is_unmanaged_callers_only(Method *method);
 /* The native entry point of such a method: what ldftn gives. The same each time. */
 void *interop_callback_entry(Method *method, Error *err);
+
+/* Checks the signature of a P/Invoke method and finds its function. Managed mode; false with an exception pending. */
+bool interop_prelink(Method *method);

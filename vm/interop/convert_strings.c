@@ -1,0 +1,155 @@
+/* vm/interop/convert_strings.c - the conversions of String and StringBuilder. "ANSI" is UTF-8. */
+#include <stdlib.h>
+
+#include "vm/interop/marshaler.h"
+#include "vm/runtime/call.h"
+#include "vm/runtime/exception.h"
+
+#define BUILDER_METHOD(name, param_count) CORELIB_METHOD("System.Text", "StringBuilder", name, param_count)
+
+/* The most that one UTF-16 unit becomes. */
+enum { MAX_UTF8_BYTES = 3 };
+
+static size_t unit_bytes(const Marshaler *marshaler)
+{
+    return marshaler->wide ? sizeof(uint16_t) : 1;
+}
+
+/* Writes the string and a terminator, cut to fit `capacity` units, which is at least 1. */
+static void write_units(const Marshaler *marshaler, const String *string, uint8_t *native, size_t capacity)
+{
+    Text text = {0};
+    if (!marshaler->wide)
+        string_to_text(&text, string);
+    size_t count = MIN(marshaler->wide ? string->length : text.length, capacity - 1), unit = unit_bytes(marshaler);
+    memcpy(native, marshaler->wide ? (const void *)string->chars : text_string(&text), count * unit);
+    memset(native + count * unit, 0, unit);
+    text_free(&text);
+}
+
+static void free_pointer(UNUSED const Marshaler *marshaler, MarshalSite *site)
+{
+    free(site_pointer(site));
+    site_set_pointer(site, NULL);
+}
+
+static bool string_to_native(const Marshaler *marshaler, MarshalSite *site)
+{
+    const String *string = (String *)site_object(site);
+    if (!string)
+        return site_set_pointer(site, NULL);
+    if (!marshaler->wide && string->length) {
+        Text text = {0};
+        string_to_text(&text, string);
+        return site_set_pointer(site, text.data);
+    }
+    uint8_t *native = site_allocate(site, string->length + 1, unit_bytes(marshaler));
+    if (native)
+        write_units(marshaler, string, native, string->length + 1);
+    return native != NULL;
+}
+
+static bool string_to_managed(const Marshaler *marshaler, MarshalSite *site)
+{
+    const void *native = site_pointer(site);
+    if (!native)
+        return site_set_object(site, NULL);
+    String *string = marshaler->wide ? string_from_utf16(native, utf16_length(native)) : string_from_utf8(native);
+    return string && site_set_object(site, string);
+}
+
+const Conversion convert_string = {
+    .to_native = string_to_native, .to_managed = string_to_managed, .release = free_pointer};
+
+static bool call_for_object(MarshalSite *site, Method *method, const uintptr_t *args)
+{
+    uintptr_t object;
+    return call_words(method, &object, args) && site_set_object(site, (void *)object);
+}
+
+static bool bstr_to_native(const Marshaler *marshaler, MarshalSite *site)
+{
+    Method *wide = CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "StringToBSTR", 1);
+    Method *narrow = STUB_HELPER("AnsiBSTRMarshaler", "ConvertToNative", 2);
+    uintptr_t string = (uintptr_t)site_object(site), native;
+    bool done =
+        marshaler->wide ? call_words(wide, &native, &string) : call_words(narrow, &native, (uintptr_t[]){0, string});
+    return done && site_set_pointer(site, (void *)native);
+}
+
+static bool bstr_to_managed(const Marshaler *marshaler, MarshalSite *site)
+{
+    if (!marshaler->wide || !site_pointer(site))
+        return string_to_managed(marshaler, site);
+    return call_for_object(site, CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "PtrToStringBSTR", 1),
+                           (uintptr_t[]){(uintptr_t)site_pointer(site)});
+}
+
+static void bstr_release(UNUSED const Marshaler *marshaler, MarshalSite *site)
+{
+    call_words(CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "FreeBSTR", 1), NULL,
+               (uintptr_t[]){(uintptr_t)site_pointer(site)});
+    site_set_pointer(site, NULL);
+}
+
+const Conversion convert_bstr = {.to_native = bstr_to_native, .to_managed = bstr_to_managed, .release = bstr_release};
+
+static bool fixed_string_to_native(const Marshaler *marshaler, MarshalSite *site)
+{
+    Method *convert = marshaler->wide ? STUB_HELPER("FixedWSTRMarshaler", "ConvertToNative", 3)
+                                      : STUB_HELPER("CSTRMarshaler", "ConvertFixedToNative", 4);
+    uintptr_t flags_and_args[] = {0, (uintptr_t)site_object(site), (uintptr_t)site->native, marshaler->count};
+    return call_words(convert, NULL, flags_and_args + marshaler->wide);
+}
+
+static bool fixed_string_to_managed(const Marshaler *marshaler, MarshalSite *site)
+{
+    Method *convert = marshaler->wide ? STUB_HELPER("FixedWSTRMarshaler", "ConvertToManaged", 2)
+                                      : STUB_HELPER("CSTRMarshaler", "ConvertFixedToManaged", 2);
+    return call_for_object(site, convert, (uintptr_t[]){(uintptr_t)site->native, marshaler->count});
+}
+
+const Conversion convert_fixed_string = {.to_native = fixed_string_to_native, .to_managed = fixed_string_to_managed};
+
+/* A builder's state is the size of its buffer in units, with the terminator. */
+static bool builder_to_native(const Marshaler *marshaler, MarshalSite *site)
+{
+    Method *get_capacity = BUILDER_METHOD("get_Capacity", 0), *to_string = BUILDER_METHOD("ToString", 0);
+    uintptr_t result;
+    if (!site_object(site))
+        return site_set_pointer(site, NULL);
+    if (!site->in_place) {
+        if (!call_words(get_capacity, &result, site->managed))
+            return false;
+        *site->state = (intptr_t)(int32_t)result * (marshaler->wide ? 1 : MAX_UTF8_BYTES) + 1;
+        /* One more zero ends the text even if native code fills the whole buffer. */
+        if (!site_allocate(site, (size_t)*site->state + 1, unit_bytes(marshaler)))
+            return false;
+    }
+    if (site->room_only)
+        return true;
+    if (!call_words(to_string, &result, site->managed))
+        return false;
+    write_units(marshaler, (String *)result, site_pointer(site), (size_t)*site->state);
+    return true;
+}
+
+static bool builder_to_managed(const Marshaler *marshaler, MarshalSite *site)
+{
+    Method *replace =
+        marshaler->wide ? BUILDER_METHOD("ReplaceBufferInternal", 2) : BUILDER_METHOD("ReplaceBufferAnsiInternal", 2);
+    const void *native = site_pointer(site);
+    if (!native)
+        return site_set_object(site, NULL);
+    size_t length = marshaler->wide ? utf16_length(native) : strlen(native);
+    if (!site->in_place) {
+        *site->state = (intptr_t)length + 1;
+        if (!site_construct(site, marshaler->type))
+            return false;
+    }
+    return site->room_only ||
+           call_words(replace, NULL, (uintptr_t[]){(uintptr_t)site_object(site), (uintptr_t)native, length});
+}
+
+const Conversion convert_string_builder = {
+    .to_native = builder_to_native, .to_managed = builder_to_managed, .release = free_pointer, .has_contents = true};
