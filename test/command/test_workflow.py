@@ -1,0 +1,38 @@
+"""What a user does: builds with the SDK, installs clivm, and runs real tools on it."""
+
+from __future__ import annotations
+
+import shutil
+
+import toolchain
+from harness import CHECKOUT, CLIVM, CommandTest, built, output_of
+
+
+class WorkflowTest(CommandTest):
+    def test_dotnet_build_output_runs_without_coreclr(self) -> None:
+        shutil.copytree(CHECKOUT / "examples/word-count", self.folder / "app", ignore=shutil.ignore_patterns("obj"))
+        for configuration in ("Debug", "Release"):
+            with self.subTest(configuration=configuration):
+                self.succeed(toolchain.dotnet(), "build", "app", "-c", configuration, "--disable-build-servers")
+                command = [f"app/bin/{configuration}/net10.0/word-count.dll", "app/Program.cs"]
+                traced = self.succeed("strace", "-f", "-e", "trace=%file", "-o", "trace", CLIVM, *command,
+                                      ASAN_OPTIONS="detect_leaks=0")
+                self.assertEqual(traced.stdout, self.succeed(toolchain.dotnet(), *command).stdout)
+                trace = (self.folder / "trace").read_text()
+                self.assertIn("System.Private.CoreLib.dll", trace)
+                self.assertNotRegex(trace, "libcoreclr|libclrjit|libhost")
+
+    def test_installed_copy_runs(self) -> None:
+        self.succeed("make", "-C", CHECKOUT, "install", f"DESTDIR={self.folder}/stage", "bindir=/p/bin", "mandir=/p/man")
+        self.assertTrue((self.folder / "stage/p/man/man1/clivm.1").exists())
+        done = self.succeed("stage/p/bin/clivm", built("bench/startup/hello"))
+        self.assertEqual(done.stdout, output_of("bench/startup/hello"))
+
+    def test_the_csharp_compiler_writes_the_same_assembly(self) -> None:
+        arguments = [str(toolchain.csc_dll()), "-nologo", "-noconfig", "-nostdlib", "-deterministic", "-optimize+",
+                     *(f"-r:{reference}" for reference in toolchain.references()),
+                     str(CHECKOUT / "test/bench/throughput/linq.cs"), "-out:linq.dll"]
+        self.succeed(toolchain.dotnet(), *arguments)
+        expected = (self.folder / "linq.dll").rename(self.folder / "expected.dll")
+        self.succeed(CLIVM, *arguments)
+        self.assertEqual((self.folder / "linq.dll").read_bytes(), expected.read_bytes())
