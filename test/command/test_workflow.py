@@ -23,9 +23,9 @@ class WorkflowTest(CommandTest):
                 self.assertNotRegex(trace, "libcoreclr|libclrjit|libhost")
 
     def test_installed_copy_runs(self) -> None:
-        self.succeed("make", "-C", CHECKOUT, "install", f"DESTDIR={self.folder}/stage", "bindir=/p/bin", "mandir=/p/man")
-        self.assertTrue((self.folder / "stage/p/man/man1/clivm.1").exists())
-        done = self.succeed("stage/p/bin/clivm", built("bench/startup/hello"))
+        self.succeed("make", "-C", CHECKOUT, "install", f"DESTDIR={self.folder}", "bindir=/p/bin", "mandir=/p/man")
+        self.assertTrue((self.folder / "p/man/man1/clivm.1").exists())
+        done = self.succeed("p/bin/clivm", built("bench/startup/hello"))
         self.assertEqual(done.stdout, output_of("bench/startup/hello"))
 
     def test_the_csharp_compiler_writes_the_same_assembly(self) -> None:
