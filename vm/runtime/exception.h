@@ -18,6 +18,8 @@ bool throw_invalid_cast(const Type *from, const Type *to);
  * pending. Never NULL. */
 Object *exception_from_error(const Error *err);
 Object *exception_from_kind(ErrorKind kind);
+/* Likewise, by the class's constructor that takes (string, Exception). `inner` may be NULL. */
+Object *exception_new(Type *type, const char *text, Object *inner);
 /* Whether every thread shares it, so that it takes no stack trace: the OutOfMemoryException of last resort. */
 bool exception_is_shared(const Object *exception);
 

@@ -35,10 +35,18 @@ static inline void *array_data(Array *array)
     return (uint8_t *)array + object_type(&array->header)->shape.base_size - POINTER_SIZE;
 }
 
+/* A static field of a class of CoreLib, as an lvalue. Does not run the static constructor. */
+#define CORELIB_STATIC(c_type, name_space, type, name) \
+    (*(c_type *)CACHED(void *, corelib_static(corelib_type(name_space, type), name)))
+void *corelib_static(Type *owner, const char *name);
+
 /* An instance field of a class, as an lvalue. Store a reference through gc_store. */
 #define OBJECT_FIELD(c_type, object, field) (*(c_type *)((uint8_t *)(object) + (field)->offset))
 
 Object *object_new(Type *type); /* runs no constructor, not even the static one */
+Object *object_allocate(Type *type, uint32_t length, GcAllocFlags flags); /* as gc_allocate */
+/* Outside the heap, for good. The collector does not see its fields. `type` is prepared. Any thread. */
+Object *object_new_frozen(Type *type, uint32_t length);
 /* `value` may point into the heap. A Nullable<T> boxes as T, or as NULL with nothing pending. */
 Object *object_box(Type *type, const void *value);
 /* Copies a value of a type that has been through type_load_value, with the write barrier. Never collects. */

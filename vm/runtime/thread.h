@@ -57,6 +57,13 @@ extern __thread Thread *current_thread;
 /* Makes the calling thread known, in native mode, unless it is already. It is forgotten when it exits. */
 Thread *thread_attach(void);
 
+/* The same for a thread that the VM started, which has its record already; and the end of any attached thread. */
+Thread *thread_attach_as(struct ThreadRecord *record);
+void thread_detach(void);
+
+/* Stack that a thread keeps below `overflow_limit`, for the compiler and the rest of the VM's C code. */
+enum { THREAD_STACK_RESERVE_BYTES = 256 * 1024 };
+
 /* Around anything that blocks. thread_enter_managed may wait for a collection. Both keep errno, and do nothing on a
  * thread that the VM does not know. */
 void thread_enter_native(void);
@@ -70,6 +77,18 @@ _Noreturn void thread_overflow_stack(void);
 
 /* Makes every thread of the process pass a full fence. Any thread may call it, in either mode. */
 void thread_fence_all(void);
+
+/* One turn of a spin loop. */
+void thread_pause(void);
+
+/* Memory of the class library's that it registers as roots: System.Runtime.GCFrameRegistration. */
+typedef struct FrameRegistration {
+    struct FrameRegistration *previous;
+    void *unused;
+    void **slots;
+    uint32_t count;
+    int32_t byref;
+} FrameRegistration;
 
 static inline void errno_restore(const int *saved)
 {

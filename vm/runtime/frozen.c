@@ -1,0 +1,49 @@
+/* vm/runtime/frozen.c - objects outside the heap, among them the RuntimeType of each type. */
+#include "vm/base/arena.h"
+#include "vm/runtime/object.h"
+
+Object *object_new_frozen(Type *type, uint32_t length)
+{
+    bool has_components = type->shape.flags & SHAPE_HAS_COMPONENTS;
+    size_t component_bytes = has_components ? (uint16_t)type->shape.flags : 0;
+    Object *object = permanent_alloc(type->shape.base_size - POINTER_SIZE + length * component_bytes);
+    object->type = (uint32_t)(uintptr_t)type;
+    if (has_components)
+        ((Sequence *)object)->length = length;
+    return object;
+}
+
+static const Field *handle_field(void)
+{
+    return CORELIB_FIELD("System", "RuntimeType", "m_handle");
+}
+
+/* The object's one reference, m_keepalive, stays null: no type is ever unloaded. */
+Object *type_object(Type *type, Error *err)
+{
+    if (!type_prepare(type, err))
+        return NULL;
+    uintptr_t handle = type_handle(type);
+    Object **slot = handle == (uintptr_t)type ? &type->auxiliary->runtime_type : &type->desc_runtime_type;
+    Object *existing = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+    if (existing)
+        return existing;
+    Object *object = object_new_frozen(CORELIB_TYPE("System", "RuntimeType"), 0);
+    OBJECT_FIELD(uintptr_t, object, handle_field()) = handle;
+    bool first = __atomic_compare_exchange_n(slot, &existing, object, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return first ? object : existing;
+}
+
+Type *type_of_object(const Object *runtime_type)
+{
+    return type_from_handle(OBJECT_FIELD(const uintptr_t, runtime_type, handle_field()));
+}
+
+void *corelib_static(Type *owner, const char *name)
+{
+    Error err;
+    void *address = field_static_address(corelib_field(owner, name), &err);
+    if (!address)
+        fatal("cannot load %s.%s: %s", type_name(owner), name, err.message);
+    return address;
+}

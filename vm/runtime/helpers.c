@@ -1,0 +1,179 @@
+/* vm/runtime/helpers.c - the table of helpers, and those that allocate, cast, box and convert. */
+#include "vm/runtime/helpers.h"
+
+#include <math.h>
+
+#include "vm/runtime/exception.h"
+
+enum { ARRAY_MAX_RANK = 32 };
+enum { KIND_RUNTIME, KIND_LEAF };
+
+#define AS_FUNCTION(name, function, kind) [HELPER_##name] = (const void *)function,
+const void *const helper_functions[HELPER_COUNT] = {HELPERS(AS_FUNCTION)};
+#undef AS_FUNCTION
+
+bool helper_is_leaf(Helper helper)
+{
+#define AS_KIND(name, function, kind) [HELPER_##name] = KIND_##kind,
+    static const uint8_t kinds[HELPER_COUNT] = {HELPERS(AS_KIND)};
+#undef AS_KIND
+    return kinds[helper] == KIND_LEAF;
+}
+
+const char *helper_name(Helper helper)
+{
+#define AS_NAME(name, function, kind) [HELPER_##name] = #name,
+    static const char *const names[HELPER_COUNT] = {HELPERS(AS_NAME)};
+#undef AS_NAME
+    return names[helper];
+}
+
+void helper_initialize_type(Type *type)
+{
+    type_initialize(type);
+}
+
+/* ---- Allocation ---- */
+
+Object *helper_new_object(Type *type)
+{
+    return object_new(type);
+}
+
+/* Strings too: they have components, as a vector has. */
+Object *helper_new_vector(Type *type, intptr_t length)
+{
+    if (type->element_type == ELEMENT_TYPE_STRING)
+        return (Object *)string_new((size_t)length);
+    return (Object *)vector_new(type, length, GC_ALLOC_NORMAL);
+}
+
+/* T[][] has a constructor for each depth, which also makes the inner arrays. */
+static Array *new_jagged(Type *type, const int32_t *lengths, uint32_t count)
+{
+    Array *array = vector_new(type, lengths[0], GC_ALLOC_NORMAL);
+    if (!array || count == 1)
+        return array;
+    ROOT(array);
+    for (int32_t i = 0; i < lengths[0]; i++) {
+        Array *inner = new_jagged(type->element, lengths + 1, count - 1);
+        if (!inner)
+            return NULL;
+        gc_store((Object **)array->data + i, &inner->header);
+    }
+    return array;
+}
+
+Object *helper_new_array(Type *type, const int32_t *values, uint32_t count)
+{
+    if (type->element_type == ELEMENT_TYPE_SZARRAY)
+        return (Object *)new_jagged(type, values, count);
+    if (count == type->rank)
+        return (Object *)array_new_of_type(type, values, NULL);
+    ASSERT(count == 2u * type->rank && type->rank <= ARRAY_MAX_RANK);
+    int32_t lengths[ARRAY_MAX_RANK], lower_bounds[ARRAY_MAX_RANK];
+    for (uint32_t i = 0; i < type->rank; i++) {
+        lower_bounds[i] = values[2 * i];
+        lengths[i] = values[2 * i + 1];
+    }
+    return (Object *)array_new_of_type(type, lengths, lower_bounds);
+}
+
+/* ---- Casts and boxes ---- */
+
+Object *helper_is_instance(Object *object, Type *type)
+{
+    if (!object)
+        return NULL;
+    ROOT(object);
+    Error err;
+    CastResult result = object_is_instance(object, type, &err);
+    if (result == CAST_FAILED)
+        throw_error(&err);
+    return result == CAST_YES ? object : NULL;
+}
+
+Object *helper_cast(Object *object, Type *type)
+{
+    ROOT(object);
+    return object && object_check_cast(object, type) ? object : NULL;
+}
+
+void helper_check_element(Object *array, Object *value)
+{
+    if (value && !helper_is_instance(value, object_type(array)->element) && !exception_is_pending())
+        helper_throw_kind(ERR_ARRAY_TYPE_MISMATCH);
+}
+
+Object *helper_unbox(Object *box, Type *type)
+{
+    if (box && type_can_unbox(object_type(box), type))
+        return box;
+    if (box)
+        throw_invalid_cast(object_type(box), type);
+    else
+        helper_throw_kind(ERR_NULL_REFERENCE);
+    return NULL;
+}
+
+Object *helper_box_nullable(Type *nullable, const void *value_on_stack)
+{
+    return object_box(nullable, value_on_stack);
+}
+
+void helper_unbox_nullable(Object *box, Type *nullable, void *value_on_stack)
+{
+    Type *type = nullable->args->items[0];
+    if (box && object_type(box) != type) {
+        throw_invalid_cast(object_type(box), nullable);
+        return;
+    }
+    memset(value_on_stack, 0, nullable->value_size);
+    if (box) {
+        *(bool *)value_on_stack = true;
+        memcpy((uint8_t *)value_on_stack + nullable->nullable_value_offset, object_data(box), type->value_size);
+    }
+}
+
+Method *helper_virtual_function(Object *object, Method *declaration)
+{
+    if (!object) {
+        helper_throw_kind(ERR_NULL_REFERENCE);
+        return NULL;
+    }
+    KEEP_ERRNO;
+    Error err;
+    Method *target = method_dispatch(object_type(object), declaration, &err);
+    if (!target)
+        throw_error(&err);
+    return target;
+}
+
+void helper_throw_kind(ErrorKind kind)
+{
+    throw_object(exception_from_kind(kind));
+}
+
+void helper_throw_error(const Error *err)
+{
+    throw_error(err);
+}
+
+/* ---- Conversions ---- */
+
+uint64_t helper_f64_to_u64(double value)
+{
+    if (!(value > 0))
+        return 0;
+    return value >= 0x1p64 ? UINT64_MAX : (uint64_t)value;
+}
+
+double helper_u64_to_f64(uint64_t value)
+{
+    return (double)value;
+}
+
+float helper_u64_to_f32(uint64_t value)
+{
+    return (float)value;
+}

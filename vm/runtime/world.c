@@ -1,0 +1,171 @@
+/* vm/runtime/world.c - changes a thread's mode, and stops and starts all threads for the collector. */
+#include "vm/runtime/world.h"
+
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "vm/base/os.h"
+#include "vm/runtime/monitor.h"
+#include "vm/runtime/stack.h"
+
+/* A thread that enters native code tells nobody, so the stopper looks again after this long. */
+enum { STOP_SPINS = 2000, STOP_RECHECK_NANOSECONDS = 100 * 1000 };
+
+static struct {
+    Lock lock; /* guards `threads`; held from stop to start, and waited for in native mode only */
+    Thread *threads;
+    _Atomic uint32_t stopped;  /* 1 before any `stack_limit` is THREAD_STOP, and until none is */
+    _Atomic uint32_t arrivals; /* changes when a thread stops */
+    _Atomic uint32_t sleepers; /* threads that wait for the world to start */
+    _Atomic bool stopper_asleep;
+    bool has_membarrier;
+} world;
+
+void world_init(void)
+{
+    world.has_membarrier = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+/* Taking away access to a dirty page interrupts every processor that runs one of the process's threads. */
+static void fence_by_page_protection(void)
+{
+    static Lock lock;
+    static volatile uint8_t *page;
+    lock_acquire(&lock);
+    if (!page)
+        page = os_map_zeroed(os_page_size());
+    ASSERT(page && mprotect((void *)page, os_page_size(), PROT_READ | PROT_WRITE) == 0);
+    page[0]++;
+    ASSERT(mprotect((void *)page, os_page_size(), PROT_NONE) == 0);
+    lock_release(&lock);
+}
+
+void thread_fence_all(void)
+{
+    KEEP_ERRNO;
+    if (!world.has_membarrier || syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
+        fence_by_page_protection();
+}
+
+void world_add(Thread *thread)
+{
+    lock_acquire(&world.lock);
+    gc_attach(&thread->mutator);
+    thread->next = world.threads;
+    world.threads = thread;
+    lock_release(&world.lock);
+}
+
+void world_remove(Thread *thread)
+{
+    lock_acquire(&world.lock);
+    gc_detach(&thread->mutator);
+    Thread **link = &world.threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    lock_release(&world.lock);
+}
+
+void thread_enter_native(void)
+{
+    if (current_thread)
+        atomic_store_explicit(&current_thread->mode, MODE_NATIVE, memory_order_release);
+}
+
+static bool try_enter_managed(Thread *thread)
+{
+    atomic_store_explicit(&thread->mode, MODE_MANAGED, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* the stopper supplies the processor's fence */
+    return atomic_load_explicit(&thread->stack_limit, memory_order_acquire) != THREAD_STOP;
+}
+
+void thread_enter_managed(void)
+{
+    Thread *thread = current_thread;
+    if (!thread)
+        return;
+    for (bool running = try_enter_managed(thread); UNLIKELY(!running);) {
+        world.sleepers++;
+        thread->mode = MODE_NATIVE;
+        world.arrivals++;
+        if (world.stopper_asleep)
+            os_futex_wake(&world.arrivals, 1);
+        os_futex_wait(&world.stopped, 1, -1);
+        running = try_enter_managed(thread);
+        world.sleepers--;
+    }
+}
+
+void thread_poll(void)
+{
+    thread_enter_managed();
+}
+
+static void wait_until_stopped(const Thread *thread)
+{
+    for (uint32_t spins = 0; spins < STOP_SPINS && thread->mode == MODE_MANAGED; spins++)
+        thread_pause();
+    world.stopper_asleep = true;
+    for (uint32_t seen = world.arrivals; thread->mode == MODE_MANAGED; seen = world.arrivals)
+        os_futex_wait(&world.arrivals, seen, STOP_RECHECK_NANOSECONDS);
+    world.stopper_asleep = false;
+}
+
+void host_stop_world(void)
+{
+    thread_enter_native();
+    lock_acquire(&world.lock);
+    /* Those that the last stop held get to run first, or collections in a row would starve them. */
+    while (world.sleepers)
+        sched_yield();
+    thread_enter_managed();
+
+    Thread *self = current_thread;
+    world.stopped = 1;
+    bool alone = true;
+    for (Thread *thread = world.threads; thread; thread = thread->next) {
+        if (thread != self) {
+            atomic_store_explicit(&thread->stack_limit, THREAD_STOP, memory_order_release);
+            alone = false;
+        }
+    }
+    if (!alone)
+        thread_fence_all();
+    for (Thread *thread = world.threads; thread; thread = thread->next) {
+        if (thread != self && thread->mode == MODE_MANAGED)
+            wait_until_stopped(thread);
+    }
+    monitor_deflate_idle();
+}
+
+void host_start_world(void)
+{
+    for (Thread *thread = world.threads; thread; thread = thread->next)
+        atomic_store_explicit(&thread->stack_limit, thread->overflow_limit, memory_order_release);
+    world.stopped = 0;
+    if (world.sleepers)
+        os_futex_wake(&world.stopped, INT32_MAX);
+    lock_release(&world.lock);
+}
+
+void host_visit_roots(RootVisitor *visitor)
+{
+    for (Thread *thread = world.threads; thread; thread = thread->next) {
+        thread_visit_roots(thread, visitor);
+        stack_visit_roots(thread, visitor);
+    }
+}
+
+void host_begin_blocking(void)
+{
+    thread_enter_native();
+}
+
+void host_end_blocking(void)
+{
+    thread_enter_managed();
+}

@@ -1,0 +1,15 @@
+/* vm/runtime/world.h - the set of threads that a collection stops and scans. See thread.h for the protocol. */
+#pragma once
+
+#include "gc/host.h"
+#include "vm/runtime/thread.h"
+
+/* Once, while the process has a single thread: registering for membarrier takes milliseconds after that. */
+void world_init(void);
+
+/* For the calling thread, in native mode. Both wait until the world is running. */
+void world_add(Thread *thread);
+void world_remove(Thread *thread);
+
+/* The roots that C code and thread statics hold on one thread. */
+void thread_visit_roots(Thread *thread, RootVisitor *visitor);
