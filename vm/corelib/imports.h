@@ -53,3 +53,6 @@ typedef struct {
 bool method_is_import(Method *method);
 /* Fails with ERR_PLATFORM, naming the import, where clivm lacks it. */
 const Import *import_find(Method *method, Error *err);
+
+/* Adds a zero-terminated UTF-16 argument, unless it is NULL. */
+void text_add_wide(Text *text, const uint16_t *units);

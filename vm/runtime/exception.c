@@ -198,7 +198,8 @@ void exception_to_text(Text *text, Object *exception)
 {
     ROOT(exception);
     Error err;
-    Method *to_string = method_dispatch(object_type(exception), CORELIB_METHOD("System", "Object", "ToString", 0), &err);
+    Method *to_string =
+        method_dispatch(object_type(exception), CORELIB_METHOD("System", "Object", "ToString", 0), &err);
     uintptr_t string = 0;
     if (to_string && call_words(to_string, &string, (uintptr_t[]){(uintptr_t)exception}) && string) {
         string_to_text(text, (String *)string);
@@ -207,7 +208,8 @@ void exception_to_text(Text *text, Object *exception)
     exception_take();
     type_format_name(text, object_type(exception), NAME_NAMESPACE);
     Type *base = object_type(exception)->depth ? object_type(exception)->ancestors[1] : NULL;
-    const String *message = base == known_type(KNOWN_EXCEPTION) ? EXCEPTION_FIELD(String *, exception, "_message") : NULL;
+    const String *message =
+        base == known_type(KNOWN_EXCEPTION) ? EXCEPTION_FIELD(String *, exception, "_message") : NULL;
     if (message) {
         text_add(text, ": ");
         string_to_text(text, message);

@@ -9,8 +9,8 @@
 /* A static constructor that is running, or has failed. */
 typedef struct {
     Type *type;
-    Thread *runner;  /* NULL once it has failed */
-    Handle failure;  /* its TypeInitializationException; NULL if there was no memory to keep that */
+    Thread *runner; /* NULL once it has failed */
+    Handle failure; /* its TypeInitializationException; NULL if there was no memory to keep that */
 } Initialization;
 
 /* An edge of the graph in which deadlocks are found. */

@@ -133,8 +133,8 @@ static CastResult ask_object(Object *object, Type *interface, bool must_succeed,
     Object *interface_object = type_object(interface, err);
     if (!interface_object)
         return CAST_FAILED;
-    Method *ask =
-        CORELIB_METHOD("System.Runtime.InteropServices", "DynamicInterfaceCastableHelpers", "IsInterfaceImplemented", 3);
+    Method *ask = CORELIB_METHOD("System.Runtime.InteropServices", "DynamicInterfaceCastableHelpers",
+                                 "IsInterfaceImplemented", 3);
     uintptr_t answer;
     if (!call_words(ask, &answer, (uintptr_t[]){(uintptr_t)object, (uintptr_t)interface_object, must_succeed})) {
         err->kind = ERR_PENDING;

@@ -123,7 +123,8 @@ void *helper_thread_statics(const ThreadStaticBlock *block)
     }
     size_t alignment = MAX(block->alignment, 8);
     StaticsHeader *header = checked_calloc(1, sizeof *header + alignment + block->size_bytes);
-    *header = (StaticsHeader){thread->static_blocks, block->map, (uint8_t *)align_up((uintptr_t)(header + 1), alignment)};
+    *header =
+        (StaticsHeader){thread->static_blocks, block->map, (uint8_t *)align_up((uintptr_t)(header + 1), alignment)};
     thread->static_blocks = header;
     return thread->statics[block->index] = header->data;
 }
@@ -145,7 +146,8 @@ void thread_visit_roots(Thread *thread, RootVisitor *visitor)
         visit_slots(visitor, frame->slots, frame->count, frame->byref);
     for (StaticsHeader *header = thread->static_blocks; header; header = header->next) {
         for (uint32_t i = 0; header->map && i < header->map->run_count; i++)
-            visit_slots(visitor, (void **)(header->data + header->map->runs[i].offset), header->map->runs[i].count, false);
+            visit_slots(visitor, (void **)(header->data + header->map->runs[i].offset), header->map->runs[i].count,
+                        false);
     }
 }
 

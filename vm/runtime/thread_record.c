@@ -12,7 +12,8 @@
 enum { DEFAULT_STACK_BYTES = 8 << 20, MIN_STACK_BYTES = 256 << 10 };
 enum { PRIORITY_NORMAL = 2, NATIVE_NAME_BYTES = 16 };
 
-#define THREAD_FIELD(c_type, object, name) OBJECT_FIELD(c_type, object, CORELIB_FIELD("System.Threading", "Thread", name))
+#define THREAD_FIELD(c_type, object, name) \
+    OBJECT_FIELD(c_type, object, CORELIB_FIELD("System.Threading", "Thread", name))
 
 static struct {
     Lock lock; /* also guards each record's `holders` and `native`, and every change of `foreground` */

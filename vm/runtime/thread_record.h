@@ -59,7 +59,8 @@ Deadline deadline_after(int32_t milliseconds); /* a negative timeout is none */
 
 typedef enum { PARK_WOKEN, PARK_TIMED_OUT, PARK_INTERRUPTED } ParkResult;
 
-/* Sleeps in native mode until `*woken`, the deadline, or Thread.Interrupt if `interruptible`, which it then consumes. */
+/* Sleeps in native mode until `*woken`, the deadline, or Thread.Interrupt if `interruptible`, which it then consumes.
+ */
 ParkResult thread_park(const _Atomic bool *woken, Deadline deadline, bool interruptible);
 /* After setting the flag that the thread sleeps on. Any thread, in either mode. */
 void thread_unpark(ThreadRecord *record);

@@ -1,0 +1,187 @@
+/* vm/runtime/runtime.c - starts the VM, runs Main, and ends the process.
+ *
+ * Start-up runs no managed code unless the configuration asks for event sources or start-up hooks. */
+#include "vm/runtime/runtime.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "loader/image.h"
+#include "vm/jit/jit.h"
+#include "vm/runtime/assembly.h"
+#include "vm/runtime/call.h"
+#include "vm/runtime/exception.h"
+#include "vm/runtime/options.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/thread_record.h"
+
+#define EVENT_SOURCE_SWITCH "System.Diagnostics.Tracing.EventSource.IsSupported"
+
+enum { EXIT_CANNOT_START = 125 };
+
+_Atomic int32_t runtime_exit_code;
+
+const char *runtime_property(const char *name)
+{
+    const char *value = host_property(name);
+    return !value && string_equals(name, EVENT_SOURCE_SWITCH) ? "false" : value;
+}
+
+/* ---- Start-up ---- */
+
+static bool property_is(const char *name, const char *value)
+{
+    const char *actual = runtime_property(name);
+    return actual && strcasecmp(actual, value) == 0;
+}
+
+/* As on dotnet: the variable is hexadecimal and wins, and the property is decimal unless it starts with 0x. */
+static uint64_t configured_heap_limit(void)
+{
+    const char *variable = getenv("DOTNET_GCHeapHardLimit");
+    const char *property = host_property("System.GC.HeapHardLimit");
+    return variable ? strtoull(variable, NULL, 16) : property ? strtoull(property, NULL, 0) : 0;
+}
+
+static bool is_concurrent_gc_configured(void)
+{
+    const char *variable = getenv("DOTNET_gcConcurrent");
+    return variable ? strtoul(variable, NULL, 16) != 0 : !property_is("System.GC.Concurrent", "false");
+}
+
+static void start_heap(void)
+{
+    GcConfig config = {
+        .heap_limit_bytes = options.heap_limit_bytes ? options.heap_limit_bytes : configured_heap_limit(),
+        .background = options.gc == GC_MODE_DEFAULT ? is_concurrent_gc_configured() : options.gc == GC_MODE_BACKGROUND,
+        .stress = options.stress & STRESS_GC,
+    };
+    if (!gc_start(&config)) {
+        fputs("clivm: cannot reserve address space for the heap; raise `ulimit -v` or lower --heap-limit\n", stderr);
+        exit(EXIT_CANNOT_START);
+    }
+}
+
+static _Noreturn void die_of_pending(void)
+{
+    exception_report_unhandled(exception_take());
+    runtime_abort();
+}
+
+static void *need(void *object)
+{
+    if (!object)
+        die_of_pending();
+    return object;
+}
+
+/* The class library looks casts up in a cache that only the VM fills. One with two empty entries always misses. */
+static void store_empty_cast_cache(void)
+{
+    enum { LENGTH = 18, HASH_SHIFT = 8 * POINTER_SIZE - 1, INDEX_MASK = 1 };
+    Array *cache = need(array_new(type_primitive(ELEMENT_TYPE_I4), LENGTH));
+    memcpy(cache->data, (int32_t[]){HASH_SHIFT, INDEX_MASK}, 2 * sizeof(int32_t));
+    ROOT(cache);
+    Object **slot = &CORELIB_STATIC(Object *, "System.Runtime.CompilerServices", "CastHelpers", "s_table");
+    gc_store(slot, &cache->header);
+}
+
+/* Stores Environment's copy, which begins with the program's path, and returns the array for Main. */
+static Array *store_arguments(const char *app_path, int32_t argc, char *const *argv)
+{
+    Object **slot = &CORELIB_STATIC(Object *, "System", "Environment", "s_commandLineArgs");
+    Array *all = need(array_new(known_type(KNOWN_STRING), (size_t)argc + 1));
+    ROOT(all);
+    for (int32_t i = 0; i <= argc; i++) {
+        String *argument = need(string_from_utf8(i == 0 ? app_path : argv[i - 1]));
+        gc_store((Object **)all->data + i, &argument->header);
+    }
+    Array *own = need(array_new(known_type(KNOWN_STRING), (size_t)argc));
+    gc_move_references(own->data, all->data + POINTER_SIZE, (size_t)argc * POINTER_SIZE);
+    gc_store(slot, &all->header);
+    return own;
+}
+
+static void start_library(void)
+{
+    CORELIB_STATIC(String *, "System", "String", "Empty") = string_new(0);
+    store_empty_cast_cache();
+}
+
+/* The class library reads DOTNET_STARTUP_HOOKS through the property. */
+static void run_startup_hooks(void)
+{
+    if (property_is(EVENT_SOURCE_SWITCH, "true"))
+        call_root(CORELIB_METHOD("System.Diagnostics.Tracing", "EventSource", "InitializeDefaultEventSources", 0), NULL);
+    if (host_property("STARTUP_HOOKS"))
+        call_root(CORELIB_METHOD("System", "StartupHookProvider", "ManagedStartup", 1), (uintptr_t[]){0});
+}
+
+static bool is_main_signature(const Signature *signature)
+{
+    ElementType result = signature->result->element_type;
+    if (signature->has_this || (result != ELEMENT_TYPE_VOID && result != ELEMENT_TYPE_I4 && result != ELEMENT_TYPE_U4))
+        return false;
+    const Type *param = signature->param_count == 1 ? signature->params[0] : NULL;
+    return signature->param_count == 0 ||
+           (param && param->element_type == ELEMENT_TYPE_SZARRAY && param->element == known_type(KNOWN_STRING));
+}
+
+static void run_main(Module *app, Array *arguments)
+{
+    ROOT(arguments);
+    run_startup_hooks();
+    Error err;
+    Method *entry = method_from_token(app, image_entry_point(app->image), NULL, &err);
+    const Signature *signature = entry ? method_signature(entry, &err) : NULL;
+    if (!signature)
+        throw_error(&err);
+    else if (!is_main_signature(signature) || entry->args || entry->owner->args)
+        throw_kind(ERR_METHOD_ACCESS, "Main method for type '%s' has invalid signature.", type_name(entry->owner));
+    if (!signature || exception_is_pending() || !module_initialize(app))
+        die_of_pending();
+
+    uintptr_t result = call_root(entry, (uintptr_t[]){(uintptr_t)arguments});
+    if (signature->result->element_type != ELEMENT_TYPE_VOID)
+        runtime_exit_code = (int32_t)result;
+}
+
+/* ---- Shutdown ---- */
+
+/* The first thread to get here raises ProcessExit. Any other waits for the end; a handler that exits goes on. */
+static _Noreturn void shut_down(void)
+{
+    static _Atomic(Thread *) exiting;
+    Thread *first = NULL;
+    if (atomic_compare_exchange_strong(&exiting, &first, current_thread))
+        call_root(CORELIB_METHOD("System", "AppContext", "OnProcessExit", 0), NULL);
+    while (first && first != current_thread) {
+        thread_enter_native();
+        pause();
+    }
+    jit_report();
+    thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
+    exit(runtime_exit_code);
+}
+
+void runtime_exit(int32_t status)
+{
+    runtime_exit_code = status;
+    shut_down();
+}
+
+void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    start_heap();
+    faults_install();
+    jit_start();
+    thread_attach();
+    thread_enter_managed();
+    start_library();
+    run_main(app, store_arguments(app->path ? app->path : app_path, argc, argv));
+    thread_await_foreground();
+    shut_down();
+}
