@@ -57,7 +57,7 @@ static const Import *find_replacement(const Method *method)
 bool method_is_import(Method *method)
 {
     return is_of_corelib(method) &&
-           (method->impl_attributes & METHOD_IMPL_INTERNAL_CALL || entry_point(method) || find_replacement(method));
+           (method->impl_attributes & IMPL_ATTR_INTERNAL_CALL || entry_point(method) || find_replacement(method));
 }
 
 const Import *import_find(Method *method, Error *err)

@@ -6,9 +6,10 @@ enum { MESSAGE_THREAD_ABORT = 1, MESSAGE_THREAD_INTERRUPTED = 2 };
 
 static void get_message(int32_t kind, StringOnStack result)
 {
-    const char *text = kind == MESSAGE_THREAD_ABORT         ? "Thread was being aborted."
-                       : kind == MESSAGE_THREAD_INTERRUPTED ? "Thread was interrupted from a waiting state."
-                                                            : "Insufficient memory to continue the execution of the program.";
+    const char *text = kind == MESSAGE_THREAD_ABORT ? "Thread was being aborted."
+                       : kind == MESSAGE_THREAD_INTERRUPTED
+                           ? "Thread was interrupted from a waiting state."
+                           : "Insufficient memory to continue the execution of the program.";
     *result.slot = string_from_utf8(text);
 }
 

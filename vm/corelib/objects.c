@@ -129,7 +129,8 @@ static int32_t overrides_begin_end(Type *type, int32_t for_read)
 {
     bool reads = overrides(type, "BeginRead", 5) || overrides(type, "EndRead", 1);
     bool writes = overrides(type, "BeginWrite", 5) || overrides(type, "EndWrite", 1);
-    type->auxiliary->flags |= STREAM_CHECKED | (reads ? STREAM_OVERRIDES_READ : 0) | (writes ? STREAM_OVERRIDES_WRITE : 0);
+    type->auxiliary->flags |=
+        STREAM_CHECKED | (reads ? STREAM_OVERRIDES_READ : 0) | (writes ? STREAM_OVERRIDES_WRITE : 0);
     return for_read ? reads : writes;
 }
 

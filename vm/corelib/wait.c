@@ -158,7 +158,8 @@ static int32_t signal_and_wait(Waitable *signalled, Waitable *awaited, int32_t t
     if (signalled->kind == WAITABLE_MUTEX)
         throw_new("System", "ApplicationException", "Attempt to release mutex not owned by caller.");
     else
-        throw_kind(ERR_INVALID_OPERATION, "The WaitHandle cannot be signaled because it would exceed its maximum count.");
+        throw_kind(ERR_INVALID_OPERATION,
+                   "The WaitHandle cannot be signaled because it would exceed its maximum count.");
     return WAIT_THREW;
 }
 

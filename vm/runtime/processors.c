@@ -52,7 +52,8 @@ static uint32_t count_processors(void)
     if (wanted > 0 && wanted <= MAX_PROCESSORS)
         return (uint32_t)wanted;
     cpu_set_t allowed;
-    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    long count =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
     uint32_t limit = count > 1 ? cgroup_limit() : 1;
     return MIN((uint32_t)MAX(count, 1), limit);
 }

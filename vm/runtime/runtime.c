@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "loader/image.h"
+#include "vm/base/os.h"
+#include "vm/diag/gc_stats.h"
 #include "vm/jit/jit.h"
 #include "vm/runtime/assembly.h"
 #include "vm/runtime/call.h"
@@ -110,13 +112,19 @@ static void start_library(void)
     store_empty_cast_cache();
 }
 
-/* The class library reads DOTNET_STARTUP_HOOKS through the property. */
 static void run_startup_hooks(void)
 {
     if (property_is(EVENT_SOURCE_SWITCH, "true"))
-        call_root(CORELIB_METHOD("System.Diagnostics.Tracing", "EventSource", "InitializeDefaultEventSources", 0), NULL);
-    if (host_property("STARTUP_HOOKS"))
-        call_root(CORELIB_METHOD("System", "StartupHookProvider", "ManagedStartup", 1), (uintptr_t[]){0});
+        call_root(CORELIB_METHOD("System.Diagnostics.Tracing", "EventSource", "InitializeDefaultEventSources", 0),
+                  NULL);
+    const char *hooks = getenv("DOTNET_STARTUP_HOOKS");
+    if (!hooks && !host_property("STARTUP_HOOKS"))
+        return;
+    hooks = hooks ? hooks : "";
+    uint16_t *units = checked_calloc(strlen(hooks) + 1, sizeof *units);
+    utf16_from_utf8(units, hooks, strlen(hooks));
+    call_root(CORELIB_METHOD("System", "StartupHookProvider", "ManagedStartup", 1), (uintptr_t[]){(uintptr_t)units});
+    free(units);
 }
 
 static bool is_main_signature(const Signature *signature)
@@ -162,6 +170,7 @@ static _Noreturn void shut_down(void)
         pause();
     }
     jit_report();
+    gc_stats_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
     exit(runtime_exit_code);
 }

@@ -160,6 +160,11 @@ void host_visit_roots(RootVisitor *visitor)
     }
 }
 
+void host_fence_threads(void)
+{
+    thread_fence_all();
+}
+
 void host_begin_blocking(void)
 {
     thread_enter_native();
