@@ -17,3 +17,9 @@ enum {
 #define ALLOCATABLE_FLOATS (REG_BIT(XMM14) - REG_BIT(XMM0))
 
 #define TARGET_NAME "x86-64"
+
+/* One turn of a spin loop. */
+static inline void arch_pause(void)
+{
+    __builtin_ia32_pause();
+}
