@@ -11,6 +11,7 @@
 #include "vm/runtime/assembly.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/icu.h"
 
 #define CONTEXT_METHOD(name, param_count) \
     CORELIB_METHOD("System.Runtime.Loader", "AssemblyLoadContext", name, param_count)
@@ -246,7 +247,7 @@ void *library_bind(Method *method)
     void *library = ask_resolver(module, name, search);
     if (!library && !exception_is_pending())
         library = find(module, name, search, probe_once, true);
-    if (!library)
+    if (!library || (string_equals(name, ICU_SHIM_NAME) && !icu_complete(library)))
         return NULL;
 
     void *function = library_symbol(library, symbol);

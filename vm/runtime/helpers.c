@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 
 enum { ARRAY_MAX_RANK = 32 };
@@ -102,7 +103,7 @@ Object *helper_cast(Object *object, Type *type)
 void helper_check_element(Object *array, Object *value)
 {
     if (value && !helper_is_instance(value, object_type(array)->element) && !exception_is_pending())
-        helper_throw_kind(ERR_ARRAY_TYPE_MISMATCH);
+        throw_object(exception_from_kind(ERR_ARRAY_TYPE_MISMATCH));
 }
 
 Object *helper_unbox(Object *box, Type *type)
@@ -112,7 +113,7 @@ Object *helper_unbox(Object *box, Type *type)
     if (box)
         throw_invalid_cast(object_type(box), type);
     else
-        helper_throw_kind(ERR_NULL_REFERENCE);
+        throw_object(exception_from_kind(ERR_NULL_REFERENCE));
     return NULL;
 }
 
@@ -135,28 +136,43 @@ void helper_unbox_nullable(Object *box, Type *nullable, void *value_on_stack)
     }
 }
 
+/* ---- Dispatch ---- */
+
+/* The class of the object, or the interface that an IDynamicInterfaceCastable names to stand in for it. */
+static Type *implementing_type(Object *object, Type *interface, Error *err)
+{
+    ROOT(object);
+    Type *type = object_type(object);
+    if (!type_is_interface(interface) || type_can_cast(type, interface, err) != CAST_NO)
+        return type;
+    Type *castable = CORELIB_TYPE("System.Runtime.InteropServices", "IDynamicInterfaceCastable");
+    if (type_can_cast(type, castable, err) != CAST_YES)
+        return type;
+    Object *interface_object = type_object(interface, err);
+    if (!interface_object)
+        return NULL;
+    Method *ask = CORELIB_METHOD("System.Runtime.InteropServices", "DynamicInterfaceCastableHelpers",
+                                 "GetInterfaceImplementation", 2);
+    uintptr_t answer;
+    if (call_words(ask, &answer, (uintptr_t[]){(uintptr_t)object, (uintptr_t)interface_object}))
+        return type_of_object((Object *)answer);
+    err->kind = ERR_PENDING;
+    return NULL;
+}
+
 Method *helper_virtual_function(Object *object, Method *declaration)
 {
     if (!object) {
-        helper_throw_kind(ERR_NULL_REFERENCE);
+        throw_object(exception_from_kind(ERR_NULL_REFERENCE));
         return NULL;
     }
     KEEP_ERRNO;
     Error err;
-    Method *target = method_dispatch(object_type(object), declaration, &err);
+    Type *type = implementing_type(object, declaration->owner, &err);
+    Method *target = type ? method_dispatch(type, declaration, &err) : NULL;
     if (!target)
         throw_error(&err);
     return target;
-}
-
-void helper_throw_kind(ErrorKind kind)
-{
-    throw_object(exception_from_kind(kind));
-}
-
-void helper_throw_error(const Error *err)
-{
-    throw_error(err);
 }
 
 /* ---- Conversions ---- */

@@ -104,7 +104,6 @@ void thread_detach(void)
         free(header);
     }
     free(thread->statics);
-    free(thread->tail_call_buffer);
     free(thread);
 }
 

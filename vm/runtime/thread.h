@@ -40,8 +40,6 @@ typedef struct Thread {
 
     Root *roots;
     uint8_t *stack_low, *stack_high;
-    void *tail_call_buffer;    /* the back end's; malloc'ed, and freed with the thread */
-    struct Dispatch *dispatch; /* the exception whose first pass is under way */
     int32_t last_pinvoke_error;
     uintptr_t overflow_limit; /* `stack_limit` while the world runs; the stack below it is kept for C code */
     struct ThreadRecord *record;
