@@ -1,28 +1,54 @@
-/* vm/runtime/assembly.h - finds assemblies and gives them their managed objects.
+/* vm/runtime/assembly.h - binds assembly names to modules, in load contexts, and gives modules their managed objects.
  *
+ * Invariant: a context has at most one assembly of each name and culture, and a name that it has bound stays bound.
+ *   Nothing is unloaded.
  * Threads: any thread in managed mode, or the compiler's thread, which gets ERR_NEEDS_MANAGED where only managed
- *   code could answer. */
+ *   code could answer. Whatever takes an Error may run managed code, and so collect. */
 #pragma once
 
+#include "loader/image.h"
+#include "vm/runtime/host.h"
 #include "vm/types/module.h"
 
-/* Loads CoreLib into `corelib` and the program, and reads its configuration. Needs no thread and runs no managed
- * code. On failure it has printed the line, and returns the exit status; otherwise 0. */
-int32_t host_open(const char *app_path, Module **app);
+/* ---- Load contexts ---- */
 
-/* The properties for AppContext.Setup. Each name stands once. */
-typedef struct {
-    const char *name, *value;
-} HostProperty;
+extern LoadContext default_context;
 
-uint32_t host_properties(const HostProperty **properties);
-const char *host_property(const char *name); /* NULL if unset */
+/* The native half of an AssemblyLoadContext. `handle` is its GCHandle, which the class library owns. */
+LoadContext *context_new(uintptr_t handle, bool is_collectible);
+void context_set_handle(LoadContext *context, uintptr_t handle);
 
-/* The folders to probe for native libraries: the program's, its packages' and the frameworks'. Ends with NULL. */
-const char *const *host_native_folders(void);
+/* Asks the context, then the default context, then the events. `requester` may be NULL. */
+Module *assembly_bind(LoadContext *context, const AssemblyName *name, Module *requester, Error *err);
+
+Module *assembly_load_file(LoadContext *context, const char *path, Error *err);
+Module *assembly_load_bytes(LoadContext *context, Bytes file, Bytes pdb, Error *err); /* copies both */
+
+/* These two take over the image and raise no event. The first is for CoreLib and the program; no name binds to the
+ * second. */
+Module *assembly_add_initial(Image *image);
+Module *assembly_add_dynamic(LoadContext *context, Image *image, bool is_collectible);
+
+/* Raises AppDomain.AssemblyLoad. */
+void assembly_announce(Module *module);
+
+/* The modules in the order of their loading. The count only grows. */
+uint32_t assembly_count(void);
+Module *assembly_at(uint32_t index);
+
+/* ---- Modules ---- */
 
 /* The RuntimeAssembly and RuntimeModule. NULL with an exception pending. May collect. */
 Object *module_assembly_object(Module *module);
 Object *module_module_object(Module *module);
+Module *module_of_assembly(const Object *runtime_assembly);
+
 /* The AssemblyLoadContext's handle as the class library gave it, or 0 for the default context. */
 uintptr_t module_context_handle(const Module *module);
+bool module_is_collectible(const Module *module);
+
+/* Makes an AssemblyRef mean `target`, whatever its name would bind to. Returns the meaning that it has then. */
+Module *module_set_reference(Module *module, Token assembly_ref, Module *target);
+
+/* Adds the source file of an instruction to `file`. False without a PDB that covers it. Never collects. */
+bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *file, uint32_t *line, uint32_t *column);
