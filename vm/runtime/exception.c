@@ -176,6 +176,19 @@ bool throw_new(const char *name_space, const char *name, const char *message)
     return throw_object(exception_new(corelib_type(name_space, name), message, NULL));
 }
 
+bool throw_resource(const char *name_space, const char *name, const char *key)
+{
+    Method *look_up = CORELIB_METHOD("System", "SR", "GetResourceString", 1);
+    uintptr_t key_string = (uintptr_t)string_from_utf8(key), message = 0;
+    if (!key_string || !call_words(look_up, &message, &key_string))
+        return false;
+    Text text = {0};
+    string_to_text(&text, (String *)message);
+    throw_new(name_space, name, text_string(&text));
+    text_free(&text);
+    return false;
+}
+
 bool throw_invalid_cast(const Type *from, const Type *to)
 {
     Text from_name = {0}, to_name = {0};

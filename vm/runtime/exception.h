@@ -11,6 +11,8 @@ bool throw_kind(ErrorKind kind, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Any exception class of CoreLib; the default message where `message` is NULL. */
 bool throw_new(const char *name_space, const char *name, const char *message);
 
+/* Likewise, with the message that the library's resources have under `key`. */
+bool throw_resource(const char *name_space, const char *name, const char *key);
 bool throw_out_of_memory(void); /* works with the heap full */
 bool throw_invalid_cast(const Type *from, const Type *to);
 
