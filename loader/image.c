@@ -295,3 +295,9 @@ AssemblyName image_assembly_name(const Image *image, Token token)
         name.flags |= ASSEMBLY_ATTR_PUBLIC_KEY;
     return name;
 }
+
+bool image_is_reference_assembly(const Image *image)
+{
+    return metadata_find_attribute(image, ASSEMBLY_TOKEN, "System.Runtime.CompilerServices",
+                                   "ReferenceAssemblyAttribute");
+}

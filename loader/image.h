@@ -66,3 +66,6 @@ typedef struct AssemblyName {
 
 /* `token` is ASSEMBLY_TOKEN or an AssemblyRef. The name is "" if there is no such row. */
 AssemblyName image_assembly_name(const Image *image, Token token);
+
+/* Whether it only describes an API, for compilers. */
+bool image_is_reference_assembly(const Image *image);

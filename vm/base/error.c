@@ -35,3 +35,16 @@ void error_set_subject(Error *err, const char *subject)
     memmove(err->subject, subject, length);
     err->subject[length] = '\0';
 }
+
+void print_error(const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    for (char *next = message; *next; next++)
+        if ((uint8_t)*next < ' ')
+            *next = '?';
+    (void)fprintf(stderr, "clivm: %s\n", message);
+}

@@ -54,3 +54,6 @@ typedef struct Error {
 /* Fills `err`, with no subject, and returns false. */
 bool error_set(Error *err, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 void error_set_subject(Error *err, const char *subject);
+
+/* Prints "clivm: " and the message on standard error, as one line: control characters become question marks. */
+void print_error(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -17,6 +17,7 @@ extern LoadContext default_context;
 /* The native half of an AssemblyLoadContext. `handle` is its GCHandle, which the class library owns. */
 LoadContext *context_new(uintptr_t handle, bool is_collectible);
 void context_set_handle(LoadContext *context, uintptr_t handle);
+uintptr_t context_handle(const LoadContext *context); /* 0 until the default context has its managed half */
 
 /* Asks the context, then the default context, then the events. `requester` may be NULL. */
 Module *assembly_bind(LoadContext *context, const AssemblyName *name, Module *requester, Error *err);
@@ -24,13 +25,10 @@ Module *assembly_bind(LoadContext *context, const AssemblyName *name, Module *re
 Module *assembly_load_file(LoadContext *context, const char *path, Error *err);
 Module *assembly_load_bytes(LoadContext *context, Bytes file, Bytes pdb, Error *err); /* copies both */
 
-/* These two take over the image and raise no event. The first is for CoreLib and the program; no name binds to the
- * second. */
+/* These two take over the image and raise no event. The first is for CoreLib, which it makes `corelib`, and
+ * then the program; no name binds to the second. */
 Module *assembly_add_initial(Image *image);
 Module *assembly_add_dynamic(LoadContext *context, Image *image, bool is_collectible);
-
-/* Raises AppDomain.AssemblyLoad. */
-void assembly_announce(Module *module);
 
 /* The modules in the order of their loading. The count only grows. */
 uint32_t assembly_count(void);
@@ -49,6 +47,10 @@ bool module_is_collectible(const Module *module);
 
 /* Makes an AssemblyRef mean `target`, whatever its name would bind to. Returns the meaning that it has then. */
 Module *module_set_reference(Module *module, Token assembly_ref, Module *target);
+
+/* Whether a TypeDef is whole. In a dynamic module it is not, until its TypeBuilder has been created. */
+bool module_type_is_created(const Module *module, Token type_def);
+void module_set_type_created(Module *module, Token type_def);
 
 /* Adds the source file of an instruction to `file`. False without a PDB that covers it. Never collects. */
 bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *file, uint32_t *line, uint32_t *column);

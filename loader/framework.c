@@ -1,0 +1,235 @@
+#include "loader/framework.h"
+
+#include "target.h"
+#include "vm/base/os.h"
+#include "vm/base/path.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    RuntimeConfig *config;
+    const char *chosen_root; /* searched first; may be NULL */
+    const char *name;
+    const char *found;             /* the folder of the latest version that fits */
+    const FrameworkRequest *unmet; /* what ruled out a version of the right major, or NULL */
+    const char *rejected;          /* that version, or one of another major */
+} Search;
+
+/* Unlike `dotnet`, an unstated policy crosses major versions: no older framework could be installed instead. */
+static bool request_fits(const FrameworkRequest *request, FrameworkVersion offered)
+{
+    int32_t order = framework_version_compare(offered, request->version);
+    bool same_major = offered.major == request->version.major;
+    switch (request->roll_forward) {
+    case ROLL_DISABLE: return order == 0;
+    case ROLL_PATCH: return order >= 0 && same_major && offered.minor == request->version.minor;
+    case ROLL_MINOR: return order >= 0 && same_major;
+    default: return order >= 0;
+    }
+}
+
+static bool version_fits(Search *search, FrameworkVersion version, const char *text)
+{
+    const RuntimeConfig *config = search->config;
+    const FrameworkRequest *unmet = NULL;
+    for (uint32_t i = 0; i < config->frameworks.count && !unmet; i++) {
+        const FrameworkRequest *request = &config->frameworks.items[i];
+        if (string_equals(request->name, search->name) && !request_fits(request, version))
+            unmet = request;
+    }
+    if (version.major == FRAMEWORK_MAJOR && !unmet)
+        return true;
+    if (version.major == FRAMEWORK_MAJOR || !search->unmet) {
+        search->unmet = version.major == FRAMEWORK_MAJOR ? unmet : NULL;
+        search->rejected = arena_string(config->arena, text);
+    }
+    return false;
+}
+
+static bool is_better(FrameworkVersion version, FrameworkVersion best)
+{
+    return version.is_preview != best.is_preview ? best.is_preview : framework_version_compare(version, best) > 0;
+}
+
+/* An uninstaller can leave a version's folder behind, so one counts only with its list of files. */
+static bool search_root(Search *search, const char *root)
+{
+    if (!root || !*root)
+        return false;
+    Arena *arena = search->config->arena;
+    const char *parent =
+        ARENA_JOIN(arena, root, root[strlen(root) - 1] == '/' ? "" : "/", "shared/", search->name, "/");
+    DIR *versions = opendir(parent);
+    if (!versions)
+        return false;
+    FrameworkVersion version, best = {0};
+    for (const struct dirent *entry; (entry = readdir(versions));) {
+        if (!framework_version_parse(entry->d_name, &version) || !version_fits(search, version, entry->d_name) ||
+            (search->found && !is_better(version, best)))
+            continue;
+        const char *folder = ARENA_JOIN(arena, parent, entry->d_name, "/");
+        if (path_is_file(ARENA_JOIN(arena, folder, search->name, ".deps.json"))) {
+            search->found = folder;
+            best = version;
+        }
+    }
+    closedir(versions);
+    return search->found != NULL;
+}
+
+static const char *resolved(Arena *arena, const char *path)
+{
+    char absolute[PATH_MAX];
+    return path && realpath(path, absolute) ? arena_string(arena, absolute) : NULL;
+}
+
+static const char *own_root(Arena *arena)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path);
+    if (length <= 0)
+        return NULL;
+    return ARENA_JOIN(arena, path_folder(arena, path_folder(arena, arena_substring(arena, path, (size_t)length))),
+                      "lib/clivm");
+}
+
+static const char *root_from_environment(Arena *arena)
+{
+    char for_processor[] = "DOTNET_ROOT_" TARGET_DOTNET_NAME;
+    for (char *next = for_processor; *next; next++)
+        *next = (char)toupper(*next);
+    const char *root = getenv(for_processor);
+    root = root && *root ? root : getenv("DOTNET_ROOT");
+    return root && *root && *root != '/' ? resolved(arena, root) : root;
+}
+
+/* The first line of a file that Microsoft's packages write. */
+static const char *registered_root(Arena *arena, const char *path)
+{
+    Bytes file;
+    if (os_map_file(path, &file) != 0 || file.size == 0)
+        return NULL;
+    char *root = arena_substring(arena, (const char *)file.data, file.size);
+    root[strcspn(root, "\r\n")] = '\0';
+    os_unmap(file.data, file.size);
+    return root;
+}
+
+static const char *root_on_path(Arena *arena)
+{
+    const char *folders = getenv("PATH");
+    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        const char *command = resolved(arena, ARENA_JOIN(arena, arena_substring(arena, folders, length), "/dotnet"));
+        if (command)
+            return path_folder(arena, command);
+    }
+    return NULL;
+}
+
+static bool search_installations(Search *search)
+{
+    Arena *arena = search->config->arena;
+    const char *home = getenv("HOME");
+    return search_root(search, own_root(arena)) || search_root(search, root_from_environment(arena)) ||
+           search_root(search, registered_root(arena, "/etc/dotnet/install_location_" TARGET_DOTNET_NAME)) ||
+           search_root(search, registered_root(arena, "/etc/dotnet/install_location")) ||
+           search_root(search, "/usr/share/dotnet") || search_root(search, "/usr/lib/dotnet") ||
+           search_root(search, "/usr/lib64/dotnet") || search_root(search, "/usr/local/share/dotnet") ||
+           search_root(search, "/opt/dotnet") || (home && search_root(search, ARENA_JOIN(arena, home, "/.dotnet"))) ||
+           search_root(search, root_on_path(arena));
+}
+
+static bool report_missing(const Search *search, Error *err)
+{
+    const FrameworkRequest *unmet = search->unmet;
+    if (unmet)
+        return error_set(err, ERR_FILE_NOT_FOUND, "%s: asks for %s %u.%u.%u, but the version found is %s; %s",
+                         unmet->source, unmet->name, unmet->version.major, unmet->version.minor, unmet->version.patch,
+                         search->rejected,
+                         unmet->version.major > FRAMEWORK_MAJOR   ? "build the program for net10.0"
+                         : unmet->version.major < FRAMEWORK_MAJOR ? "set DOTNET_ROLL_FORWARD=Major to run it on that"
+                                                                  : "install the version that it asks for");
+    const char *where = search->chosen_root ? search->chosen_root : search->name;
+    if (search->rejected)
+        return error_set(err, ERR_FILE_NOT_FOUND,
+                         "%s: the version of %s found is %s; install version %d, which clivm needs", where,
+                         search->name, search->rejected, FRAMEWORK_MAJOR);
+    if (search->chosen_root && string_equals(search->name, CORE_FRAMEWORK))
+        return error_set(err, ERR_FILE_NOT_FOUND,
+                         "%s: no class library here; name a .NET %d installation, or the folder with " CORELIB_NAME
+                         ".dll",
+                         where, FRAMEWORK_MAJOR);
+    return error_set(
+        err, ERR_FILE_NOT_FOUND,
+        "%s: version %d is not installed; install it, or name its installation with DOTNET_ROOT or --class-library",
+        search->name, FRAMEWORK_MAJOR);
+}
+
+/* Makes DOTNET_ROLL_FORWARD override the requests that the files have made so far. */
+static bool override_roll_forward(RuntimeConfig *config, Error *err)
+{
+    const char *text = getenv("DOTNET_ROLL_FORWARD");
+    if (!text || !*text)
+        return true;
+    RollForward policy = roll_forward_parse(text);
+    for (uint32_t i = 0; i < config->frameworks.count; i++)
+        config->frameworks.items[i].roll_forward = policy;
+    return policy != ROLL_UNSTATED ||
+           error_set(err, ERR_ARGUMENT, "DOTNET_ROLL_FORWARD is '%s'; set it to " ROLL_FORWARD_CHOICES, text);
+}
+
+static bool is_listed(const FrameworkList *frameworks, const char *name)
+{
+    for (uint32_t i = 0; i < frameworks->count; i++)
+        if (string_equals(frameworks->items[i].name, name))
+            return true;
+    return false;
+}
+
+/* The list of requests grows as the frameworks' own files are read. */
+static bool resolve_upper_frameworks(RuntimeConfig *config, const char *root, FrameworkList *frameworks, Error *err)
+{
+    for (uint32_t i = 0; i < config->frameworks.count; i++) {
+        const char *name = config->frameworks.items[i].name;
+        if (string_equals(name, CORE_FRAMEWORK) || is_listed(frameworks, name))
+            continue;
+        Search search = {.config = config, .chosen_root = root, .name = name};
+        if (!search_root(&search, root) && !search_installations(&search))
+            return report_missing(&search, err);
+        VECTOR_PUSH(config->arena, *frameworks, (Framework){name, search.found});
+        if (!config_read(config, ARENA_JOIN(config->arena, search.found, name, ".runtimeconfig.json"), err))
+            return false;
+    }
+    return true;
+}
+
+bool framework_resolve(RuntimeConfig *config, const char *class_library, FrameworkList *frameworks, Error *err)
+{
+    Arena *arena = config->arena;
+    Search core = {.config = config, .chosen_root = resolved(arena, class_library), .name = CORE_FRAMEWORK};
+    if (class_library && !core.chosen_root)
+        return error_set(err, ERR_FILE_NOT_FOUND, "%s: %s; give --class-library the folder of a .NET %d installation",
+                         class_library, strerror(errno), FRAMEWORK_MAJOR);
+    if (class_library && path_is_file(ARENA_JOIN(arena, core.chosen_root, "/" CORELIB_NAME ".dll"))) {
+        core.found = ARENA_JOIN(arena, core.chosen_root, "/");
+        core.chosen_root = path_folder(arena, path_folder(arena, path_folder(arena, core.found)));
+    }
+    if (!override_roll_forward(config, err) || !resolve_upper_frameworks(config, core.chosen_root, frameworks, err))
+        return false;
+    if (core.found) {
+        /* Its folder may have any name, so only the major version is known; the host checks that in CoreLib. */
+        for (uint32_t i = 0; i < config->frameworks.count; i++)
+            if (config->frameworks.items[i].version.major > FRAMEWORK_MAJOR)
+                return report_missing(&(Search){.unmet = &config->frameworks.items[i], .rejected = "10"}, err);
+    } else if (!(class_library ? search_root(&core, core.chosen_root) : search_installations(&core))) {
+        return report_missing(&core, err);
+    }
+    VECTOR_PUSH(arena, *frameworks, (Framework){CORE_FRAMEWORK, core.found});
+    return true;
+}

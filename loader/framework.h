@@ -1,0 +1,23 @@
+/* loader/framework.h - finds the shared frameworks that a program asks for.
+ *
+ * An installation keeps each in shared/NAME/VERSION. They are searched in this order: the one that the caller names,
+ * PREFIX/lib/clivm beside the executable's PREFIX/bin, DOTNET_ROOT, the usual places, and that of `dotnet` on PATH. */
+#pragma once
+
+#include "loader/config.h"
+
+/* The contract between CoreLib and the VM holds for one major version, so every framework has to be of it. */
+enum { FRAMEWORK_MAJOR = 10 };
+#define CORE_FRAMEWORK "Microsoft.NETCore.App"
+#define CORELIB_NAME "System.Private.CoreLib"
+
+typedef struct {
+    const char *name;
+    const char *folder; /* ends with a slash */
+} Framework;
+
+typedef VECTOR(Framework) FrameworkList;
+
+/* Finds the frameworks that `config` asks for, and those that they ask for, with the core framework last. Adds their
+ * properties to `config`. `class_library` is NULL, an installation, or the core framework's own folder. */
+bool framework_resolve(RuntimeConfig *config, const char *class_library, FrameworkList *frameworks, Error *err);

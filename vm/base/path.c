@@ -1,0 +1,52 @@
+#include "vm/base/path.h"
+
+#include <sys/stat.h>
+
+char *arena_substring(Arena *arena, const char *text, size_t length)
+{
+    return memcpy(arena_alloc(arena, length + 1), text, length);
+}
+
+char *arena_string(Arena *arena, const char *text)
+{
+    return arena_substring(arena, text, strlen(text));
+}
+
+char *arena_join(Arena *arena, const char *const *parts, size_t count)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        length += strlen(parts[i]);
+    char *joined = arena_alloc(arena, length + 1), *end = joined;
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(end, parts[i]);
+    return joined;
+}
+
+const char *path_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_folder(Arena *arena, const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    while (length > 0 && path[length - 1] != '/')
+        length--;
+    return arena_substring(arena, path, length);
+}
+
+size_t path_stem_length(const char *path)
+{
+    const char *dot = strrchr(path_file_name(path), '.');
+    return dot ? (size_t)(dot - path) : strlen(path);
+}
+
+bool path_is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}

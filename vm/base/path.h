@@ -1,0 +1,23 @@
+/* vm/base/path.h - file names, and strings in an arena. */
+#pragma once
+
+#include "vm/base/arena.h"
+
+char *arena_string(Arena *arena, const char *text);
+char *arena_substring(Arena *arena, const char *text, size_t length);
+
+/* The concatenation of the strings. */
+char *arena_join(Arena *arena, const char *const *parts, size_t count);
+#define ARENA_JOIN(arena, ...) \
+    arena_join(arena, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
+
+/* What follows the last slash. */
+const char *path_file_name(const char *path);
+
+/* The folder that holds a file or folder, with its last slash; "" if the path has none. */
+char *path_folder(Arena *arena, const char *path);
+
+/* The length of `path` without the extension of its file name. */
+size_t path_stem_length(const char *path);
+
+bool path_is_file(const char *path);
