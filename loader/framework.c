@@ -1,6 +1,6 @@
 #include "loader/framework.h"
 
-#include "target.h"
+#include "platform.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 

@@ -6,7 +6,7 @@
 #include "loader/deps.h"
 #include "loader/framework.h"
 #include "loader/identity.h"
-#include "target.h"
+#include "platform.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/runtime/assembly.h"
