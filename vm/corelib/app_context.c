@@ -5,7 +5,7 @@
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/corelib/imports.h"
-#include "vm/runtime/runtime.h"
+#include "vm/runtime/host.h"
 
 typedef struct {
     char *name;
@@ -38,7 +38,7 @@ static Object *get_data(const String *name)
     lock_acquire(&data_lock);
     const Datum *datum = table_find(&data, hash_string(text_string(&text)), has_name, text_string(&text));
     lock_release(&data_lock);
-    const char *configured = datum ? NULL : runtime_property(text_string(&text));
+    const char *configured = datum ? NULL : host_property(text_string(&text));
     text_free(&text);
     return datum ? *datum->value : configured ? (Object *)string_from_utf8(configured) : NULL;
 }

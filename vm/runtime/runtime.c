@@ -12,30 +12,20 @@
 #include "vm/base/os.h"
 #include "vm/diag/gc_stats.h"
 #include "vm/jit/jit.h"
-#include "vm/runtime/assembly.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/host.h"
 #include "vm/runtime/options.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
 
-#define EVENT_SOURCE_SWITCH "System.Diagnostics.Tracing.EventSource.IsSupported"
-
-enum { EXIT_CANNOT_START = 125 };
-
 _Atomic int32_t runtime_exit_code;
-
-const char *runtime_property(const char *name)
-{
-    const char *value = host_property(name);
-    return !value && string_equals(name, EVENT_SOURCE_SWITCH) ? "false" : value;
-}
 
 /* ---- Start-up ---- */
 
 static bool property_is(const char *name, const char *value)
 {
-    const char *actual = runtime_property(name);
+    const char *actual = host_property(name);
     return actual && strcasecmp(actual, value) == 0;
 }
 
@@ -62,7 +52,7 @@ static void start_heap(void)
     };
     if (!gc_start(&config)) {
         fputs("clivm: cannot reserve address space for the heap; raise `ulimit -v` or lower --heap-limit\n", stderr);
-        exit(EXIT_CANNOT_START);
+        exit(EXIT_BAD_SETUP);
     }
 }
 
@@ -114,7 +104,7 @@ static void start_library(void)
 
 static void run_startup_hooks(void)
 {
-    if (property_is(EVENT_SOURCE_SWITCH, "true"))
+    if (property_is("System.Diagnostics.Tracing.EventSource.IsSupported", "true"))
         call_root(CORELIB_METHOD("System.Diagnostics.Tracing", "EventSource", "InitializeDefaultEventSources", 0),
                   NULL);
     const char *hooks = getenv("DOTNET_STARTUP_HOOKS");

@@ -15,6 +15,3 @@ extern _Atomic int32_t runtime_exit_code;
 
 /* Environment.ProcessorCount: DOTNET_PROCESSOR_COUNT, or what the affinity mask and the cgroup allow. Any thread. */
 uint32_t runtime_processor_count(void);
-
-/* A property as the program sees it: the host's, or clivm's default; NULL if there is neither. */
-const char *runtime_property(const char *name);

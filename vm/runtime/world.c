@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "vm/base/os.h"
+#include "vm/interop/com.h"
 #include "vm/runtime/monitor.h"
 #include "vm/runtime/stack.h"
 
@@ -140,6 +141,7 @@ void host_stop_world(void)
             wait_until_stopped(thread);
     }
     monitor_deflate_idle();
+    com_update_roots();
 }
 
 void host_start_world(void)
