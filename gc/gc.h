@@ -67,6 +67,7 @@ typedef struct {
     uint64_t heap_limit_bytes; /* 0 for none of the user's */
     bool background;
     bool stress;
+    const char *system_root; /* for tests: a folder that stands for "/" when limits are read; or NULL */
 } GcConfig;
 
 /* These three need no managed mode, but attach and detach must not run while the world is stopped. */

@@ -1,0 +1,35 @@
+/* gc/collect.h - pauses: what each one does, and when one is needed.
+ *
+ * A pause stops the world, then holds the collector's thread. It never takes the heap's lock for long, because no
+ * thread is stopped or held while it has that lock.
+ *
+ * Threads: a mutator in managed mode, or the collector's thread outside its turn. All of these may collect. */
+#pragma once
+
+#include "gc/heap.h"
+
+typedef enum {
+    PAUSE_AS_DUE, /* the young generation, and the old one if its budget says so */
+    PAUSE_YOUNG,
+    PAUSE_BEGIN_CYCLE, /* unless one is under way */
+    PAUSE_END_CYCLE,
+    PAUSE_FULL,
+    PAUSE_THOROUGH, /* full, leaving the longest free runs and no free page resident */
+} PauseKind;
+
+void collect_now(PauseKind kind);
+
+/* Before a mutator takes more memory for an object of `size_bytes`. */
+void collect_if_due(size_t size_bytes);
+
+/* An allocation that the limit or the system has denied. */
+typedef struct {
+    size_t size_bytes;
+    uint64_t pauses_seen; /* collect_pause_count, before the attempt */
+    uint32_t step, retries;
+} Shortage;
+
+uint64_t collect_pause_count(void);
+
+/* Collects harder each time. False when there is no point in another attempt. */
+bool collect_for_shortage(Shortage *shortage);

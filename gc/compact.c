@@ -1,0 +1,271 @@
+#include "gc/compact.h"
+
+#include "gc/budget.h"
+#include "gc/cards.h"
+#include "gc/handles.h"
+#include "gc/mark.h"
+#include "gc/nursery.h"
+#include "gc/regions.h"
+#include "gc/roots.h"
+
+/* A region's `filled_bytes` is planned to be where its last object will end. */
+typedef struct {
+    Extent room;  /* where the next group goes */
+    bool scatter; /* under stress: into new regions, so that every object moves */
+} Plan;
+
+/* Nothing below it moves. */
+static uintptr_t first_moved_offset;
+
+static bool is_movable(uint32_t region)
+{
+    return gc_heap.map.kinds[region] == REGION_OLD;
+}
+
+/* Makes the whole heap old, with no holes, marks or dirty cards. */
+static void prepare_regions(void)
+{
+    holes_reset();
+    for (uint32_t region = 0; region < gc_heap.region_count; region++) {
+        switch ((RegionKind)gc_heap.map.kinds[region]) {
+        case REGION_FREE: continue;
+        case REGION_YOUNG:
+            nursery_note_all_starts(region);
+            gc_heap.map.kinds[region] = REGION_OLD;
+            break;
+        case REGION_YOUNG_LARGE: regions_promote_large(region); break;
+        default: break;
+        }
+        memset(&gc_heap.map.cards[region_first_card(region)], 0, REGION_CARDS);
+        if (is_movable(region))
+            gc_heap.regions[region].filled_bytes = 0;
+    }
+    nursery_reset();
+    handles_forget_young();
+}
+
+static void pin(Object *object)
+{
+    if (kind_of(object) != REGION_OLD)
+        return;
+    gc_heap.map.cards[card_of(object)] = CARD_PINNED;
+    gc_heap.regions[region_of(object)].has_pins = true;
+}
+
+/* ---- Planning ---- */
+
+static void open_next_region(Plan *plan)
+{
+    uint32_t region = plan->room.end ? region_of(plan->room.end) : 0;
+    if (plan->scatter)
+        region = region_take(REGION_OLD);
+    while (!is_movable(region))
+        region++;
+    plan->room = (Extent){region_start(region), region_start(region + 1)};
+}
+
+static void note_planned(const uint8_t *end)
+{
+    uint32_t region = region_of(end - 1);
+    gc_heap.regions[region].filled_bytes = (uint32_t)(end - region_start(region));
+}
+
+static uint32_t bytes_in(uint64_t marks)
+{
+    return count_bits(marks) * GRANULE_BYTES;
+}
+
+/* The marks from the start of a card that belong to an object of an earlier one. */
+static size_t carried_bytes(size_t card)
+{
+    uint64_t starts = gc_heap.map.starts[card] & gc_heap.map.marks[card];
+    return bytes_in(gc_heap.map.marks[card] & ((starts & -starts) - 1));
+}
+
+static void plan_region(Plan *plan, uint32_t region)
+{
+    const uint64_t *marks = gc_heap.map.marks, *starts = gc_heap.map.starts;
+    for (size_t card = region_first_card(region), end = card + REGION_CARDS; card < end; card++) {
+        uint64_t live = starts[card] & marks[card];
+        if (!live)
+            continue;
+        size_t carried = carried_bytes(card), overhang = 0;
+        for (size_t next = card + 1; next < end && marks[next] & 1; next++) {
+            overhang += carried_bytes(next);
+            if (starts[next] & marks[next])
+                break;
+        }
+
+        if (gc_heap.map.cards[card] == CARD_PINNED) {
+            uint8_t *group_end = card_start(card + 1) - __builtin_clzll(marks[card]) * GRANULE_BYTES + overhang;
+            note_planned(group_end);
+            if (!plan->scatter)
+                plan->room = (Extent){group_end, region_start(region + 1)};
+            gc_heap.forwarding[card] = 0;
+            continue;
+        }
+        size_t size = bytes_in(marks[card]) - carried + overhang;
+        if (size > (size_t)(plan->room.end - plan->room.start))
+            open_next_region(plan);
+        gc_heap.forwarding[card] = (uintptr_t)plan->room.start - carried;
+        uint64_t run = marks[card] >> __builtin_ctzll(live);
+        bool has_gaps = run & (run + 1);
+        if (has_gaps || plan->room.start != (uint8_t *)card_first_object(card, live))
+            first_moved_offset = MIN(first_moved_offset, heap_offset(card_start(card)));
+        note_planned(plan->room.start += size);
+    }
+}
+
+static void take_free_regions_among_movable(void)
+{
+    uint32_t end = gc_heap.region_count;
+    while (end > 0 && !is_movable(end - 1))
+        end--;
+    for (uint32_t region = 0; region < end; region++)
+        if (gc_heap.map.kinds[region] == REGION_FREE)
+            region_take_at(region, REGION_OLD);
+}
+
+static void plan_moves(size_t live_bytes, bool make_runs)
+{
+    size_t scatter_regions = live_bytes / (REGION_BYTES - LARGE_OBJECT_BYTES - CARD_BYTES) + 1;
+    Plan plan = {.scatter = gc_heap.stress && !make_runs && budget_allows(scatter_regions * REGION_BYTES) &&
+                            regions_make_ready(scatter_regions)};
+    if (make_runs)
+        take_free_regions_among_movable();
+    first_moved_offset = UINTPTR_MAX;
+    for (uint32_t region = 0; region < gc_heap.region_count; region++)
+        if (is_movable(region))
+            plan_region(&plan, region);
+}
+
+/* ---- Moving ---- */
+
+static ALWAYS_INLINE Object *new_place(const HeapMap *map, Object *object)
+{
+    uintptr_t offset = (uintptr_t)object - (uintptr_t)map->base;
+    if (offset >= map->size_bytes || offset < first_moved_offset || map->kinds[offset >> REGION_SHIFT] != REGION_OLD)
+        return object;
+    size_t card = offset >> GC_CARD_SHIFT;
+    uintptr_t group = gc_heap.forwarding[card];
+    return group ? (Object *)(group + bytes_in(map->marks[card] & (granule_bit(offset) - 1))) : object;
+}
+
+static ALWAYS_INLINE void update(void *context, Object **slot)
+{
+    Object *moved = new_place(context, *slot);
+    /* An array that was never written stays out of memory. */
+    if (moved != *slot)
+        *slot = moved;
+}
+
+static Object *survivor(Object *object)
+{
+    return mark_tracer.survivor(object) ? new_place(&gc_heap.map, object) : NULL;
+}
+
+static void update_immovable(uint32_t region)
+{
+    HeapMap map = gc_heap.map;
+    if (map.kinds[region] == REGION_LARGE && is_marked((Object *)region_start(region)))
+        object_visit((Object *)region_start(region), update, &map);
+    if (map.kinds[region] != REGION_PINNED)
+        return;
+    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++)
+        for (uint64_t live = map.starts[card] & map.marks[card]; live; live &= live - 1)
+            object_visit(card_first_object(card, live), update, &map);
+}
+
+/* A new start is never taken for an object yet to be moved: it lies in a card whose starts have been read, or in a new
+ * region, which has no marks. */
+static size_t move_region(uint32_t region)
+{
+    HeapMap map = gc_heap.map;
+    size_t moved_bytes = 0;
+    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++) {
+        uint64_t live = map.starts[card] & map.marks[card];
+        if (!live)
+            continue;
+        map.starts[card] = 0;
+        uint8_t *place = (uint8_t *)new_place(&map, card_first_object(card, live));
+        for (bool pinned = !gc_heap.forwarding[card]; live; live &= live - 1) {
+            Object *object = card_first_object(card, live);
+            size_t size = object_bytes(object);
+            object_visit(object, update, &map);
+            if (pinned) {
+                place = (uint8_t *)object;
+            } else if (place != (uint8_t *)object) {
+                object_copy(place, object, size);
+                moved_bytes += size;
+            }
+            bitmap_set(map.starts, (uintptr_t)(place - map.base));
+            place += size;
+        }
+    }
+    return moved_bytes;
+}
+
+static void forget_dead_starts(uint32_t region)
+{
+    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++)
+        gc_heap.map.starts[card] &= gc_heap.map.marks[card];
+}
+
+/* Frees a region that has been left empty, and makes holes of the room in any other. */
+static void finish_region(uint32_t index)
+{
+    Region *region = &gc_heap.regions[index];
+    if (region->filled_bytes == 0) {
+        region_free(index);
+        return;
+    }
+    regions_note_written(region_start(index), REGION_BYTES);
+    uint64_t *marks = gc_heap.map.marks;
+    bitmap_clear_region(marks, index);
+    if (!region->has_pins)
+        bitmap_set_range(marks, heap_offset(region_start(index)), region->filled_bytes);
+    for (size_t card = region_first_card(index); region->has_pins && card < region_first_card(index + 1); card++) {
+        gc_heap.map.cards[card] = 0;
+        for (uint64_t starts = gc_heap.map.starts[card]; starts; starts &= starts - 1) {
+            Object *object = card_first_object(card, starts);
+            bitmap_set_range(marks, heap_offset(object), object_bytes(object));
+        }
+    }
+    region->has_pins = false;
+    sweep_region(index);
+}
+
+size_t compact_heap(bool make_runs)
+{
+    prepare_regions();
+    mark_begin();
+    mark_roots();
+    mark_tracer.drain();
+    weak_process(&mark_tracer);
+    gc_heap.old_bytes = mark_end();
+
+    roots_visit_pinned(pin);
+    for (uint32_t region = 0; region < gc_heap.region_count; region++)
+        if (is_movable(region))
+            forget_dead_starts(region);
+    plan_moves(gc_heap.old_bytes, make_runs);
+
+    size_t moved_bytes = 0;
+    for (uint32_t region = 0; region < gc_heap.region_count; region++) {
+        if (!is_movable(region)) {
+            update_immovable(region);
+            continue;
+        }
+        moved_bytes += move_region(region);
+        /* The regions that were taken to slide into must not add to the peak. */
+        if (make_runs && gc_heap.regions[region].filled_bytes == 0)
+            region_give_back_contents(region);
+    }
+    roots_update(survivor);
+
+    for (uint32_t region = 0; region < gc_heap.region_count; region++)
+        if (is_movable(region))
+            finish_region(region);
+    sweep_immovable();
+    return moved_bytes;
+}

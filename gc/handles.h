@@ -1,0 +1,18 @@
+/* gc/handles.h - the handle tables, as a collection sees them. In a pause.
+ *
+ * Invariant: a free slot holds null, and a block that may refer to a young object says so. */
+#pragma once
+
+#include "gc/weak.h"
+
+/* Visits the slots that are not null; of a dependent handle, both. */
+void handles_visit(HandleKind kind, bool young_only, SlotVisitor *visit, void *context);
+
+/* Keeps each dependent whose key survives so far. Returns whether it found a new one. */
+bool handles_keep_dependents(const Tracer *tracer);
+
+/* Clears the handles whose objects are dead, and updates the others. */
+void handles_clear_dead(HandleKind kind, const Tracer *tracer);
+
+/* Once the young generation is empty. */
+void handles_forget_young(void);

@@ -1,0 +1,202 @@
+/* gc/heap.h - the heap's geometry and side tables, shared by the collector's modules.
+ *
+ * The heap is one reservation, cut into regions. Objects are born in young regions, and a young collection makes
+ * every survivor old, so the young generation is empty after each pause. Nothing but objects is written in the heap,
+ * apart from the links of holes; all else is in tables that have one entry for each card of 64 granules.
+ *
+ * Invariant: in an old region, `starts` has a bit for the first granule of each object, and every reference in those
+ *   objects is valid. In a region that is still `unswept`, this holds only for the objects that are also marked.
+ * Invariant: `marks` is clear, except from the start of marking until the region's sweep. An object that has been
+ *   reached has the bit of its first granule; once scanned, a small one has the bits of all its granules.
+ * Threads: a pause owns everything. Between pauses, the collector's thread owns `marks` and the old holes, and `lock`
+ *   guards the regions, the nursery, the pinned holes and the list of mutators. */
+#pragma once
+
+#include "gc/gc.h"
+#include "vm/base/os.h"
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+enum {
+    KIB = 1024,
+    MIB = 1024 * KIB,
+    GRANULE_SHIFT = 3,
+    GRANULE_BYTES = 1 << GRANULE_SHIFT,
+    CARD_BYTES = 1 << GC_CARD_SHIFT,
+    CARD_GRANULES = CARD_BYTES / GRANULE_BYTES,
+    REGION_SHIFT = 18,
+    REGION_BYTES = 1 << REGION_SHIFT,
+    REGION_CARDS = REGION_BYTES / CARD_BYTES,
+    LARGE_OBJECT_BYTES = 85000, /* and above; as .NET documents it */
+    POISON_BYTE = 0xDB,         /* fills the place that an object has left, under stress */
+};
+
+_Static_assert(CARD_GRANULES == 64, "a card is one word of a bitmap");
+
+#define NO_REGION UINT32_MAX
+
+/* A large object has a run of regions to itself: a head, then tails. Only a head is ever named by a reference. */
+typedef enum {
+    REGION_FREE,
+    REGION_OLD,
+    REGION_SPARSE, /* old, and to be emptied by the background cycle under way */
+    REGION_PINNED, /* old, with the objects that never move */
+    REGION_LARGE,
+    REGION_LARGE_TAIL,
+    REGION_YOUNG,
+    REGION_YOUNG_WITH_PINS, /* during a young collection: its pinned objects are marked */
+    REGION_YOUNG_LARGE,
+    REGION_YOUNG_LARGE_TAIL,
+} RegionKind;
+
+typedef struct {
+    uint32_t dirty_bytes;    /* from its start; the rest is zero and takes no memory */
+    uint32_t charged_bytes;  /* what it counts against the limit */
+    uint32_t filled_bytes;   /* young: handed out; small and old: in objects, as of its sweep and what came since */
+    uint32_t head;           /* a large object's first region */
+    uint32_t next;           /* links the regions that a collection has yet to deal with */
+    uint32_t incoming_count; /* sparse: the references to it that marking has seen */
+    bool unswept;
+    bool has_pins; /* during a compaction */
+} Region;
+
+/* What never changes once the heap is made. A hot loop keeps a copy, which no store can be taken to change. */
+typedef struct {
+    uint8_t *base;
+    uintptr_t size_bytes;
+    uint8_t *kinds; /* RegionKind, by region */
+    uint8_t *cards;
+    uint64_t *starts, *marks;
+} HeapMap;
+
+typedef struct {
+    HeapMap map;
+    Region *regions;
+    uintptr_t *forwarding;         /* by card, during a compaction */
+    _Atomic uint32_t region_count; /* that can be used without asking the system; only grows */
+    Lock lock;
+    GcMutator *mutators;
+    const char *system_root; /* for limits_read */
+    bool stress;
+    bool marking; /* a background cycle is; changes only in a pause */
+
+    size_t charged_bytes, resident_bytes; /* the sums over all regions */
+    size_t young_bytes;                   /* handed to threads since the last pause */
+    size_t old_bytes;                     /* in old objects that have not been found dead */
+    uint64_t detached_allocated_bytes;    /* by threads that have ended */
+} Heap;
+
+extern Heap gc_heap;
+
+static inline bool kind_is_young(uint8_t kind)
+{
+    return kind >= REGION_YOUNG;
+}
+
+static inline bool kind_is_old(uint8_t kind)
+{
+    return kind != REGION_FREE && kind < REGION_YOUNG;
+}
+
+/* At least `size_bytes` for an address outside the heap, such as null. */
+static inline uintptr_t heap_offset(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)gc_heap.map.base;
+}
+
+static inline uint32_t region_of(const void *address)
+{
+    return (uint32_t)(heap_offset(address) >> REGION_SHIFT);
+}
+
+static inline uint8_t *region_start(uint32_t region)
+{
+    return gc_heap.map.base + ((uintptr_t)region << REGION_SHIFT);
+}
+
+static inline size_t region_first_card(uint32_t region)
+{
+    return (size_t)region * REGION_CARDS;
+}
+
+/* For an object or null. REGION_FREE outside the heap. */
+static inline RegionKind kind_of(const void *address)
+{
+    uintptr_t offset = heap_offset(address);
+    return offset < gc_heap.map.size_bytes ? gc_heap.map.kinds[offset >> REGION_SHIFT] : REGION_FREE;
+}
+
+static inline size_t card_of(const void *address)
+{
+    return heap_offset(address) >> GC_CARD_SHIFT;
+}
+
+static inline uint8_t *card_start(size_t card)
+{
+    return gc_heap.map.base + (card << GC_CARD_SHIFT);
+}
+
+/* The object at the lowest of a card's `bits`. */
+static inline Object *card_first_object(size_t card, uint64_t bits)
+{
+    return (Object *)(card_start(card) + __builtin_ctzll(bits) * GRANULE_BYTES);
+}
+
+/* ---- The two bitmaps, by offset in the heap ---- */
+
+static inline uint64_t granule_bit(uintptr_t offset)
+{
+    return (uint64_t)1 << (offset >> GRANULE_SHIFT & (CARD_GRANULES - 1));
+}
+
+static inline bool bitmap_test(const uint64_t *bitmap, uintptr_t offset)
+{
+    return bitmap[offset >> GC_CARD_SHIFT] & granule_bit(offset);
+}
+
+static inline void bitmap_set(uint64_t *bitmap, uintptr_t offset)
+{
+    bitmap[offset >> GC_CARD_SHIFT] |= granule_bit(offset);
+}
+
+/* `size_bytes` is not 0. */
+static inline void bitmap_set_range(uint64_t *bitmap, uintptr_t offset, size_t size_bytes)
+{
+    uintptr_t last_offset = offset + size_bytes - GRANULE_BYTES;
+    uint64_t *word = &bitmap[offset >> GC_CARD_SHIFT], *last = &bitmap[last_offset >> GC_CARD_SHIFT];
+    uint64_t bits = -granule_bit(offset);
+    for (; word < last; bits = UINT64_MAX)
+        *word++ |= bits;
+    *word |= bits & (granule_bit(last_offset) * 2 - 1);
+}
+
+static inline void bitmap_clear_region(uint64_t *bitmap, uint32_t region)
+{
+    memset(&bitmap[region_first_card(region)], 0, REGION_CARDS * sizeof(*bitmap));
+}
+
+/* The builtin is a call where the target's baseline has no instruction for it; compilers know this form as well. */
+static inline uint32_t count_bits(uint64_t bits)
+{
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return (uint32_t)(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
+}
+
+static inline bool is_marked(const Object *object)
+{
+    return bitmap_test(gc_heap.map.marks, heap_offset(object));
+}
+
+/* The last object to start at or before `address` in its region of small objects, by `starts`; NULL if none does. */
+static inline Object *start_at_or_before(const void *address)
+{
+    size_t card = card_of(address);
+    uint64_t bits = gc_heap.map.starts[card] & (granule_bit(heap_offset(address)) * 2 - 1);
+    while (!bits) {
+        if (card % REGION_CARDS == 0)
+            return NULL;
+        bits = gc_heap.map.starts[--card];
+    }
+    return (Object *)(card_start(card) + (CARD_GRANULES - 1 - __builtin_clzll(bits)) * GRANULE_BYTES);
+}

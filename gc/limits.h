@@ -1,0 +1,27 @@
+/* gc/limits.h - what the system lets the process use. Any thread may ask; each answer reads files anew. */
+#pragma once
+
+#include "vm/base/base.h"
+
+/* The tightest limits of the process's control group and of those above it, in version 1 or 2. */
+typedef struct {
+    uint64_t memory_bytes; /* 0 for none */
+    uint32_t cpu_count;    /* the quota, rounded up; 0 for none */
+} Limits;
+
+/* `root` is put before "/proc" and "/sys": "" but in tests. */
+Limits limits_read(const char *root);
+
+uint64_t limits_physical_bytes(void);
+uint64_t limits_physical_in_use_bytes(void); /* by the whole machine, without what it could reclaim */
+
+/* What RLIMIT_AS leaves to map; UINT64_MAX where there is no limit. */
+uint64_t limits_address_space_left_bytes(void);
+
+typedef struct {
+    uint64_t mapped_bytes, resident_bytes;
+    uint64_t shared_bytes; /* the resident pages that belong to files or to shared memory */
+} ProcessMemory;
+
+/* Zeros where /proc is not mounted. */
+ProcessMemory limits_process_memory(void);

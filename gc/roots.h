@@ -1,0 +1,25 @@
+/* gc/roots.h - the strong roots: threads' slots, statics, strong and pinned handles, and objects awaiting finalizers.
+ *
+ * A pause gathers the threads' slots once, before it changes anything, and finds each byref's object while the heap
+ * can still be walked. Everything here runs in a pause. */
+#pragma once
+
+#include "gc/object.h"
+
+/* False if there is no memory for the list; the pause must then do nothing. */
+bool roots_gather(void);
+
+/* `visit` may change the slot; a byref moves with its object. With `young_only`, roots that cannot refer to a young
+ * object may be left out. */
+void roots_visit(bool young_only, SlotVisitor *visit, void *context);
+
+/* An object that is pinned twice is visited twice. */
+void roots_visit_pinned(void (*visit)(Object *object));
+size_t roots_pinned_count(void);
+
+/* How many slots each collection has to look at. */
+size_t roots_count(void);
+
+/* After a collection of the whole heap has moved objects: brings every root, handle and finalizable object up to date,
+ * and the VM's weak tables. */
+void roots_update(Survivor *survivor);
