@@ -53,7 +53,9 @@ Method *method_get(Type *owner, Token token, const TypeList *args);
 /* By name and number of parameters, among those that `owner` itself declares; NULL if there is none. */
 Method *method_find(Type *owner, const char *name, uint32_t param_count);
 /* A method of an array type. `param_count` chooses among the constructors; NULL if there is no such method. */
-Method *method_of_array(Type *array, ArrayMethod which, uint32_t param_count, Error *err);
+Method *method_of_array(Type *array, ArrayMethod which, uint32_t param_count);
+/* The same, by position: Get, Set, Address and then the constructors. NULL past the last. */
+Method *type_array_method(Type *array, uint32_t index);
 /* Whether a generic method's arguments satisfy its constraints; fails with ERR_VERIFICATION. */
 bool method_check_constraints(Method *method, Error *err);
 /* A descriptor of METHOD_SYNTHETIC or METHOD_THUNK. It is static unless `signature` has a `this`. */

@@ -64,8 +64,8 @@ typedef struct {
 /* What the class library finds through a type's `auxiliary`. */
 typedef struct {
     _Atomic uint32_t flags;
-    void *unused;
-    Object *runtime_type; /* frozen; NULL until asked for */
+    _Atomic(struct DelegateInfo *) delegate; /* the runtime's, for a delegate type */
+    Object *runtime_type;                    /* frozen; NULL until asked for */
 } TypeAuxiliary;
 
 /* The targets of a type's interface and generic virtual calls. An open-addressed table with linear probing, from
@@ -112,6 +112,8 @@ struct Type {
     Type *element;             /* of an array, pointer or byref */
     Type **ancestors;          /* by depth, with itself last; NULL after that, up to TYPE_ANCESTOR_MIN entries */
     const ValueMap *value_map; /* value types; NULL where the collector has nothing to see */
+    /* Value types: bit n is set where byte n belongs to no field, at any depth. 0 unless the VM chose the layout. */
+    uint64_t padding;
 
     /* The type system's own. */
     uint32_t attributes;     /* of its TypeDef or GenericParam */
@@ -221,18 +223,21 @@ void type_format_name(Text *text, const Type *type, uint32_t flags);
 /* Every interface that the type has, inherited ones too. Made on first demand. */
 bool type_interfaces(Type *type, const TypeList **interfaces, Error *err);
 
+typedef enum { CAST_NO, CAST_YES, CAST_FAILED /* to load something: see `err` */ } CastResult;
+
 /* The types that a generic variable is constrained to. */
 bool type_constraints(Type *variable, const TypeList **constraints, Error *err);
 /* Whether an instantiation's arguments satisfy its definition's constraints; fails with ERR_TYPE_LOAD. type_instantiate
  * does not ask, and type_from_token asks unless a compiler has vouched for the module. */
 bool type_check_constraints(Type *type, Error *err);
 
-/* Of a laid-out type. Slots are numbered from 0, and an override has the slot of the method that it overrides. */
+/* The same for one argument of one generic variable, whose constraints are read in `context`. */
+CastResult type_satisfies_constraints(Type *variable, Type *argument, const GenericContext *context, Error *err);
+
+/* Slots are numbered from 0, and an override has the slot of the method that it overrides. */
 bool type_slot_count(Type *type, uint32_t *count, Error *err);
 
 /* ---- Casts ---- */
-
-typedef enum { CAST_NO, CAST_YES, CAST_FAILED /* to load something: see `err` */ } CastResult;
 
 /* Whether an object of exactly the type `from` is a `to`, with variance and array covariance. Cached. */
 CastResult type_can_cast(Type *from, Type *to, Error *err);

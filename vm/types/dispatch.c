@@ -1,0 +1,394 @@
+/* vm/types/dispatch.c - what a virtual call reaches (ECMA-335 II.12.2).
+ *
+ * For an interface method each class is asked in turn, from the most derived: first about the very interface, then
+ * about those that variance converts to it. Only then do default implementations count, in the same two rounds. */
+#include "vm/types/internal.h"
+
+_Alignas(8) DispatchCache dispatch_cache_empty = {.entries = {{0, 0}}};
+
+bool method_impl_read(Type *type, Token row, Column column, Member *method, Error *err)
+{
+    GenericContext context = type_context(type);
+    if (member_find_method(type->module, metadata_token(type_image(type), row, column), &context, method, err))
+        return true;
+    if (err->kind == ERR_MISSING_METHOD && column == METHOD_IMPL_BODY)
+        return type_fail_method_impl(type, "Signature for the body in a method implementation cannot be found", err);
+    return false;
+}
+
+static bool may_name(const Module *module, Token reference, Member method, const char *name)
+{
+    if (token_table(reference) == TABLE_METHOD_DEF)
+        return reference == method.token && module == method.owner->module;
+    return string_equals(metadata_string(module->image, reference, MEMBER_REF_NAME), name);
+}
+
+/* The body that one of `type`'s MethodImpl rows gives to `declaration`. */
+static Match find_explicit(Type *type, Member declaration, Member *body, Error *err)
+{
+    const char *name = member_name(declaration);
+    TokenList rows = type_rows(type, LIST_METHOD_IMPLS);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        Token row = token_list_at(rows, i);
+        Member named;
+        if (!may_name(type->module, metadata_token(type_image(type), row, METHOD_IMPL_DECLARATION), declaration, name))
+            continue;
+        if (!method_impl_read(type, row, METHOD_IMPL_DECLARATION, &named, err))
+            return MATCH_FAILED;
+        if (named.owner == declaration.owner && named.token == declaration.token)
+            return method_impl_read(type, row, METHOD_IMPL_BODY, body, err) ? MATCH_YES : MATCH_FAILED;
+    }
+    return MATCH_NO;
+}
+
+static Match has_interface(Type *type, Type *interface, Error *err)
+{
+    TYPE_BUFFER(like);
+    if (!interfaces_like(type, interface->definition, &like, err))
+        return MATCH_FAILED;
+    return type_buffer_has(&like, interface) ? MATCH_YES : MATCH_NO;
+}
+
+/* `interface` as the definition of `type` has it. Methods match there, where !0 and int32 are still different. */
+static Type *as_defined(Type *type, Type *interface, Error *err)
+{
+    TYPE_BUFFER(like);
+    if (!type->args || !interface->args)
+        return interface;
+    if (!interfaces_like(type->definition, interface->definition, &like, err))
+        return NULL;
+    GenericContext context = type_context(type);
+    for (uint32_t i = 0; i < like.count; i++) {
+        Type *exact = like.count == 1 ? interface : type_substitute(like.items[i], &context, err);
+        if (!exact || exact == interface)
+            return exact ? like.items[i] : NULL;
+    }
+    return interface;
+}
+
+/* A public virtual method with the name and signature of `declaration`, in `type` or else in a base class. */
+static Match find_implicit(Type *type, Member declaration, bool inherited_too, Member *body, Error *err)
+{
+    declaration.owner = as_defined(type, declaration.owner, err);
+    if (!declaration.owner)
+        return MATCH_FAILED;
+    for (Type *defined = type->definition; defined; defined = defined->parent, type = type->parent) {
+        body->owner = type;
+        Match match = slots_find_public(defined, declaration, &body->token, err);
+        if (match != MATCH_NO || !inherited_too)
+            return match;
+    }
+    return MATCH_NO;
+}
+
+/* What `type` itself says of a method of one of its interfaces. A class that lists an interface again implements it
+ * anew, but only with methods of its own; any other has a say only where its base classes had none. */
+static Match find_in_class(Type *type, Member declaration, Member *body, Error *err)
+{
+    Match match = find_explicit(type, declaration, body, err);
+    if (match != MATCH_NO || (member_flags(declaration) & METHOD_ATTR_STATIC))
+        return match;
+    Match inherited = type->parent ? has_interface(type->parent, declaration.owner, err) : MATCH_NO;
+    if (inherited != MATCH_YES)
+        return inherited == MATCH_NO ? find_implicit(type, declaration, true, body, err) : MATCH_FAILED;
+
+    Match listed = interface_is_listed(type, declaration.owner, err);
+    if (listed == MATCH_FAILED || (listed == MATCH_NO && !type_is_abstract(type->parent)))
+        return listed;
+    match = listed == MATCH_YES ? find_implicit(type, declaration, false, body, err) : MATCH_NO;
+    if (match != MATCH_NO)
+        return match;
+    /* A base class that leaves the method open is rare, and this is the cheaper test. */
+    match = find_implicit(type, declaration, listed == MATCH_YES, body, err);
+    if (match != MATCH_YES)
+        return match;
+    Member earlier;
+    match = dispatch_find_in_classes(type->parent, declaration, &earlier, err);
+    return match == MATCH_FAILED ? match : match == MATCH_NO ? MATCH_YES : MATCH_NO;
+}
+
+Match dispatch_find_in_classes(Type *type, Member declaration, Member *body, Error *err)
+{
+    for (; type; type = type->parent) {
+        Match match = has_interface(type, declaration.owner, err);
+        if (match != MATCH_YES)
+            return match;
+        match = find_in_class(type, declaration, body, err);
+        if (match != MATCH_NO)
+            return match;
+    }
+    return MATCH_NO;
+}
+
+/* Leaves in `candidates` those of `type`'s interfaces that a call through `interface` may use, that one first. */
+static bool compatible_interfaces(Type *type, Type *interface, TypeBuffer *candidates, Error *err)
+{
+    TYPE_BUFFER(like);
+    if (type->definition == interface->definition)
+        type_buffer_add(&like, type);
+    if (!interfaces_like(type, interface->definition, &like, err))
+        return false;
+    if (type_buffer_has(&like, interface))
+        type_buffer_add(candidates, interface);
+    for (uint32_t i = 0; i < like.count; i++) {
+        CastResult result = like.items[i] == interface ? CAST_NO : cast_by_variance(like.items[i], interface, err);
+        if (result == CAST_FAILED)
+            return false;
+        if (result == CAST_YES)
+            type_buffer_add(candidates, like.items[i]);
+    }
+    return true;
+}
+
+static Match find_with_variance(Type *type, Member declaration, Member *body, Error *err)
+{
+    for (; type && !type_is_interface(type); type = type->parent) {
+        TYPE_BUFFER(candidates);
+        if (!compatible_interfaces(type, declaration.owner, &candidates, err))
+            return MATCH_FAILED;
+        if (candidates.count == 0)
+            break;
+        for (uint32_t i = 0; i < candidates.count; i++) {
+            Match match = find_in_class(type, (Member){candidates.items[i], declaration.token}, body, err);
+            if (match != MATCH_NO)
+                return match;
+        }
+    }
+    return MATCH_NO;
+}
+
+/* ---- Default implementations ---- */
+
+static Match offered_body(Type *interface, Member declaration, Member *body, Error *err)
+{
+    if (interface != declaration.owner)
+        return find_explicit(interface, declaration, body, err);
+    *body = declaration;
+    return member_flags(declaration) & METHOD_ATTR_ABSTRACT ? MATCH_NO : MATCH_YES;
+}
+
+/* Adds the interfaces of `type`, or itself, that have a body for `declaration`, even an abstract one. */
+static bool collect_offers(Type *type, Member declaration, TypeBuffer *offers, Error *err)
+{
+    const TypeList *interfaces;
+    if (!type_interfaces(type, &interfaces, err))
+        return false;
+    for (uint32_t i = type_is_interface(type) ? 0 : 1; i <= type_list_count(interfaces); i++) {
+        Type *interface = i == 0 ? type : interfaces->items[i - 1];
+        Member body;
+        Match match = offered_body(interface, declaration, &body, err);
+        if (match == MATCH_FAILED)
+            return false;
+        if (match == MATCH_YES)
+            type_buffer_add(offers, interface);
+    }
+    return true;
+}
+
+static Match is_superseded(Type *offer, const TypeBuffer *offers, Error *err)
+{
+    Match match = MATCH_NO;
+    for (uint32_t i = 0; i < offers->count && match == MATCH_NO; i++)
+        match = has_interface(offers->items[i], offer, err);
+    return match;
+}
+
+static void fail_to_call(ErrorKind kind, Type *type, Member declaration, Error *err)
+{
+    Text interface = {0}, object = {0}, assembly = {0};
+    type_format_name(&interface, declaration.owner, NAME_NAMESPACE);
+    type_format_name(&object, type, NAME_NAMESPACE);
+    module_format_name(&assembly, type->module);
+    bool ambiguous = kind == ERR_AMBIGUOUS_IMPL;
+    error_set(err, kind, "Could not call method '%s.%s' on %s '%s' with %s '%s' from assembly '%s' because %s.",
+              text_string(&interface), member_name(declaration), ambiguous ? "interface" : "type",
+              text_string(&interface), ambiguous ? "type" : "an instance of", text_string(&object),
+              text_string(&assembly),
+              ambiguous ? "there are multiple incompatible interface methods overriding this method"
+                        : "there is no implementation for the method");
+    text_free(&interface);
+    text_free(&object);
+    text_free(&assembly);
+}
+
+static Match find_most_specific(Type *type, Member declaration, bool must_be_unique, Member *body, Error *err)
+{
+    TYPE_BUFFER(offers);
+    if (!collect_offers(type, declaration, &offers, err))
+        return MATCH_FAILED;
+    Type *best = NULL;
+    for (uint32_t i = 0; i < offers.count && (!best || must_be_unique); i++) {
+        Match superseded = is_superseded(offers.items[i], &offers, err);
+        if (superseded == MATCH_FAILED)
+            return superseded;
+        if (superseded == MATCH_YES)
+            continue;
+        if (best) {
+            fail_to_call(ERR_AMBIGUOUS_IMPL, type, declaration, err);
+            return MATCH_FAILED;
+        }
+        best = offers.items[i];
+    }
+    return best ? offered_body(best, declaration, body, err) : MATCH_NO;
+}
+
+static Match find_default(Type *type, Member declaration, Member *body, Error *err)
+{
+    TYPE_BUFFER(candidates);
+    if (!compatible_interfaces(type, declaration.owner, &candidates, err))
+        return MATCH_FAILED;
+    Match match = MATCH_NO;
+    for (uint32_t i = 0; i < candidates.count && match == MATCH_NO; i++) {
+        Type *interface = candidates.items[i];
+        match =
+            find_most_specific(type, (Member){interface, declaration.token}, interface == declaration.owner, body, err);
+    }
+    return match;
+}
+
+Match dispatch_has_default(Type *type, Member declaration, Error *err)
+{
+    Member body;
+    Match match = find_with_variance(type, declaration, &body, err);
+    return match == MATCH_NO ? find_most_specific(type, declaration, false, &body, err) : match;
+}
+
+/* ---- Calls ---- */
+
+/* The arguments for the target: those of `declaration`, unless that is a generic definition. */
+static const TypeList *target_args(const Method *declaration)
+{
+    const Type *first = declaration->args ? declaration->args->items[0] : NULL;
+    bool is_definition = first && first->element_type == ELEMENT_TYPE_MVAR &&
+                         first->module == declaration->owner->module &&
+                         metadata_owner(type_image(first), first->token) == declaration->token;
+    return is_definition ? NULL : declaration->args;
+}
+
+static Method *target_method(Member body, const Method *declaration)
+{
+    return method_boxed_entry(method_get(body.owner, body.token, target_args(declaration)));
+}
+
+/* As on CoreCLR, one instantiation serves all reference types, except where the result's type shows. */
+static Method *dispatch_on_vector(const Method *declaration, Error *err)
+{
+    Type *helper = known_type(KNOWN_SZ_ARRAY_HELPER), *element = declaration->owner->args->items[0];
+    Member member = {declaration->owner, declaration->token};
+    const char *name = member_name(member);
+    Reader blob = member_signature(member).blob;
+    Method *generic = method_find(helper, name, signature_read_head(&blob).param_count);
+    if (!generic) {
+        error_set(err, ERR_MISSING_METHOD, "Method not found: 'System.SZArrayHelper.%s'.", name);
+        return NULL;
+    }
+    if (type_is_reference(element) && !string_equals(name, "GetEnumerator"))
+        element = known_type(KNOWN_OBJECT);
+    return method_get(helper, generic->token, type_list(&element, 1));
+}
+
+static Method *dispatch_interface(Type *type, Method *declaration, Error *err)
+{
+    Member wanted = {declaration->owner, declaration->token}, body;
+    if (type->element_type == ELEMENT_TYPE_SZARRAY && interface_is_for_vectors(wanted.owner))
+        return dispatch_on_vector(declaration, err);
+    if (!slots_load(type, err))
+        return NULL;
+    Match match = find_with_variance(type_is_array(type) ? type->parent : type, wanted, &body, err);
+    if (match == MATCH_YES) {
+        bool inherited = type_ancestor_like(type, body.owner->definition);
+        uint32_t slot = inherited ? slot_of_member(body) : NO_SLOT;
+        return target_method(slot == NO_SLOT ? body : slot_implementation(type, slot), declaration);
+    }
+    if (match == MATCH_NO)
+        match = find_default(type, wanted, &body, err);
+    if (match == MATCH_YES && !(member_flags(body) & METHOD_ATTR_ABSTRACT))
+        return target_method(body, declaration);
+    if (match != MATCH_FAILED)
+        fail_to_call(ERR_ENTRY_POINT_NOT_FOUND, type, wanted, err);
+    return NULL;
+}
+
+Method *method_dispatch(Type *type, Method *declaration, Error *err)
+{
+    declaration = method_unboxed(declaration);
+    if (declaration->kind != METHOD_DEFINED || !(declaration->attributes & METHOD_ATTR_VIRTUAL))
+        return method_boxed_entry(declaration);
+    if (type_is_interface(declaration->owner))
+        return dispatch_interface(type, declaration, err);
+    uint32_t slot;
+    if (!method_slot(declaration, &slot, err) || !slots_load(type, err))
+        return NULL;
+    if (slot == NO_SLOT || !type_ancestor_like(type, declaration->owner->definition)) {
+        fail_to_call(ERR_ENTRY_POINT_NOT_FOUND, type, (Member){declaration->owner, declaration->token}, err);
+        return NULL;
+    }
+    if (!declaration->args && atomic_load_explicit(&type->stage, memory_order_acquire) == TYPE_PREPARED)
+        return type_fill_slot(type, slot);
+    return target_method(slot_implementation(type, slot), declaration);
+}
+
+Method *method_dispatch_static(Type *type, Method *declaration, Error *err)
+{
+    return method_dispatch(type, declaration, err);
+}
+
+/* ---- The cache that compiled code reads ---- */
+
+/* The entry of `declaration`, or the free one where it belongs. */
+static struct DispatchEntry *probe(DispatchCache *cache, uint32_t declaration, struct DispatchEntry *seen)
+{
+    for (uint32_t at = declaration >> 4;; at++) {
+        struct DispatchEntry *entry = &cache->entries[at & cache->mask];
+        uint64_t whole = __atomic_load_n((uint64_t *)entry, __ATOMIC_ACQUIRE);
+        memcpy(seen, &whole, sizeof(whole));
+        if (!seen->declaration || seen->declaration == declaration)
+            return entry;
+    }
+}
+
+static void cache_add(DispatchCache *cache, struct DispatchEntry added)
+{
+    struct DispatchEntry seen, *entry = probe(cache, added.declaration, &seen);
+    if (seen.declaration)
+        return;
+    uint64_t whole;
+    memcpy(&whole, &added, sizeof(whole));
+    __atomic_store_n((uint64_t *)entry, whole, __ATOMIC_RELEASE);
+    cache->count++;
+}
+
+/* Kept at most half full. Code may still be reading the old table, so that stays. */
+static DispatchCache *cache_with_room(DispatchCache *old)
+{
+    if (old->count < (old->mask + 1) / 2)
+        return old;
+    uint32_t capacity = MAX(4, (old->mask + 1) * 2);
+    DispatchCache *cache = permanent_alloc(sizeof(DispatchCache) + capacity * sizeof(struct DispatchEntry));
+    cache->mask = capacity - 1;
+    for (uint32_t i = 0; i <= old->mask; i++) {
+        if (old->entries[i].declaration)
+            cache_add(cache, old->entries[i]);
+    }
+    return cache;
+}
+
+Method *method_dispatch_and_cache(Type *type, Method *declaration, Error *err)
+{
+    if (!type_prepare(type, err))
+        return NULL;
+    struct DispatchEntry seen;
+    probe(atomic_load_explicit(&type->dispatch, memory_order_acquire), address_pack(declaration), &seen);
+    if (seen.declaration)
+        return address_unpack(seen.target);
+
+    Method *target = method_dispatch(type, declaration, err);
+    if (!target)
+        return NULL;
+    lock_acquire(&types_lock);
+    DispatchCache *cache = cache_with_room(atomic_load_explicit(&type->dispatch, memory_order_relaxed));
+    cache_add(cache, (struct DispatchEntry){address_pack(declaration), address_pack(target)});
+    atomic_store_explicit(&type->dispatch, cache, memory_order_release);
+    lock_release(&types_lock);
+    return target;
+}

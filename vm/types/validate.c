@@ -1,0 +1,250 @@
+/* vm/types/validate.c - the rules for a type's definition that loading it does not itself depend on (ECMA-335 II.22).
+ *
+ * They are checked once for each definition, when the first type of it is prepared. */
+#include "vm/types/internal.h"
+
+static bool fail_on_method(Member method, const char *message, Error *err)
+{
+    return type_fail(method.owner, message, member_name(method), err);
+}
+
+/* ---- Fields ---- */
+
+static bool check_field(Type *type, Token field, Error *err)
+{
+    uint32_t flags = metadata_value(type_image(type), field, FIELD_FLAGS);
+    bool is_static = flags & FIELD_ATTR_STATIC;
+    if (!is_static && type_is_interface(type))
+        return type_fail(type, "Instance field in an interface.", NULL, err);
+    if (flags & FIELD_ATTR_LITERAL)
+        return is_static || type_reject(type, "the format is invalid", err);
+
+    Reader blob = field_type_signature(type, field), ahead = blob;
+    ElementType kind = read_u8(&ahead);
+    bool on_stack_only = kind == ELEMENT_TYPE_BYREF || kind == ELEMENT_TYPE_TYPEDBYREF;
+    if (kind == ELEMENT_TYPE_VAR) {
+        uint32_t index = read_compressed(&ahead);
+        on_stack_only = index < type_list_count(type->args) &&
+                        (type->args->items[index]->attributes & GENERIC_ATTR_ALLOW_BYREF_LIKE);
+    } else if ((kind == ELEMENT_TYPE_GENERICINST ? read_u8(&ahead) : kind) == ELEMENT_TYPE_VALUETYPE) {
+        /* A dynamic type's static may be of a type that is not finished yet. */
+        if (is_static && type->module->dynamic)
+            return true;
+        GenericContext context = type_context(type);
+        Type *value = type_from_signature(type->module, &blob, &context, err);
+        if (!value || !type_check_constraints(value, err))
+            return false;
+        on_stack_only = type_is_byref_like(value);
+    }
+    if (!on_stack_only || (!is_static && type_is_byref_like(type)))
+        return true;
+    return type_fail(type, "A ByRef or ByRef-like type cannot be used as the type for {member}.",
+                     is_static ? "a static field" : "an instance field in a non-ByRef-like type", err);
+}
+
+static bool check_fields(Type *type, Error *err)
+{
+    TokenList rows = type_rows(type, LIST_FIELDS);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        if (!check_field(type, token_list_at(rows, i), err))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Methods ---- */
+
+static const char *method_fault(Member method)
+{
+    const Type *type = method.owner;
+    uint32_t flags = member_flags(method);
+    bool is_static = flags & METHOD_ATTR_STATIC, is_virtual = flags & METHOD_ATTR_VIRTUAL;
+    Reader blob = member_signature(method).blob;
+    if (is_static == ((peek_u8(&blob) & CALLCONV_HAS_THIS) != 0))
+        return "Could not load type '{type}' from assembly '{assembly}' because the format is invalid.";
+    if (is_static && is_virtual && !type_is_interface(type))
+        return "Method '{member}' in type '{type}' from assembly '{assembly}' cannot be a static and a virtual.";
+    if ((flags & METHOD_ATTR_ABSTRACT) && !is_virtual && !(is_static && type_is_interface(type)))
+        return "Non-virtual abstract method.";
+    if ((flags & METHOD_ATTR_ABSTRACT) && !type_is_abstract(type) && !type_is_interface(type))
+        return "Abstract method in non-abstract class.";
+    if ((flags & METHOD_ATTR_RT_SPECIAL_NAME) && is_virtual)
+        return "Constructor '{member}' on type '{type}' from assembly '{assembly}' does not have the correct name or "
+               "signature.";
+    if (type_is_enum(type))
+        return "Method in an enum.";
+    return NULL;
+}
+
+static bool check_methods(Type *type, Error *err)
+{
+    TokenList rows = type_rows(type, LIST_METHODS);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        Member method = {type, token_list_at(rows, i)};
+        const char *fault = method_fault(method);
+        if (fault)
+            return fail_on_method(method, fault, err);
+    }
+    return true;
+}
+
+static Type *result_type(Member method, const TypeList *method_args, Error *err)
+{
+    Reader blob = member_signature(method).blob;
+    signature_read_head(&blob);
+    return type_from_signature(method.owner->module, &blob, &(GenericContext){method.owner->args, method_args}, err);
+}
+
+/* A class may override another's method with one whose result is a more derived reference type. */
+static Match has_covariant_result(Member body, Member declaration, Error *err)
+{
+    if (type_is_interface(declaration.owner) || type_is_value_type(body.owner))
+        return MATCH_NO;
+    Match match = signatures_match_but_for_result(member_signature(body), member_signature(declaration), err);
+    if (match != MATCH_YES || body.owner->module->dynamic)
+        return match;
+    const TypeList *method_args = generic_parameters_of(body.owner->module, body.token);
+    Type *narrow = result_type(body, method_args, err);
+    Type *wide = narrow ? result_type(declaration, method_args, err) : NULL;
+    if (!wide)
+        return MATCH_FAILED;
+    CastResult result = type_is_value_type(narrow) ? CAST_NO : type_can_cast(narrow, wide, err);
+    return result == CAST_YES ? MATCH_YES : result == CAST_NO ? MATCH_NO : MATCH_FAILED;
+}
+
+static bool check_method_impl(Type *type, Token row, Error *err)
+{
+    Member declaration, body;
+    const TypeList *interfaces;
+    if (!method_impl_read(type, row, METHOD_IMPL_DECLARATION, &declaration, err) ||
+        !method_impl_read(type, row, METHOD_IMPL_BODY, &body, err) || !type_interfaces(type, &interfaces, err))
+        return false;
+    if (!type_list_has(interfaces, declaration.owner) && !type_ancestor_like(type, declaration.owner->definition))
+        return type_fail(type,
+                         "Type '{type}' from assembly '{assembly}' tried to override method '{member}' but does not "
+                         "implement or inherit that method.",
+                         member_name(declaration), err);
+    uint32_t declared = member_flags(declaration), flags = member_flags(body);
+    if (!(declared & METHOD_ATTR_VIRTUAL))
+        return type_fail_method_impl(type, "Declaration referenced in a method implementation must be a virtual method",
+                                     err);
+    if (declared & METHOD_ATTR_FINAL)
+        return type_fail_method_impl(type, "Declaration referenced in a method implementation cannot be a final method",
+                                     err);
+    if (body.owner->definition != type && !(flags & METHOD_ATTR_STATIC))
+        return type_fail_method_impl(
+            type, "Body referenced in a method implementation must be defined in the same type", err);
+    if (!(flags & (METHOD_ATTR_VIRTUAL | METHOD_ATTR_STATIC)))
+        return fail_on_method(body,
+                              "Method '{member}' on type '{type}' from assembly '{assembly}' must be virtual to "
+                              "implement a method on an interface or super type.",
+                              err);
+    if (type_is_interface(type) && !(flags & (METHOD_ATTR_FINAL | METHOD_ATTR_STATIC)))
+        return fail_on_method(body,
+                              "Method implementation on an interface '{type}' from assembly '{assembly}' must be a "
+                              "final method.",
+                              err);
+    Match match = signatures_match(member_signature(body), member_signature(declaration), err);
+    if (match == MATCH_NO)
+        match = has_covariant_result(body, declaration, err);
+    if (match == MATCH_NO)
+        type_fail_method_impl(type, "Signature of the body and declaration in a method implementation do not match",
+                              err);
+    return match == MATCH_YES;
+}
+
+static bool check_method_impls(Type *type, Error *err)
+{
+    TokenList rows = type_rows(type, LIST_METHOD_IMPLS);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        if (!check_method_impl(type, token_list_at(rows, i), err))
+            return false;
+    }
+    return true;
+}
+
+/* ---- A class that can have objects has a body for every method ---- */
+
+static bool fail_unimplemented(const Type *type, Member method, Error *err)
+{
+    return type_fail(type,
+                     member_flags(method) & METHOD_ATTR_STATIC
+                         ? "Virtual static method '{member}' is not implemented on type '{type}' from assembly "
+                           "'{assembly}'."
+                         : "Method '{member}' in type '{type}' from assembly '{assembly}' does not have an "
+                           "implementation.",
+                     member_name(method), err);
+}
+
+static bool check_abstract_methods(Type *type, Error *err)
+{
+    for (Type *base = type->parent; base && type_is_abstract(base); base = base->parent) {
+        TokenList rows = type_rows(base, LIST_METHODS);
+        for (uint32_t i = 0; i < rows.count; i++) {
+            Member method = {base, token_list_at(rows, i)};
+            if ((member_flags(method) & METHOD_ATTR_ABSTRACT) && slot_of_member(method) != NO_SLOT &&
+                (member_flags(slot_implementation(type, slot_of_member(method))) & METHOD_ATTR_ABSTRACT))
+                return fail_unimplemented(type, method, err);
+        }
+    }
+    return true;
+}
+
+static bool check_interface_methods(Type *type, Type *interface, Error *err)
+{
+    TokenList rows = type_rows(interface, LIST_METHODS);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        Member method = {interface, token_list_at(rows, i)}, body;
+        uint32_t flags = member_flags(method);
+        if ((flags & (METHOD_ATTR_ABSTRACT | METHOD_ATTR_VIRTUAL | METHOD_ATTR_FINAL)) !=
+            (METHOD_ATTR_ABSTRACT | METHOD_ATTR_VIRTUAL))
+            continue;
+        Match match = dispatch_find_in_classes(type, method, &body, err);
+        if (match == MATCH_NO)
+            match = dispatch_has_default(type, method, err);
+        if (match != MATCH_YES)
+            return match == MATCH_NO && fail_unimplemented(type, method, err);
+    }
+    return true;
+}
+
+static bool check_interfaces(Type *type, Error *err)
+{
+    const TypeList *interfaces, *inherited = NULL;
+    if (!type_interfaces(type, &interfaces, err))
+        return false;
+    /* The class library's abstract classes leave no interface method open. */
+    Type *parent = type->parent;
+    if (parent && (!type_is_abstract(parent) || parent->module == corelib) && !type_interfaces(parent, &inherited, err))
+        return false;
+    for (uint32_t i = type_list_count(inherited); i < type_list_count(interfaces); i++) {
+        Type *interface = interfaces->items[i];
+        if (!type_check_constraints(interface, err) || !validate_type(interface, err) ||
+            (!type_is_abstract(type) && !type_is_interface(type) && !check_interface_methods(type, interface, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool check_kind(Type *type, Error *err)
+{
+    if (type_is_delegate(type) && !type_is_sealed(type))
+        return type_reject(type, "delegate classes must be sealed", err);
+    if (type_has_variance(type) && !type_is_interface(type) && !type_is_delegate(type))
+        return type_reject(
+            type, "it declares a covariant or contravariant type parameter and is not an interface or delegate", err);
+    return !type->parent || type_check_constraints(type->parent, err);
+}
+
+bool validate_type(Type *type, Error *err)
+{
+    type = type->definition;
+    if (type->module->types->vouched || !type_has_definition(type) || type_has_trait(type, TRAIT_VALIDATED))
+        return true;
+    if (!slots_load(type, err) || !check_kind(type, err) || !check_fields(type, err) || !check_methods(type, err) ||
+        !check_method_impls(type, err) || !check_interfaces(type, err) ||
+        (!type_is_abstract(type) && !check_abstract_methods(type, err)))
+        return false;
+    type_add_traits(type, TRAIT_VALIDATED);
+    return true;
+}
