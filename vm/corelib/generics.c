@@ -90,6 +90,16 @@ static void get_constraints(QCallType variable, ObjectOnStack result)
         throw_error(&err);
 }
 
+/* The library gives the definition as the context, so a constraint that names another parameter is checked against
+ * that parameter, and not against its argument. */
+static Bool32 satisfies_constraints(QCallType param, QCallType owner, Method *method, QCallType arg)
+{
+    Error err;
+    GenericContext context = {owner.handle ? qcall_type(owner)->args : NULL, method ? method->args : NULL};
+    CastResult result = type_satisfies_constraints(qcall_type(param), qcall_type(arg), &context, &err);
+    return result == CAST_FAILED ? throw_error(&err) : result == CAST_YES;
+}
+
 static uintptr_t get_variable_of_method(Method *method, Bool32 is_method_variable, uint32_t index)
 {
     const TypeList *args = is_method_variable ? method->args : method->owner->args;
@@ -201,6 +211,7 @@ IMPORTS(generics,
     {"RuntimeTypeHandle_GetDeclaringTypeHandleForGenericVariable", get_variable_owner, 1, 0},
     {"RuntimeTypeHandle_GetDeclaringMethodForGenericParameter", get_variable_method, 2, 0},
     {"RuntimeTypeHandle_GetConstraints", get_constraints, 2, 0},
+    {"RuntimeTypeHandle_SatisfiesConstraints", satisfies_constraints, 4, 0},
     {"UnsafeAccessors_ResolveGenericParamToTypeHandle", get_variable_of_method, 3, IMPORT_LEAF},
     {"RuntimeMethodHandle::HasMethodInstantiation", has_method_arguments, 1, IMPORT_LEAF},
     {"RuntimeMethodHandle::GetGenericParameterCount", get_method_argument_count, 1, IMPORT_LEAF},

@@ -68,22 +68,10 @@ static Method *get_current_method(const int32_t *mark)
 
 /* ---- The methods that a type declares ---- */
 
-/* Get, Set and Address, then the constructors. One that takes a length for each level of a jagged array has as many
- * parameters as there are levels; any other has one or two for each dimension. */
-static Method *array_method(Type *type, uint32_t index)
-{
-    Error err;
-    if (index < ARRAY_CONSTRUCTOR)
-        return method_of_array(type, index, 0, &err);
-    uint32_t nth = index - ARRAY_CONSTRUCTOR + 1;
-    return method_of_array(type, ARRAY_CONSTRUCTOR, type->element_type == ELEMENT_TYPE_ARRAY ? nth * type->rank : nth,
-                           &err);
-}
-
 static Method *declared_method(Type *type, uint32_t index)
 {
     if (type_is_array(type))
-        return array_method(type, index);
+        return type_array_method(type, index);
     TokenList methods = metadata_list(type->module->image, type->token, LIST_METHODS);
     return index < methods.count ? method_get(type, token_list_at(methods, index), NULL) : NULL;
 }
@@ -99,7 +87,7 @@ static void get_next_declared(Method **method)
     Type *type = (*method)->owner;
     uint32_t index = 0;
     if (type_is_array(type)) {
-        while (array_method(type, index) != *method)
+        while (type_array_method(type, index) != *method)
             index++;
     } else {
         TokenList methods = metadata_list(type->module->image, type->token, LIST_METHODS);

@@ -15,11 +15,6 @@ typedef struct DelegateInfo {
     _Atomic(Method *) shuffle, multicast;
 } DelegateInfo;
 
-static _Atomic(DelegateInfo *) *info_place(Type *type)
-{
-    return (_Atomic(DelegateInfo *) *)&type->auxiliary->unused;
-}
-
 static Method *find_invoke(Type *type)
 {
     const Image *image = type->module->image;
@@ -43,14 +38,14 @@ static DelegateInfo *make_info(Type *type, Error *err)
     DelegateInfo *info = PERMANENT_NEW(DelegateInfo), *earlier = NULL;
     info->invoke = invoke;
     info->signature = signature;
-    return atomic_compare_exchange_strong(info_place(type), &earlier, info) ? info : earlier;
+    return atomic_compare_exchange_strong(&type->auxiliary->delegate, &earlier, info) ? info : earlier;
 }
 
 static DelegateInfo *info_of(Type *type, Error *err)
 {
     if (!type_prepare(type, err))
         return NULL;
-    DelegateInfo *info = atomic_load_explicit(info_place(type), memory_order_acquire);
+    DelegateInfo *info = atomic_load_explicit(&type->auxiliary->delegate, memory_order_acquire);
     return LIKELY(info) ? info : make_info(type, err);
 }
 
