@@ -104,10 +104,18 @@ static inline GenericContext type_context(const Type *type)
     return (GenericContext){type->args, NULL};
 }
 
-/* Empty for a type that has no TypeDef. */
+/* Only a dynamic module's <Module> can be named while its members are still being defined. */
+static inline bool type_is_growing(const Type *type)
+{
+    return type->token == GLOBAL_TYPE_TOKEN && type->module->dynamic &&
+           !row_map_get(&type->module->types->completed, type->token);
+}
+
+/* Empty for a type that has no TypeDef, or is growing. */
 static inline TokenList type_rows(const Type *type, ListKind kind)
 {
-    return type_has_definition(type) ? metadata_list(type_image(type), type->token, kind) : (TokenList){0};
+    return type_has_definition(type) && !type_is_growing(type) ? metadata_list(type_image(type), type->token, kind)
+                                                               : (TokenList){0};
 }
 
 static inline uint32_t member_flags(Member method)

@@ -408,6 +408,33 @@ static uint64_t find_padding(const Layout *layout)
     return padding;
 }
 
+/* One scalar in a struct whose declared size is a multiple of its own is how compilers write a fixed buffer. */
+static uint32_t apparent_repetitions(const Layout *layout)
+{
+    const Type *only = layout->field_count == 1 ? layout->fields[0].held_as : NULL;
+    bool is_buffer = only && only->underlying && layout->fields[0].offset == 0 && layout->declared_bytes &&
+                     layout->size_bytes % only->value_size == 0;
+    return is_buffer ? layout->size_bytes / only->value_size : layout->repetitions;
+}
+
+static void classify_bytes(const Layout *layout)
+{
+    enum { CLASSIFIED_BYTES = 16 };
+    Type *type = layout->type;
+    uint32_t copies = apparent_repetitions(layout), stride = layout->size_bytes / copies;
+    for (uint32_t copy = 0; copy < MIN(copies, CLASSIFIED_BYTES); copy++) {
+        for (uint32_t i = 0; i < layout->field_count; i++) {
+            const Type *held_as = layout->fields[i].held_as;
+            uint64_t offset = layout->fields[i].offset + copy * stride;
+            type->has_misaligned_field |= held_as->has_misaligned_field || offset % held_as->alignment;
+            if (offset < CLASSIFIED_BYTES) {
+                type->integer_bytes |= held_as->integer_bytes << offset;
+                type->float_bytes |= held_as->float_bytes << offset;
+            }
+        }
+    }
+}
+
 static void publish_fields(Layout *layout)
 {
     Type *type = layout->type;
@@ -429,6 +456,7 @@ static void publish_fields(Layout *layout)
     } else if (!type_is_primitive(type)) {
         type->value_size = layout->size_bytes;
         type->alignment = layout->alignment;
+        classify_bytes(layout);
         type->padding = find_padding(layout);
         type->value_map = map_for_value(&layout->map);
     }

@@ -114,7 +114,7 @@ Method *method_find(Type *owner, const char *name, uint32_t param_count)
 Method *type_static_constructor(Type *type)
 {
     Type *definition = type->definition;
-    if (type_has_trait(definition, TRAIT_NO_STATIC_CONSTRUCTOR))
+    if (type_has_trait(definition, TRAIT_NO_STATIC_CONSTRUCTOR) || type_is_growing(type))
         return NULL;
     TypeDetails *details = atomic_load_explicit(&definition->details, memory_order_acquire);
     if (details && details->static_constructor)

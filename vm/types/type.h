@@ -114,12 +114,15 @@ struct Type {
     const ValueMap *value_map; /* value types; NULL where the collector has nothing to see */
     /* Value types: bit n is set where byte n belongs to no field, at any depth. 0 unless the VM chose the layout. */
     uint64_t padding;
+    /* For calling conventions: bit n is set where byte n lies in a field of that class, at any depth. */
+    uint16_t integer_bytes, float_bytes;
+    bool has_misaligned_field;
+    uint8_t underlying; /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
 
     /* The type system's own. */
     uint32_t attributes;     /* of its TypeDef or GenericParam */
     uint32_t field_bytes;    /* of a class's instance fields, inherited ones too */
     _Atomic uint32_t traits; /* TRAIT_* */
-    uint8_t underlying;      /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
     union {
         _Atomic(Field *) fields;
         const Signature *function; /* of a FNPTR */
