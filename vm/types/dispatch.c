@@ -9,8 +9,13 @@ _Alignas(8) DispatchCache dispatch_cache_empty = {.entries = {{0, 0}}};
 bool method_impl_read(Type *type, Token row, Column column, Member *method, Error *err)
 {
     GenericContext context = type_context(type);
-    if (member_find_method(type->module, metadata_token(type_image(type), row, column), &context, method, err))
+    Token token = metadata_token(type_image(type), row, column);
+    if (member_find_method(type->module, token, &context, method, err)) {
+        /* Here a MethodDef of a generic type means the method of this instantiation. */
+        if (token_table(token) == TABLE_METHOD_DEF && method->owner == type->definition)
+            method->owner = type;
         return true;
+    }
     if (err->kind == ERR_MISSING_METHOD && column == METHOD_IMPL_BODY)
         return type_fail_method_impl(type, "Signature for the body in a method implementation cannot be found", err);
     return false;
