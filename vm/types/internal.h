@@ -25,7 +25,7 @@ enum {
     TRAIT_PARENT_LOADED = 1 << 6, /* `parent` and `depth` */
     TRAIT_BYREF_LIKE_KNOWN = 1 << 7,
     TRAIT_BYREF_LIKE = 1 << 8,
-    TRAIT_AUTO_LAYOUT = 1 << 9, /* the fields were reordered, so a derived class's are too */
+    TRAIT_IN_SEQUENCE = 1 << 9, /* its fields lie in their declared order, so a derived class's may */
     TRAIT_CONSTRAINTS_CHECKED = 1 << 10,
     TRAIT_VALIDATED = 1 << 11,
     TRAIT_NO_STATIC_CONSTRUCTOR = 1 << 12,

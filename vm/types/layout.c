@@ -1,7 +1,7 @@
 /* vm/types/layout.c - places instance fields (ECMA-335 II.10.7).
  *
- * Programs can see sizes and offsets, so they are the ones that CoreCLR chooses. A sequential type that holds a
- * reference is laid out automatically, as it is there. */
+ * Programs can see the sizes and offsets of structs, so they are the ones that CoreCLR chooses. A sequential type that
+ * holds a reference is laid out automatically, as it is there. */
 #include "vm/types/internal.h"
 
 enum { MAX_INSTANCE_BYTES = (1 << 27) - 8, MAX_COMPONENT_BYTES = 0xFFFF, MAX_PACKING = 128, DATA_ALIGNMENT = 8 };
@@ -20,7 +20,7 @@ typedef struct {
     uint32_t field_count;
     uint32_t packing, declared_bytes; /* 0 where the metadata is silent */
     bool has_pointers;                /* references or byrefs, among its own fields */
-    bool automatic;
+    bool in_sequence;
     uint64_t size_bytes; /* begins as the base class's */
     uint32_t alignment;
     uint32_t repetitions; /* of the one field of an [InlineArray]; otherwise 1 */
@@ -146,7 +146,6 @@ static void place_scalars(Layout *layout, uint32_t size_bytes, bool references)
 
 static void place_automatically(Layout *layout)
 {
-    layout->automatic = true;
     fill_gap(layout);
     for (uint32_t size_bytes = 8; size_bytes > 0; size_bytes /= 2) {
         if (size_bytes == POINTER_SIZE)
@@ -156,6 +155,8 @@ static void place_automatically(Layout *layout)
     for (uint32_t i = 0; i < layout->field_count; i++) {
         Placement *placement = &layout->fields[i];
         uint32_t alignment = placement->held_as->alignment;
+        if (has_pointers(placement->held_as))
+            alignment = MIN(alignment, DATA_ALIGNMENT);
         if (!placement->placed)
             place_next(layout, placement, alignment);
         else
@@ -198,6 +199,7 @@ static void finish_declared_size(Layout *layout, uint64_t inherited_bytes)
 
 static void place_in_sequence(Layout *layout)
 {
+    layout->in_sequence = true;
     uint64_t inherited_bytes = layout->size_bytes;
     for (uint32_t i = 0; i < layout->field_count; i++)
         place_next(layout, &layout->fields[i], packed_alignment(layout, &layout->fields[i]));
@@ -311,7 +313,7 @@ static bool place_fields(Layout *layout, Error *err)
         return type_reject(type, "the format is invalid", err);
     if (kind == TYPE_ATTR_EXPLICIT_LAYOUT)
         return place_explicitly(layout, err);
-    if (layout->has_pointers || (derived && type_has_trait(parent, TRAIT_AUTO_LAYOUT)))
+    if (layout->has_pointers || (derived && !type_has_trait(parent, TRAIT_IN_SEQUENCE)))
         place_automatically(layout);
     else
         place_in_sequence(layout);
@@ -450,7 +452,7 @@ static void publish_fields(Layout *layout)
     }
     if (!is_value) {
         type->field_bytes = layout->size_bytes;
-        type_add_traits(type, layout->automatic ? TRAIT_AUTO_LAYOUT : 0);
+        type_add_traits(type, layout->in_sequence ? TRAIT_IN_SEQUENCE : 0);
     } else if (layout->underlying) {
         primitive_set_storage(type, layout->underlying);
     } else if (!type_is_primitive(type)) {
