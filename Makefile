@@ -58,12 +58,22 @@ example: $(BUILD)/clivm ## build examples/word-count and run it with --jit-stats
 	    -v:q --nologo --disable-build-servers
 	$(WITH_SDK) $< --jit-stats build/examples/word-count/word-count.dll README.md
 
-install: $(BUILD)/clivm ## install the command and its manual; honours DESTDIR
+# An SDK from scripts/setup goes away with the checkout, so its class library is installed too, without CoreCLR.
+BUNDLE_FROM := $(wildcard .dotnet/root)
+bundledir = $(bindir)/../lib/clivm
+
+install: $(BUILD)/clivm ## install the command and its manual; BUNDLE_FROM=DOTNET_ROOT adds a class library
 	install -D -m 755 $< "$(DESTDIR)$(bindir)/clivm"
 	install -D -m 644 man/clivm.1 "$(DESTDIR)$(mandir)/man1/clivm.1"
+ifneq ($(BUNDLE_FROM),)
+	install -d "$(DESTDIR)$(bundledir)"
+	cp -RLf "$(BUNDLE_FROM)/shared" "$(DESTDIR)$(bundledir)"
+	cd "$(DESTDIR)$(bundledir)/shared" && rm -f */*/libcoreclr* */*/libclr* */*/libhost* */*/libmscor* */*/createdump
+endif
 
 uninstall: ## remove what install made
 	rm -f "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(mandir)/man1/clivm.1"
+	rm -rf "$(DESTDIR)$(bundledir)"
 
 clean: ## remove what was built
 	rm -rf build
