@@ -28,10 +28,10 @@ typedef struct {
 
 typedef struct {
     ArgPlace result;
-    Reg buffer_reg;       /* for the address of the result, or NO_REG */
+    Reg buffer_reg; /* for the address of the result, or NO_REG */
     uint32_t stack_bytes;
     uint32_t arg_count;
-    ArgPlace args[];      /* `this` first */
+    ArgPlace args[]; /* `this` first */
 } CallLayout;
 
 static inline size_t call_layout_size(const Signature *signature)

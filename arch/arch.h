@@ -4,6 +4,51 @@
 #include "arch/abi.h"
 #include "vm/runtime/thread.h"
 
+/* What every frame pointer points at, in stubs too. */
+typedef struct FrameLink {
+    const struct FrameLink *caller;
+    uintptr_t return_address;
+} FrameLink;
+
+/* A call out of managed code, in the frame of the stub that made it. */
+typedef struct Transition {
+    struct Transition *previous;
+    /* While a call waits for its callee to be found or compiled: what the argument registers and the stack arguments
+     * hold. Otherwise NULL. */
+    const Signature *signature;
+    uintptr_t this_storage;
+    /* By number: the callee-saved registers, and in the stubs that keep more, those too. They are restored from here.
+     */
+    uintptr_t regs[INTEGER_REG_COUNT];
+    FrameLink link;
+} Transition;
+
+/* Every register's low 64 bits, by number. */
+typedef struct {
+    uint64_t values[REG_COUNT];
+} Registers;
+
+/* Calls `code` with these registers and stack arguments, and stores the result registers. Sets `*exit` first. */
+void arch_enter(Registers *registers, const void *code, const void *stack_args, size_t stack_bytes, void **exit,
+                Thread *thread);
+/* The same for a filter of the frame `frame`. */
+void arch_enter_filter(Registers *registers, const void *code, const void *frame, size_t unused, void **exit,
+                       Thread *thread);
+/* Returns from the arch_enter or arch_enter_filter that set `exit`, at once and with no result. */
+_Noreturn void arch_exit(void *exit);
+/* Cuts the stack back and jumps into a frame, with the callee-saved registers from `registers`. */
+_Noreturn void arch_resume(const Registers *registers, const void *code, const void *frame, uintptr_t stack_pointer,
+                           Thread *thread);
+
+/* The return address of a tail call that needed more stack than its caller had been given. Its frame holds nothing. */
+extern const uint8_t arch_tail_call_return[];
+
+/* For signal handlers, whose third argument `context` is. */
+uintptr_t arch_fault_pc(const void *context);
+/* Makes the instruction that faulted, which is in managed code, call the RUNTIME helper `function` with `argument` once
+ * the handler returns. The helper must not return. */
+void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t argument);
+
 /* A descriptor's code until it is compiled, and a METHOD_SLOT's: it keeps the arguments safe, finds or compiles the
  * method, and goes on to it. */
 extern const uint8_t arch_compile_stub[];
@@ -21,5 +66,15 @@ void arch_init_thread(Thread *thread);
  * that escapes it is unhandled. NULL when memory has run out. */
 void *arch_callback_entry(Method *method);
 
+/* The VM supplies these three to the stubs. The first gives what to call for `callee`, which is to be looked
+ * up for `this` if `dispatch`; or NULL with an exception pending. */
+Method *call_find_target(Transition *transition, Method *callee, bool dispatch);
+_Noreturn void unwind_throw_pending(void);
+/* Runs a callback, whose arguments and result are in the places of the C convention. */
+void call_from_native(Method *method, Registers *registers, uint8_t *stack_args);
+
 /* Whether this processor has an optional IrOp: ROUND, LEADING_ZEROS, TRAILING_ZEROS, POP_COUNT or MUL_HIGH. */
 bool arch_has_op(uint32_t op);
+
+/* Capstone's numbers for this instruction set and mode. */
+extern const int32_t arch_capstone_architecture, arch_capstone_mode;

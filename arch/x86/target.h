@@ -12,9 +12,21 @@ enum {
  * the thread. */
 #define REG_BIT(reg) (1ULL << (reg))
 #define CALLEE_SAVED (REG_BIT(RBX) | REG_BIT(R12) | REG_BIT(R13) | REG_BIT(R14))
-#define ALLOCATABLE_INTEGERS \
-    (CALLEE_SAVED | REG_BIT(RCX) | REG_BIT(RDX) | REG_BIT(RSI) | REG_BIT(RDI) | REG_BIT(R8) | REG_BIT(R9) | REG_BIT(R10))
+#define ALLOCATABLE_INTEGERS                                                                                \
+    (CALLEE_SAVED | REG_BIT(RCX) | REG_BIT(RDX) | REG_BIT(RSI) | REG_BIT(RDI) | REG_BIT(R8) | REG_BIT(R9) | \
+     REG_BIT(R10))
 #define ALLOCATABLE_FLOATS (REG_BIT(XMM14) - REG_BIT(XMM0))
+
+/* clang-format off */
+enum {
+    INTEGER_REG_COUNT = XMM0,
+    CELLS_REG = RBX,       /* in baseline code, holds the method's cells */
+    FIRST_SCRATCH = RAX,   /* where a call wants its target. No move destroys these two unasked */
+    FLOAT_SCRATCH = XMM14, /* can hold a value of any type */
+    STACK_ALIGNMENT = 16,
+    FRAME_LINK_BYTES = 16, /* the caller's frame pointer and the return address; the stack arguments follow */
+};
+/* clang-format on */
 
 #define TARGET_NAME "x86-64"
 

@@ -10,11 +10,11 @@
 typedef struct Emitter Emitter;
 
 typedef enum {
-    PLACE_NONE,     /* a result that nobody uses */
+    PLACE_NONE, /* a result that nobody uses */
     PLACE_REG,
-    PLACE_FRAME,    /* the value is at frame pointer + `offset` */
+    PLACE_FRAME, /* the value is at frame pointer + `offset` */
     PLACE_CONSTANT,
-    PLACE_ADDRESS,  /* the value is frame pointer + `offset` */
+    PLACE_ADDRESS, /* the value is frame pointer + `offset` */
 } PlaceKind;
 
 /* The upper half of a register that holds an IR_I32 is unspecified. */

@@ -1,0 +1,83 @@
+/* arch/x86/lower.h - what the files that turn IR into x86-64 instructions share.
+ *
+ * An operand that is not where an instruction needs it goes through a scratch register: by habit RAX and XMM15 for the
+ * first operand and the result, R11 and XMM14 for the second, and R11 for an address. */
+#pragma once
+
+#include "arch/x86/encode.h"
+#include "arch/x86/stubs.h"
+#include "vm/jit/emitter.h"
+
+typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *args);
+
+/* lower_integer.c */
+Lowering x86_lower_alu, x86_lower_multiply, x86_lower_wide, x86_lower_shift, x86_lower_unary, x86_lower_resize;
+/* lower_float.c */
+Lowering x86_lower_float_binary, x86_lower_float_unary, x86_lower_float_sign, x86_lower_float_to_int;
+/* lower_memory.c */
+Lowering x86_lower_address, x86_lower_load, x86_lower_store, x86_lower_copy, x86_lower_zero, x86_lower_atomic,
+    x86_lower_alloca, x86_lower_check_null;
+/* lower_branch.c */
+Lowering x86_lower_compare, x86_lower_select, x86_lower_check, x86_lower_branch, x86_lower_switch;
+/* lower_call.c */
+Lowering x86_lower_call, x86_lower_tail_call, x86_lower_return, x86_lower_cell, x86_lower_poll, x86_lower_count_call,
+    x86_lower_init_type, x86_lower_new;
+
+static inline Width width_of(IrType type)
+{
+    return type == IR_I32 || type == IR_F32 ? WIDTH_32 : WIDTH_64;
+}
+
+static inline uint32_t scalar_prefix(IrType type)
+{
+    return type == IR_F32 ? PREFIX_F3 : PREFIX_F2;
+}
+
+static inline bool is_immediate(Place place)
+{
+    return place.kind == PLACE_CONSTANT && fits_int32(place.value);
+}
+
+static inline Operand displaced(Operand memory, int32_t bytes)
+{
+    memory.offset += bytes;
+    return memory;
+}
+
+/* Where to compute a result. */
+static inline Reg result_reg(Place result, Reg scratch)
+{
+    return result.kind == PLACE_REG ? result.reg : scratch;
+}
+
+/* These leave the flags alone. x86_store destroys R11, unless the value is in a register or is an immediate. */
+void x86_load(Emitter *e, Reg to, Place from);
+void x86_store(Emitter *e, Operand to, Place from);
+void x86_set_result(Emitter *e, Place result, Reg from);
+Operand x86_operand(Emitter *e, Place place, Reg scratch);
+Operand x86_constant(Emitter *e, uint64_t bits);
+
+static inline Reg x86_in_reg(Emitter *e, Place place, Reg scratch)
+{
+    if (place.kind == PLACE_REG)
+        return place.reg;
+    x86_load(e, scratch, place);
+    return scratch;
+}
+
+/* Widens a small integer to 32 bits. */
+void x86_load_storage(Assembler *as, Storage storage, Reg to, Operand from);
+
+/* The memory that `base` points at. */
+Operand x86_pointee(Emitter *e, Place base, Reg scratch);
+
+/* Zeroes memory that is not addressed by an index register; destroys XMM15, and R11 beyond IR_BLOCK_MAX bytes. */
+void x86_zero(Emitter *e, Operand to, uint32_t size_bytes);
+
+/* A label that throws. */
+Label x86_throw_label(Emitter *e, ErrorKind kind);
+
+/* Code between these two is rarely run: only where the condition holds. For the baseline tier it stays in line, so it
+ * must be short and hold no fixup. */
+uint32_t x86_begin_rare(Emitter *e, ConditionCode code);
+void x86_end_rare(Emitter *e, uint32_t rare);

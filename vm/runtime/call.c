@@ -1,0 +1,201 @@
+/* vm/runtime/call.c - calls that cross between C and managed code, and calls that must first find their callee. */
+#include "vm/runtime/call.h"
+#include "vm/jit/jit.h"
+#include "vm/runtime/exception.h"
+#include "vm/runtime/frame.h"
+
+__thread Entry *current_entry;
+
+#define CLASSIFY(layout, signature, native)                             \
+    CallLayout *layout = __builtin_alloca(call_layout_size(signature)); \
+    arch_classify(signature, native, layout)
+
+static uint32_t argument_bytes(const Signature *signature, uint32_t index)
+{
+    return index < signature->has_this ? POINTER_SIZE : signature->params[index - signature->has_this]->value_size;
+}
+
+/* A scalar or a part of a struct, as a register holds it. */
+static uint64_t widen(const void *value, uint32_t size_bytes, uint8_t storage)
+{
+    uint64_t bits = 0;
+    if (LIKELY(size_bytes >= sizeof bits))
+        memcpy(&bits, value, sizeof bits);
+    else
+        memcpy(&bits, value, size_bytes);
+    return storage == STORAGE_I8 ? (uint64_t)(int8_t)bits : storage == STORAGE_I16 ? (uint64_t)(int16_t)bits : bits;
+}
+
+static void scatter(Registers *registers, const ArgPlace *place, const void *value, uint32_t size_bytes)
+{
+    for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++)
+        registers->values[part->reg] =
+            widen((const uint8_t *)value + part->offset, size_bytes - part->offset, part->storage);
+}
+
+static void gather(const Registers *registers, const ArgPlace *place, void *value, uint32_t size_bytes)
+{
+    for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++)
+        memcpy((uint8_t *)value + part->offset, &registers->values[part->reg],
+               MIN(size_bytes - part->offset, sizeof(uint64_t)));
+}
+
+/* ---- From C ---- */
+
+static bool call(Method *method, const Signature *signature, void *const *args, void *result, bool is_root)
+{
+    CLASSIFY(layout, signature, false);
+    Registers registers;
+    uint8_t *stack_args = __builtin_alloca(layout->stack_bytes);
+    for (uint32_t i = 0; i < layout->arg_count; i++) {
+        const ArgPlace *place = &layout->args[i];
+        uint32_t size_bytes = argument_bytes(signature, i);
+        if (place->part_count)
+            scatter(&registers, place, args[i], size_bytes);
+        else if (size_bytes >= POINTER_SIZE)
+            memcpy(stack_args + place->stack_offset, args[i], size_bytes);
+        else
+            *(uintptr_t *)(stack_args + place->stack_offset) =
+                widen(args[i], size_bytes, signature->params[i - signature->has_this]->storage);
+    }
+    if (layout->buffer_reg != NO_REG)
+        registers.values[layout->buffer_reg] =
+            (uintptr_t)(result ? result : __builtin_alloca(signature->result->value_size));
+    registers.values[FIRST_SCRATCH] = (uintptr_t)method;
+
+    Thread *thread = current_thread;
+    Entry entry = {.previous = current_entry, .is_root = is_root};
+    DEBUG_ASSERT(!thread->pending);
+    current_entry = &entry;
+    arch_enter(&registers, method->code, stack_args, layout->stack_bytes, &entry.exit, thread);
+    current_entry = entry.previous;
+    if (thread->pending)
+        return false;
+    if (result)
+        gather(&registers, &layout->result, result, signature->result->value_size);
+    return true;
+}
+
+static const Signature *signature_or_throw(Method *method)
+{
+    Error err;
+    const Signature *signature = method_signature(method, &err);
+    if (!signature)
+        throw_error(&err);
+    return signature;
+}
+
+bool call_managed(Method *method, void *const *args, void *result)
+{
+    const Signature *signature = signature_or_throw(method);
+    return signature && call(method, signature, args, result, false);
+}
+
+static bool call_with_words(Method *method, uintptr_t *result, const uintptr_t *words, bool is_root)
+{
+    const Signature *signature = signature_or_throw(method);
+    if (!signature)
+        return false;
+    uint32_t count = signature->param_count + signature->has_this;
+    void **args = __builtin_alloca(count * sizeof *args);
+    for (uint32_t i = 0; i < count; i++)
+        args[i] = (void *)&words[i];
+    uintptr_t word = 0;
+    if (!call(method, signature, args, &word, is_root))
+        return false;
+    if (result)
+        *result = word;
+    return true;
+}
+
+bool call_words(Method *method, uintptr_t *result, const uintptr_t *args)
+{
+    return call_with_words(method, result, args, false);
+}
+
+static _Noreturn void abort_with_pending(void)
+{
+    exception_report_unhandled(exception_take());
+    runtime_abort();
+}
+
+uintptr_t call_root(Method *method, const uintptr_t *args)
+{
+    uintptr_t result;
+    if (!call_with_words(method, &result, args, true))
+        abort_with_pending();
+    return result;
+}
+
+/* ---- From native code ---- */
+
+static void run_callback(Method *method, Registers *registers, uint8_t *stack_args)
+{
+    typedef uint64_t Parts[COUNT_OF(((ArgPlace *)NULL)->parts)];
+    const Signature *signature = signature_or_throw(method);
+    if (!signature)
+        abort_with_pending();
+    CLASSIFY(layout, signature, true);
+    void **args = __builtin_alloca(layout->arg_count * sizeof *args);
+    Parts *gathered = __builtin_alloca(layout->arg_count * sizeof *gathered), result_parts;
+    for (uint32_t i = 0; i < layout->arg_count; i++) {
+        const ArgPlace *place = &layout->args[i];
+        args[i] = place->part_count ? (void *)gathered[i] : stack_args + place->stack_offset;
+        gather(registers, place, gathered[i], sizeof *gathered);
+    }
+    void *result =
+        layout->buffer_reg == NO_REG ? result_parts : (void *)(uintptr_t)registers->values[layout->buffer_reg];
+    if (!call(method, signature, args, result, true))
+        abort_with_pending();
+    registers->values[arch_result_reg(false)] = (uintptr_t)result;
+    scatter(registers, &layout->result, result, signature->result->value_size);
+}
+
+void call_from_native(Method *method, Registers *registers, uint8_t *stack_args)
+{
+    Thread *thread = current_thread ? current_thread : thread_attach();
+    bool was_native = thread->mode == MODE_NATIVE;
+    if (was_native)
+        thread_enter_managed();
+    run_callback(method, registers, stack_args);
+    if (was_native)
+        thread_enter_native();
+}
+
+/* ---- Finding a callee ---- */
+
+static Method *find_by_dispatch(Method *declaration, Object *const *receiver)
+{
+    Error err;
+    Method *target = method_dispatch_and_cache(object_type(*receiver), declaration, &err);
+    if (target || err.kind == ERR_PENDING)
+        return target;
+    /* The object may implement the interface dynamically. If not, this throws. */
+    return helper_virtual_function(*receiver, declaration);
+}
+
+Method *call_find_target(Transition *transition, Method *callee, bool dispatch)
+{
+    KEEP_ERRNO;
+    Object *const *receiver = (Object **)&transition->regs[arch_argument_reg(false, 0)];
+    if (callee->kind == METHOD_SLOT)
+        return type_fill_slot(object_type(*receiver), callee->slot);
+
+    /* The collector cannot see the arguments until their signature is known. Their types are loaded already, as the
+     * caller has passed them, but naming them anew in the callee's module could otherwise run managed code. */
+    Error err;
+    const Signature *signature = method_signature(callee, &err);
+    if (!signature) {
+        throw_error(&err);
+        return NULL;
+    }
+    transition->this_storage =
+        !dispatch && callee->owner && type_is_value_type(callee->owner) ? STORAGE_BYREF : STORAGE_REF;
+    transition->signature = signature;
+    if (dispatch)
+        return find_by_dispatch(callee, receiver);
+    if (jit_ensure_code(callee, &err))
+        return callee;
+    throw_error(&err);
+    return NULL;
+}

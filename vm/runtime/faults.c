@@ -1,0 +1,74 @@
+/* vm/runtime/faults.c - turns the hardware faults of managed code into exceptions or reports. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "vm/base/os.h"
+#include "vm/runtime/exception.h"
+#include "vm/runtime/frame.h"
+
+enum { NULL_AREA_BYTES = 64 << 10, SIGNAL_STACK_BYTES = 128 << 10, STACK_GUARD_BYTES = 1 << 20 };
+
+static __thread void *signal_stack;
+
+static void throw_null_reference(uintptr_t address UNUSED)
+{
+    helper_throw_kind(ERR_NULL_REFERENCE);
+}
+
+static void report_access_violation(uintptr_t address UNUSED)
+{
+    fputs(
+        "Fatal error.\nSystem.AccessViolationException: Attempted to read or write protected memory. This is often an "
+        "indication that other memory is corrupt.\n",
+        stderr);
+    stack_print(current_thread);
+    runtime_abort();
+}
+
+static bool is_past_stack_end(const Thread *thread, uintptr_t address)
+{
+    return address < thread->overflow_limit && address + STACK_GUARD_BYTES > (uintptr_t)thread->stack_low;
+}
+
+static void handle_fault(int number, siginfo_t *info, void *context)
+{
+    Thread *thread = current_thread;
+    uintptr_t address = (uintptr_t)info->si_addr;
+    bool is_fault = info->si_code > 0; /* and not sent by a process */
+    if (thread && is_fault) {
+        if (is_past_stack_end(thread, address))
+            thread_overflow_stack();
+        if (code_find(arch_fault_pc(context))) {
+            bool is_null = address < NULL_AREA_BYTES && info->si_code != SI_KERNEL;
+            arch_fault_divert(context, is_null ? throw_null_reference : report_access_violation, address);
+            return;
+        }
+        fprintf(stderr, "clivm: native code faulted at address %p; it was called from:\n", info->si_addr);
+        stack_print(thread);
+    }
+    signal(number, SIG_DFL);
+    if (!is_fault)
+        raise(number);
+}
+
+void faults_install(void)
+{
+    struct sigaction action = {.sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
+}
+
+/* Without a signal stack, only an overflow in native code goes unreported. */
+void faults_attach_thread(Thread *thread UNUSED)
+{
+    signal_stack = os_map_zeroed(SIGNAL_STACK_BYTES);
+    if (signal_stack)
+        sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = SIGNAL_STACK_BYTES}, NULL);
+}
+
+void faults_detach_thread(Thread *thread UNUSED)
+{
+    if (signal_stack && sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0)
+        os_unmap(signal_stack, SIGNAL_STACK_BYTES);
+    signal_stack = NULL;
+}

@@ -1,0 +1,40 @@
+/* vm/runtime/frame.h - steps through a thread's physical frames, for the stack walks and the unwinder.
+ *
+ * A stack is a series of stretches of managed frames. Each begins at a Transition, and ends where C code entered it. */
+#pragma once
+
+#include "arch/arch.h"
+#include "vm/jit/code.h"
+#include "vm/runtime/stack.h"
+
+typedef struct {
+    const Code *code; /* NULL past the stretch's last frame */
+    Site site;
+    const FrameLink *link;   /* the frame pointer */
+    const FrameLink *callee; /* the frame or Transition that it called */
+    bool is_replaced;        /* optimized code has taken over its loop, and stands for it */
+    /* Where the frame's registers are kept: the callee-saved ones, and in the first frame whichever the stub saved. */
+    uintptr_t *regs[INTEGER_REG_COUNT];
+} Frame;
+
+/* Each returns whether `frame` is now a managed frame. */
+bool frame_first(Frame *frame, Transition *transition);
+bool frame_next(Frame *frame);
+
+/* Visits its inlined methods, innermost first, and then its own. False if `visit` returned false. */
+bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation *activation, void *data), void *data);
+
+static inline Method *frame_method(const Frame *frame)
+{
+    return frame->code->is_optimized ? frame->code->method
+                                     : *(Method **)((uintptr_t)frame->link + BASELINE_METHOD_OFFSET);
+}
+
+/* A call from C into managed code, where exceptions stop. */
+typedef struct Entry {
+    struct Entry *previous;
+    void *exit;   /* for arch_exit */
+    bool is_root; /* an exception that gets here is unhandled, and does not become pending */
+} Entry;
+
+extern __thread Entry *current_entry;

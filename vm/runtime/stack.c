@@ -1,0 +1,227 @@
+/* vm/runtime/stack.c - walks stacks for the collector and for people. */
+#include <stdio.h>
+
+#include "vm/jit/source.h"
+#include "vm/runtime/frame.h"
+
+/* ---- Physical frames ---- */
+
+static inline bool move_to_caller(Frame *frame, const FrameLink *callee)
+{
+    while (UNLIKELY(callee->return_address == (uintptr_t)arch_tail_call_return))
+        callee = callee->caller;
+    frame->callee = callee;
+    frame->link = callee->caller;
+    frame->code = code_find(callee->return_address);
+    if (frame->code)
+        frame->site = code_site(frame->code, callee->return_address);
+    return frame->code != NULL;
+}
+
+bool frame_first(Frame *frame, Transition *transition)
+{
+    for (Reg reg = 0; reg < INTEGER_REG_COUNT; reg++)
+        frame->regs[reg] = &transition->regs[reg];
+    frame->is_replaced = false;
+    return move_to_caller(frame, &transition->link);
+}
+
+bool frame_next(Frame *frame)
+{
+    if (frame->site.handler == IN_FILTER) {
+        frame->code = NULL;
+        return false;
+    }
+    uintptr_t *saved = (uintptr_t *)frame->link;
+    for (uint32_t left = frame->code->saved; left; left &= left - 1)
+        frame->regs[__builtin_ctz(left)] = --saved;
+    frame->is_replaced = frame->code->is_osr;
+    return move_to_caller(frame, frame->link);
+}
+
+/* ---- Activations ---- */
+
+static bool is_hidden(const Method *method)
+{
+    return method->kind == METHOD_SYNTHETIC ? method->source->hidden : method->kind == METHOD_ARRAY;
+}
+
+bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation *activation, void *data), void *data)
+{
+    if (frame->is_replaced)
+        return true;
+    Activation activation = {.il_offset = frame->site.il_offset, .frame = (uintptr_t)frame->link};
+    /* The variables of a method whose loop was taken over may still lie in its baseline frame. */
+    if (frame->code->is_osr)
+        activation.frame = (uintptr_t)frame->link->caller;
+    for (uint32_t number = frame->site.inlined; number;) {
+        const CodeInline *inlined = code_inline(frame->code, number);
+        activation.method = (Method *)(uintptr_t)inlined->method;
+        if (!is_hidden(activation.method) && !visit(&activation, data))
+            return false;
+        activation.il_offset = inlined->caller_il_offset;
+        number = inlined->caller;
+    }
+    activation.method = frame_method(frame);
+    return is_hidden(activation.method) || visit(&activation, data);
+}
+
+void stack_walk(Thread *thread, bool (*visit)(const Activation *activation, void *data), void *data)
+{
+    Frame frame;
+    for (Transition *transition = thread->transition; transition; transition = transition->previous)
+        for (bool more = frame_first(&frame, transition); more; more = frame_next(&frame))
+            if (!frame_visit_activations(&frame, visit, data))
+                return;
+}
+
+/* ---- StackCrawlMark ---- */
+
+typedef enum { LOOK_FOR_ME, LOOK_FOR_MY_CALLER, LOOK_FOR_MY_CALLERS_CALLER } CrawlMark;
+
+typedef struct {
+    const int32_t *mark;
+    uintptr_t marked_frame;
+    Method *found;
+    int32_t callers_left;
+} Crawl;
+
+static bool is_reflection_frame(const Method *method)
+{
+    static const char names[][24] = {"RuntimeMethodHandle", "RuntimeMethodInfo", "RuntimeConstructorInfo",
+                                     "MethodBase",          "MethodBaseInvoker", "MethodInvoker",
+                                     "ConstructorInvoker",  "ConstructorInfo",   "RuntimePropertyInfo",
+                                     "PropertyInfo",        "DynamicMethod",     "Delegate"};
+    if (method->kind == METHOD_SYNTHETIC)
+        return strncmp(method->source->name, "InvokeStub_", strlen("InvokeStub_")) == 0;
+    for (size_t i = 0; method_module(method) == corelib && i < COUNT_OF(names); i++)
+        if (string_equals(type_name(method->owner), names[i]))
+            return true;
+    return false;
+}
+
+/* A method that holds a mark is never inlined, so it is the last activation of the frame that the mark is in. */
+static bool crawl_step(const Activation *activation, void *data)
+{
+    Crawl *crawl = data;
+    if (activation->frame < (uintptr_t)crawl->mark)
+        return true;
+    if (!crawl->marked_frame || crawl->marked_frame == activation->frame) {
+        crawl->marked_frame = activation->frame;
+        crawl->found = activation->method;
+        return true;
+    }
+    if (crawl->callers_left && !is_reflection_frame(activation->method)) {
+        crawl->found = activation->method;
+        crawl->callers_left--;
+    }
+    return crawl->callers_left != 0;
+}
+
+Method *stack_crawl(const int32_t *mark)
+{
+    Crawl crawl = {.mark = mark, .callers_left = MIN(*mark, LOOK_FOR_MY_CALLERS_CALLER)};
+    stack_walk(current_thread, crawl_step, &crawl);
+    return crawl.callers_left ? NULL : crawl.found;
+}
+
+/* ---- Roots ---- */
+
+static void visit_word(RootVisitor *visitor, uintptr_t *word, uint8_t storage)
+{
+    if (*word && (storage == STORAGE_REF || storage == STORAGE_BYREF))
+        visitor->visit(visitor, (void **)word, storage == STORAGE_REF ? ROOT_REFERENCE : ROOT_BYREF);
+}
+
+static void visit_stack_argument(RootVisitor *visitor, const Type *type, uint8_t *value)
+{
+    visit_word(visitor, (uintptr_t *)value, type->storage);
+    const ValueMap *map = type->storage == STORAGE_STRUCT ? type->value_map : NULL;
+    for (uint32_t r = 0; map && r < map->count; r++)
+        for (uint32_t i = 0; i < map->runs[r].words; i++)
+            visit_word(visitor, (uintptr_t *)(value + map->runs[r].offset) + i,
+                       map->runs[r].byref ? STORAGE_BYREF : STORAGE_REF);
+}
+
+/* The arguments of a call that is waiting for its callee. */
+static void visit_arguments(Transition *transition, RootVisitor *visitor)
+{
+    const Signature *signature = transition->signature;
+    CallLayout *layout = __builtin_alloca(call_layout_size(signature));
+    arch_classify(signature, false, layout);
+    if (signature->has_this)
+        layout->args[0].parts[0].storage = transition->this_storage;
+    for (uint32_t i = 0; i < layout->arg_count; i++) {
+        const ArgPlace *place = &layout->args[i];
+        for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++)
+            if (part->reg < INTEGER_REG_COUNT)
+                visit_word(visitor, &transition->regs[part->reg], part->storage);
+        if (!place->part_count)
+            visit_stack_argument(visitor, signature->params[i - signature->has_this],
+                                 (uint8_t *)(&transition->link + 1) + place->stack_offset);
+    }
+}
+
+void stack_visit_roots(Thread *thread, RootVisitor *visitor)
+{
+    Frame frame;
+    for (Transition *transition = thread->transition; transition; transition = transition->previous) {
+        if (transition->signature)
+            visit_arguments(transition, visitor);
+        for (bool more = frame_first(&frame, transition); more; more = frame_next(&frame))
+            code_visit_roots(frame.code, frame.site, (uint8_t *)frame.link, frame.regs, visitor);
+    }
+}
+
+/* ---- Printing ---- */
+
+typedef struct {
+    const Method *method;
+    uint32_t repeats, lines;
+} Printer;
+
+static void print_pending(Printer *printer)
+{
+    if (!printer->method)
+        return;
+    Text line = {0};
+    const Method *method = printer->method;
+    if (method->kind != METHOD_SYNTHETIC) {
+        type_format_name(&line, method->owner, NAME_NAMESPACE);
+        text_add(&line, ".");
+    }
+    text_format(&line, "%s(", method_name(method));
+    const Signature *signature = method->signature;
+    for (uint32_t i = 0; signature && i < signature->param_count; i++) {
+        text_add(&line, i ? ", " : "");
+        type_format_name(&line, signature->params[i], NAME_BASIC);
+    }
+    fprintf(stderr, "   at %s)\n", text_string(&line));
+    if (printer->repeats > 1)
+        fprintf(stderr, "   (repeated %u times)\n", printer->repeats);
+    text_free(&line);
+    printer->lines++;
+}
+
+static bool print_step(const Activation *activation, void *data)
+{
+    enum { MAX_LINES = 500 };
+    Printer *printer = data;
+    if (activation->method == printer->method) {
+        printer->repeats++;
+        return true;
+    }
+    print_pending(printer);
+    printer->repeats = 1;
+    printer->method = printer->lines < MAX_LINES ? activation->method : NULL;
+    if (!printer->method)
+        fputs("   (and more)\n", stderr);
+    return printer->method != NULL;
+}
+
+void stack_print(Thread *thread)
+{
+    Printer printer = {0};
+    stack_walk(thread, print_step, &printer);
+    print_pending(&printer);
+}

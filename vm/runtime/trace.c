@@ -1,0 +1,105 @@
+#include "vm/runtime/trace.h"
+
+#include <stdlib.h>
+
+#include "vm/base/os.h"
+#include "vm/runtime/exception.h"
+
+enum { INTS_PER_ENTRY = sizeof(TraceEntry) / sizeof(int32_t) };
+
+__thread bool trace_next_throw_is_foreign;
+
+static Object **trace_field(const Object *exception)
+{
+    return &OBJECT_FIELD(Object *, exception, CORELIB_FIELD("System", "Exception", "_stackTrace"));
+}
+
+Object *trace_of(const Object *exception)
+{
+    return *trace_field(exception);
+}
+
+const TraceEntry *trace_entries(const Object *trace, uint32_t *count)
+{
+    *count = trace ? ((const Array *)trace)->length / INTS_PER_ENTRY : 0;
+    return trace ? (const TraceEntry *)((const Array *)trace)->data : NULL;
+}
+
+bool trace_is_open(const Object *exception)
+{
+    uint32_t count;
+    const TraceEntry *entries = trace_entries(trace_of(exception), &count);
+    return count && entries[count - 1].is_open;
+}
+
+void trace_begin(TraceBuilder *builder, bool keeps_earlier)
+{
+    builder->entries = builder->first_entries;
+    builder->count = 0;
+    builder->capacity = COUNT_OF(builder->first_entries);
+    builder->keeps_earlier = keeps_earlier;
+    builder->earlier_is_foreign = false;
+}
+
+void trace_end(TraceBuilder *builder)
+{
+    if (builder->entries != builder->first_entries)
+        free(builder->entries);
+}
+
+void trace_add_entry(TraceBuilder *builder, TraceEntry entry)
+{
+    if (builder->count == builder->capacity) {
+        builder->capacity *= 2;
+        TraceEntry *entries = checked_malloc(builder->capacity * sizeof *entries);
+        memcpy(entries, builder->entries, builder->count * sizeof *entries);
+        trace_end(builder);
+        builder->entries = entries;
+    }
+    builder->entries[builder->count++] = entry;
+}
+
+bool trace_add(const Activation *activation, void *builder)
+{
+    trace_add_entry(
+        builder, (TraceEntry){.method = (uint32_t)(uintptr_t)activation->method, .il_offset = activation->il_offset});
+    return true;
+}
+
+static Type *prepare_trace_type(void)
+{
+    Error err;
+    Type *type = type_vector_of(type_primitive(ELEMENT_TYPE_I4), &err);
+    if (!type || !type_prepare(type, &err))
+        fatal("cannot load int[]: %s", err.message);
+    return type;
+}
+
+void trace_store(TraceBuilder *builder, Object **exception, bool is_open)
+{
+    if (exception_is_shared(*exception) || (builder->keeps_earlier && !builder->count && !is_open))
+        return;
+    Object *earlier = builder->keeps_earlier ? trace_of(*exception) : NULL;
+    ROOT(earlier);
+    uint32_t earlier_count;
+    trace_entries(earlier, &earlier_count);
+    uint32_t count = earlier_count + builder->count;
+    Array *trace = (Array *)gc_allocate(&current_thread->mutator, &CACHED(Type *, prepare_trace_type())->shape,
+                                        count * INTS_PER_ENTRY, GC_ALLOC_NORMAL);
+    if (!trace)
+        return; /* the exception matters more than its trace */
+
+    TraceEntry *entries = (TraceEntry *)trace->data;
+    if (earlier_count) {
+        memcpy(entries, ((Array *)earlier)->data, earlier_count * sizeof *entries);
+        entries[earlier_count - 1].is_open = false;
+        entries[earlier_count - 1].ends_foreign |= builder->earlier_is_foreign;
+    }
+    memcpy(entries + earlier_count, builder->entries, builder->count * sizeof *entries);
+    if (count)
+        entries[count - 1].is_open = is_open;
+    gc_store(trace_field(*exception), &trace->header);
+    builder->count = 0;
+    builder->keeps_earlier = true;
+    builder->earlier_is_foreign = false;
+}
