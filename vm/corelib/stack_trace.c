@@ -1,5 +1,4 @@
 /* vm/corelib/stack_trace.c - StackTrace, StackFrame, and the trace of an Exception. */
-#include "loader/image.h"
 #include "vm/corelib/imports.h"
 #include "vm/jit/code.h"
 #include "vm/runtime/assembly.h"
@@ -13,13 +12,6 @@
     X(NATIVE_OFFSET, "rgiOffset") \
     X(IL_OFFSET,     "rgiILOffset") \
     X(METHOD,        "rgMethodHandle") \
-    X(PATH,          "rgAssemblyPath") \
-    X(ASSEMBLY,      "rgAssembly") \
-    X(IMAGE,         "rgLoadedPeAddress") \
-    X(IMAGE_SIZE,    "rgiLoadedPeSize") \
-    X(IS_FILE,       "rgiIsFileLayout") \
-    X(PDB,           "rgInMemoryPdbAddress") \
-    X(PDB_SIZE,      "rgiInMemoryPdbSize") \
     X(TOKEN,         "rgiMethodToken") \
     X(FILE_NAME,     "rgFilename") \
     X(LINE,          "rgiLineNumber") \
@@ -46,25 +38,21 @@ static bool make_arrays(ObjectOnStack helper, Array **arrays, uint32_t count)
     return true;
 }
 
-/* The class library finds the portable PDB, and the line in it, from these. */
-static bool describe_source(Array **arrays, uint32_t index, const Method *method)
+/* The frame's token stays 0, which tells the class library not to open the PDB with its own, far slower, reader. */
+static bool describe_source(Array **arrays, uint32_t index, const Method *method, uint32_t il_offset)
 {
-    Module *module = method_module(method);
-    if (method->kind != METHOD_DEFINED || module->dynamic)
+    Text file = {0};
+    uint32_t line, column;
+    if (method->kind != METHOD_DEFINED ||
+        !module_source_line(method_module(method), method->token, il_offset, &file, &line, &column))
         return true;
-    Object *assembly = module_assembly_object(module);
-    if (!assembly)
+    String *name = string_from_utf8(text_string(&file));
+    text_free(&file);
+    if (!name)
         return false;
-    gc_store(&ELEMENT(Object *, ASSEMBLY, index), assembly);
-    String *path = string_from_utf8(module->path ? module->path : "");
-    if (!path)
-        return false;
-    gc_store(&ELEMENT(Object *, PATH, index), &path->header);
-    Bytes file = image_file(module->image);
-    ELEMENT(const void *, IMAGE, index) = file.data;
-    ELEMENT(uint32_t, IMAGE_SIZE, index) = file.size;
-    ELEMENT(bool, IS_FILE, index) = true;
-    ELEMENT(Token, TOKEN, index) = method->token;
+    gc_store(&ELEMENT(Object *, FILE_NAME, index), &name->header);
+    ELEMENT(uint32_t, LINE, index) = line;
+    ELEMENT(uint32_t, COLUMN, index) = column;
     return true;
 }
 
@@ -80,7 +68,7 @@ static void describe_frames(ObjectOnStack helper, const TraceEntry *entries, uin
         ELEMENT(uint32_t, IL_OFFSET, i) = entries[i].il_offset;
         ELEMENT(uint32_t, NATIVE_OFFSET, i) = entries[i].il_offset; /* a trace holds no code addresses */
         ELEMENT(bool, ENDS_FOREIGN, i) = entries[i].ends_foreign;
-        if (needs_source && !describe_source(arrays, i, method))
+        if (needs_source && !describe_source(arrays, i, method, entries[i].il_offset))
             return;
     }
     OBJECT_FIELD(uint32_t, *helper.slot, HELPER_FIELD("iFrameCount")) = count;

@@ -181,8 +181,8 @@ Method *call_find_target(Transition *transition, Method *callee, bool dispatch)
     if (callee->kind == METHOD_SLOT)
         return type_fill_slot(object_type(*receiver), callee->slot);
 
-    /* The collector cannot see the arguments until their signature is known. Their types are loaded already, as the
-     * caller has passed them, but naming them anew in the callee's module could otherwise run managed code. */
+    /* The collector cannot see the arguments until their signature is known. That runs no managed code: the caller has
+     * loaded the signature that it named, and binding an override to it has resolved the override's. */
     Error err;
     const Signature *signature = method_signature(callee, &err);
     if (!signature) {

@@ -4,6 +4,7 @@
  * ends at the newest Entry at the latest. The second cuts the stack back to the next finally block, or to the catch,
  * and jumps there. A finally block keeps the pass's goal in its frame and calls helper_resume_unwind at its end, so
  * nothing here outlives a pass, and an exception that leaves a finally block simply replaces the old one. */
+#include "loader/body.h"
 #include "vm/jit/ir.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
