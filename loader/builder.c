@@ -1,6 +1,7 @@
 #include "loader/builder.h"
 
 #include "loader/internal.h"
+#include "loader/signature.h"
 #include "vm/base/arena.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
@@ -135,11 +136,8 @@ static uint32_t heap_add(Image *image, HeapId heap, Bytes bytes)
 static uint32_t heap_add_counted(Image *image, HeapId heap, Bytes bytes, uint32_t padding)
 {
     uint32_t length = bytes.size + padding;
-    uint32_t prefix_bytes = length < 0x80 ? 1 : length < 0x4000 ? 2 : 4;
-    uint32_t prefix = length | (prefix_bytes == 1 ? 0 : prefix_bytes == 2 ? 0x8000 : 0xC0000000);
-    uint8_t *entry = checked_calloc(prefix_bytes + length, 1);
-    for (uint32_t i = 0; i < prefix_bytes; i++)
-        entry[i] = (uint8_t)(prefix >> 8 * (prefix_bytes - 1 - i));
+    uint8_t *entry = checked_calloc(sizeof(uint32_t) + length, 1);
+    uint32_t prefix_bytes = signature_write_compressed(entry, length);
     if (bytes.size)
         memcpy(entry + prefix_bytes, bytes.data, bytes.size);
     uint32_t offset = heap_add(image, heap, (Bytes){entry, prefix_bytes + length});
@@ -173,7 +171,7 @@ Image *builder_new_image(void)
     enum { TABLES_VERSION = 2 << 16 };
     Image *image = image_new((Bytes){0}, false);
     image->growth = checked_calloc(1, sizeof(Growth));
-    image->kind = (ImageKind){.runtime_version = "v4.0.30319", .tables_version = TABLES_VERSION};
+    image->kind = (ImageKind){.runtime_version = "", .tables_version = TABLES_VERSION};
     for (TableId id = 0; id < TABLE_COUNT; id++) {
         ImageTable *table = &image->tables[id];
         uint32_t cells = schema_column_count(id) + is_member_table(id);

@@ -1,6 +1,7 @@
 #include "loader/identity.h"
 
 #include "loader/ecma.h"
+#include "vm/base/path.h"
 #include "vm/base/reader.h"
 
 enum { SHA1_WORDS = 5, SHA1_BLOCK_BYTES = 64 };
@@ -143,4 +144,14 @@ int32_t identity_compare_builds(const Image *a, const Image *b)
         b_version = file_version(b);
     }
     return (a_version > b_version) - (a_version < b_version);
+}
+
+TypeName identity_split_type_name(Arena *arena, const char *full_name)
+{
+    const char *dot = strrchr(full_name, '.');
+    if (dot && dot > full_name && dot[-1] == '.')
+        dot--;
+    if (!dot || dot == full_name)
+        return (TypeName){"", full_name};
+    return (TypeName){arena_substring(arena, full_name, (size_t)(dot - full_name)), dot + 1};
 }

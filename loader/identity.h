@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loader/image.h"
+#include "vm/base/arena.h"
 #include "vm/base/text.h"
 
 /* Name, Version=1.2.3.4, Culture=neutral, PublicKeyToken=null */
@@ -17,3 +18,6 @@ bool identity_version_fits(const AssemblyName *wanted, const AssemblyName *offer
 
 /* Orders two copies of an assembly by its version, and then by the version of the file. */
 int32_t identity_compare_builds(const Image *a, const Image *b);
+
+/* Splits a type's full name at its last dot. A name may itself start with a dot. */
+TypeName identity_split_type_name(Arena *arena, const char *full_name);

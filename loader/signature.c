@@ -9,6 +9,15 @@ int32_t signature_read_signed(Reader *r)
     return (int32_t)(rotated >> 1) - (int32_t)((rotated & 1) << (bits - 1));
 }
 
+uint32_t signature_write_compressed(uint8_t bytes[4], uint32_t value)
+{
+    uint32_t count = value < 0x80 ? 1 : value < 0x4000 ? 2 : 4;
+    value |= count == 1 ? 0 : count == 2 ? 0x8000 : 0xC0000000;
+    for (uint32_t i = 0; i < count; i++)
+        bytes[i] = (uint8_t)(value >> 8 * (count - 1 - i));
+    return count;
+}
+
 void signature_skip_modifiers(Reader *r)
 {
     for (;;) {

@@ -31,6 +31,9 @@ static inline Token signature_read_token(Reader *r)
 /* A compressed signed integer. */
 int32_t signature_read_signed(Reader *r);
 
+/* Writes a compressed unsigned integer of up to 29 bits, and returns how many bytes it took. */
+uint32_t signature_write_compressed(uint8_t bytes[4], uint32_t value);
+
 /* Skips any CMOD_REQD, CMOD_OPT and CMOD_INTERNAL. */
 void signature_skip_modifiers(Reader *r);
 

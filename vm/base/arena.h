@@ -45,6 +45,9 @@ void *arena_regrow(Arena *arena, const void *items, uint32_t *capacity, size_t i
 /* Leaves the arena empty. A few chunks are kept for the next arena, so that a compilation costs no system call. */
 void arena_free(Arena *arena);
 
+/* Declares an arena that is freed when its scope ends. */
+#define SCOPED_ARENA(name) __attribute__((cleanup(arena_free))) Arena name = {0}
+
 /* Zeroed, 8-byte aligned memory that is never freed and lies below 2 GiB, so that its address fits an object's
  * 32-bit type word and an instruction's immediate. For descriptors, statics and frozen objects. */
 void *permanent_alloc(size_t size_bytes);

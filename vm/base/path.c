@@ -1,5 +1,7 @@
 #include "vm/base/path.h"
 
+#include "vm/base/text.h"
+
 #include <sys/stat.h>
 
 char *arena_substring(Arena *arena, const char *text, size_t length)
@@ -10,6 +12,15 @@ char *arena_substring(Arena *arena, const char *text, size_t length)
 char *arena_string(Arena *arena, const char *text)
 {
     return arena_substring(arena, text, strlen(text));
+}
+
+char *arena_from_utf16(Arena *arena, const uint16_t *units)
+{
+    Text text = {0};
+    text_add_utf16(&text, units, units ? utf16_length(units) : 0);
+    char *copy = arena_string(arena, text_string(&text));
+    text_free(&text);
+    return copy;
 }
 
 char *arena_join(Arena *arena, const char *const *parts, size_t count)

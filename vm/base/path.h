@@ -5,6 +5,7 @@
 
 char *arena_string(Arena *arena, const char *text);
 char *arena_substring(Arena *arena, const char *text, size_t length);
+char *arena_from_utf16(Arena *arena, const uint16_t *units); /* zero-terminated; NULL is "" */
 
 /* The concatenation of the strings. */
 char *arena_join(Arena *arena, const char *const *parts, size_t count);

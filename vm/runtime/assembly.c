@@ -27,7 +27,6 @@ typedef struct {
     AssemblyName identity;
     bool is_collectible;
     VECTOR(Module *) references; /* by AssemblyRef row; NULL until resolved */
-    VECTOR(bool) created_types;  /* by TypeDef row, in a dynamic module */
     bool has_sought_pdb;
     Image *pdb;
 } Assembly;
@@ -131,6 +130,8 @@ static Assembly *assembly_new(LoadContext *context, Image *image)
         .path = *image_path(image) ? image_path(image) : NULL,
         .dynamic = image_is_growing(image),
     };
+    if (assembly->module.dynamic)
+        assembly->module.demand_type = events_demand_type;
     if (!corelib)
         corelib = &assembly->module;
     module_init_types(&assembly->module);
@@ -394,28 +395,6 @@ uintptr_t module_context_handle(const Module *module)
 bool module_is_collectible(const Module *module)
 {
     return assembly_of(module)->is_collectible;
-}
-
-bool module_type_is_created(const Module *module, Token type_def)
-{
-    if (!module->dynamic)
-        return true;
-    const Assembly *assembly = assembly_of(module);
-    uint32_t row = token_row(type_def);
-    lock_acquire(&assemblies.lock);
-    bool is_created = row < assembly->created_types.count && assembly->created_types.items[row];
-    lock_release(&assemblies.lock);
-    return is_created;
-}
-
-void module_set_type_created(Module *module, Token type_def)
-{
-    Assembly *assembly = assembly_of(module);
-    lock_acquire(&assemblies.lock);
-    while (assembly->created_types.count <= token_row(type_def))
-        VECTOR_PUSH(&assemblies.arena, assembly->created_types, false);
-    assembly->created_types.items[token_row(type_def)] = true;
-    lock_release(&assemblies.lock);
 }
 
 bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *file, uint32_t *line, uint32_t *column)

@@ -48,9 +48,5 @@ bool module_is_collectible(const Module *module);
 /* Makes an AssemblyRef mean `target`, whatever its name would bind to. Returns the meaning that it has then. */
 Module *module_set_reference(Module *module, Token assembly_ref, Module *target);
 
-/* Whether a TypeDef is whole. In a dynamic module it is not, until its TypeBuilder has been created. */
-bool module_type_is_created(const Module *module, Token type_def);
-void module_set_type_created(Module *module, Token type_def);
-
 /* Adds the source file of an instruction to `file`. False without a PDB that covers it. Never collects. */
 bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *file, uint32_t *line, uint32_t *column);

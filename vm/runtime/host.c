@@ -330,7 +330,6 @@ static bool read_configuration(const char *app_path, Error *err)
     for (uint32_t i = 0; i < host.frameworks.count; i++)
         VECTOR_PUSH(arena, host.native_folders, host.frameworks.items[i].folder);
     VECTOR_PUSH(arena, host.native_folders, NULL);
-    host_default_property("System.Diagnostics.Tracing.EventSource.IsSupported", "false");
     return true;
 }
 

@@ -61,15 +61,9 @@ Module *module_of_assembly(const Object *runtime_assembly)
                         CORELIB_FIELD("System.Reflection", "RuntimeAssembly", "m_assembly"));
 }
 
-static const char *to_utf8(Arena *arena, const uint16_t *units)
+LoadContext *context_of_object(const Object *load_context)
 {
-    if (!units)
-        return NULL;
-    Text text = {0};
-    text_add_utf16(&text, units, utf16_length(units));
-    const char *copy = arena_string(arena, text_string(&text));
-    text_free(&text);
-    return copy;
+    return OBJECT_FIELD(LoadContext *, load_context, CONTEXT_FIELD("_nativeAssemblyLoadContext"));
 }
 
 static uint16_t *to_utf16(const char *text)
@@ -82,8 +76,8 @@ static uint16_t *to_utf16(const char *text)
 AssemblyName assembly_name_from_parts(Arena *arena, const NameParts *parts)
 {
     AssemblyName name = {
-        .name = parts->name ? to_utf8(arena, parts->name) : "",
-        .culture = to_utf8(arena, parts->culture),
+        .name = arena_from_utf16(arena, parts->name),
+        .culture = parts->culture ? arena_from_utf16(arena, parts->culture) : NULL,
         .flags = parts->flags,
         .public_key = {parts->public_key, (uint32_t)parts->public_key_bytes},
     };
@@ -204,6 +198,18 @@ Module *events_resolve_resource(const char *name, Module *requester, Error *err)
     if (!has_handler(CONTEXT_FIELD("ResourceResolve")))
         return answer(ERR_FILE_NOT_FOUND, err);
     return raise_domain_event(CONTEXT_METHOD("OnResourceResolve", 2), name, requester, err);
+}
+
+bool events_demand_type(Module *module, Token type_def, Error *err)
+{
+    if (!has_handler(CONTEXT_FIELD("TypeResolve")))
+        return true;
+    TypeName name = metadata_type_name(module->image, type_def);
+    Text text = {0};
+    text_format(&text, "%s%s%s", name.name_space, *name.name_space ? "." : "", name.name);
+    Module *supplier = raise_domain_event(CONTEXT_METHOD("OnTypeResolve", 2), text_string(&text), module, err);
+    text_free(&text);
+    return supplier || err->kind == ERR_FILE_NOT_FOUND;
 }
 
 bool events_want_loads(void)

@@ -16,6 +16,9 @@ Module *events_resolve(ResolveStep step, LoadContext *context, const AssemblyNam
 Module *events_resolve_in_domain(const AssemblyName *name, Module *requester, Error *err);
 Module *events_resolve_resource(const char *name, Module *requester, Error *err);
 
+/* AppDomain.TypeResolve, for a TypeBuilder that is needed before it has been created. */
+bool events_demand_type(Module *module, Token type_def, Error *err);
+
 /* AppDomain.AssemblyLoad. What a handler throws is dropped. */
 bool events_want_loads(void);
 void events_announce_load(Module *module);
@@ -35,3 +38,6 @@ AssemblyName assembly_name_from_parts(Arena *arena, const NameParts *parts);
 
 /* A System.Reflection.AssemblyName. NULL with an exception pending. May collect. */
 Object *assembly_name_object(const AssemblyName *name);
+
+/* The native half of an AssemblyLoadContext. */
+LoadContext *context_of_object(const Object *load_context);

@@ -1,0 +1,235 @@
+#include "cmd/arguments.h"
+
+#include "vm/base/error.h"
+#include "vm/base/os.h"
+#include "vm/runtime/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+
+/* A value that starts with a bracket may be left out. The words between bars are numbered in their order. */
+/* clang-format off */
+#define OPTIONS(X) \
+    X(CLASS_LIBRARY,  "class-library",  "=DIR",                      "use this .NET installation, or folder of CoreLib") \
+    X(TIER,           "tier",           "=auto|baseline|optimized",  "when methods are optimized: once hot, never, or at once") \
+    X(GC,             "gc",             "=background|blocking",      "whether the collector marks while the program runs") \
+    X(HEAP_LIMIT,     "heap-limit",     "=SIZE",                     "hard limit of the heap") \
+    X(CODE_LIMIT,     "code-limit",     "=SIZE",                     "size at which compiled code is pitched") \
+    X(JIT_STATS,      "jit-stats",      "[=text|json]",              "at exit, report what was compiled") \
+    X(GC_STATS,       "gc-stats",       "[=text|json]",              "at exit, report collections and memory") \
+    X(DUMP,           "dump",           "=il,ir,asm",                "show methods as they are compiled") \
+    X(METHOD,         "method",         "=GLOB",                     "dump only the methods that match") \
+    X(REPORT,         "report",         "=FILE",                     "write reports and dumps here, not to standard error") \
+    X(PERF_MAP,       "perf-map",       "",                          "write /tmp/perf-PID.map, for perf") \
+    X(STRESS,         "stress",         "=gc,tier,pitch",            "collect, optimize or pitch far more often") \
+    X(DISABLE_PASS,   "disable-pass",   "=LIST",                     "leave out these passes of the optimizer") \
+    X(OPTIMIZE_FIRST, "optimize-first", "=N",                        "optimize only the first N methods") \
+    X(HELP,           "help",           "",                          "show this text") \
+    X(VERSION,        "version",        "",                          "show the version, the target and the class library")
+
+/* Names that are promised, for what this version cannot do. */
+#define RESERVED_OPTIONS(X) X("verify") X("profile") X("debug") X("make-image") X("no-images") X("pack") X("serve") X("connect")
+/* clang-format on */
+
+#define AS_OPTION_ID(id, name, value, help) OPTION_##id,
+typedef enum { OPTIONS(AS_OPTION_ID) OPTION_COUNT } OptionId;
+
+#define AS_OPTION_TEXT(id, name, value, help) {name, value, help},
+static const struct {
+    const char *name, *value, *help;
+} option_texts[OPTION_COUNT] = {OPTIONS(AS_OPTION_TEXT)};
+
+/* getopt_long takes a prefix that several options share for the first of them, unless their codes differ. */
+enum { FIRST_CODE = 256 };
+
+void arguments_print_help(void)
+{
+    enum { VALUE_END_COLUMN = 31 };
+    (void)puts("Usage: clivm [OPTION]... APP.dll [ARG]...\nRuns a .NET program.\n");
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        (void)printf("  --%s%-*s%s\n", option_texts[id].name, VALUE_END_COLUMN - (int)strlen(option_texts[id].name),
+                     option_texts[id].value, option_texts[id].help);
+    (void)puts("\nA SIZE may end in k, m or g. CLIVM_OPTIONS holds options that come before these.\n"
+               "The exit status is the program's; 134 for an unhandled exception; 125 for a wrong option or no usable\n"
+               "class library; 126 if APP is not a runnable assembly; 127 if it does not exist. See clivm(1).");
+}
+
+/* The position of a word among those that the option's text lists, or -1 after printing the fault. */
+static int32_t choose(OptionId id, const char *word, size_t length)
+{
+    const char *choices = strchr(option_texts[id].value, '=') + 1;
+    int32_t position = 0;
+    for (const char *next = choices; isalpha((uint8_t)*next); position++) {
+        size_t choice_length = strcspn(next, "|,]");
+        if (choice_length == length && strncmp(next, word, length) == 0)
+            return position;
+        next += choice_length + (next[choice_length] != '\0');
+    }
+    print_error("--%s cannot be '%.*s'; choose from %.*s", option_texts[id].name, (int)length, word,
+                (int)strcspn(choices, "]"), choices);
+    return -1;
+}
+
+/* Adds a bit for each word of a list. */
+static bool choose_several(OptionId id, const char *list, uint32_t *bits)
+{
+    for (;;) {
+        size_t length = strcspn(list, ",");
+        int32_t position = choose(id, list, length);
+        if (position < 0)
+            return false;
+        *bits |= 1u << position;
+        if (!list[length])
+            return true;
+        list += length + 1;
+    }
+}
+
+static bool read_number(const char *text, const char **end, uint64_t *number)
+{
+    errno = 0;
+    *number = strtoull(text, (char **)end, 10);
+    return isdigit((uint8_t)*text) && errno == 0;
+}
+
+static bool read_size(OptionId id, const char *text, uint64_t *size_bytes)
+{
+    static const char units[] = "kmg";
+    const char *end;
+    uint64_t number;
+    bool is_number = read_number(text, &end, &number);
+    const char *unit = *end ? strchr(units, tolower((uint8_t)*end)) : NULL;
+    uint32_t shift = unit ? 10 * (uint32_t)(unit - units + 1) : 0;
+    *size_bytes = number << shift;
+    if (is_number && !end[unit != NULL] && number > 0 && *size_bytes >> shift == number)
+        return true;
+    print_error("--%s cannot be '%s'; give a size above zero, such as 65536, 512k, 64m or 2g", option_texts[id].name,
+                text);
+    return false;
+}
+
+static bool read_count(OptionId id, const char *text, uint32_t *count)
+{
+    const char *end;
+    uint64_t number;
+    if (read_number(text, &end, &number) && !*end && number <= UINT32_MAX) {
+        *count = (uint32_t)number;
+        return true;
+    }
+    print_error("--%s cannot be '%s'; give a whole number", option_texts[id].name, text);
+    return false;
+}
+
+typedef struct {
+    Action action;
+    const char *report_path;
+} Parse;
+
+static bool apply(Parse *parse, OptionId id, const char *value)
+{
+    int32_t choice = strchr(option_texts[id].value, '|') && *value ? choose(id, value, strlen(value)) : 0;
+    switch (id) {
+    case OPTION_CLASS_LIBRARY: options.class_library = value; break;
+    case OPTION_TIER: options.tier = TIER_AUTO + choice; break;
+    case OPTION_GC: options.gc = GC_MODE_BACKGROUND + choice; break;
+    case OPTION_HEAP_LIMIT: return read_size(id, value, &options.heap_limit_bytes);
+    case OPTION_CODE_LIMIT: return read_size(id, value, &options.code_limit_bytes);
+    case OPTION_JIT_STATS: options.jit_stats = REPORT_TEXT + choice; break;
+    case OPTION_GC_STATS: options.gc_stats = REPORT_TEXT + choice; break;
+    case OPTION_DUMP: return choose_several(id, value, &options.dump);
+    case OPTION_METHOD: options.method_glob = value; break;
+    case OPTION_REPORT: parse->report_path = value; break;
+    case OPTION_PERF_MAP: options.perf_map = true; break;
+    case OPTION_STRESS: return choose_several(id, value, &options.stress);
+    case OPTION_DISABLE_PASS: options.disabled_passes = value; break;
+    case OPTION_OPTIMIZE_FIRST: return read_count(id, value, &options.optimize_limit);
+    case OPTION_HELP: parse->action = ACTION_HELP; break;
+    case OPTION_VERSION: parse->action = ACTION_VERSION; break;
+    case OPTION_COUNT: UNREACHABLE();
+    }
+    return choice >= 0;
+}
+
+static void list_options(struct option *known)
+{
+    int count = 0;
+    for (; count < OPTION_COUNT; count++) {
+        char first = option_texts[count].value[0];
+        int has_value = first == '=' ? required_argument : first == '[' ? optional_argument : no_argument;
+        known[count] = (struct option){option_texts[count].name, has_value, NULL, FIRST_CODE + count};
+    }
+#define AS_RESERVED(name)                                                              \
+    known[count] = (struct option){name, optional_argument, NULL, FIRST_CODE + count}; \
+    count++;
+    RESERVED_OPTIONS(AS_RESERVED)
+}
+
+/* Returns the index of the first word that is no option, or -1 after printing the fault. */
+static int parse_words(Parse *parse, int argc, char **argv, const char *where)
+{
+    struct option known[2 * OPTION_COUNT] = {0};
+    list_options(known);
+    opterr = 0;
+    optind = 0; /* starts afresh */
+    for (int at = 1, code; (code = getopt_long(argc, argv, "+:h", known, NULL)) != -1; at = optind) {
+        bool is_refused = code == ':' || code == '?';
+        int id = code == 'h' ? OPTION_HELP : (is_refused ? optopt : code) - FIRST_CODE;
+        if (id < 0)
+            print_error("unknown option '%s'%s; see clivm --help", argv[at], where);
+        else if (id >= OPTION_COUNT)
+            print_error("--%s is not implemented in this version; leave it out", known[id].name);
+        else if (code == '?')
+            print_error("--%s takes no value; leave out the '=' and what follows", known[id].name);
+        else if (code == ':' || (optarg && !*optarg))
+            print_error("--%s needs a value; write --%s%s", known[id].name, known[id].name, option_texts[id].value);
+        else if (apply(parse, (OptionId)id, optarg ? optarg : ""))
+            continue;
+        return -1;
+    }
+    return optind;
+}
+
+/* Its words are separated by white space. They stay allocated, because `options` points into them. */
+static bool parse_environment(Parse *parse)
+{
+    static char *text;
+    const char *variable = getenv("CLIVM_OPTIONS");
+    if (!variable)
+        return true;
+    text = checked_strdup(variable);
+    char **words = checked_calloc(strlen(text) + 2, sizeof *words), *rest = NULL;
+    int count = 0;
+    words[count++] = "clivm";
+    for (char *word = strtok_r(text, " \t\r\n", &rest); word; word = strtok_r(NULL, " \t\r\n", &rest))
+        words[count++] = word;
+    int end = parse_words(parse, count, words, " in CLIVM_OPTIONS");
+    if (end >= 0 && end < count)
+        print_error("CLIVM_OPTIONS holds '%s', which is no option; keep only options there", words[end]);
+    free(words);
+    return end == count;
+}
+
+Action arguments_parse(int argc, char **argv, int *program_index)
+{
+    Parse parse = {.action = ACTION_RUN};
+    *program_index = parse_environment(&parse) ? parse_words(&parse, argc, argv, "") : -1;
+    if (*program_index < 0)
+        return ACTION_FAIL;
+    if (parse.action != ACTION_RUN)
+        return parse.action;
+    if (*program_index >= argc) {
+        print_error("no program given; write clivm [OPTION]... APP.dll [ARG]..., or see clivm --help");
+        return ACTION_FAIL;
+    }
+    options.report = parse.report_path ? fopen(parse.report_path, "we") : stderr;
+    if (!options.report) {
+        print_error("%s: %s; give --report a file that can be written", parse.report_path, strerror(errno));
+        return ACTION_FAIL;
+    }
+    /* A program may end by abort, which flushes nothing. */
+    if (parse.report_path)
+        (void)setvbuf(options.report, NULL, _IOLBF, 0);
+    return ACTION_RUN;
+}
