@@ -16,6 +16,11 @@ void module_complete_type(Module *module, Token type_def)
     row_map_publish(&module->types->completed, module->image, type_def, 1);
 }
 
+bool module_type_is_complete(const Module *module, Token type_def)
+{
+    return !module->dynamic || row_map_get(&module->types->completed, type_def);
+}
+
 void module_bind_type_ref(Module *module, Token type_ref, Type *type)
 {
     row_map_publish(&module->types->type_refs, module->image, type_ref, address_pack(type));
