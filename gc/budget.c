@@ -1,6 +1,5 @@
 #include "gc/budget.h"
 
-#include "gc/control.h"
 #include "gc/limits.h"
 #include "gc/record.h"
 #include "gc/regions.h"

@@ -5,7 +5,6 @@
 #include "gc/background.h"
 #include "gc/budget.h"
 #include "gc/compact.h"
-#include "gc/control.h"
 #include "gc/finalizers.h"
 #include "gc/host.h"
 #include "gc/idle.h"

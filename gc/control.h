@@ -6,7 +6,10 @@
 
 #include "gc/gc.h"
 
-enum { GC_MAX_GENERATION = 2 };
+enum {
+    GC_MAX_GENERATION = 2,
+    GC_LARGE_OBJECT_BYTES = 85000, /* and above: never moved, and reported in generation 2, as .NET documents */
+};
 
 typedef enum {
     GC_COLLECT_IF_DUE = 1,     /* only where the generation has used up most of its budget */

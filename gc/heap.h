@@ -12,7 +12,7 @@
  *   guards the regions, the nursery, the pinned holes and the list of mutators. */
 #pragma once
 
-#include "gc/gc.h"
+#include "gc/control.h"
 #include "vm/base/os.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -27,8 +27,8 @@ enum {
     REGION_SHIFT = 18,
     REGION_BYTES = 1 << REGION_SHIFT,
     REGION_CARDS = REGION_BYTES / CARD_BYTES,
-    LARGE_OBJECT_BYTES = 85000, /* and above; as .NET documents it */
-    POISON_BYTE = 0xDB,         /* fills the place that an object has left, under stress */
+    LARGE_OBJECT_BYTES = GC_LARGE_OBJECT_BYTES,
+    POISON_BYTE = 0xDB, /* fills the place that an object has left, under stress */
 };
 
 _Static_assert(CARD_GRANULES == 64, "a card is one word of a bitmap");

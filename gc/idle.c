@@ -4,7 +4,6 @@
 
 #include "gc/background.h"
 #include "gc/collect.h"
-#include "gc/control.h"
 #include "gc/stats.h"
 
 enum {

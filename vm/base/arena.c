@@ -19,12 +19,15 @@ static struct {
     uint32_t count;
 } spare;
 
+static _Atomic size_t mapped_bytes;
+
 static ArenaChunk *chunk_map(size_t size_bytes)
 {
     ArenaChunk *chunk = os_map_zeroed(size_bytes);
     if (!chunk)
         fatal("out of memory");
     chunk->size_bytes = size_bytes;
+    mapped_bytes += size_bytes;
     return chunk;
 }
 
@@ -83,10 +86,17 @@ void arena_free(Arena *arena)
     for (ArenaChunk *chunk = arena->chunks, *older; chunk; chunk = older) {
         older = chunk->older;
         const uint8_t *used_end = chunk == arena->chunks ? arena->next : (uint8_t *)chunk + chunk->size_bytes;
-        if (chunk->size_bytes != CHUNK_BYTES || !chunk_keep(chunk, (size_t)(used_end - chunk->data)))
+        if (chunk->size_bytes != CHUNK_BYTES || !chunk_keep(chunk, (size_t)(used_end - chunk->data))) {
+            mapped_bytes -= chunk->size_bytes;
             os_unmap(chunk, chunk->size_bytes);
+        }
     }
     *arena = (Arena){0};
+}
+
+size_t arena_held_bytes(void)
+{
+    return mapped_bytes;
 }
 
 /* Permanent regions are taken downwards from just under 2 GiB, away from the executable and the C heap, which grows

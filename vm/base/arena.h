@@ -44,6 +44,7 @@ void *arena_regrow(Arena *arena, const void *items, uint32_t *capacity, size_t i
 
 /* Leaves the arena empty. A few chunks are kept for the next arena, so that a compilation costs no system call. */
 void arena_free(Arena *arena);
+size_t arena_held_bytes(void); /* by all arenas, and in the chunks that are kept */
 
 /* Declares an arena that is freed when its scope ends. */
 #define SCOPED_ARENA(name) __attribute__((cleanup(arena_free))) Arena name = {0}
