@@ -1,0 +1,216 @@
+/* Each kind of limit bounds the heap, running into one leaves the heap whole, and memory goes back to the system. */
+#include "gc/limits.h"
+
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "test/unit/gc/host.h"
+
+/* ---- Control groups, from files of the test's own ---- */
+
+static char root[] = "/tmp/clivm-limits-XXXXXX";
+
+static void write_file(const char *name, const char *text)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/%s", root, name);
+    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    FILE *file = fopen(path, "w");
+    ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void make_root(void)
+{
+    ck_assert_ptr_nonnull(mkdtemp(root));
+}
+
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind, UNUSED struct FTW *walk)
+{
+    return remove(path);
+}
+
+static void remove_root(void)
+{
+    nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static const struct {
+    const char *groups;
+    const char *files[4][2];
+    Limits expected;
+} systems[] = {
+    {"0::/a/b\n", {{"a/b/memory.max", "max\n"}, {"a/b/cpu.max", "max 100000\n"}}, {0, 0}},
+    {"0::/a/b\n",
+     {{"a/b/memory.max", "9000\n"}, {"a/memory.max", "7000\n"}, {"a/b/cpu.max", "150000 100000\n"}},
+     {7000, 2}},
+    /* Inside a container, with its own namespace of groups and without. */
+    {"0::/\n", {{"memory.max", "5000\n"}, {"cpu.max", "10000 100000\n"}}, {5000, 1}},
+    {"4:memory:/docker/1\n2:cpu,cpuacct:/docker/1\n0::/\n",
+     {{"memory/memory.limit_in_bytes", "6000\n"},
+      {"cpu/cpu.cfs_quota_us", "300000\n"},
+      {"cpu/cpu.cfs_period_us", "100000\n"}},
+     {6000, 3}},
+    {"4:memory:/\n2:cpu:/\n",
+     {{"memory/memory.limit_in_bytes", "9223372036854771712\n"},
+      {"cpu/cpu.cfs_quota_us", "-1\n"},
+      {"cpu/cpu.cfs_period_us", "100000\n"}},
+     {0, 0}},
+    {"nonsense\n:\n0::/\n", {{"memory.max", "12 monkeys"}, {"cpu.max", "5 0\n"}}, {12, 0}},
+    {"0::/\n", {{"memory.max", "1x\n"}, {"cpu.max", ""}}, {0, 0}},
+};
+
+START_TEST(control_groups_are_read)
+{
+    write_file("proc/self/cgroup", systems[_i].groups);
+    for (size_t i = 0; i < COUNT_OF(systems[_i].files) && systems[_i].files[i][0]; i++) {
+        char name[100];
+        snprintf(name, sizeof(name), "sys/fs/cgroup/%s", systems[_i].files[i][0]);
+        write_file(name, systems[_i].files[i][1]);
+    }
+    Limits limits = limits_read(root);
+    ck_assert_uint_eq(limits.memory_bytes, systems[_i].expected.memory_bytes);
+    ck_assert_uint_eq(limits.cpu_count, systems[_i].expected.cpu_count);
+}
+END_TEST
+
+/* ---- Running out ---- */
+
+/* Builds a list until an allocation fails, checks it, and drops it. Returns the bytes that it had. */
+static size_t exhaust(uint32_t block_bytes)
+{
+    uint32_t length = block_bytes / POINTER_SIZE, count = 0;
+    for (Object *block; (block = allocate(&references_shape, length)); self->roots[0] = block) {
+        block->sync = count++;
+        store(&references_of(block)[length - 1], self->roots[0]);
+    }
+    uint32_t left = count;
+    for (Object *block = self->roots[0]; block && block->sync == left - 1; block = references_of(block)[length - 1])
+        left--;
+    ck_assert_uint_eq(left, 0);
+    self->roots[0] = NULL;
+    return (size_t)count * block_bytes;
+}
+
+static void expect_capacity(size_t least_bytes, size_t most_bytes)
+{
+    static const uint32_t block_sizes[] = {MB, 200, 20000, 3 * MB / 2};
+    for (size_t i = 0; i < COUNT_OF(block_sizes); i++) {
+        size_t held = exhaust(block_sizes[i]);
+        ck_assert_uint_ge(held, least_bytes);
+        ck_assert_uint_le(held, most_bytes);
+    }
+}
+
+START_TEST(the_users_limit_holds)
+{
+    start_heap((GcConfig){.heap_limit_bytes = 32 * MB, .background = _i});
+    ck_assert_ptr_null(allocate(&bytes_shape, 32 * MB));
+    expect_capacity(26 * MB, 32 * MB);
+    ck_assert_uint_le(gc_stats()->peak_resident_bytes, 33 * MB);
+    ck_assert_uint_eq(gc_available_bytes(), 32 * MB);
+}
+END_TEST
+
+START_TEST(there_is_room_to_handle_the_failure)
+{
+    start_heap((GcConfig){.heap_limit_bytes = 8 * MB});
+    for (Object *node; (node = allocate(&node_shape, 0)); self->roots[0] = node)
+        store(&((Node *)node)->left, self->roots[0]);
+    ck_assert_ptr_nonnull(allocate(&bytes_shape, 10 * KB));
+}
+END_TEST
+
+START_TEST(the_containers_limit_holds)
+{
+    /* The rest of the process counts too. */
+    char text[32];
+    ProcessMemory memory = limits_process_memory();
+    snprintf(text, sizeof(text), "%ju\n", (uintmax_t)(64 * MB + memory.resident_bytes - memory.shared_bytes));
+    write_file("proc/self/cgroup", "0::/\n");
+    write_file("sys/fs/cgroup/memory.max", text);
+    start_heap((GcConfig){.system_root = root, .background = _i});
+    expect_capacity(32 * MB, 58 * MB);
+}
+END_TEST
+
+/* AddressSanitizer needs all the address space that it can get. */
+#ifndef __SANITIZE_ADDRESS__
+START_TEST(the_address_space_limit_holds)
+{
+    rlim_t size = limits_process_memory().mapped_bytes + 100 * MB;
+    ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){size, size}), 0);
+    start_heap((GcConfig){.background = _i});
+    expect_capacity(15 * MB, 100 * MB);
+}
+END_TEST
+
+/* This limit is not asked about, so the heap learns of it when the system refuses memory. */
+START_TEST(a_refused_commit_is_survived)
+{
+    rlim_t size = limits_process_memory().mapped_bytes + 40 * MB;
+    start_heap((GcConfig){.background = _i});
+    ck_assert_int_eq(setrlimit(RLIMIT_DATA, &(struct rlimit){size, size}), 0);
+    expect_capacity(20 * MB, size);
+}
+END_TEST
+#endif
+
+/* ---- Giving back ---- */
+
+static void make_and_drop_heap(void)
+{
+    for (uint32_t i = 0; i < 64 * MB / KB; i++) {
+        Object *block = allocate(&references_shape, KB / POINTER_SIZE);
+        store(references_of(block), self->roots[0]);
+        self->roots[0] = block;
+    }
+    ck_assert_uint_ge(gc_resident_bytes(), 64 * MB);
+    self->roots[0] = NULL;
+}
+
+START_TEST(a_collection_gives_memory_back)
+{
+    start_heap((GcConfig){0});
+    make_and_drop_heap();
+    uint64_t before = limits_process_memory().resident_bytes;
+    gc_collect_with(GC_MAX_GENERATION, GC_COLLECT_GIVE_BACK);
+    ck_assert_uint_eq(gc_resident_bytes(), 0);
+    ck_assert_uint_le(limits_process_memory().resident_bytes, before - 60 * MB);
+}
+END_TEST
+
+START_TEST(an_idle_program_gives_memory_back)
+{
+    start_heap((GcConfig){.background = _i});
+    make_and_drop_heap();
+    host_begin_blocking();
+    while (gc_resident_bytes() > MB)
+        usleep(50000);
+    ck_assert_uint_ge(gc_stats()->given_back_bytes, 63 * MB);
+}
+END_TEST
+
+int main(void)
+{
+    TCase *cases = tcase_create("limits");
+    tcase_add_checked_fixture(cases, make_root, remove_root);
+    tcase_add_loop_test(cases, control_groups_are_read, 0, COUNT_OF(systems));
+    tcase_add_loop_test(cases, the_users_limit_holds, false, true + 1);
+    tcase_add_test(cases, there_is_room_to_handle_the_failure);
+    tcase_add_loop_test(cases, the_containers_limit_holds, false, true + 1);
+#ifndef __SANITIZE_ADDRESS__
+    tcase_add_loop_test(cases, the_address_space_limit_holds, false, true + 1);
+    tcase_add_loop_test(cases, a_refused_commit_is_survived, false, true + 1);
+#endif
+    tcase_add_test(cases, a_collection_gives_memory_back);
+    tcase_add_loop_test(cases, an_idle_program_gives_memory_back, false, true + 1);
+    return run_suite("gc/limits", cases);
+}
