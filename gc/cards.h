@@ -40,6 +40,7 @@ static inline size_t cards_next(CardCursor *cursor)
     if (cursor->next + AHEAD < cursor->count) {
         size_t card = cursor->cards[cursor->next + AHEAD];
         __builtin_prefetch(&gc_heap.map.starts[card]);
+        __builtin_prefetch(&gc_heap.map.marks[card]);
         for (int32_t offset = -LINE_BYTES; offset < CARD_BYTES; offset += LINE_BYTES)
             __builtin_prefetch((void *)((uintptr_t)card_start(card) + offset));
     }

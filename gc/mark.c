@@ -12,8 +12,8 @@ enum {
     /* A large object is scanned a slice at a time, which keeps both a step and the stack short. */
     SLICE_BYTES = 4 * KIB,
     SLICE_COST = 128, /* in objects */
-    /* Objects wait in a queue of this length between the stack and their scan, while they are fetched. */
     PREFETCH_DEPTH = 16,
+    USUAL_OBJECT_BYTES = 40,
     STRESS_STACK_ENTRIES = 256,
     IS_SLICE = 1,
 };
@@ -78,44 +78,83 @@ static __attribute__((noinline)) void note_reference_to_sparse(Object **slot, co
         cards_set(slot, POINTER_SIZE, CARD_TO_SPARSE);
 }
 
+static ALWAYS_INLINE void mark_and_push(const HeapMap *map, uintptr_t offset)
+{
+    if (bitmap_test(map->marks, offset))
+        return;
+    bitmap_set(map->marks, offset);
+    push((uintptr_t)map->base + offset);
+}
+
+/* Marking waits mostly for memory, first for a reference's mark and then for its object. So each waits in a queue
+ * while it is fetched. This is the first; it is empty between steps. */
+typedef struct {
+    HeapMap map;
+    uint32_t added, tested;
+    uintptr_t offsets[PREFETCH_DEPTH];
+} Shader;
+
+static ALWAYS_INLINE void shade_oldest(Shader *shader)
+{
+    mark_and_push(&shader->map, shader->offsets[shader->tested++ % PREFETCH_DEPTH]);
+}
+
 static ALWAYS_INLINE void shade(void *context, Object **slot)
 {
-    const HeapMap *map = context;
+    Shader *shader = context;
     Object *object = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    uintptr_t offset = (uintptr_t)object - (uintptr_t)map->base;
-    if (offset >= map->size_bytes)
+    uintptr_t offset = (uintptr_t)object - (uintptr_t)shader->map.base;
+    if (offset >= shader->map.size_bytes)
         return;
-    RegionKind kind = map->kinds[offset >> REGION_SHIFT];
+    RegionKind kind = shader->map.kinds[offset >> REGION_SHIFT];
     if (UNLIKELY(kind != REGION_OLD)) {
         if (!kind_is_old(kind))
             return;
         if (kind == REGION_SPARSE)
             note_reference_to_sparse(slot, object);
     }
-    if (bitmap_test(map->marks, offset))
-        return;
-    bitmap_set(map->marks, offset);
-    push((uintptr_t)object);
+    __builtin_prefetch(&shader->map.marks[offset >> GC_CARD_SHIFT], 1);
+    if (shader->added - shader->tested == PREFETCH_DEPTH)
+        shade_oldest(shader);
+    shader->offsets[shader->added++ % PREFETCH_DEPTH] = offset;
+}
+
+static ALWAYS_INLINE void shader_begin(Shader *shader)
+{
+    shader->map = gc_heap.map;
+    shader->added = shader->tested = 0;
+}
+
+static ALWAYS_INLINE void shader_finish(Shader *shader)
+{
+    while (shader->tested != shader->added)
+        shade_oldest(shader);
 }
 
 static void shade_root(UNUSED void *context, Object **slot)
 {
-    shade(&gc_heap.map, slot);
+    Shader shader;
+    shader_begin(&shader);
+    shade(&shader, slot);
+    shader_finish(&shader);
 }
 
 static __attribute__((noinline)) void scan_slice(uint8_t *from)
 {
-    HeapMap map = gc_heap.map;
     Object *object = large_object_at(from);
     uint8_t *to = from + SLICE_BYTES;
     if (to < object_end(object))
         push((uintptr_t)to + IS_SLICE);
-    object_visit_part(object, from, to, shade, &map);
+    Shader shader;
+    shader_begin(&shader);
+    object_visit_part(object, from, to, shade, &shader);
+    shader_finish(&shader);
 }
 
 static void scan_from_stack(void)
 {
-    HeapMap map = gc_heap.map;
+    Shader shader;
+    shader_begin(&shader);
     Object *queue[PREFETCH_DEPTH];
     uint32_t queued = 0, scanned = 0;
     for (int32_t budget = STEP_OBJECTS;;) {
@@ -127,21 +166,26 @@ static void scan_from_stack(void)
                 continue;
             }
             __builtin_prefetch((void *)entry);
+            __builtin_prefetch((void *)(entry + USUAL_OBJECT_BYTES - GRANULE_BYTES));
             queue[queued++ % PREFETCH_DEPTH] = (Object *)entry;
             budget--;
         }
-        if (scanned == queued)
-            return;
+        if (scanned == queued) {
+            if (shader.tested == shader.added)
+                return;
+            shade_oldest(&shader);
+            continue;
+        }
 
         Object *object = queue[scanned++ % PREFETCH_DEPTH];
-        size_t size = note_extent(&map, object);
+        size_t size = note_extent(&shader.map, object);
         if (!object_has_references(object))
             continue;
         if (UNLIKELY(size >= LARGE_OBJECT_BYTES)) {
             push((uintptr_t)object + IS_SLICE);
         } else {
-            object_visit(object, shade, &map);
-            budget -= (int32_t)(size / CARD_BYTES) * (SLICE_COST * CARD_BYTES / SLICE_BYTES);
+            object_visit(object, shade, &shader);
+            budget -= (int32_t)(size * SLICE_COST / SLICE_BYTES);
         }
     }
 }
@@ -159,9 +203,11 @@ static bool revisit_cards(bool concurrent)
         if (concurrent)
             host_fence_threads();
     }
-    HeapMap map = gc_heap.map;
+    Shader shader;
+    shader_begin(&shader);
     for (uint32_t end = MIN(cursor->count, cursor->next + STEP_CARDS); cursor->next < end;)
-        card_visit(cards_next(cursor), true, shade, &map);
+        card_visit(cards_next(cursor), true, shade, &shader);
+    shader_finish(&shader);
     return true;
 }
 

@@ -10,8 +10,6 @@ enum {
     HUGE_PAGE_BYTES = 2 * MIB,
     TABLE_ALIGNMENT = 64 * KIB, /* the largest page size of any target */
     GROWTH_REGIONS = 32,
-    /* A smaller heap would pay for huge pages in resident memory, and gain little. */
-    HUGE_PAGES_FROM_REGION = 32 * MIB / REGION_BYTES,
     /* Under stress, regions are handed out in rotation, so that poison stays in place for a while. */
     STRESS_ROTATION = 24,
 };
@@ -30,14 +28,16 @@ static struct {
 static const struct Part {
     void *start; /* the variable that holds its address */
     size_t region_bytes;
+    /* Huge pages spare a large heap many faults and TLB misses. A small one would only pay for them in memory. */
+    size_t small_page_bytes;
 } parts[] = {
-    {&gc_heap.map.base, REGION_BYTES},
-    {&gc_heap.map.starts, REGION_CARDS * sizeof(uint64_t)},
-    {&gc_heap.map.marks, REGION_CARDS * sizeof(uint64_t)},
-    {&gc_heap.forwarding, REGION_CARDS * sizeof(uintptr_t)},
-    {&gc_heap.map.cards, REGION_CARDS},
-    {&gc_heap.regions, sizeof(Region)},
-    {&gc_heap.map.kinds, 1},
+    {&gc_heap.map.base, REGION_BYTES, 32 * MIB},
+    {&gc_heap.map.starts, REGION_CARDS * sizeof(uint64_t), HUGE_PAGE_BYTES},
+    {&gc_heap.map.marks, REGION_CARDS * sizeof(uint64_t), HUGE_PAGE_BYTES},
+    {&gc_heap.forwarding, REGION_CARDS * sizeof(uintptr_t), HUGE_PAGE_BYTES},
+    {&gc_heap.map.cards, REGION_CARDS, SIZE_MAX},
+    {&gc_heap.regions, sizeof(Region), SIZE_MAX},
+    {&gc_heap.map.kinds, 1, SIZE_MAX},
 };
 
 static uint8_t *part_at(const struct Part *part, uint32_t region)
@@ -47,7 +47,8 @@ static uint8_t *part_at(const struct Part *part, uint32_t region)
 
 static size_t part_bytes(const struct Part *part, uint32_t region_count)
 {
-    return align_up(region_count * part->region_bytes, TABLE_ALIGNMENT);
+    size_t size = region_count * part->region_bytes;
+    return align_up(size, size > part->small_page_bytes ? HUGE_PAGE_BYTES : TABLE_ALIGNMENT);
 }
 
 static bool map_parts(uint32_t region_count)
@@ -73,8 +74,12 @@ static bool commit_parts(uint32_t region_count)
 {
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         size_t had = part_bytes(&parts[i], gc_heap.region_count), wanted = part_bytes(&parts[i], region_count);
-        if (wanted > had && mprotect(part_at(&parts[i], 0) + had, wanted - had, PROT_READ | PROT_WRITE) != 0)
+        uint8_t *start = part_at(&parts[i], 0);
+        if (wanted > had && mprotect(start + had, wanted - had, PROT_READ | PROT_WRITE) != 0)
             return false;
+        size_t first_huge = MAX(had, parts[i].small_page_bytes);
+        if (wanted > first_huge)
+            madvise(start + first_huge, wanted - first_huge, MADV_HUGEPAGE);
     }
     return true;
 }
@@ -93,9 +98,6 @@ static bool grow_to(size_t region_count)
 
     if (had > 0)
         budget_read_limits();
-    uint32_t first_huge = MAX(had, HUGE_PAGES_FROM_REGION);
-    if (count > first_huge)
-        madvise(region_start(first_huge), (size_t)(count - first_huge) * REGION_BYTES, MADV_HUGEPAGE);
     gc_heap.region_count = count;
     return true;
 }
