@@ -5,7 +5,7 @@
 
 #include "loader/attribute.h"
 #include "loader/signature.h"
-#include "vm/types/module.h"
+#include "vm/types/internal.h"
 
 /* Whether `module` has that attribute, with a display name that begins with the simple name of `other`. */
 static bool names_assembly(const Module *module, const char *attribute_name, const Module *other)
@@ -45,7 +45,7 @@ static bool is_related(Type *from, const Type *definition)
         for (uint32_t i = 0; interfaces && i < interfaces->count; i++)
             if (interfaces->items[i]->definition == definition)
                 return true;
-    for (; from && type_lay_out(from, &err); from = from->parent)
+    for (; from && type_load_parent(from, &err); from = from->parent)
         if (from->definition == definition)
             return true;
     return false;
@@ -78,7 +78,8 @@ bool member_is_accessible(const Type *owner, uint32_t attributes, const Module *
     return grants(owner, attributes & ACCESS_MASK, module, from) || ignores_checks(module, owner->module);
 }
 
-bool type_is_accessible(const Type *type, const Module *module, Type *from)
+/* What the asker was instantiated over is not its own choice, so the types in `given` need not be accessible. */
+static bool can_name(const Type *type, const Module *module, Type *from, const GenericContext *given)
 {
     static const uint8_t as_member[] = {
         [TYPE_ATTR_NOT_PUBLIC] = ACCESS_ASSEMBLY,
@@ -90,12 +91,14 @@ bool type_is_accessible(const Type *type, const Module *module, Type *from)
         [TYPE_ATTR_NESTED_FAM_AND_ASSEM] = ACCESS_FAM_AND_ASSEM,
         [TYPE_ATTR_NESTED_FAM_OR_ASSEM] = ACCESS_FAM_OR_ASSEM,
     };
-    while (type->element)
-        type = type->element;
+    if (type_list_has(given->type_args, type) || type_list_has(given->method_args, type))
+        return true;
+    if (type->element)
+        return can_name(type->element, module, from, given);
     if (token_table(type->token) != TABLE_TYPE_DEF)
         return true;
     for (uint32_t i = 0; type->args && i < type->args->count; i++)
-        if (!type_is_accessible(type->args->items[i], module, from))
+        if (!can_name(type->args->items[i], module, from, given))
             return false;
     for (uint32_t depth = 0; type && depth < SIGNATURE_MAX_DEPTH; depth++) {
         const Type *enclosing = type_enclosing(type);
@@ -105,4 +108,73 @@ bool type_is_accessible(const Type *type, const Module *module, Type *from)
         type = enclosing;
     }
     return true;
+}
+
+bool type_is_accessible(const Type *type, const Module *module, Type *from)
+{
+    return can_name(type, module, from, &(GenericContext){0});
+}
+
+/* ---- The tokens in a method's IL ---- */
+
+static bool is_exempt(const Method *caller)
+{
+    return caller->kind != METHOD_DEFINED || caller->owner->module->types->vouched;
+}
+
+static bool caller_can_name(const Method *caller, const Type *type)
+{
+    GenericContext given = method_context(caller);
+    return can_name(type, caller->owner->module, caller->owner, &given);
+}
+
+static bool caller_can_use(const Method *caller, const Type *owner, uint32_t attributes)
+{
+    return member_is_accessible(owner, attributes, caller->owner->module, caller->owner) &&
+           caller_can_name(caller, owner);
+}
+
+/* Frees `target`. */
+static bool deny(ErrorKind kind, const Method *caller, const char *noun, Text *target, Error *err)
+{
+    Text name = {0};
+    method_format_call(&name, caller);
+    error_set(err, kind, "Attempt by method '%s' to access %s '%s' failed.", text_string(&name), noun,
+              text_string(target));
+    text_free(&name);
+    text_free(target);
+    return false;
+}
+
+bool access_check_type(const Method *caller, const Type *type, Error *err)
+{
+    if (is_exempt(caller) || caller_can_name(caller, type))
+        return true;
+    Text name = {0};
+    type_format_name(&name, type, NAME_NAMESPACE);
+    return deny(ERR_TYPE_ACCESS, caller, "type", &name, err);
+}
+
+bool access_check_field(const Method *caller, const Field *field, Error *err)
+{
+    if (is_exempt(caller) || caller_can_use(caller, field->owner, field->attributes))
+        return true;
+    Text name = {0};
+    type_format_name(&name, field->owner, NAME_NAMESPACE);
+    text_format(&name, ".%s", field_name(field));
+    return deny(ERR_FIELD_ACCESS, caller, "field", &name, err);
+}
+
+bool access_check_method(const Method *caller, const Method *callee, Error *err)
+{
+    if (is_exempt(caller))
+        return true;
+    bool allowed = caller_can_use(caller, callee->owner, callee->attributes);
+    for (uint32_t i = 0; allowed && i < type_list_count(callee->args); i++)
+        allowed = caller_can_name(caller, callee->args->items[i]);
+    if (allowed)
+        return true;
+    Text name = {0};
+    method_format_call(&name, callee);
+    return deny(ERR_METHOD_ACCESS, caller, "method", &name, err);
 }

@@ -11,3 +11,9 @@ bool type_is_accessible(const Type *type, const Module *module, Type *from);
 
 /* `attributes` are those of a field or method of `owner`. Says nothing of whether `owner` itself is accessible. */
 bool member_is_accessible(const Type *owner, uint32_t attributes, const Module *module, Type *from);
+
+/* For what a token in the IL of `caller` names. These fail with ERR_TYPE_ACCESS, ERR_FIELD_ACCESS or ERR_METHOD_ACCESS.
+ * A synthetic method, and one whose module a compiler has vouched for, may name anything. */
+bool access_check_type(const Method *caller, const Type *type, Error *err);
+bool access_check_field(const Method *caller, const Field *field, Error *err);
+bool access_check_method(const Method *caller, const Method *callee, Error *err);

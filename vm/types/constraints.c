@@ -85,6 +85,46 @@ CastResult type_satisfies_constraints(Type *variable, Type *argument, const Gene
     return result;
 }
 
+static Match follows_from(Type *variable, const GenericContext *context, Type *given,
+                          const GenericContext *given_context, Error *err)
+{
+    uint32_t wanted = variable->attributes, known = given->attributes;
+    if (known & GENERIC_ATTR_VALUE_TYPE)
+        known |= GENERIC_ATTR_DEFAULT_CONSTRUCTOR;
+    if ((wanted & ~known &
+         (GENERIC_ATTR_VALUE_TYPE | GENERIC_ATTR_REFERENCE_TYPE | GENERIC_ATTR_DEFAULT_CONSTRUCTOR)) ||
+        (known & ~wanted & GENERIC_ATTR_ALLOW_BYREF_LIKE))
+        return MATCH_NO;
+    TYPE_BUFFER(constraints);
+    TYPE_BUFFER(facts);
+    if (!read_constraints(variable, context, &constraints, err) ||
+        (constraints.count && !read_constraints(given, given_context, &facts, err)))
+        return MATCH_FAILED;
+    type_buffer_add(&facts, known_type(KNOWN_OBJECT));
+    if (known & GENERIC_ATTR_VALUE_TYPE)
+        type_buffer_add(&facts, known_type(KNOWN_VALUE_TYPE));
+    for (uint32_t i = 0; i < constraints.count; i++) {
+        if (!type_buffer_has(&facts, constraints.items[i]))
+            return MATCH_NO;
+    }
+    return MATCH_YES;
+}
+
+Match constraints_follow_from(Member body, Member declaration, Error *err)
+{
+    Reader blob = member_signature(body).blob;
+    if (!(peek_u8(&blob) & CALLCONV_GENERIC))
+        return MATCH_YES;
+    const TypeList *variables = generic_parameters_of(body.owner->module, body.token);
+    const TypeList *given = generic_parameters_of(declaration.owner->module, declaration.token);
+    Match match = type_list_count(variables) == type_list_count(given) ? MATCH_YES : MATCH_NO;
+    for (uint32_t i = 0; i < type_list_count(variables) && match == MATCH_YES; i++)
+        match = follows_from(variables->items[i], &(GenericContext){body.owner->args, given}, given->items[i],
+                             &(GenericContext){declaration.owner->args, given}, err);
+    return match == MATCH_FAILED && body.owner->module->dynamic ? MATCH_YES
+                                                                : match; /* it may name an unfinished type */
+}
+
 /* The index of the first argument that breaks a constraint is left in `index`. */
 static CastResult check_arguments(const TypeList *variables, const TypeList *args, const GenericContext *context,
                                   uint32_t *index, Error *err)

@@ -18,6 +18,11 @@ bool method_impl_read(Type *type, Token row, Column column, Member *method, Erro
     }
     if (err->kind == ERR_MISSING_METHOD && column == METHOD_IMPL_BODY)
         return type_fail_method_impl(type, "Signature for the body in a method implementation cannot be found", err);
+    Token owner = metadata_token(type_image(type), token, MEMBER_REF_CLASS);
+    if (err->kind == ERR_MISSING_METHOD &&
+        string_equals(metadata_type_name(type_image(type), owner).name, type_name(type)))
+        return type_fail_method_impl(type, "Signature for the declaration in a method implementation cannot be found",
+                                     err);
     return false;
 }
 

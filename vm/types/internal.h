@@ -48,7 +48,7 @@ typedef struct ModuleTypes {
     RowMap completed; /* of a dynamic module: 1 for each TypeDef that may be named */
     /* A compiler has loaded its types and found them sound, so they are not validated again. */
     bool vouched;
-    _Atomic(const struct Friends *) friends;
+
 } ModuleTypes;
 
 /* A method or field, without a descriptor: `token` is a member of `owner`'s definition. */
@@ -107,8 +107,7 @@ static inline GenericContext type_context(const Type *type)
 /* Only a dynamic module's <Module> can be named while its members are still being defined. */
 static inline bool type_is_growing(const Type *type)
 {
-    return type->token == GLOBAL_TYPE_TOKEN && type->module->dynamic &&
-           !row_map_get(&type->module->types->completed, type->token);
+    return type->token == GLOBAL_TYPE_TOKEN && !module_type_is_complete(type->module, type->token);
 }
 
 /* Empty for a type that has no TypeDef, or is growing. */
@@ -234,7 +233,12 @@ CastResult type_is_surely_reference(Type *type, Error *err);
 /* Adds the constraints of a generic variable, and those of the variables among them. */
 bool variable_bounds(Type *variable, TypeBuffer *bounds, Error *err);
 
-/* ---- validate.c ---- */
+/* Whether each constraint of a generic method is also one of the method that it overrides. */
+Match constraints_follow_from(Member body, Member declaration, Error *err);
+
+/* ---- validate.c and validate_generics.c ---- */
+
+bool validate_generic_definition(Type *type, Error *err);
 
 bool validate_type(Type *type, Error *err);
 
@@ -245,5 +249,6 @@ bool type_fail(const Type *type, const char *message, const char *member, Error 
 bool type_reject(const Type *type, const char *reason, Error *err);
 bool type_fail_method_impl(const Type *type, const char *fault, Error *err);
 bool type_fail_missing(const Module *module, const char *name_space, const char *name, Error *err);
+void method_format_call(Text *text, const Method *method); /* "System.Math.Abs(Int32)" */
 /* As a MissingMethodException shows it: "Void System.Math.Abs(Int32)". */
 void member_format_reference(Text *text, const Type *owner, const char *name, SignatureCursor signature);

@@ -4,7 +4,13 @@
  * holds a reference is laid out automatically, as it is there. */
 #include "vm/types/internal.h"
 
-enum { MAX_INSTANCE_BYTES = (1 << 27) - 8, MAX_COMPONENT_BYTES = 0xFFFF, MAX_PACKING = 128, DATA_ALIGNMENT = 8 };
+enum {
+    MAX_INSTANCE_BYTES = 1 << 30,
+    MAX_FIELD_OFFSET = (1 << 27) - 8,
+    MAX_COMPONENT_BYTES = 0xFFFF,
+    MAX_PACKING = 128,
+    DATA_ALIGNMENT = 8
+};
 
 typedef struct {
     Field *field;
@@ -309,7 +315,7 @@ static bool place_fields(Layout *layout, Error *err)
     layout->declared_bytes = metadata_value(type_image(type), row, CLASS_LAYOUT_SIZE);
     bool derived = !type_is_value_type(type) && parent && parent->parent;
     if (kind == TYPE_ATTR_LAYOUT_MASK || layout->packing > MAX_PACKING || (layout->packing & (layout->packing - 1)) ||
-        (derived && (parent->attributes & TYPE_ATTR_LAYOUT_MASK) == TYPE_ATTR_AUTO_LAYOUT))
+        (derived && !type_is_open(type) && (parent->attributes & TYPE_ATTR_LAYOUT_MASK) == TYPE_ATTR_AUTO_LAYOUT))
         return type_reject(type, "the format is invalid", err);
     if (kind == TYPE_ATTR_EXPLICIT_LAYOUT)
         return place_explicitly(layout, err);
@@ -352,7 +358,10 @@ static bool lay_out_fields(Layout *layout, const Pending *pending, Error *err)
     if (type_is_value_type(type) && layout->size_bytes == 0)
         layout->size_bytes = 1;
     uint64_t stride = layout->size_bytes;
-    if (stride > MAX_INSTANCE_BYTES || stride * layout->repetitions > MAX_INSTANCE_BYTES)
+    bool too_large = stride > MAX_INSTANCE_BYTES || stride * (layout->repetitions - 1) > MAX_FIELD_OFFSET;
+    for (uint32_t i = 0; i < layout->field_count; i++)
+        too_large |= layout->fields[i].offset > MAX_FIELD_OFFSET;
+    if (too_large)
         return type_fail(type, "Size of field of type '{type}' from assembly '{assembly}' is too large.", NULL, err);
     layout->size_bytes *= layout->repetitions;
 

@@ -161,6 +161,17 @@ void member_format_reference(Text *text, const Type *owner, const char *name, Si
     text_add(text, ")");
 }
 
+void method_format_call(Text *text, const Method *method)
+{
+    type_format_name(text, method->owner, NAME_NAMESPACE);
+    text_format(text, ".%s(", method_name(method));
+    Reader blob = member_signature((Member){method->owner, method->token}).blob;
+    uint32_t param_count = signature_read_head(&blob).param_count;
+    signature_skip_type(&blob);
+    add_blob_types(text, type_image(method->owner), &blob, param_count, ", ", 0);
+    text_add(text, ")");
+}
+
 /* ---- Failures ---- */
 
 static bool take_prefix(const char **text, const char *prefix)

@@ -84,13 +84,12 @@ static uint32_t traits_from_parameters(const TypeList *parameters)
 
 static bool is_complete(Module *module, Token token, Error *err)
 {
-    const RowMap *completed = &module->types->completed;
-    if (!module->dynamic || token == GLOBAL_TYPE_TOKEN || row_map_get(completed, token))
+    if (token == GLOBAL_TYPE_TOKEN || module_type_is_complete(module, token))
         return true;
     if (module->demand_type && !module->demand_type(module, token, err))
         return false;
     TypeName name = metadata_type_name(module->image, token);
-    return row_map_get(completed, token) || type_fail_missing(module, name.name_space, name.name, err);
+    return module_type_is_complete(module, token) || type_fail_missing(module, name.name_space, name.name, err);
 }
 
 static Type *name_definition(Module *module, Token token, Error *err)

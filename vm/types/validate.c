@@ -1,6 +1,7 @@
 /* vm/types/validate.c - the rules for a type's definition that loading it does not itself depend on (ECMA-335 II.22).
  *
  * They are checked once for each definition, when the first type of it is prepared. */
+#include "vm/types/access.h"
 #include "vm/types/internal.h"
 
 static bool fail_on_method(Member method, const char *message, Error *err)
@@ -17,7 +18,7 @@ static bool check_field(Type *type, Token field, Error *err)
     if (!is_static && type_is_interface(type))
         return type_fail(type, "Instance field in an interface.", NULL, err);
     if (flags & FIELD_ATTR_LITERAL)
-        return is_static || type_reject(type, "the format is invalid", err);
+        return true;
 
     Reader blob = field_type_signature(type, field), ahead = blob;
     ElementType kind = read_u8(&ahead);
@@ -71,9 +72,57 @@ static const char *method_fault(Member method)
     if ((flags & METHOD_ATTR_RT_SPECIAL_NAME) && is_virtual)
         return "Constructor '{member}' on type '{type}' from assembly '{assembly}' does not have the correct name or "
                "signature.";
+    if (signature_read_head(&blob).generic_count > UINT16_MAX)
+        return "Method '{member}' in type '{type}' from assembly '{assembly}' has too many generic parameters.";
     if (type_is_enum(type))
         return "Method in an enum.";
     return NULL;
+}
+
+/* An override may ask no more of its type arguments than the method that it overrides. */
+static bool check_constraints_follow(Member body, Member declaration, Error *err)
+{
+    Match match = constraints_follow_from(body, declaration, err);
+    if (match == MATCH_NO)
+        fail_on_method(body,
+                       "Method '{member}' on type '{type}' from assembly '{assembly}' tried to override a method with "
+                       "weaker type parameter constraints.",
+                       err);
+    return match == MATCH_YES;
+}
+
+static bool check_may_override(Member body, Member declaration, Error *err)
+{
+    uint32_t flags = member_flags(declaration);
+    if ((flags & METHOD_ATTR_STRICT) && !member_is_accessible(declaration.owner, flags, body.owner->module, body.owner))
+        return fail_on_method(body,
+                              "Method '{member}' on type '{type}' from assembly '{assembly}' is overriding a method "
+                              "that is not visible from that assembly.",
+                              err);
+    return check_constraints_follow(body, declaration, err);
+}
+
+/* ECMA-335 II.10.3.3. Family and assembly access are not comparable, and another assembly sees only the family part. */
+static bool narrows_access(Member method, Member overridden)
+{
+    uint32_t access = member_flags(method) & ACCESS_MASK, base = member_flags(overridden) & ACCESS_MASK;
+    if (base == ACCESS_FAM_OR_ASSEM && method.owner->module != overridden.owner->module)
+        base = ACCESS_FAMILY;
+    return access < base || (base == ACCESS_ASSEMBLY && access == ACCESS_FAMILY);
+}
+
+static bool check_implicit_override(Member method, Error *err)
+{
+    Member overridden;
+    if ((member_flags(method) & (METHOD_ATTR_VIRTUAL | METHOD_ATTR_NEW_SLOT)) != METHOD_ATTR_VIRTUAL)
+        return true;
+    Match match = slots_find_overridden(method, &overridden, err);
+    if (match != MATCH_YES)
+        return match == MATCH_NO;
+    if (narrows_access(method, overridden))
+        return fail_on_method(
+            method, "Derived method '{member}' in type '{type}' from assembly '{assembly}' cannot reduce access.", err);
+    return check_may_override(method, overridden, err);
 }
 
 static bool check_methods(Type *type, Error *err)
@@ -84,6 +133,8 @@ static bool check_methods(Type *type, Error *err)
         const char *fault = method_fault(method);
         if (fault)
             return fail_on_method(method, fault, err);
+        if (!check_implicit_override(method, err))
+            return false;
     }
     return true;
 }
@@ -112,12 +163,10 @@ static Match has_covariant_result(Member body, Member declaration, Error *err)
     return result == CAST_YES ? MATCH_YES : result == CAST_NO ? MATCH_NO : MATCH_FAILED;
 }
 
-static bool check_method_impl(Type *type, Token row, Error *err)
+static bool check_method_impl(Type *type, Member declaration, Member body, Error *err)
 {
-    Member declaration, body;
     const TypeList *interfaces;
-    if (!method_impl_read(type, row, METHOD_IMPL_DECLARATION, &declaration, err) ||
-        !method_impl_read(type, row, METHOD_IMPL_BODY, &body, err) || !type_interfaces(type, &interfaces, err))
+    if (!type_interfaces(type, &interfaces, err))
         return false;
     if (!type_list_has(interfaces, declaration.owner) && !type_ancestor_like(type, declaration.owner->definition))
         return type_fail(type,
@@ -150,17 +199,52 @@ static bool check_method_impl(Type *type, Token row, Error *err)
     if (match == MATCH_NO)
         type_fail_method_impl(type, "Signature of the body and declaration in a method implementation do not match",
                               err);
-    return match == MATCH_YES;
+    return match == MATCH_YES && check_may_override(body, declaration, err);
+}
+
+typedef struct {
+    Member declaration, body;
+} Override;
+
+static bool same_member(Member a, Member b)
+{
+    return a.owner == b.owner && a.token == b.token;
+}
+
+static bool overrides_conflict(const Override *earlier, const Override *later)
+{
+    if (same_member(earlier->declaration, later->declaration))
+        return !same_member(earlier->body, later->body);
+    return same_member(earlier->body, later->declaration) && !type_is_interface(earlier->declaration.owner) &&
+           earlier->declaration.owner != earlier->body.owner;
+}
+
+static bool check_overrides(Type *type, TokenList rows, Override *overrides, Error *err)
+{
+    for (uint32_t i = 0; i < rows.count; i++) {
+        Member *declaration = &overrides[i].declaration, *body = &overrides[i].body;
+        if (!method_impl_read(type, token_list_at(rows, i), METHOD_IMPL_DECLARATION, declaration, err) ||
+            !method_impl_read(type, token_list_at(rows, i), METHOD_IMPL_BODY, body, err) ||
+            !check_method_impl(type, *declaration, *body, err))
+            return false;
+        for (const Override *earlier = overrides; earlier < &overrides[i]; earlier++) {
+            if (overrides_conflict(earlier, &overrides[i]))
+                return fail_on_method(*body,
+                                      "Method '{member}' on type '{type}' from assembly '{assembly}' is overriding a "
+                                      "method that has been overridden.",
+                                      err);
+        }
+    }
+    return true;
 }
 
 static bool check_method_impls(Type *type, Error *err)
 {
+    Arena arena = {0};
     TokenList rows = type_rows(type, LIST_METHOD_IMPLS);
-    for (uint32_t i = 0; i < rows.count; i++) {
-        if (!check_method_impl(type, token_list_at(rows, i), err))
-            return false;
-    }
-    return true;
+    bool sound = rows.count == 0 || check_overrides(type, rows, ARENA_ARRAY(&arena, Override, rows.count), err);
+    arena_free(&arena);
+    return sound;
 }
 
 /* ---- A class that can have objects has a body for every method ---- */
@@ -200,6 +284,8 @@ static bool check_interface_methods(Type *type, Type *interface, Error *err)
             (METHOD_ATTR_ABSTRACT | METHOD_ATTR_VIRTUAL))
             continue;
         Match match = dispatch_find_in_classes(type, method, &body, err);
+        if (match == MATCH_YES && !check_constraints_follow(body, method, err))
+            return false;
         if (match == MATCH_NO)
             match = dispatch_has_default(type, method, err);
         if (match != MATCH_YES)
@@ -213,6 +299,16 @@ static bool check_interfaces(Type *type, Error *err)
     const TypeList *interfaces, *inherited = NULL;
     if (!type_interfaces(type, &interfaces, err))
         return false;
+    TokenList rows = type_rows(type, LIST_INTERFACE_IMPLS);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const Type *listed = interface_listed_at(type, rows, i, err);
+        if (!listed)
+            return false;
+        if (!type_is_accessible(listed->definition, type->module, type))
+            return type_fail(
+                type, "Type '{type}' from assembly '{assembly}' is attempting to implement an inaccessible interface.",
+                NULL, err);
+    }
     /* The class library's abstract classes leave no interface method open. */
     Type *parent = type->parent;
     if (parent && (!type_is_abstract(parent) || parent->module == corelib) && !type_interfaces(parent, &inherited, err))
@@ -230,10 +326,16 @@ static bool check_kind(Type *type, Error *err)
 {
     if (type_is_delegate(type) && !type_is_sealed(type))
         return type_reject(type, "delegate classes must be sealed", err);
-    if (type_has_variance(type) && !type_is_interface(type) && !type_is_delegate(type))
-        return type_reject(
-            type, "it declares a covariant or contravariant type parameter and is not an interface or delegate", err);
-    return !type->parent || type_check_constraints(type->parent, err);
+    if (!type->parent)
+        return true;
+    if (!type_is_accessible(type->parent->definition, type->module, type)) {
+        Text name = {0};
+        type_format_name(&name, type->parent, NAME_NAMESPACE);
+        type_fail(type, "Access is denied: '{member}'.", text_string(&name), err);
+        text_free(&name);
+        return false;
+    }
+    return type_check_constraints(type->parent, err);
 }
 
 bool validate_type(Type *type, Error *err)
@@ -241,9 +343,9 @@ bool validate_type(Type *type, Error *err)
     type = type->definition;
     if (type->module->types->vouched || !type_has_definition(type) || type_has_trait(type, TRAIT_VALIDATED))
         return true;
-    if (!slots_load(type, err) || !check_kind(type, err) || !check_fields(type, err) || !check_methods(type, err) ||
-        !check_method_impls(type, err) || !check_interfaces(type, err) ||
-        (!type_is_abstract(type) && !check_abstract_methods(type, err)))
+    if (!slots_load(type, err) || !check_kind(type, err) || !validate_generic_definition(type, err) ||
+        !check_fields(type, err) || !check_methods(type, err) || !check_method_impls(type, err) ||
+        !check_interfaces(type, err) || (!type_is_abstract(type) && !check_abstract_methods(type, err)))
         return false;
     type_add_traits(type, TRAIT_VALIDATED);
     return true;
