@@ -93,33 +93,13 @@ static uintptr_t get_context(QCallModule assembly)
     return module_context_handle(assembly.module);
 }
 
-/* Drops "." and ".." without following links, as Path.GetFullPath does. `path` is absolute. */
-static char *normalize(char *path)
-{
-    char *end = path;
-    for (const char *next = path; *next;) {
-        next += strspn(next, "/");
-        size_t length = strcspn(next, "/");
-        if (length == 2 && strncmp(next, "..", 2) == 0) {
-            while (end > path && *--end != '/') {
-            }
-        } else if (length > 1 || (length == 1 && *next != '.')) {
-            *end++ = '/';
-            end = (char *)memmove(end, next, length) + length;
-        }
-        next += length;
-    }
-    end[end == path] = '\0';
-    return path;
-}
-
 static void load_from_path(LoadContext *context, const uint16_t *il_path, const uint16_t *native_path,
                            ObjectOnStack result)
 {
     SCOPED_ARENA(arena);
     Error err;
-    char *path = arena_from_utf16(&arena, il_path ? il_path : native_path);
-    return_assembly(result, assembly_load_file(context, *path == '/' ? normalize(path) : path, &err), &err);
+    const char *path = arena_from_utf16(&arena, il_path ? il_path : native_path);
+    return_assembly(result, assembly_load_file(context, path, &err), &err);
 }
 
 static void load_from_bytes(LoadContext *context, const uint8_t *file, int32_t file_bytes, const uint8_t *pdb,
