@@ -25,7 +25,8 @@ class HostTest(CommandTest):
         self.configure()
 
     def configure(self, version: str = "10.0.0", name: str = CORE, **more: object) -> None:
-        self.config.write_text(json.dumps({"runtimeOptions": {"framework": {"name": name, "version": version}, **more}}))
+        options = {"framework": {"name": name, "version": version}, **more}
+        self.config.write_text(json.dumps({"runtimeOptions": options}))
 
     def depend(self, **assets: object) -> None:
         """Writes a deps.json for the program and one package."""
