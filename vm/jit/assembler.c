@@ -50,7 +50,9 @@ static uint32_t add_up_sizes(Assembler *as, bool exact)
     uint32_t end = 0;
     for (Section *section = as->sections; section < as->sections + SECTION_COUNT; section++) {
         uint32_t added = 0;
-        section->base = section == &as->sections[SECTION_DATA] ? align_up(end, DATA_ALIGNMENT) : end;
+        bool has_data =
+            section == &as->sections[SECTION_DATA] && (section->next != section->start || section->fixups.count);
+        section->base = has_data ? align_up(end, DATA_ALIGNMENT) : end;
         for (uint32_t i = 0; i < section->fixups.count; i++) {
             Fixup *fixup = &section->fixups.items[i];
             if (exact && fixup->kind == FIXUP_ALIGN) {
