@@ -217,10 +217,32 @@ static IrType type_for(char letter, bool wide, bool other_wide)
     }
 }
 
-/* What the constant folder leaves alone. */
+static int64_t model_rounding(const Ins *ins)
+{
+    static double (*const roundings[])(double) = {nearbyint, floor, ceil, trunc};
+    double (*function)(double) = ins->op == IR_SQRT ? sqrt : roundings[ins->value];
+    union {
+        int64_t bits;
+        float narrow;
+        double wide;
+    } number = {ins->args[0]->value};
+    if (ins->type == IR_F32)
+        number.narrow = (float)function(number.narrow);
+    else
+        number.wide = function(number.wide);
+    return number.bits;
+}
+
+/* The constant folder, and what it leaves alone. False for operands that the operation may not be given. */
 static bool model(const Ins *ins, int64_t *value)
 {
     const Ins *a = ins->args[0];
+    if (ins->op == IR_REM && ins->args[1]->value == -1)
+        return false;
+    if (ins->op == IR_SQRT || ins->op == IR_ROUND) {
+        *value = model_rounding(ins);
+        return true;
+    }
     if (ins->op == IR_SELECT) {
         *value = ins->args[ir_decide(ins->condition, a, ins->args[1]) ? 2 : 3]->value;
         return true;

@@ -24,7 +24,7 @@ static Code *install(Code header, const SiteRow *rows, uint32_t row_count, const
 START_TEST(a_site_covers_the_code_since_the_one_before)
 {
     random_seed(_i);
-    SiteRow rows[MAX_ROWS];
+    static SiteRow rows[MAX_ROWS];
     uint32_t count = random_below(MAX_ROWS), bits[SITE_COLUMNS], end = 0;
     for (SiteColumn column = 0; column < SITE_COLUMNS; column++)
         bits[column] = random_below(column == SITE_END ? 20 : 33);
