@@ -22,6 +22,7 @@ static struct {
     uint32_t taken_count;
     uint32_t rotation;
     size_t free_dirty_bytes;
+    size_t huge_again_bytes; /* if not 0, the heap gets no huge pages until it is this large again */
 } pool;
 
 /* The heap itself and its side tables, each with so many bytes for a region. */
@@ -120,6 +121,15 @@ bool regions_reserve(uint64_t wanted_bytes)
     return false;
 }
 
+/* The kernel would by and by join what is left of a huge page into a whole one again, undoing what was given back. */
+static void advise_huge_pages(bool wanted)
+{
+    size_t first = parts[0].small_page_bytes, end = part_bytes(&parts[0], gc_heap.region_count);
+    if (end > first)
+        madvise(gc_heap.map.base + first, end - first, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    pool.huge_again_bytes = wanted ? 0 : gc_heap.resident_bytes + first;
+}
+
 /* ---- Taking ---- */
 
 /* The first free region from `region` on. All those beyond the usable ones count as free. */
@@ -200,6 +210,8 @@ void regions_note_written(const uint8_t *start, size_t size_bytes)
         }
     }
     gc_totals.peak_resident_bytes = MAX(gc_totals.peak_resident_bytes, gc_heap.resident_bytes);
+    if (pool.huge_again_bytes && gc_heap.resident_bytes > pool.huge_again_bytes)
+        advise_huge_pages(true);
 }
 
 uint32_t regions_run_length(uint32_t head)
@@ -310,6 +322,8 @@ bool regions_give_back(size_t resident_bytes, uint32_t most)
             return true;
         end = first;
     }
+    if (resident_bytes == 0 && pool.free_dirty_bytes == 0)
+        advise_huge_pages(false);
     return pool.free_dirty_bytes <= kept_bytes;
 }
 
