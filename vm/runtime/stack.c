@@ -20,7 +20,7 @@ static inline bool move_to_caller(Frame *frame, const FrameLink *callee)
 
 bool frame_first(Frame *frame, Transition *transition)
 {
-    for (Reg reg = 0; reg < INTEGER_REG_COUNT; reg++)
+    for (uint32_t reg = 0; reg < INTEGER_REG_COUNT; reg++)
         frame->regs[reg] = &transition->regs[reg];
     frame->is_replaced = false;
     return move_to_caller(frame, &transition->link);

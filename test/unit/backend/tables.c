@@ -70,7 +70,7 @@ START_TEST(roots_are_visited_as_listed)
     uintptr_t *frame = stack + FRAME_WORDS, *regs[INTEGER_REG_COUNT];
     memset(stack, 1, sizeof stack);
     memset(registers, 1, sizeof registers);
-    for (Reg reg = 0; reg < INTEGER_REG_COUNT; reg++)
+    for (uint32_t reg = 0; reg < INTEGER_REG_COUNT; reg++)
         regs[reg] = &registers[reg];
 
     random_seed(_i);
