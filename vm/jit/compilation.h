@@ -31,6 +31,9 @@ struct Jit {
 /* Abandons the compilation. The optimizer declines a method with ERR_NOT_SUPPORTED and a reason of a few words. */
 _Noreturn void jit_fail(Jit *jit, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Whether --disable-pass leaves it on. */
+bool jit_pass_is_enabled(const char *name);
+
 /* With --dump=ir, prints the IR under this title. */
 void jit_dump_ir(Jit *jit, const char *title);
 

@@ -3,8 +3,6 @@
 
 #include "vm/types/method.h"
 
-void jit_start(void);
-
 /* Gives `method` code, unless it has some. The caller is in managed mode. May collect, and may run managed code. */
 bool jit_ensure_code(Method *method, Error *err);
 

@@ -176,7 +176,6 @@ void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *a
     signal(SIGPIPE, SIG_IGN);
     start_heap();
     faults_install();
-    jit_start();
     thread_attach();
     thread_enter_managed();
     start_library();

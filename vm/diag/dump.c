@@ -1,0 +1,93 @@
+/* vm/diag/dump.c - --dump. Each piece is written at once, so that two threads' lines do not mix. */
+#include "vm/diag/dump.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "vm/jit/opcodes.h"
+#include "vm/jit/source.h"
+#include "vm/runtime/options.h"
+
+static void write_and_free(Text *text)
+{
+    (void)fputs(text_string(text), options.report);
+    (void)fflush(options.report);
+    text_free(text);
+}
+
+bool dump_wants(const Method *method)
+{
+    if (!options.method_glob)
+        return true;
+    Text text = {0};
+    method_format_name(&text, method);
+    const char *name = text_string(&text);
+    bool matches = false;
+    for (const char *start = name; *start && !matches; start++)
+        if (start == name || start[-1] == '.' || start[-1] == ':')
+            matches = fnmatch(options.method_glob, start, FNM_NOESCAPE) == 0;
+    text_free(&text);
+    return matches;
+}
+
+static void add_operand(Text *text, const CilInstruction *cil)
+{
+    switch (cil_operand_kind(cil->op)) {
+    case OPERAND_NONE: break;
+    case OPERAND_TOKEN:
+    case OPERAND_F32:
+    case OPERAND_F64: text_format(text, " 0x%08" PRIx64, (uint64_t)cil->operand); break;
+    case OPERAND_BRANCH32: text_format(text, " IL_%04" PRIx64, (uint64_t)cil->operand); break;
+    case OPERAND_SWITCH:
+        for (uint32_t i = 0; i < cil->operand; i++)
+            text_format(text, "%s IL_%04" PRIx64, i ? "," : "", (uint64_t)cil_switch_target(cil, i));
+        break;
+    default: text_format(text, " %" PRId64, cil->operand);
+    }
+}
+
+static Bytes find_il(const Method *method)
+{
+    const SyntheticBody *synthetic = method->kind == METHOD_SYNTHETIC ? atomic_load(&method->source->body) : NULL;
+    if (synthetic)
+        return synthetic->il;
+    MethodBody body;
+    Error err;
+    bool found = method->kind == METHOD_DEFINED && body_read(method_module(method)->image, method->token, &body, &err);
+    return found ? body.il : (Bytes){0};
+}
+
+void dump_method(const Jit *jit)
+{
+    Text text = {0};
+    text_add(&text, "=== ");
+    method_format_name(&text, jit->method);
+    text_format(&text, " (%s)\n", jit->is_osr ? "optimized, from a loop" : jit->optimizing ? "optimized" : "baseline");
+    Bytes il = options.dump & DUMP_IL ? find_il(jit->method) : (Bytes){0};
+    for (CilInstruction cil = {0}; cil.next_offset < il.size && cil_decode(il, cil.next_offset, &cil);) {
+        text_format(&text, "    IL_%04x  %s", cil.offset, cil_name(cil.op));
+        add_operand(&text, &cil);
+        text_add(&text, "\n");
+    }
+    write_and_free(&text);
+}
+
+void jit_dump_ir(Jit *jit, const char *title)
+{
+    if (!jit->dumping || !(options.dump & DUMP_IR))
+        return;
+    Text text = {0};
+    text_format(&text, "--- after %s\n", title);
+    ir_print(&text, jit);
+    write_and_free(&text);
+}
+
+void dump_code(const Code *code)
+{
+    if (!(options.dump & DUMP_ASM))
+        return;
+    Text text = {0};
+    text_add(&text, "--- machine code\n");
+    code_disassemble(&text, code);
+    write_and_free(&text);
+}

@@ -1,0 +1,161 @@
+/* vm/diag/jit_stats.c - the compiler's counts, and their report. */
+#include "vm/diag/jit_stats.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "vm/base/arena.h"
+#include "vm/base/os.h"
+#include "vm/jit/jit.h"
+#include "vm/runtime/options.h"
+
+enum { LISTED = 5 };
+
+static const char *const tier_names[] = {"baseline", "optimized"};
+
+typedef struct {
+    JitTotals tiers[2];
+    uint64_t tier_ups, replacements, inlines, declined;
+    struct Dear {
+        Method *method;
+        CompiledMethod compiled;
+    } dearest[LISTED]; /* the slowest to compile first */
+    struct Declined {
+        Method *method;
+        const char *reason;
+    } first_declined[LISTED];
+} Stats;
+
+static Lock lock;
+static Stats stats;
+
+void jit_stats_add_method(Method *method, const CompiledMethod *compiled)
+{
+    lock_acquire(&lock);
+    JitTotals *tier = &stats.tiers[compiled->optimized];
+    tier->methods++;
+    tier->il_bytes += compiled->il_bytes;
+    tier->code_bytes += compiled->code_bytes;
+    tier->nanoseconds += compiled->nanoseconds;
+    stats.replacements += compiled->is_osr;
+    stats.inlines += compiled->inline_count;
+    for (uint32_t rank = LISTED; rank && compiled->nanoseconds > stats.dearest[rank - 1].compiled.nanoseconds; rank--) {
+        if (rank < LISTED)
+            stats.dearest[rank] = stats.dearest[rank - 1];
+        stats.dearest[rank - 1] = (struct Dear){method, *compiled};
+    }
+    lock_release(&lock);
+}
+
+void jit_stats_add_declined(Method *method, const Error *reason)
+{
+    lock_acquire(&lock);
+    if (stats.declined < LISTED)
+        stats.first_declined[stats.declined] =
+            (struct Declined){method, reason->kind == ERR_PENDING ? "managed code threw while loading"
+                                                                  : permanent_string(reason->message)};
+    stats.declined++;
+    lock_release(&lock);
+}
+
+void jit_stats_add_tier_up(void)
+{
+    lock_acquire(&lock);
+    stats.tier_ups++;
+    lock_release(&lock);
+}
+
+static Stats snapshot(void)
+{
+    lock_acquire(&lock);
+    Stats copy = stats;
+    lock_release(&lock);
+    return copy;
+}
+
+JitTotals jit_totals(void)
+{
+    Stats now = snapshot();
+    const JitTotals *a = &now.tiers[0], *b = &now.tiers[1];
+    return (JitTotals){a->methods + b->methods, a->il_bytes + b->il_bytes, a->code_bytes + b->code_bytes,
+                       a->nanoseconds + b->nanoseconds};
+}
+
+static double seconds(uint64_t nanoseconds)
+{
+    return (double)nanoseconds / 1e9;
+}
+
+static void report_text(const Stats *now)
+{
+    Text text = {0};
+    text_format(&text, "%-10s %9s %10s %11s %10s\n", "jit", "methods", "IL bytes", "code bytes", "time");
+    for (uint32_t i = 0; i < COUNT_OF(now->tiers); i++) {
+        const JitTotals *tier = &now->tiers[i];
+        text_format(&text, "%-10s %9" PRIu64 " %10" PRIu64 " %11" PRIu64 " %7.2f ms\n", tier_names[i], tier->methods,
+                    tier->il_bytes, tier->code_bytes, 1000 * seconds(tier->nanoseconds));
+    }
+    text_format(&text,
+                "%" PRIu64 " tier-ups, %" PRIu64 " on-stack replacements, %" PRIu64 " inlines, %" PRIu64 " declined\n",
+                now->tier_ups, now->replacements, now->inlines, now->declined);
+    for (const struct Declined *row = now->first_declined; row < now->first_declined + LISTED && row->method; row++) {
+        text_add(&text, "declined   ");
+        method_format_name(&text, row->method);
+        text_format(&text, ": %s\n", row->reason);
+    }
+    text_add(&text, "dearest to compile:\n");
+    for (const struct Dear *row = now->dearest; row < now->dearest + LISTED && row->method; row++) {
+        text_format(&text, "%7.2f ms  %-10s ", 1000 * seconds(row->compiled.nanoseconds),
+                    tier_names[row->compiled.optimized]);
+        method_format_name(&text, row->method);
+        text_add(&text, "\n");
+    }
+    (void)fputs(text_string(&text), options.report);
+    text_free(&text);
+}
+
+static json_t *name_as_json(const Method *method)
+{
+    Text text = {0};
+    method_format_name(&text, method);
+    json_t *name = json_string(text_string(&text));
+    text_free(&text);
+    return name;
+}
+
+static json_t *tier_as_json(const JitTotals *tier)
+{
+    return json_pack("{sIsIsIsf}", "methods", (json_int_t)tier->methods, "il_bytes", (json_int_t)tier->il_bytes,
+                     "code_bytes", (json_int_t)tier->code_bytes, "seconds", seconds(tier->nanoseconds));
+}
+
+static void report_json(const Stats *now)
+{
+    json_t *dearest = json_array(), *declined = json_array();
+    for (const struct Dear *row = now->dearest; row < now->dearest + LISTED && row->method; row++)
+        json_array_append_new(dearest, json_pack("{sosssf}", "method", name_as_json(row->method), "tier",
+                                                 tier_names[row->compiled.optimized], "seconds",
+                                                 seconds(row->compiled.nanoseconds)));
+    for (const struct Declined *row = now->first_declined; row < now->first_declined + LISTED && row->method; row++)
+        json_array_append_new(declined,
+                              json_pack("{soss}", "method", name_as_json(row->method), "reason", row->reason));
+    /* clivm neither pitches code nor loads native images, so no method is counted as either. */
+    json_t *report = json_pack(
+        "{sososIsIsIsIsisisoso}", "baseline", tier_as_json(&now->tiers[0]), "optimized", tier_as_json(&now->tiers[1]),
+        "tier_ups", (json_int_t)now->tier_ups, "on_stack_replacements", (json_int_t)now->replacements, "inlines",
+        (json_int_t)now->inlines, "declined_methods", (json_int_t)now->declined, "pitched_methods", 0, "image_methods",
+        0, "first_declined", declined, "dearest", dearest);
+    (void)json_dumpf(report, options.report, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    (void)fputc('\n', options.report);
+    json_decref(report);
+}
+
+void jit_report(void)
+{
+    Stats now = snapshot();
+    if (options.jit_stats == REPORT_TEXT)
+        report_text(&now);
+    else if (options.jit_stats == REPORT_JSON)
+        report_json(&now);
+    (void)fflush(options.report);
+}

@@ -1,0 +1,14 @@
+/* vm/diag/jit_stats.h - counts what the compiler does, for --jit-stats and System.Runtime.JitInfo. Any thread. */
+#pragma once
+
+#include "vm/types/method.h"
+
+typedef struct {
+    bool optimized, is_osr;
+    uint32_t il_bytes, code_bytes, inline_count;
+    uint64_t nanoseconds; /* with the loading of the types that it needed */
+} CompiledMethod;
+
+void jit_stats_add_method(Method *method, const CompiledMethod *compiled);
+void jit_stats_add_declined(Method *method, const Error *reason);
+void jit_stats_add_tier_up(void);

@@ -1,0 +1,332 @@
+/* vm/jit/import/flow.c - walks the blocks of the IL, and carries the evaluation stack along their edges.
+ *
+ * A jump only notes an Edge. By the time that its target's turn comes, every forward edge to it is known: if there is
+ * one, the stack goes on as it was, constants included; otherwise the values that differ meet in slots. */
+#include "vm/jit/import/importer.h"
+
+/* Builds at the end of a block that has its terminator already. */
+typedef struct {
+    Block *block;
+    bool dead;
+    Ins *terminator;
+} Reopened;
+
+static Reopened reopen(Importer *im, Block *block)
+{
+    Reopened saved = {im->builder->block, im->builder->dead, block->last};
+    ir_remove(block->last);
+    im->builder->block = block;
+    im->builder->dead = false;
+    return saved;
+}
+
+static void close_again(Importer *im, Reopened saved)
+{
+    ir_append(im->builder->block, saved.terminator);
+    im->builder->block = saved.block;
+    im->builder->dead = saved.dead;
+}
+
+static bool is_same_value(Value a, Value b)
+{
+    if (a.kind != b.kind || (a.kind != VALUE_SCALAR && a.type != b.type))
+        return false;
+    if (a.ins->op != b.ins->op || a.ins->type != b.ins->type)
+        return false;
+    if (a.ins->op == IR_SLOT_ADDRESS)
+        return a.ins->slot == b.ins->slot && a.ins->offset == b.ins->offset;
+    return a.ins == b.ins || (a.ins->op == IR_CONST && a.ins->value == b.ins->value);
+}
+
+static bool is_null(Value value)
+{
+    return value.ins->op == IR_CONST && !value.ins->value;
+}
+
+/* What holds for both, and the one whose `ins` has the type that can hold both. */
+static Value meet(Importer *im, Value a, Value b)
+{
+    if (a.kind != b.kind || (a.kind == VALUE_STRUCT && a.type->value_size != b.type->value_size))
+        import_invalid(im, "the stack holds different types where paths join");
+    a.borrowed |= b.borrowed;
+    if (a.kind == VALUE_STRUCT)
+        return a;
+    a.length = b.length = 0;
+    if (a.ins->type == IR_REF && b.ins->type == IR_REF && (is_null(a) || is_null(b)))
+        return is_null(a) ? b : a;
+    bool same_class = a.type == b.type;
+    return (Value){.kind = VALUE_SCALAR,
+                   .ins = a.ins->type >= b.ins->type ? a.ins : b.ins,
+                   .type = same_class ? a.type : NULL,
+                   .exact = same_class && a.exact && b.exact};
+}
+
+/* A "meeting place" is a Value whose `ins` is the address of a slot. A scalar's says how it is held there. */
+static Value new_meeting_place(Importer *im, Value like)
+{
+    if (like.kind == VALUE_STRUCT) {
+        like.ins = ir_slot_address(im->jit, memory_new_slot(im, like.type), 0);
+        like.borrowed = false;
+        return like;
+    }
+    /* Another path may bring a byref where this one brings a slot's address. */
+    IrType type = like.ins->op == IR_SLOT_ADDRESS ? IR_BYREF : like.ins->type;
+    like.ins = memory_new_scalar_slot(im, type);
+    like.met_as = (uint8_t)ir_type_storage(type);
+    like.method = NULL;
+    return like;
+}
+
+static void store_at_meeting_place(Importer *im, Value place, Value value)
+{
+    if (place.kind != value.kind)
+        import_invalid(im, "the stack holds different types where paths join");
+    if (place.kind == VALUE_STRUCT)
+        memory_store(im, memory_at(place.ins, 0, 0), place.type, value);
+    else
+        memory_store_scalar(im, memory_at(place.ins, 0, 0), place.met_as, value.ins);
+}
+
+static Value load_from_meeting_place(Importer *im, Value place)
+{
+    if (place.kind == VALUE_SCALAR)
+        place.ins = memory_load_scalar(im, memory_at(place.ins, 0, 0), place.met_as);
+    return place;
+}
+
+static void check_depth(Importer *im, uint32_t depth, uint32_t expected)
+{
+    if (depth != expected)
+        import_invalid(im, "the stack's depth differs where paths join");
+}
+
+/* Makes the stack fit to be taken along several edges, or along one that meets others. */
+static void settle_stack(Importer *im, bool own)
+{
+    for (uint32_t i = 0; i < im->depth; i++) {
+        im->stack[i] = import_realize(im, im->stack[i]);
+        /* Going round a loop, a struct may be in the very slot that another is about to be stored to. */
+        im->stack[i].borrowed |= own && im->stack[i].kind == VALUE_STRUCT;
+    }
+    if (own)
+        import_before_effect(im);
+}
+
+static void add_edge(Importer *im, Block *from, uint32_t successor, IlBlock *target)
+{
+    if (target->entry) {
+        check_depth(im, im->depth, target->entry_depth);
+        from->successors[successor] = target->entry;
+        Reopened saved = reopen(im, from);
+        for (uint32_t i = 0; i < im->depth; i++)
+            store_at_meeting_place(im, target->entry_stack[i], im->stack[i]);
+        close_again(im, saved);
+        return;
+    }
+    Edge *edge = arena_alloc(&im->jit->arena, sizeof(Edge) + im->depth * sizeof(Value));
+    *edge = (Edge){.next = target->edges, .from = from, .successor = successor, .depth = im->depth};
+    for (uint32_t i = 0; i < im->depth; i++)
+        edge->stack[i] = im->stack[i];
+    im->waiting_count += !target->edges;
+    target->edges = edge;
+}
+
+void flow_goto(Importer *im, IlBlock *target)
+{
+    settle_stack(im, target->entry);
+    if (!im->builder->dead)
+        add_edge(im, build_end(im, IR_JUMP, 0, NULL, 1)->block, 0, target);
+}
+
+void flow_branch(Importer *im, Condition condition, Ins *a, Ins *b)
+{
+    IlBlock *taken = scan_block_at(im, im->cil.operand), *next = scan_block_at(im, im->cil.next_offset);
+    if (a->op == IR_COMPARE && b->op == IR_CONST && !b->value && condition <= COND_NE &&
+        (im->jit->optimizing || a->block == im->builder->block)) {
+        condition = condition == COND_NE ? a->condition : ir_negate(a->condition, ir_is_float(a->args[0]->type));
+        b = a->args[1];
+        a = a->args[0];
+    }
+    int32_t outcome = ir_decide(condition, a, b);
+    if (outcome >= 0 || taken == next) {
+        flow_goto(im, outcome > 0 ? taken : next);
+        return;
+    }
+    settle_stack(im, taken->entry || next->entry);
+    if (im->builder->dead)
+        return;
+    Ins *branch = build_end(im, IR_BRANCH, ARGS(a, b), 2);
+    branch->condition = (uint8_t)condition;
+    add_edge(im, branch->block, 0, taken);
+    add_edge(im, branch->block, 1, next);
+}
+
+void flow_switch(Importer *im)
+{
+    uint32_t count = (uint32_t)im->cil.operand;
+    Ins *index = import_pop_scalar(im);
+    if (index->type != IR_I32) {
+        index = build_convert(im, index, IR_I64);
+        Ins *limit = ir_const(im->jit, IR_I64, count);
+        index = build_convert(im, build_select(im, COND_ULT, index, limit, index, limit), IR_I32);
+    }
+    IlBlock *next = scan_block_at(im, im->cil.next_offset);
+    if (index->op == IR_CONST || !count) {
+        uint32_t chosen = (uint32_t)index->value;
+        flow_goto(im, chosen < count ? scan_block_at(im, cil_switch_target(&im->cil, chosen)) : next);
+        return;
+    }
+    settle_stack(im, true);
+    if (im->builder->dead)
+        return;
+    Block *from = build_end(im, IR_SWITCH, 1, &index, count + 1)->block;
+    for (uint32_t i = 0; i < count; i++)
+        add_edge(im, from, i, scan_block_at(im, cil_switch_target(&im->cil, i)));
+    add_edge(im, from, count, next);
+}
+
+/* Sets im->stack[index] to the value that the edges bring there, or to its meeting place; true for the latter. */
+static bool merge_value(Importer *im, const IlBlock *target, uint32_t index)
+{
+    Value first = target->edges->stack[index], merged = first;
+    bool same = !target->is_open && (im->jit->optimizing || ir_floats(first.ins));
+    for (const Edge *edge = target->edges->next; edge; edge = edge->next) {
+        same = same && is_same_value(first, edge->stack[index]);
+        merged = meet(im, merged, edge->stack[index]);
+    }
+    if (same) {
+        im->stack[index] = merged;
+        return false;
+    }
+    if (target->is_open && merged.kind == VALUE_SCALAR)
+        merged = scalar(merged.ins);
+    im->stack[index] = new_meeting_place(im, merged);
+    for (const Edge *edge = target->edges; edge; edge = edge->next) {
+        Reopened saved = reopen(im, edge->from);
+        store_at_meeting_place(im, im->stack[index], edge->stack[index]);
+        close_again(im, saved);
+    }
+    return true;
+}
+
+static void merge_edges(Importer *im, IlBlock *target, Block *block)
+{
+    bool all_cold = !target->is_open || im->caller;
+    for (const Edge *edge = target->edges; edge; edge = edge->next) {
+        check_depth(im, edge->depth, im->depth);
+        edge->from->successors[edge->successor] = block;
+        all_cold &= edge->from->cold;
+    }
+    block->cold = all_cold;
+    build_begin(im, block);
+    if (target->is_open) {
+        target->entry = block;
+        target->entry_depth = im->depth;
+        target->entry_stack = ARENA_ARRAY(&im->jit->arena, Value, im->depth);
+    }
+    for (uint32_t i = 0; i < im->depth; i++) {
+        if (!merge_value(im, target, i))
+            continue;
+        if (target->is_open)
+            target->entry_stack[i] = im->stack[i];
+        im->stack[i] = load_from_meeting_place(im, im->stack[i]);
+    }
+}
+
+static void begin_block(Importer *im, IlBlock *target)
+{
+    Handler *handler = handlers_reach(im, target);
+    const Edge *edge = target->edges;
+    Block *from = edge->from;
+    im->depth = edge->depth;
+    im->cil.offset = target->start;
+    /* While the stack is not empty, no temporary is free. */
+    im->builder->temporaries_in_use = im->builder->temporaries.count;
+    if (!edge->next && !target->is_open && from->last->op == IR_JUMP && from->handler == handler) {
+        reopen(im, from);
+        for (uint32_t i = 0; i < im->depth; i++)
+            im->stack[i] = edge->stack[i];
+    } else {
+        Block *block = ir_new_block(im->jit, handler);
+        block->in_filter = handlers_in_filter(im, target);
+        merge_edges(im, target, block);
+    }
+    im->builder->block->cold |= target->throws;
+    target->edges = NULL;
+    im->waiting_count--;
+    im->current = target;
+    if (target->is_loop_header)
+        frame_loop_header(im);
+}
+
+static void import_block(Importer *im, IlBlock *block)
+{
+    begin_block(im, block);
+    im->prefix = (Prefixes){0};
+    for (im->cil.next_offset = block->start; im->cil.next_offset < block->end && !im->builder->dead;) {
+        if (!im->depth)
+            im->builder->temporaries_in_use = 0;
+        cil_decode(im->body.il, im->cil.next_offset, &im->cil);
+        import_instruction(im);
+    }
+    if (!im->builder->dead)
+        flow_goto(im, scan_block_at(im, block->end));
+}
+
+/* One pass over the order is enough, unless a constant has cut the only forward way into a loop. */
+static void import_waiting_blocks(Importer *im)
+{
+    while (im->waiting_count || handlers_land(im)) {
+        if (im->next_in_order == im->order_count)
+            im->next_in_order = 0;
+        IlBlock *block = im->order[im->next_in_order++];
+        if (block->begins)
+            handlers_enter(im, block);
+        if (block->edges)
+            import_block(im, block);
+    }
+}
+
+void flow_import_body(Importer *im, uint32_t entry_offset)
+{
+    flow_goto(im, scan_block_at(im, entry_offset));
+    if (!im->caller)
+        (void)setjmp(im->next_block);
+    import_waiting_blocks(im);
+}
+
+Value flow_join(Importer *im, const Returns *list, Type *type)
+{
+    const Return *returns = list->items;
+    uint32_t count = list->count;
+    bool is_void = type->storage == STORAGE_VOID;
+    if (!count) /* what follows is dead, but expects a value */
+        return is_void ? (Value){0} : memory_load(im, memory_at(memory_new_temporary(im, type), 0, 0), type);
+    if (count == 1) {
+        reopen(im, returns->block);
+        return returns->value;
+    }
+    Block *join = ir_new_block(im->jit, returns->block->handler);
+    join->in_filter = returns->block->in_filter;
+    join->cold = true;
+    Value place = returns->value;
+    for (uint32_t i = 1; i < count && !is_void; i++)
+        place = meet(im, place, returns[i].value);
+    if (!is_void)
+        place = new_meeting_place(im, place);
+    for (uint32_t i = 0; i < count; i++) {
+        join->cold &= returns[i].block->cold;
+        reopen(im, returns[i].block);
+        if (!is_void)
+            store_at_meeting_place(im, place, returns[i].value);
+        build_jump(im, join);
+    }
+    build_begin(im, join);
+    return is_void ? (Value){0} : load_from_meeting_place(im, place);
+}
+
+void flow_add_return(Importer *im, Returns *returns, Value value)
+{
+    if (!im->builder->dead)
+        VECTOR_PUSH(&im->jit->arena, *returns, (Return){build_end(im, IR_JUMP, 0, NULL, 1)->block, value});
+}

@@ -1,0 +1,331 @@
+/* vm/jit/import/frame.c - a method's variables, its entry and its exits, on-stack replacement included. */
+#include "vm/jit/import/importer.h"
+#include "vm/runtime/options.h"
+
+bool import_wants_profile(const Method *method)
+{
+    return options.tier == TIER_AUTO && !(method->impl_attributes & IMPL_ATTR_NO_OPTIMIZATION);
+}
+
+static Memory slot_memory(Importer *im, Slot *slot)
+{
+    return memory_at(ir_slot_address(im->jit, slot, 0), 0, 0);
+}
+
+static Memory baseline_frame_memory(Importer *im, int32_t offset)
+{
+    Ins *frame = memory_load_scalar(im, slot_memory(im, im->builder->osr_frame), STORAGE_POINTER);
+    frame->flags |= IR_NON_NULL;
+    return (Memory){.base = frame, .offset = offset};
+}
+
+static void zero_at(Importer *im, Ins *position, Variable *variable)
+{
+    Block *current = im->builder->block;
+    Block scratch = {0};
+    im->builder->block = &scratch;
+    memory_zero(im, slot_memory(im, variable->slot), variable->type);
+    im->builder->block = current;
+    FOR_EACH_INS (ins, &scratch)
+        ir_insert_before(position, ins);
+}
+
+/* A local gets its slot when it is first mentioned, so that one in dead code costs nothing, not even its type. */
+static void place_variable(Importer *im, Variable *variable)
+{
+    import_require(im, type_load_value(variable->type, im->err));
+    if (variable->type->storage == STORAGE_VOID)
+        import_invalid(im, "a variable has the type void");
+    variable->slot = memory_new_slot(im, variable->type);
+    variable->slot->pinned = variable->pinned && variable->type->storage != STORAGE_STRUCT && variable->slot->map;
+    bool must_zero = im->body.init_locals || variable->slot->map || variable->type->storage != STORAGE_STRUCT;
+    if (im->locals_start && must_zero)
+        zero_at(im, im->locals_start, variable);
+}
+
+Memory frame_variable(Importer *im, Variable *variable)
+{
+    if (variable->in_baseline_frame)
+        return baseline_frame_memory(im, variable->frame_offset);
+    if (!variable->slot)
+        place_variable(im, variable);
+    return slot_memory(im, variable->slot);
+}
+
+Value frame_load(Importer *im, uint32_t index)
+{
+    Variable *variable = &im->variables[index];
+    if (variable->value.ins)
+        return variable->value;
+    Memory memory = frame_variable(im, variable);
+    if (variable->type->storage == STORAGE_STRUCT && variable->slot)
+        return (Value){.kind = VALUE_STRUCT, .ins = memory.base, .type = variable->type, .borrowed = true};
+    Value value = memory_load(im, memory, variable->type);
+    if (variable->value.type) {
+        value.type = variable->value.type;
+        value.exact = variable->value.exact;
+    }
+    return value;
+}
+
+void frame_store(Importer *im, uint32_t index, Value value)
+{
+    Variable *variable = &im->variables[index];
+    Memory memory = frame_variable(im, variable);
+    value = import_coerce(im, value, variable->type);
+    if (value.kind == VALUE_STRUCT)
+        import_before_effect(im);
+    /* A handler's IL may be imported twice, and a loop that is taken over has stored its variables before. */
+    bool only_store = index >= im->arg_count && variable->store_count == 1 && !variable->address_taken &&
+                      !im->body.clause_count && (im->caller || !im->jit->is_osr) && !im->has_loops;
+    if (only_store && value.kind == VALUE_SCALAR && import_exact_class(value))
+        variable->value = (Value){.type = value.type, .exact = true};
+    memory_store(im, memory, variable->type, value);
+}
+
+/* Without beforefieldinit, the static constructor runs before any static method, constructor or method of a value
+ * type does (ECMA-335 I.8.9.5). */
+static bool triggers_static_constructor(Method *method)
+{
+    Type *owner = method->owner;
+    if (method->kind != METHOD_DEFINED || atomic_load_explicit(&owner->initialized, memory_order_acquire) ||
+        type_attributes(owner) & TYPE_ATTR_BEFORE_FIELD_INIT)
+        return false;
+    return method->attributes & (METHOD_ATTR_STATIC | METHOD_ATTR_RT_SPECIAL_NAME) || type_is_value_type(owner) ||
+           type_is_interface(owner);
+}
+
+void frame_enter(Importer *im)
+{
+    /* The baseline tier's prologue zeroes every slot. */
+    if (im->jit->optimizing && im->variable_count > im->arg_count)
+        im->locals_start = build(im, IR_KEEP_ALIVE, IR_VOID, ARGS(build_int(im, 0)));
+    if (triggers_static_constructor(im->method))
+        build_type_init(im, im->method->owner);
+}
+
+void frame_leave(Importer *im)
+{
+    if (im->locals_start)
+        ir_remove(im->locals_start);
+}
+
+void frame_return(Importer *im)
+{
+    Type *type = im->signature->result;
+    Value value = {0};
+    if (type->storage != STORAGE_VOID) {
+        value = import_coerce(im, import_pop(im), type);
+        if (value.kind == VALUE_SCALAR)
+            value.ins = build_narrow(im, value.ins, type->storage);
+    }
+    if (im->depth)
+        import_invalid(im, "values are left on the stack at a return");
+    if (im->current && (im->current->guard || im->current->enclosing))
+        import_invalid(im, "ret is inside a try block or a handler");
+    if (im->caller) {
+        flow_add_return(im, &im->returns, value);
+        return;
+    }
+    if (im->builder->lock) {
+        Ins *kept = value.kind == VALUE_NONE ? NULL : memory_spill(im, value, type);
+        handlers_unlock(im);
+        if (kept)
+            value = memory_load(im, memory_at(kept, 0, 0), type);
+    }
+    lower_return(im, value);
+}
+
+static const Signature *osr_signature(Importer *im)
+{
+    return signature_make(CALLCONV_DEFAULT, im->signature->result, (Type *[]){type_primitive(ELEMENT_TYPE_I)}, 1);
+}
+
+/* The optimized code runs the rest of the method, handlers and all, so this call is outside every try block. */
+static void build_osr_call(Importer *im)
+{
+    Builder *builder = im->builder;
+    build_begin(im, builder->osr_call);
+    Ins *code = memory_load_scalar(im, slot_memory(im, builder->osr_frame), STORAGE_POINTER);
+    Value frame = scalar(build(im, IR_FRAME, IR_WORD, 0, NULL));
+    im->prefix.tail = false;
+    lower_return(im, lower_call(im, CALL_MANAGED, code, osr_signature(im), &frame, NULL));
+}
+
+static void count_loop_turn(Importer *im)
+{
+    Builder *builder = im->builder;
+    Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
+    Ins *left = build_binary(im, IR_SUB, IR_I32, memory_load_scalar(im, counter, STORAGE_I32), build_int(im, 1), 0);
+    memory_store_scalar(im, counter, STORAGE_I32, left);
+    if (im->depth || im->current->enclosing || im->has_localloc || builder->lock)
+        return;
+    if (!builder->osr_call) {
+        builder->osr_call = ir_new_block(im->jit, NULL);
+        builder->osr_frame = memory_new_scalar_slot(im, IR_WORD)->slot;
+    }
+    Block *body = build_new_block(im, false);
+    build_branch_to(im, COND_GE, left, build_int(im, 0), body);
+    Ins *code = build_helper(im, HELPER_LOOP_IS_HOT, IR_WORD,
+                             ARGS(build(im, IR_METHOD, IR_WORD, 0, NULL), build_int(im, (int32_t)im->current->start)));
+    memory_store_scalar(im, slot_memory(im, builder->osr_frame), STORAGE_POINTER, code);
+    Ins *branch = build_end(im, IR_BRANCH, ARGS(code, build_word(im, 0)), 2);
+    branch->condition = COND_NE;
+    branch->block->successors[0] = builder->osr_call;
+    branch->block->successors[1] = body;
+    build_begin(im, body);
+}
+
+void frame_loop_header(Importer *im)
+{
+    build(im, IR_POLL, IR_VOID, 0, NULL);
+    if (!im->jit->optimizing && import_wants_profile(im->method))
+        count_loop_turn(im);
+}
+
+/* The class library's structs do not keep their `this`, unless they return a way back to it. */
+static bool may_keep_this(const Method *callee)
+{
+    const Signature *signature = callee ? atomic_load(&callee->signature) : NULL;
+    if (!signature || !signature->has_this || method_module(callee) != corelib)
+        return true;
+    const Type *definition = callee->owner->definition, *result = signature->result;
+    if (definition == known_type(KNOWN_SPAN) || definition == known_type(KNOWN_READ_ONLY_SPAN))
+        return false;
+    return result->element_type == ELEMENT_TYPE_BYREF || result->element_type == ELEMENT_TYPE_PTR ||
+           type_is_byref_like(result);
+}
+
+static bool may_keep_address(const Ins *ins, uint32_t operand)
+{
+    switch (ins->op) {
+    case IR_LOAD:
+    case IR_COPY:
+    case IR_ZERO: return false;
+    case IR_STORE: return operand == 0;
+    case IR_CALL:
+        if (operand && ins->call->args[operand - 1].block_bytes)
+            return false;
+        return operand != 1 || may_keep_this(ins->call->method);
+    default: return true;
+    }
+}
+
+static void describe_variables_for_osr(Importer *im)
+{
+    Jit *jit = im->jit;
+    bool *exposed = ARENA_ARRAY(&jit->arena, bool, jit->slots.count);
+    for (uint32_t b = 0; b < jit->blocks.count; b++)
+        for (const Ins *ins = jit->blocks.items[b]->first; ins; ins = ins->next)
+            for (uint32_t i = 0; i < ins->arg_count; i++)
+                if (ins->args[i]->op == IR_SLOT_ADDRESS && may_keep_address(ins, i))
+                    exposed[ins->args[i]->slot->id] = true;
+    ImportResult *result = im->builder->result;
+    result->variable_count = im->variable_count;
+    result->can_be_replaced = true;
+    result->variables = ARENA_ARRAY(&jit->arena, Slot *, im->variable_count);
+    result->in_place = ARENA_ARRAY(&jit->arena, bool, im->variable_count);
+    for (uint32_t i = 0; i < im->variable_count; i++) {
+        Slot *slot = result->variables[i] = im->variables[i].slot;
+        result->in_place[i] = slot && (slot->pinned || exposed[slot->id]);
+    }
+}
+
+static void take_over_variable(Importer *im, Variable *variable, int32_t offset)
+{
+    import_require(im, type_load_value(variable->type, im->err));
+    variable->frame_offset = offset & ~OSR_IN_PLACE;
+    variable->in_baseline_frame = offset & OSR_IN_PLACE;
+    if (variable->in_baseline_frame)
+        return;
+    Memory old = baseline_frame_memory(im, variable->frame_offset);
+    memory_store(im, frame_variable(im, variable), variable->type, memory_load(im, old, variable->type));
+    if (variable->slot->map) /* or it would keep its objects alive */
+        memory_zero(im, old, variable->type);
+}
+
+static void enter_from_baseline(Importer *im)
+{
+    const Signature *signature = osr_signature(im);
+    Variable frame = {.type = signature->params[0]};
+    lower_parameters(im, signature, &frame);
+    im->builder->osr_frame = frame.slot;
+    const int32_t *offsets = cells_header(im->method)->variable_offsets;
+    for (uint32_t i = 0; i < im->variable_count; i++)
+        if (offsets[i] != OSR_UNUSED)
+            take_over_variable(im, &im->variables[i], offsets[i]);
+    im->locals_start = build(im, IR_KEEP_ALIVE, IR_VOID, ARGS(build_int(im, 0)));
+}
+
+static void enter_from_caller(Importer *im)
+{
+    lower_parameters(im, im->signature, im->variables);
+    if (im->has_calls || im->jit->optimizing)
+        build(im, IR_POLL, IR_VOID, 0, NULL);
+    if (!im->jit->optimizing && import_wants_profile(im->method))
+        build(im, IR_COUNT_CALL, IR_VOID, 0, NULL);
+    frame_enter(im);
+    bool can_lock = !im->signature->has_this || !type_is_value_type(im->method->owner);
+    if (im->method->impl_attributes & IMPL_ATTR_SYNCHRONIZED && can_lock)
+        handlers_lock(im);
+}
+
+/* A method that has no IL, because calls of it are expanded, is one such call. */
+static void import_expansion(Importer *im)
+{
+    Value *args = ARENA_ARRAY(&im->jit->arena, Value, im->arg_count);
+    for (uint32_t i = 0; i < im->arg_count; i++)
+        args[i] = frame_load(im, i);
+    im->must_expand = true;
+    import_push(im, calls_direct(im, im->method, args));
+    if (!im->builder->dead)
+        frame_return(im);
+}
+
+Importer *frame_new_importer(Jit *jit, Builder *builder, Method *method, const Body *body)
+{
+    Importer *im = ARENA_NEW(&jit->arena, Importer);
+    im->jit = jit;
+    im->builder = builder;
+    im->err = jit->err;
+    im->method = method;
+    im->module = method_module(method);
+    im->context = method_context(method);
+    im->body = *body;
+    /* No instruction pushes more than one value net, whatever the header claims. */
+    im->body.max_stack = MIN(body->max_stack, body->il.size);
+    im->stack = ARENA_ARRAY(&jit->arena, Value, im->body.max_stack + STACK_SLACK);
+    return im;
+}
+
+void import_method(Jit *jit, ImportResult *result)
+{
+    Body body;
+    if (!body_find(jit->method, &body, jit->err))
+        longjmp(jit->abandon, 1);
+    Builder *builder = ARENA_NEW(&jit->arena, Builder);
+    builder->result = result;
+    result->il_bytes = body.il.size;
+    Importer *im = frame_new_importer(jit, builder, jit->method, &body);
+    im->signature = import_method_signature(im, jit->method);
+    if ((im->signature->convention & CALLCONV_KIND_MASK) == CALLCONV_VARARG)
+        jit_fail(jit, ERR_INVALID_PROGRAM, "Vararg calling convention not supported.");
+    body_load_variables(im);
+    uint32_t entry_offset = jit->is_osr ? result->osr_il_offset : 0;
+    if (body.il.size)
+        scan_body(im, entry_offset);
+    build_begin(im, ir_new_block(jit, NULL));
+    if (jit->is_osr)
+        enter_from_baseline(im);
+    else
+        enter_from_caller(im);
+    if (body.il.size)
+        flow_import_body(im, entry_offset);
+    else
+        import_expansion(im);
+    frame_leave(im);
+    if (builder->osr_call) {
+        build_osr_call(im);
+        describe_variables_for_osr(im);
+    }
+}

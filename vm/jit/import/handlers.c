@@ -1,0 +1,316 @@
+/* vm/jit/import/handlers.c - exception clauses.
+ *
+ * A finally block is imported twice. `leave` runs one copy as ordinary control flow, and the unwinder enters the other,
+ * which ends by resuming the unwinding. Were they one, everything live after the block would seem live into a handler,
+ * and would have to stay in memory. */
+#include "vm/jit/import/importer.h"
+
+static const struct {
+    uint32_t count;
+    struct ValueRun run;
+} unwind_state_map = {1, {offsetof(UnwindState, exception), 1, false}};
+
+static bool in_try(const Clause *clause, uint64_t offset)
+{
+    return offset - clause->try_offset < clause->try_length;
+}
+
+static bool in_handler(const Clause *clause, uint64_t offset)
+{
+    return offset - clause->handler_offset < clause->handler_length;
+}
+
+static bool in_filter(const Clause *clause, uint64_t offset)
+{
+    return clause->kind == CLAUSE_FILTER && offset >= clause->filter_offset && offset < clause->handler_offset;
+}
+
+static bool catches(const Clause *clause)
+{
+    return clause->kind == CLAUSE_CATCH || clause->kind == CLAUSE_FILTER;
+}
+
+void handlers_read(Importer *im)
+{
+    const Body *body = &im->body;
+    im->regions = ARENA_ARRAY(&im->jit->arena, Region, body->clause_count);
+    for (uint32_t i = 0; i < body->clause_count; i++) {
+        Clause clause = body->synthetic ? body->synthetic->clauses[i] : body_clause(&body->image, i);
+        bool known = catches(&clause) || clause.kind == CLAUSE_FINALLY || clause.kind == CLAUSE_FAULT;
+        if (!known || !clause.try_length || !clause.handler_length || in_try(&clause, clause.handler_offset) ||
+            in_handler(&clause, clause.try_offset) ||
+            (clause.kind == CLAUSE_FILTER && clause.filter_offset >= clause.handler_offset))
+            import_invalid(im, "an exception clause is malformed");
+        im->regions[i].clause = clause;
+    }
+}
+
+/* The first clause from `first` on that guards `offset`. An exception does not leave a filter. */
+static Region *guard_from(Importer *im, uint32_t first, uint32_t offset)
+{
+    for (Region *region = im->regions + first; region < im->regions + im->body.clause_count; region++) {
+        if (in_try(&region->clause, offset))
+            return region;
+        if (in_filter(&region->clause, offset))
+            return NULL;
+    }
+    return NULL;
+}
+
+void handlers_assign(Importer *im)
+{
+    if (!im->body.clause_count)
+        return;
+    for (uint32_t i = 0; i < im->block_count; i++)
+        im->blocks[i].guard = guard_from(im, 0, im->blocks[i].start);
+    /* Inner clauses come first, and so have the last word. */
+    for (uint32_t i = im->body.clause_count; i-- > 0;) {
+        Region *region = &im->regions[i];
+        const Clause *clause = &region->clause;
+        region->outer = guard_from(im, i + 1, clause->try_offset);
+        IlBlock *handler = scan_block_at(im, clause->handler_offset);
+        IlBlock *first = clause->kind == CLAUSE_FILTER ? scan_block_at(im, clause->filter_offset) : handler;
+        if (first->begins || handler->begins)
+            import_invalid(im, "two exception clauses share a handler");
+        first->begins = handler->begins = region;
+        handler->is_open |= clause->kind == CLAUSE_FINALLY;
+        for (IlBlock *block = first;
+             block < im->blocks + im->block_count && (block < handler || in_handler(clause, block->start)); block++)
+            block->enclosing = region;
+    }
+}
+
+static Handler *new_handler(Importer *im, ClauseKind kind, Handler *outer)
+{
+    Jit *jit = im->jit;
+    Handler *handler = ARENA_NEW(&jit->arena, Handler);
+    *handler = (Handler){.id = jit->handlers.count, .kind = (uint8_t)kind, .outer = outer};
+    VECTOR_PUSH(&jit->arena, jit->handlers, handler);
+    handler->state = ir_new_slot(jit, sizeof(UnwindState), POINTER_SIZE, (const ValueMap *)&unwind_state_map);
+    handler->state->fixed = true;
+    return handler;
+}
+
+static Handler *reach_region(Importer *im, Region *region)
+{
+    if (!region)
+        return im->caller ? im->caller_handler : im->builder->unlock;
+    if (region->handler)
+        return region->handler;
+    region->handler = new_handler(im, region->clause.kind, reach_region(im, region->outer));
+    if (region->clause.kind == CLAUSE_CATCH &&
+        !import_catch_type(im, region->clause.class_token, &region->handler->catch_type))
+        longjmp(im->jit->abandon, 1);
+    return region->handler;
+}
+
+bool handlers_in_filter(const Importer *im, const IlBlock *block)
+{
+    for (uint32_t i = 0; block->enclosing && i < im->body.clause_count; i++)
+        if (in_filter(&im->regions[i].clause, block->start))
+            return true;
+    return im->caller_in_filter;
+}
+
+Handler *handlers_reach(Importer *im, const IlBlock *block)
+{
+    return !block->guard && !im->caller && handlers_in_filter(im, block) ? NULL : reach_region(im, block->guard);
+}
+
+static Ins *load_state(Importer *im, const Handler *handler, size_t offset, Storage storage)
+{
+    return memory_load_scalar(im, memory_at(ir_slot_address(im->jit, handler->state, 0), offset, 0), storage);
+}
+
+static Block *begin_landing(Importer *im, Handler *guard)
+{
+    Block *landing = ir_new_block(im->jit, guard);
+    landing->is_landing = landing->cold = true;
+    build_begin(im, landing);
+    im->depth = 0;
+    return landing;
+}
+
+static void land_at(Importer *im, Region *region, IlBlock *block)
+{
+    Block *landing = begin_landing(im, handlers_reach(im, block));
+    landing->in_filter = handlers_in_filter(im, block);
+    *(in_filter(&region->clause, block->start) ? &region->handler->filter : &region->handler->entry) = landing;
+    im->cil.offset = block->start;
+    if (catches(&region->clause)) {
+        Ins *exception = load_state(im, region->handler, offsetof(UnwindState, exception), STORAGE_REF);
+        import_push(im, scalar(exception));
+    }
+    flow_goto(im, block);
+}
+
+void handlers_enter(Importer *im, IlBlock *block)
+{
+    Region *region = block->begins;
+    bool *entered = &region->entered[in_filter(&region->clause, block->start)];
+    if (region->handler && catches(&region->clause) && !*entered) {
+        *entered = true;
+        land_at(im, region, block);
+    }
+}
+
+/* Ends the copy of a finally block that `leave` runs. */
+static void finish_exit(Importer *im, Region *region)
+{
+    if (!region->exit)
+        return;
+    build_begin(im, region->exit);
+    region->exit = NULL;
+    uint32_t count = region->continuations.count;
+    if (count <= 1) {
+        if (!count)
+            import_invalid(im, "control enters a finally block by a jump");
+        build_jump(im, region->continuations.items[0]);
+        return;
+    }
+    Ins *chosen =
+        memory_load_scalar(im, memory_at(ir_slot_address(im->jit, region->continuation, 0), 0, 0), STORAGE_I32);
+    build_end(im, IR_SWITCH, 1, &chosen, count)->block->successors = region->continuations.items;
+}
+
+/* Forgets that a handler's blocks, and the clauses within them, have been imported. */
+static void forget_handler(Importer *im, const Clause *clause)
+{
+    for (uint32_t i = 0; i < im->block_count; i++)
+        if (in_handler(clause, im->blocks[i].start))
+            im->blocks[i].entry = NULL;
+    for (Region *inner = im->regions; inner < im->regions + im->body.clause_count; inner++)
+        if (in_handler(clause, inner->clause.try_offset))
+            *inner = (Region){.clause = inner->clause, .outer = inner->outer};
+}
+
+bool handlers_land(Importer *im)
+{
+    Region *end = im->regions + im->body.clause_count;
+    for (Region *region = im->regions; region < end; region++) {
+        if (!catches(&region->clause))
+            continue;
+        handlers_enter(im, scan_block_at(im, region->clause.handler_offset));
+        if (region->clause.kind == CLAUSE_FILTER)
+            handlers_enter(im, scan_block_at(im, region->clause.filter_offset));
+    }
+    for (Region *region = im->regions; region < end && !im->waiting_count; region++) {
+        if (!region->handler || catches(&region->clause) || region->unwinding)
+            continue;
+        finish_exit(im, region);
+        forget_handler(im, &region->clause);
+        region->unwinding = true;
+        land_at(im, region, scan_block_at(im, region->clause.handler_offset));
+    }
+    return im->waiting_count;
+}
+
+static void run_finally(Importer *im, Region *region)
+{
+    if (!region->continuation)
+        region->continuation = memory_new_scalar_slot(im, IR_I32)->slot;
+    memory_store_scalar(im, memory_at(ir_slot_address(im->jit, region->continuation, 0), 0, 0), STORAGE_I32,
+                        build_int(im, (int32_t)region->continuations.count));
+    Block *after = build_new_block(im, false);
+    after->handler = region->handler->outer;
+    VECTOR_PUSH(&im->jit->arena, region->continuations, after);
+    flow_goto(im, scan_block_at(im, region->clause.handler_offset));
+    build_begin(im, after);
+}
+
+void handlers_leave(Importer *im)
+{
+    uint64_t target = (uint64_t)im->cil.operand;
+    const Region *enclosing = im->current->enclosing;
+    if (enclosing && !in_handler(&enclosing->clause, target) && !in_filter(&enclosing->clause, target) &&
+        (!catches(&enclosing->clause) || in_filter(&enclosing->clause, im->cil.offset)))
+        import_invalid(im, "leave exits a filter or a finally block");
+    im->depth = 0;
+    for (Region *region = im->current->guard; region; region = region->outer)
+        if (region->clause.kind == CLAUSE_FINALLY && !in_try(&region->clause, target))
+            run_finally(im, region);
+    flow_goto(im, scan_block_at(im, im->cil.operand));
+}
+
+static void resume_unwinding(Importer *im, const Handler *handler)
+{
+    build_throw(im, HELPER_RESUME_UNWIND,
+                ARGS(load_state(im, handler, offsetof(UnwindState, exception), STORAGE_REF),
+                     load_state(im, handler, offsetof(UnwindState, target_frame), STORAGE_POINTER),
+                     load_state(im, handler, offsetof(UnwindState, target_clause), STORAGE_POINTER)));
+}
+
+void handlers_end_finally(Importer *im)
+{
+    Region *region = im->current->enclosing;
+    if (!region || catches(&region->clause) || !region->handler)
+        import_invalid(im, "endfinally is not in a finally or fault block");
+    if (region->unwinding) {
+        resume_unwinding(im, region->handler);
+        return;
+    }
+    if (!region->exit)
+        region->exit = ir_new_block(im->jit, im->builder->block->handler);
+    region->exit->in_filter = im->builder->block->in_filter;
+    build_jump(im, region->exit);
+}
+
+void handlers_end_filter(Importer *im)
+{
+    const Region *region = im->current->enclosing;
+    if (!region || !in_filter(&region->clause, im->cil.offset))
+        import_invalid(im, "endfilter is not in a filter");
+    build_end(im, IR_END_FILTER, ARGS(import_pop_as(im, IR_I32)), 0);
+}
+
+void handlers_rethrow(Importer *im)
+{
+    for (const Region *region = im->regions; region < im->regions + im->body.clause_count; region++) {
+        if (catches(&region->clause) && region->handler && in_handler(&region->clause, im->cil.offset)) {
+            build_throw(im, HELPER_RETHROW,
+                        ARGS(load_state(im, region->handler, offsetof(UnwindState, exception), STORAGE_REF)));
+            return;
+        }
+    }
+    import_invalid(im, "rethrow is not in a catch block");
+}
+
+static void call_monitor(Importer *im, Method *method)
+{
+    Memory lock = memory_at(ir_slot_address(im->jit, im->builder->lock, 0), 0, 0);
+    Value object = scalar(memory_load_scalar(im, lock, STORAGE_REF));
+    calls_direct(im, method, &object);
+}
+
+static void continue_under(Importer *im, Handler *handler)
+{
+    Block *block = build_new_block(im, false);
+    block->handler = handler;
+    build_jump(im, block);
+    build_begin(im, block);
+}
+
+/* A synchronized method's body is the try block of a fault clause that releases the lock. */
+void handlers_lock(Importer *im)
+{
+    Builder *builder = im->builder;
+    Value object = im->signature->has_this ? frame_load(im, 0) : (Value){.kind = VALUE_TYPE, .type = im->method->owner};
+    Ins *lock = memory_new_scalar_slot(im, IR_REF);
+    builder->lock = lock->slot;
+    memory_store_scalar(im, memory_at(lock, 0, 0), STORAGE_REF, import_realize(im, object).ins);
+    call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Enter", 1));
+
+    builder->unlock = new_handler(im, CLAUSE_FAULT, NULL);
+    Block *body = ir_new_block(im->jit, builder->unlock);
+    build_jump(im, body);
+    builder->unlock->entry = begin_landing(im, NULL);
+    call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Exit", 1));
+    resume_unwinding(im, builder->unlock);
+    build_begin(im, body);
+}
+
+void handlers_unlock(Importer *im)
+{
+    continue_under(im, NULL);
+    call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Exit", 1));
+}

@@ -1,0 +1,38 @@
+/* vm/jit/import/import.h - turns a method's CIL into IR. This folder is the only code that gives CIL a meaning. */
+#pragma once
+
+#include "vm/jit/cells.h"
+
+/* How optimized code takes over a running loop. The baseline frame stays, and calls that code with its own address.
+ * Most variables are then copied out of it; those whose address may have been kept are used where they are. So for
+ * each argument and local, CellHeader.variable_offsets holds its offset in that frame, plus OSR_IN_PLACE or not. */
+enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
+
+typedef struct {
+    uint32_t osr_il_offset; /* given, if Jit.is_osr */
+
+    uint32_t il_bytes, inline_count;
+    /* If the compilation is abandoned while this is set, it is worth another try without inlining this method. */
+    Method *inlining;
+
+    /* For the baseline tier. */
+    CellList cells;
+    bool can_be_replaced; /* a loop can be taken over, and the rest is filled */
+    uint32_t variable_count;
+    Slot **variables; /* NULL for one that is never used */
+    bool *in_place;
+} ImportResult;
+
+/* Fills the Jit with IR. */
+void import_method(Jit *jit, ImportResult *result);
+
+/* Bits of Method.jit_flags. */
+enum {
+    JIT_NEVER_INLINE = 1 << 0,
+    JIT_NEVER_RETURNS = 1 << 1,
+    JIT_OPTIMIZER_ASKED = 1 << 2, /* it is queued, optimized or declined */
+    JIT_OPTIMIZED = 1 << 3,
+};
+
+/* Whether baseline code is to count and sample for the optimizer. */
+bool import_wants_profile(const Method *method);

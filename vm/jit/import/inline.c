@@ -1,0 +1,156 @@
+/* vm/jit/import/inline.c - chooses calls to inline, and imports the callee in their place. */
+#include "vm/corelib/imports.h"
+#include "vm/jit/import/importer.h"
+
+/* Sizes are bytes of IL; budgets are instructions of IR in the whole compilation. */
+enum {
+    TRIVIAL_SIZE = 16, /* no larger than a call of it */
+    USUAL_SIZE = 48,
+    LOOP_BONUS = 72,
+    ARGUMENT_BONUS = 24, /* for each one that inlining lets the optimizer see into */
+    THROWER_SIZE = 128,
+    USUAL_BUDGET = 2500,
+    LOOP_BUDGET = 6000,
+    FORCED_BUDGET = 20000,
+    DEPTH_LIMIT = 20,
+};
+
+static void forbid(Method *method, uint32_t flags)
+{
+    atomic_fetch_or(&method->jit_flags, (uint8_t)flags);
+}
+
+static bool may_inline(const Method *method)
+{
+    uint32_t forbidding = IMPL_ATTR_NO_INLINING | IMPL_ATTR_SYNCHRONIZED | IMPL_ATTR_NO_OPTIMIZATION;
+    return !(method->impl_attributes & forbidding) && !(method->attributes & METHOD_ATTR_REQUIRE_SEC_OBJECT) &&
+           !(method->jit_flags & JIT_NEVER_INLINE);
+}
+
+/* The size of the IL that has no handlers, or 0. Notes a method that only throws, which is better called. */
+static uint32_t measure(Importer *im, Method *method)
+{
+    Body body;
+    bool has_own_il = method->kind == METHOD_DEFINED || (method->kind == METHOD_SYNTHETIC && method->source->hidden);
+    if (!has_own_il || !body_find(method, &body, im->err) || body.clause_count)
+        return 0;
+    if (body.il.size > THROWER_SIZE)
+        return body.il.size;
+    for (CilInstruction cil = {0}; cil.next_offset < body.il.size;)
+        if (!cil_decode(body.il, cil.next_offset, &cil) || cil.op == CIL_RET || cil.op == CIL_JMP)
+            return body.il.size;
+    if (body.il.size)
+        forbid(method, JIT_NEVER_INLINE | JIT_NEVER_RETURNS);
+    return 0;
+}
+
+static uint32_t count_telling_arguments(const Signature *signature, const Value *args)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < (uint32_t)signature->param_count + signature->has_this; i++)
+        count += args[i].kind == VALUE_STRUCT || ir_floats(args[i].ins) || args[i].exact;
+    return count;
+}
+
+bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
+{
+    if (!im->jit->optimizing || im->prefix.tail || im->builder->dead || im->inline_depth >= DEPTH_LIMIT ||
+        method->jit_flags & JIT_NEVER_INLINE || !jit_pass_is_enabled("inline"))
+        return false;
+    uint32_t size = measure(im, method), spent = im->jit->ins_count;
+    if (!size || !may_inline(method))
+        return false;
+    for (const Importer *outer = im; outer; outer = outer->caller)
+        if (outer->method == method)
+            return false;
+    if (size <= TRIVIAL_SIZE)
+        return spent < FORCED_BUDGET;
+    /* Left as a call, a struct's method would keep the struct in memory on the paths that matter too. */
+    const Signature *signature = import_method_signature(im, method);
+    bool on_local = signature->has_this && args[0].ins->op == IR_SLOT_ADDRESS;
+    if (im->builder->block->cold && !(on_local && size <= USUAL_SIZE))
+        return false;
+    if (method->impl_attributes & IMPL_ATTR_AGGRESSIVE_INLINING || method->attributes & METHOD_ATTR_PINVOKE_IMPL)
+        return spent < FORCED_BUDGET;
+    bool in_loop = im->caller_in_loop || (im->current && im->current->in_loop);
+    uint32_t limit = USUAL_SIZE + (in_loop ? LOOP_BONUS : 0) +
+                     ARGUMENT_BONUS * (count_telling_arguments(signature, args) + on_local);
+    return size <= limit && spent < (in_loop ? LOOP_BUDGET : USUAL_BUDGET);
+}
+
+static void bind_argument(Importer *callee, Variable *variable, Value value)
+{
+    Type *type = variable->type;
+    bool changes = variable->address_taken || variable->store_count;
+    if (value.kind == VALUE_STRUCT && !value.borrowed && !value.ins->offset && value.ins->slot->type == type) {
+        variable->slot = value.ins->slot;
+    } else if (value.kind == VALUE_SCALAR && !changes) {
+        value.ins = build_narrow(callee, value.ins, type->storage);
+        if (value.ins->type == IR_REF && !value.type && type->storage == STORAGE_REF)
+            value.type = type;
+        variable->value = value;
+    } else {
+        memory_store(callee, frame_variable(callee, variable), type, value);
+    }
+}
+
+static void release_pins(Importer *callee)
+{
+    for (uint32_t i = callee->arg_count; i < callee->variable_count; i++) {
+        Variable *variable = &callee->variables[i];
+        if (variable->slot && variable->slot->pinned)
+            memory_zero(callee, frame_variable(callee, variable), variable->type);
+    }
+}
+
+static Importer *open_callee(Importer *im, Method *method, const Body *body)
+{
+    Importer *callee = frame_new_importer(im->jit, im->builder, method, body);
+    callee->caller = im;
+    callee->signature = import_method_signature(im, method);
+    callee->inline_depth = im->inline_depth + 1;
+    callee->caller_handler = im->builder->block->handler;
+    callee->caller_in_filter = im->builder->block->in_filter;
+    callee->caller_in_loop = im->caller_in_loop || (im->current && im->current->in_loop);
+    body_load_variables(callee);
+    scan_body(callee, 0);
+    return callee;
+}
+
+static Value import_callee_body(Importer *im, Importer *callee, const Value *args)
+{
+    Jit *jit = im->jit;
+    callee->site = ARENA_NEW(&jit->arena, InlineSite);
+    *callee->site = (InlineSite){jit->sites.count, callee->method, im->site, im->cil.offset};
+    VECTOR_PUSH(&jit->arena, jit->sites, callee->site);
+    im->builder->result->inline_count++;
+    for (uint32_t i = 0; i < callee->arg_count; i++)
+        bind_argument(callee, &callee->variables[i], args[i]);
+    frame_enter(callee);
+    flow_import_body(callee, 0);
+    frame_leave(callee);
+    Value result = flow_join(callee, &callee->returns, callee->signature->result);
+    release_pins(callee);
+    if (result.kind == VALUE_SCALAR && result.ins->type == IR_REF && !result.type)
+        result.type = callee->signature->result;
+    return result;
+}
+
+bool inline_call(Importer *im, Method *method, Value *args, Value *result)
+{
+    Body body;
+    if (!im->jit->optimizing || im->builder->dead || !may_inline(method) || !body_find(method, &body, im->err) ||
+        !body.il.size || body.clause_count)
+        return false;
+    ImportResult *progress = im->builder->result;
+    Method *outer = progress->inlining;
+    progress->inlining = method;
+    Importer *callee = open_callee(im, method, &body);
+    bool possible = !callee->has_localloc && !callee->has_tail_call;
+    if (possible)
+        *result = import_callee_body(im, callee, args);
+    else
+        forbid(method, JIT_NEVER_INLINE);
+    progress->inlining = outer;
+    return possible;
+}

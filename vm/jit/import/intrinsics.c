@@ -1,0 +1,101 @@
+/* vm/jit/import/intrinsics.c - finds a method's expansion, once, and notes it in the descriptor. */
+#include "vm/jit/import/intrinsics.h"
+
+enum { NOT_LOOKED_UP, NOT_INTRINSIC, FIRST_TABLE = 1 << 8 };
+
+Type *intrinsic_type_argument(Expansion *x, uint32_t index)
+{
+    Type *type = x->method->args->items[index];
+    import_require(x->im, type_load_value(type, x->im->err));
+    return type;
+}
+
+bool intrinsic_constant(Expansion *x)
+{
+    return expand_to_int(x, (int32_t)x->variant);
+}
+
+/* The IL of a processor's operation calls itself, expecting to be expanded. */
+static bool refuse_operation(Expansion *x)
+{
+    if (x->method != x->im->method)
+        return false;
+    build_throw(x->im, HELPER_THROW_KIND, ARGS(build_int(x->im, ERR_PLATFORM)));
+    x->result = flow_join(x->im, &(Returns){0}, x->signature->result);
+    return true;
+}
+
+/* No class of processor instructions is supported, so the library takes its portable paths. */
+static const char ANY_PROCESSOR[] = "*";
+static const Intrinsic processor_rows[] = {
+    {ANY_PROCESSOR, "get_IsSupported", intrinsic_constant, false, 0},
+    {ANY_PROCESSOR, NULL, refuse_operation, 0, 0},
+};
+static const IntrinsicTable processor_intrinsics = {processor_rows, COUNT_OF(processor_rows)};
+
+static const IntrinsicTable *const tables[] = {&memory_intrinsics, &number_intrinsics, &type_intrinsics,
+                                               &processor_intrinsics};
+
+static bool is_processor_class(const Type *type)
+{
+    static const char prefix[] = "System.Runtime.Intrinsics.";
+    while (!*type_namespace(type) && type_enclosing(type))
+        type = type_enclosing(type);
+    return strncmp(type_namespace(type), prefix, sizeof prefix - 1) == 0;
+}
+
+static uint32_t look_up(const Method *method)
+{
+    if (method->kind != METHOD_DEFINED || method->owner->module != corelib)
+        return NOT_INTRINSIC;
+    const char *type = type_name(method->owner), *name = method_name(method);
+    if (is_processor_class(method->owner))
+        type = ANY_PROCESSOR;
+    else if (strncmp(type_namespace(method->owner), "System", strlen("System")) != 0)
+        return NOT_INTRINSIC; /* a nested type may have any name */
+    for (uint32_t t = 0; t < COUNT_OF(tables); t++) {
+        const char *last_type = NULL;
+        bool matches = false;
+        for (uint32_t i = 0; i < tables[t]->count; i++) {
+            const Intrinsic *row = &tables[t]->rows[i];
+            if (row->type != last_type)
+                matches = row->type[0] == type[0] && string_equals(row->type, type);
+            last_type = row->type;
+            if (matches && (!row->name || string_equals(row->name, name)))
+                return FIRST_TABLE * (t + 1) + i;
+        }
+    }
+    return NOT_INTRINSIC;
+}
+
+static const Intrinsic *find(Method *method)
+{
+    uint32_t number = atomic_load_explicit(&method->intrinsic, memory_order_relaxed);
+    if (number == NOT_LOOKED_UP) {
+        number = look_up(method);
+        atomic_store_explicit(&method->intrinsic, (uint16_t)number, memory_order_relaxed);
+    }
+    return number == NOT_INTRINSIC ? NULL : &tables[number / FIRST_TABLE - 1]->rows[number % FIRST_TABLE];
+}
+
+bool intrinsic_replaces_body(Method *method)
+{
+    const Intrinsic *row = find(method);
+    return row && row->flags & INTRINSIC_NO_IL;
+}
+
+bool intrinsic_expand(Importer *im, Method *method, Value *args, Value *result)
+{
+    const Intrinsic *row = find(method);
+    if (!row)
+        return false;
+    Expansion x = {im, method, import_method_signature(im, method), args, row->variant, {0}};
+    if (!(row->flags & INTRINSIC_PROMISES))
+        calls_coerce(im, x.signature, args);
+    bool tail = im->prefix.tail;
+    im->prefix.tail = false;
+    bool expanded = row->expand(&x);
+    im->prefix.tail = tail;
+    *result = x.result;
+    return expanded;
+}

@@ -1,0 +1,51 @@
+/* vm/jit/import/intrinsics.h - the methods of CoreLib whose calls the importer expands. */
+#pragma once
+
+#include "vm/jit/import/importer.h"
+
+typedef struct {
+    Importer *im;
+    Method *method;
+    const Signature *signature;
+    Value *args;
+    uint32_t variant; /* tells apart the methods that share an expansion */
+    Value result;
+} Expansion;
+
+/* Returns false, having built nothing, to leave the call as it is. */
+typedef bool Expander(Expansion *x);
+
+enum {
+    INTRINSIC_NO_IL = 1,    /* its IL is a placeholder that throws, or it has none */
+    INTRINSIC_PROMISES = 2, /* it gets its arguments as they are, not coerced to the parameters' types */
+};
+
+typedef struct {
+    const char *type, *name; /* rows of one type stand together */
+    Expander *expand;
+    uint8_t variant, flags;
+} Intrinsic;
+
+typedef struct {
+    const Intrinsic *rows;
+    uint32_t count;
+} IntrinsicTable;
+
+extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsics;
+
+static inline bool expand_to(Expansion *x, Ins *ins)
+{
+    x->result = scalar(ins);
+    return true;
+}
+
+static inline bool expand_to_int(Expansion *x, int32_t value)
+{
+    return expand_to(x, build_int(x->im, value));
+}
+
+/* The method's type argument number `index`, through type_load_value. */
+Type *intrinsic_type_argument(Expansion *x, uint32_t index);
+
+/* Gives the row's variant. */
+bool intrinsic_constant(Expansion *x);

@@ -1,0 +1,139 @@
+/* vm/jit/import/objects.c - allocation, boxes and typed references. */
+#include "vm/jit/import/importer.h"
+
+Value objects_new(Importer *im, Type *type)
+{
+    Ins *type_address = build_type(im, type);
+    if (!im->jit->optimizing || type->shape.flags & SHAPE_HAS_FINALIZER)
+        return import_exact(build_helper(im, HELPER_NEW_OBJECT, IR_REF, 1, &type_address), type);
+    Ins *object = build(im, IR_NEW_OBJECT, IR_REF, 1, &type_address);
+    object->size = (uint32_t)align_up(type->shape.base_size - POINTER_SIZE, 8);
+    return import_exact(object, type);
+}
+
+Value objects_box_content(Value box)
+{
+    if (box.type->storage != STORAGE_STRUCT)
+        return scalar(box.ins);
+    box.kind = VALUE_STRUCT;
+    return box;
+}
+
+Value objects_box(Importer *im, Value box)
+{
+    Type *type = box.type;
+    if (type_is_byref_like(type)) {
+        build_check(im, COND_EQ, build_int(im, 0), build_int(im, 0), ERR_INVALID_PROGRAM);
+        return scalar(ir_const(im->jit, IR_REF, 0));
+    }
+    if (type_is_nullable(type))
+        return scalar(build_helper(im, HELPER_BOX_NULLABLE, IR_REF, ARGS(build_type(im, type), box.ins)));
+    Value object = objects_new(im, type);
+    memory_store(im, memory_at(object.ins, sizeof(Object), IR_BARRIER), type, objects_box_content(box));
+    return object;
+}
+
+Value objects_promise_box(Importer *im, Value value, Type *type)
+{
+    value = import_coerce(im, value, type);
+    if (value.kind == VALUE_SCALAR)
+        value.ins = build_narrow(im, value.ins, type->storage);
+    return (Value){.kind = VALUE_BOX, .borrowed = value.borrowed, .ins = value.ins, .type = type};
+}
+
+void objects_import_box(Importer *im)
+{
+    Type *type = import_type(im);
+    if (type->storage == STORAGE_REF) {
+        import_peek(im, 1);
+        return;
+    }
+    if (!type_is_value_type(type))
+        import_invalid(im, "a pointer cannot be boxed");
+    import_push(im, objects_promise_box(im, import_pop(im), type));
+}
+
+static Value unbox_nullable(Importer *im, Type *type, Ins *box, bool load)
+{
+    /* An address outlives the stack, and so the temporaries. */
+    Ins *value = load ? memory_new_temporary(im, type) : ir_slot_address(im->jit, memory_new_slot(im, type), 0);
+    build_helper(im, HELPER_UNBOX_NULLABLE, IR_VOID, ARGS(box, build_type(im, type), value));
+    return load ? (Value){.kind = VALUE_STRUCT, .ins = value, .type = type} : scalar(value);
+}
+
+static Ins *check_box(Importer *im, Type *type, Value box)
+{
+    if (import_exact_class(box) == type) {
+        build_null_check(im, box.ins);
+        return box.ins;
+    }
+    Ins *wanted = build_type(im, type);
+    if (!im->jit->optimizing)
+        return build_helper(im, HELPER_UNBOX, IR_REF, ARGS(box.ins, wanted));
+    Block *done = build_new_block(im, false), *other = build_new_block(im, true);
+    build_branch_to(im, COND_NE, memory_object_type(im, box.ins), wanted, other);
+    build_jump(im, done);
+    build_begin(im, other);
+    build_rare_helper(im, HELPER_UNBOX, IR_VOID, ARGS(box.ins, wanted));
+    build_jump(im, done);
+    build_begin(im, done);
+    return box.ins;
+}
+
+void objects_unbox(Importer *im, Type *type, bool load)
+{
+    if (type->storage == STORAGE_REF && load) {
+        casts_import(im, type, true);
+        return;
+    }
+    if (!type_is_value_type(type))
+        import_invalid(im, "only a value type can be unboxed");
+    Value *top = import_peek(im, 1);
+    if (load && top->kind == VALUE_BOX && type_can_unbox(top->type, type)) {
+        *top = objects_box_content(*top);
+        return;
+    }
+    Value box = import_coerce(im, import_pop(im), known_type(KNOWN_OBJECT));
+    if (type_is_nullable(type)) {
+        import_push(im, unbox_nullable(im, type, box.ins, load));
+        return;
+    }
+    Memory value = memory_at(check_box(im, type, box), sizeof(Object), 0);
+    import_push(im, load ? memory_load(im, value, type) : scalar(memory_address(im, value)));
+}
+
+static Ins *handle_of(Importer *im, Type *type)
+{
+    Ins *address = build_type(im, type);
+    return build_binary(im, IR_ADD, IR_WORD, address, build_word(im, (intptr_t)(type_handle(type) - (uintptr_t)type)),
+                        0);
+}
+
+static Value token_of_handle(Importer *im, Ins *handle)
+{
+    Value arg = scalar(handle);
+    return calls_direct(im, CORELIB_METHOD("System", "RuntimeTypeHandle", "FromIntPtr", 1), &arg);
+}
+
+void objects_typed_reference(Importer *im)
+{
+    Type *type = import_primitive(im, ELEMENT_TYPE_TYPEDBYREF);
+    size_t value_offset = CORELIB_FIELD("System", "TypedReference", "_value")->offset;
+    size_t type_offset = CORELIB_FIELD("System", "TypedReference", "_type")->offset;
+    Ins *wanted = im->cil.op == CIL_REFANYTYPE ? NULL : handle_of(im, import_type(im));
+    if (im->cil.op == CIL_MKREFANY) {
+        Ins *address = import_pop_pointer(im), *made = memory_new_temporary(im, type);
+        memory_store_scalar(im, memory_at(made, value_offset, 0), STORAGE_BYREF, address);
+        memory_store_scalar(im, memory_at(made, type_offset, 0), STORAGE_POINTER, wanted);
+        import_push(im, (Value){.kind = VALUE_STRUCT, .ins = made, .type = type});
+        return;
+    }
+    Ins *reference = import_coerce(im, import_pop(im), type).ins;
+    Ins *actual = memory_load_scalar(im, memory_at(reference, type_offset, 0), STORAGE_POINTER);
+    if (!wanted) {
+        import_push(im, token_of_handle(im, actual));
+        return;
+    }
+    build_check(im, COND_NE, actual, wanted, ERR_INVALID_CAST);
+    import_push(im, scalar(memory_load_scalar(im, memory_at(reference, value_offset, 0), STORAGE_BYREF)));
+}

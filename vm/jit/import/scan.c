@@ -1,0 +1,210 @@
+/* vm/jit/import/scan.c - a first look at a method's IL: its blocks, their order, and how it uses its variables. */
+#include "vm/jit/import/importer.h"
+
+enum { STARTS_INSTRUCTION = 1, STARTS_BLOCK = 2, ENDS_BY_THROW = 4 };
+enum { UNVISITED, ON_PATH, VISITED };
+
+static bool is_branch(Opcode op)
+{
+    return (op >= CIL_BR && op <= CIL_BLT_UN) || op == CIL_LEAVE;
+}
+
+static bool falls_through(Opcode op)
+{
+    switch (op) {
+    case CIL_BR:
+    case CIL_LEAVE:
+    case CIL_RET:
+    case CIL_JMP:
+    case CIL_THROW:
+    case CIL_RETHROW:
+    case CIL_ENDFINALLY:
+    case CIL_ENDFILTER: return false;
+    default: return true;
+    }
+}
+
+static void mark_block(Importer *im, uint8_t *marks, int64_t offset)
+{
+    if (offset < 0 || offset >= im->body.il.size)
+        import_invalid(im, "control leaves the method's IL");
+    im->block_count += !(marks[offset] & STARTS_BLOCK);
+    marks[offset] |= STARTS_BLOCK;
+}
+
+static void mark_end(Importer *im, uint8_t *marks, uint64_t offset)
+{
+    if (offset != im->body.il.size)
+        mark_block(im, marks, (int64_t)offset);
+}
+
+static void note_variable(Importer *im, const CilInstruction *cil)
+{
+    bool is_argument = cil->op == CIL_LDARGA || cil->op == CIL_STARG;
+    uint64_t index = (uint64_t)cil->operand + (is_argument ? 0 : im->arg_count);
+    if (index >= im->variable_count)
+        return; /* invalid, if it is ever reached */
+    Variable *variable = &im->variables[index];
+    if (cil->op == CIL_LDARGA || cil->op == CIL_LDLOCA)
+        variable->address_taken = true;
+    else if (variable->store_count < 2)
+        variable->store_count++;
+}
+
+static void note_instruction(Importer *im, uint8_t *marks, const CilInstruction *cil)
+{
+    switch (cil->op) {
+    case CIL_LDARGA:
+    case CIL_STARG:
+    case CIL_LDLOCA:
+    case CIL_STLOC: note_variable(im, cil); return;
+    case CIL_CALL:
+    case CIL_CALLI:
+    case CIL_CALLVIRT:
+    case CIL_NEWOBJ: im->has_calls = true; return;
+    case CIL_LOCALLOC: im->has_localloc = true; return;
+    case CIL_TAIL: im->has_tail_call = true; return;
+    case CIL_JMP: im->has_tail_call = im->has_calls = im->has_return = true; break;
+    case CIL_RET: im->has_return = true; break;
+    case CIL_SWITCH:
+        for (uint32_t i = 0; i < cil->operand; i++)
+            mark_block(im, marks, cil_switch_target(cil, i));
+        break;
+    default:
+        if (is_branch(cil->op))
+            mark_block(im, marks, cil->operand);
+        else if (falls_through(cil->op))
+            return;
+    }
+    mark_end(im, marks, cil->next_offset);
+}
+
+static void mark_clauses(Importer *im, uint8_t *marks)
+{
+    for (uint32_t i = 0; i < im->body.clause_count; i++) {
+        const Clause *clause = &im->regions[i].clause;
+        mark_block(im, marks, clause->try_offset);
+        mark_end(im, marks, (uint64_t)clause->try_offset + clause->try_length);
+        mark_block(im, marks, clause->handler_offset);
+        mark_end(im, marks, (uint64_t)clause->handler_offset + clause->handler_length);
+        if (clause->kind == CLAUSE_FILTER)
+            mark_block(im, marks, clause->filter_offset);
+    }
+}
+
+static void make_blocks(Importer *im, const uint8_t *marks)
+{
+    im->block_at = ARENA_ARRAY(&im->jit->arena, uint32_t, im->body.il.size);
+    uint32_t count = 0;
+    for (uint32_t offset = 0; offset < im->body.il.size; offset++) {
+        if (marks[offset] == STARTS_BLOCK)
+            import_invalid(im, "control enters the middle of an instruction");
+        if (marks[offset] & STARTS_BLOCK) {
+            im->blocks[count].start = offset;
+            im->block_at[offset] = ++count;
+        }
+        IlBlock *block = &im->blocks[count - 1];
+        block->end = offset + 1;
+        if (marks[offset]) {
+            block->last_offset = offset;
+            block->throws = marks[offset] & ENDS_BY_THROW;
+        }
+    }
+}
+
+IlBlock *scan_block_at(Importer *im, int64_t offset)
+{
+    if (offset >= im->body.il.size)
+        import_invalid(im, "control leaves the method's IL");
+    return &im->blocks[im->block_at ? im->block_at[offset] - 1 : 0];
+}
+
+typedef struct {
+    IlBlock *block;
+    VECTOR(IlBlock *) successors; /* still to visit, from the last */
+} PathStep;
+
+static void add_successor(Importer *im, PathStep *step, int64_t offset)
+{
+    if (offset < im->body.il.size)
+        VECTOR_PUSH(&im->jit->arena, step->successors, scan_block_at(im, offset));
+}
+
+/* The successors that are visited first come last in the order, which so stays close to that of the IL. */
+static void enter_block(Importer *im, PathStep *step, IlBlock *block)
+{
+    block->visit = ON_PATH;
+    step->block = block;
+    step->successors.count = 0;
+    CilInstruction last;
+    cil_decode(im->body.il, block->last_offset, &last);
+    bool backward = is_branch(last.op) && last.operand < block->end;
+    if (backward)
+        add_successor(im, step, last.operand);
+    if (falls_through(last.op))
+        add_successor(im, step, block->end);
+    if (is_branch(last.op) && !backward)
+        add_successor(im, step, last.operand);
+    for (uint32_t i = 0; last.op == CIL_SWITCH && i < last.operand; i++)
+        add_successor(im, step, cil_switch_target(&last, i));
+    for (const Region *region = block->guard; region; region = region->outer) {
+        if (region->clause.kind == CLAUSE_FILTER)
+            add_successor(im, step, region->clause.filter_offset);
+        add_successor(im, step, region->clause.handler_offset);
+    }
+    for (IlBlock *inner = backward && im->jit->optimizing ? scan_block_at(im, last.operand) : block + 1; inner <= block;
+         inner++)
+        inner->in_loop = true;
+}
+
+static void order_blocks(Importer *im, IlBlock *entry)
+{
+    PathStep *path = ARENA_ARRAY(&im->jit->arena, PathStep, im->block_count);
+    IlBlock **end = ARENA_ARRAY(&im->jit->arena, IlBlock *, im->block_count) + im->block_count;
+    uint32_t length = 1;
+    enter_block(im, path, entry);
+    im->order = end;
+    while (length) {
+        PathStep *step = &path[length - 1];
+        if (!step->successors.count) {
+            step->block->visit = VISITED;
+            *--im->order = step->block;
+            length--;
+            continue;
+        }
+        IlBlock *next = step->successors.items[--step->successors.count];
+        if (next->visit == UNVISITED)
+            enter_block(im, &path[length++], next);
+        else if (next->visit == ON_PATH)
+            next->is_loop_header = next->is_open = im->has_loops = true;
+    }
+    im->order_count = (uint32_t)(end - im->order);
+}
+
+void scan_body(Importer *im, uint32_t entry_offset)
+{
+    Bytes il = im->body.il;
+    uint8_t *marks = ARENA_ARRAY(&im->jit->arena, uint8_t, il.size);
+    mark_block(im, marks, 0);
+    bool branches = im->body.clause_count;
+    for (CilInstruction *cil = &im->cil; cil->next_offset < il.size;) {
+        if (!cil_decode(il, cil->next_offset, cil))
+            import_invalid(im, "an instruction is unknown or cut short");
+        marks[cil->offset] |= STARTS_INSTRUCTION | (cil->op == CIL_THROW ? ENDS_BY_THROW : 0);
+        branches |= is_branch(cil->op) || cil->op == CIL_SWITCH;
+        note_instruction(im, marks, cil);
+    }
+    im->cil = (CilInstruction){0};
+    handlers_read(im);
+    mark_clauses(im, marks);
+    im->blocks = ARENA_ARRAY(&im->jit->arena, IlBlock, im->block_count);
+    if (!branches && im->block_count == 1) {
+        im->blocks->end = il.size;
+        im->order = &im->blocks;
+        im->order_count = 1;
+        return;
+    }
+    make_blocks(im, marks);
+    handlers_assign(im);
+    order_blocks(im, scan_block_at(im, entry_offset));
+}

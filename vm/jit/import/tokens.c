@@ -1,0 +1,163 @@
+/* vm/jit/import/tokens.c - resolves an instruction's token, and says what happens when that fails. */
+#include "vm/jit/import/importer.h"
+
+void import_invalid(Importer *im, const char *reason)
+{
+    Text name = {0};
+    method_format_name(&name, im->method);
+    error_set(im->jit->err, ERR_INVALID_PROGRAM, "Invalid IL in %s at IL_%04x: %s.", text_string(&name), im->cil.offset,
+              reason);
+    text_free(&name);
+    longjmp(im->jit->abandon, 1);
+}
+
+void import_fail_load(Importer *im)
+{
+    bool may_pass = im->err->kind == ERR_PENDING || im->err->kind == ERR_NEEDS_MANAGED;
+    if (may_pass || im->caller || !im->current)
+        longjmp(im->jit->abandon, 1);
+    Error *kept = PERMANENT_NEW(Error);
+    *kept = *im->err;
+    build_throw(im, HELPER_THROW_ERROR, ARGS(build_pointer(im, kept)));
+    longjmp(im->next_block, 1);
+}
+
+static Token operand_token(const Importer *im)
+{
+    return (Token)im->cil.operand;
+}
+
+static Resolved resolve_synthetic(Importer *im)
+{
+    Resolved resolved = {0};
+    import_require(im, im->body.synthetic->resolve(im->body.synthetic, operand_token(im), &resolved, im->err));
+    return resolved;
+}
+
+/* A synthetic body's token may stand for another kind of thing than its instruction takes. */
+static void *require_kind(Importer *im, const void *thing)
+{
+    if (!thing)
+        import_invalid(im, "the token is of the wrong kind");
+    return (void *)thing;
+}
+
+static Type *named_type(Importer *im)
+{
+    if (im->body.synthetic)
+        return require_kind(im, resolve_synthetic(im).type);
+    Type *type = type_from_token(im->module, operand_token(im), &im->context, im->err);
+    import_require(im, type);
+    return type;
+}
+
+Type *import_type(Importer *im)
+{
+    Type *type = named_type(im);
+    import_require(im, type_load_value(type, im->err));
+    return type;
+}
+
+bool import_catch_type(Importer *im, Token token, Type **type)
+{
+    Resolved resolved = {0};
+    if (!im->body.synthetic)
+        resolved.type = type_from_token(im->module, token, &im->context, im->err);
+    else if (im->body.synthetic->resolve(im->body.synthetic, token, &resolved, im->err))
+        require_kind(im, resolved.type);
+    *type = resolved.type;
+    return *type && type_prepare(*type, im->err);
+}
+
+Method *import_callee(Importer *im)
+{
+    if (im->body.synthetic)
+        return require_kind(im, resolve_synthetic(im).method);
+    Method *method = method_from_token(im->module, operand_token(im), &im->context, im->err);
+    import_require(im, method);
+    return method;
+}
+
+Field *import_field(Importer *im)
+{
+    Field *field = im->body.synthetic ? require_kind(im, resolve_synthetic(im).field)
+                                      : field_from_token(im->module, operand_token(im), &im->context, im->err);
+    import_require(im, field && field_load(field, im->err));
+    return field;
+}
+
+const Signature *import_signature(Importer *im)
+{
+    if (im->body.synthetic)
+        return require_kind(im, resolve_synthetic(im).signature);
+    Bytes blob = metadata_blob(im->module->image, operand_token(im), STANDALONE_SIG_SIGNATURE);
+    const Signature *signature = signature_parse(im->module, blob, &im->context, im->err);
+    import_require(im, signature);
+    return signature;
+}
+
+const Signature *import_method_signature(Importer *im, Method *method)
+{
+    const Signature *signature = atomic_load_explicit(&method->signature, memory_order_acquire);
+    if (!signature)
+        signature = method_signature(method, im->err);
+    import_require(im, signature);
+    return signature;
+}
+
+void import_ldstr(Importer *im)
+{
+    Ins *string;
+    if (im->body.synthetic) {
+        string = build_frozen(im, require_kind(im, resolve_synthetic(im).string));
+    } else if (im->jit->optimizing || token_table(operand_token(im)) != TABLE_USER_STRING) {
+        Object *literal = cells_load_string(im->module, operand_token(im), im->err);
+        import_require(im, literal);
+        string = build_frozen(im, literal);
+    } else {
+        string = build_lazy_cell(im, CELL_STRING, (uintptr_t)token_row(operand_token(im)) << CELL_KIND_BITS, IR_REF);
+    }
+    import_push(im, import_exact(string, known_type(KNOWN_STRING)));
+}
+
+Value import_member_handle(Importer *im, Method *method, Field *field)
+{
+    Method *make = method ? CORELIB_METHOD("System", "RuntimeMethodInfoStub", "FromPtr", 1)
+                          : CORELIB_METHOD("System", "RuntimeFieldInfoStub", "FromPtr", 1);
+    Type *type = known_type(method ? KNOWN_RUNTIME_METHOD_HANDLE : KNOWN_RUNTIME_FIELD_HANDLE);
+    import_require(im, type_load_value(type, im->err));
+    Value member = scalar(build_pointer(im, method ? (void *)method : (void *)field));
+    Ins *stub = calls_descriptor(im, make, &member).ins;
+    Ins *handle = memory_new_temporary(im, type);
+    memory_store_scalar(im, memory_at(handle, 0, 0), STORAGE_REF, stub);
+    return (Value){.kind = VALUE_STRUCT, .ins = handle, .type = type};
+}
+
+static Resolved resolve_any(Importer *im)
+{
+    if (im->body.synthetic)
+        return resolve_synthetic(im);
+    Token token = operand_token(im);
+    switch (token_table(token)) {
+    case TABLE_FIELD: return (Resolved){.field = import_field(im)};
+    case TABLE_METHOD_DEF:
+    case TABLE_METHOD_SPEC: return (Resolved){.method = import_callee(im)};
+    case TABLE_MEMBER_REF: {
+        Reader blob = reader_of(metadata_blob(im->module->image, token, MEMBER_REF_SIGNATURE));
+        return peek_u8(&blob) == CALLCONV_FIELD ? (Resolved){.field = import_field(im)}
+                                                : (Resolved){.method = import_callee(im)};
+    }
+    default: return (Resolved){.type = named_type(im)};
+    }
+}
+
+void import_ldtoken(Importer *im)
+{
+    Resolved resolved = resolve_any(im);
+    if (resolved.method)
+        import_push(im, import_member_handle(im, resolved.method, NULL));
+    else if (resolved.field)
+        import_push(im, (Value){.kind = VALUE_FIELD_TOKEN, .field = resolved.field});
+    else
+        import_push(im, (Value){.kind = VALUE_TYPE_TOKEN, .type = require_kind(im, resolved.type)});
+}

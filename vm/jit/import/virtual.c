@@ -1,0 +1,211 @@
+/* vm/jit/import/virtual.c - virtual, interface and delegate calls.
+ *
+ * Baseline code samples each call's receivers. Optimized code tests for the classes, or a delegate's methods, that most
+ * samples name, and calls those directly, which lets it inline them. */
+#include "vm/jit/import/importer.h"
+
+enum { GUESS_LIMIT = 2 };
+
+static void sample(Importer *im, Ins *seen)
+{
+    if (im->jit->optimizing || !im->current || !import_wants_profile(im->method))
+        return;
+    Ins *samples = build(im, IR_CELL, IR_WORD, 0, NULL);
+    samples->value = cells_add_profile(im->jit, &im->builder->result->cells, im->cil.offset);
+    Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
+    Ins *turn = build_binary(im, IR_AND, IR_I32, memory_load_scalar(im, counter, STORAGE_I32),
+                             build_int(im, SAMPLE_COUNT - 1), 0);
+    memory_store_scalar(im, arrays_index(im, samples, 0, build_unsigned_word(im, turn), sizeof(uint32_t)), STORAGE_I32,
+                        seen);
+}
+
+typedef struct {
+    uint32_t count;
+    void *likely[GUESS_LIMIT];
+    bool covers_all; /* no sample names anything else */
+} Guesses;
+
+static Guesses guess(const Importer *im)
+{
+    Guesses guesses = {0};
+    bool can_branch = im->jit->optimizing && im->current && !im->prefix.tail && !im->builder->block->cold;
+    const CallProfile *profile = can_branch ? cells_find_profile(im->method, im->cil.offset) : NULL;
+    if (!profile)
+        return guesses;
+    uint32_t samples[SAMPLE_COUNT], total = 0, covered = 0;
+    for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
+        samples[i] = __atomic_load_n(&profile->samples[i], __ATOMIC_RELAXED);
+        total += samples[i] != 0;
+    }
+    for (uint32_t wanted = total; wanted && wanted * SAMPLE_COUNT >= total * 2; wanted--) {
+        for (uint32_t i = 0; i < SAMPLE_COUNT && guesses.count < GUESS_LIMIT; i++) {
+            uint32_t votes = 0;
+            for (uint32_t k = i; k < SAMPLE_COUNT; k++)
+                votes += samples[i] && samples[k] == samples[i];
+            if (votes == wanted && (!guesses.count || guesses.likely[0] != (void *)(uintptr_t)samples[i])) {
+                guesses.likely[guesses.count++] = (void *)(uintptr_t)samples[i];
+                covered += votes;
+            }
+        }
+    }
+    guesses.covers_all = covered == total;
+    return guesses;
+}
+
+static Value *copy_arguments(Importer *im, const Signature *signature, const Value *args)
+{
+    uint32_t count = signature->param_count + 1U;
+    return memcpy(ARENA_ARRAY(&im->jit->arena, Value, count), args, count * sizeof(Value));
+}
+
+/* NULL where the answer is better left to run time, which also reports any failure. */
+static Method *find_override(Importer *im, Type *type, Method *declaration)
+{
+    if (!type_prepare(type, im->err) || type_can_cast(type, declaration->owner, im->err) != CAST_YES)
+        return NULL;
+    Method *target = method_dispatch(type, declaration, im->err);
+    return target && !(target->attributes & METHOD_ATTR_ABSTRACT) ? target : NULL;
+}
+
+Method *virtual_find_unboxed(Importer *im, Type *type, Method *declaration)
+{
+    if (!(declaration->attributes & METHOD_ATTR_VIRTUAL))
+        return NULL;
+    Method *target = method_dispatch(type, declaration, im->err);
+    import_require(im, target);
+    return target->kind == METHOD_UNBOXING ? target->target : NULL;
+}
+
+/* The receiver is not null. */
+static Value call_override(Importer *im, Method *target, Value *args)
+{
+    if (target->kind == METHOD_UNBOXING)
+        args[0] = scalar(memory_address(im, memory_at(args[0].ins, sizeof(Object), 0)));
+    return calls_direct(im, method_unboxed(target), args);
+}
+
+static Value dispatch(Importer *im, Method *declaration, const Signature *signature, Value *args)
+{
+    Ins *type = memory_object_type(im, args[0].ins);
+    sample(im, type);
+    if (type_is_interface(declaration->owner) || declaration->args)
+        return lower_call(im, CALL_DISPATCH, build_pointer(im, declaration), signature, args, declaration);
+    uint32_t slot;
+    import_require(im, method_slot(declaration, &slot, im->err));
+    Ins *table = memory_load_scalar(im, memory_at(type, offsetof(Type, vtable), IR_INVARIANT), STORAGE_POINTER);
+    /* An entry changes only from its stand-in to the method, and either will do. */
+    Ins *target = memory_load_scalar(im, memory_at(table, (size_t)slot * POINTER_SIZE, IR_INVARIANT), STORAGE_POINTER);
+    return lower_call(im, CALL_MANAGED, target, signature, args, declaration);
+}
+
+static Value dispatch_with_guesses(Importer *im, Method *declaration, const Signature *signature, Value *args)
+{
+    Guesses guesses = guess(im);
+    Returns returns = {0};
+    for (uint32_t i = 0; i < guesses.count; i++) {
+        Type *likely = guesses.likely[i];
+        Method *target = find_override(im, likely, declaration);
+        if (!target) {
+            guesses.covers_all = false;
+            continue;
+        }
+        Block *otherwise = build_new_block(im, guesses.covers_all && i + 1 == guesses.count);
+        build_branch_to(im, COND_NE, memory_object_type(im, args[0].ins), build_pointer(im, likely), otherwise);
+        Value *own = copy_arguments(im, signature, args);
+        own[0].type = likely;
+        own[0].exact = true;
+        flow_add_return(im, &returns, call_override(im, target, own));
+        build_begin(im, otherwise);
+    }
+    Value result = dispatch(im, declaration, signature, args);
+    if (!returns.count)
+        return result;
+    flow_add_return(im, &returns, result);
+    return flow_join(im, &returns, signature->result);
+}
+
+static bool has_one_target(const Method *method)
+{
+    if (!(method->attributes & METHOD_ATTR_VIRTUAL))
+        return true;
+    return !type_is_interface(method->owner) &&
+           (method->attributes & METHOD_ATTR_FINAL || type_is_sealed(method->owner));
+}
+
+Value virtual_call(Importer *im, Method *declaration, Value *args)
+{
+    const Signature *signature = import_method_signature(im, declaration);
+    if (args[0].kind == VALUE_BOX && !type_is_nullable(args[0].type)) {
+        Type *type = args[0].type;
+        Method *target = has_one_target(declaration) ? NULL : find_override(im, type, declaration);
+        if (target && target->kind == METHOD_UNBOXING) {
+            args[0] = scalar(memory_spill(im, objects_box_content(args[0]), type));
+            im->prefix.tail = false;
+            return calls_direct(im, target->target, args);
+        }
+    }
+    if (has_one_target(declaration)) {
+        if (args[0].kind == VALUE_SCALAR)
+            build_null_check(im, args[0].ins);
+        else if (args[0].kind == VALUE_BOX && type_is_nullable(args[0].type))
+            build_null_check(im, (args[0] = import_realize(im, args[0])).ins);
+        return calls_direct(im, declaration, args);
+    }
+    Value result;
+    if (args[0].kind == VALUE_TYPE && intrinsic_expand(im, declaration, args, &result))
+        return result;
+    calls_coerce(im, signature, args);
+    args[0].ins = build_convert(im, args[0].ins, IR_REF);
+    Type *exact = im->jit->optimizing ? import_exact_class(args[0]) : NULL;
+    Method *target = exact ? find_override(im, exact, declaration) : NULL;
+    if (!target)
+        return dispatch_with_guesses(im, declaration, signature, args);
+    build_null_check(im, args[0].ins);
+    return call_override(im, target, args);
+}
+
+static Ins *load_delegate_field(Importer *im, Ins *delegate, const Field *field)
+{
+    return memory_load_scalar(im, memory_at(delegate, field->offset, IR_MAY_FAULT), field->type->storage);
+}
+
+/* Whether a call of `method` can stand for that of a delegate closed over its `this`. */
+static bool fits_closed(Importer *im, Method *method, const Signature *invoke)
+{
+    if (method->kind != METHOD_DEFINED)
+        return false;
+    const Signature *signature = method_signature(method, im->err);
+    if (!signature || !signature->has_this || signature->param_count != invoke->param_count ||
+        signature->result->storage != invoke->result->storage)
+        return false;
+    for (uint32_t i = 0; i < signature->param_count; i++)
+        if (signature->params[i]->storage != invoke->params[i]->storage)
+            return false;
+    return true;
+}
+
+Value virtual_call_delegate(Importer *im, const Signature *invoke, Value *args)
+{
+    Ins *delegate = args[0].ins;
+    Ins *code = load_delegate_field(im, delegate, CORELIB_FIELD("System", "Delegate", "_methodPtr"));
+    args[0] = scalar(load_delegate_field(im, delegate, CORELIB_FIELD("System", "Delegate", "_target")));
+    sample(im, code);
+    Guesses guesses = guess(im);
+    Returns returns = {0};
+    for (uint32_t i = 0; i < guesses.count; i++) {
+        Method *likely = guesses.likely[i];
+        if (!fits_closed(im, likely, invoke) || !inline_is_worthwhile(im, likely, args)) {
+            guesses.covers_all = false;
+            continue;
+        }
+        Block *otherwise = build_new_block(im, guesses.covers_all && i + 1 == guesses.count);
+        build_branch_to(im, COND_NE, code, build_pointer(im, likely), otherwise);
+        flow_add_return(im, &returns, calls_direct(im, likely, copy_arguments(im, invoke, args)));
+        build_begin(im, otherwise);
+    }
+    Value result = lower_call(im, CALL_MANAGED, code, invoke, args, NULL);
+    if (!returns.count)
+        return result;
+    flow_add_return(im, &returns, result);
+    return flow_join(im, &returns, invoke->result);
+}

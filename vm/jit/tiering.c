@@ -1,0 +1,187 @@
+/* vm/jit/tiering.c - the counters' helpers, and the compiler's thread. */
+#include "vm/jit/tiering.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "vm/base/os.h"
+#include "vm/base/table.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/jit/compile.h"
+#include "vm/jit/import/import.h"
+#include "vm/runtime/object.h"
+#include "vm/runtime/options.h"
+#include "vm/runtime/runtime.h"
+#include "vm/runtime/thread_record.h"
+
+/* Optimizing a method costs about as much as this many calls of its baseline code lose. */
+enum { COUNT_TO_OPTIMIZE = 1000, COUNT_TO_REPLACE_LOOP = 20000, COUNT_UNDER_STRESS = 2 };
+enum { COMPILER_STACK_BYTES = 4 << 20 };
+
+typedef struct Job {
+    struct Job *next;
+    Method *method;
+} Job;
+
+static struct {
+    Lock lock;
+    Job *first, **end;
+    _Atomic uint32_t posted; /* a futex */
+    bool thread_started;
+    Table loops; /* of Loop */
+} queue = {.end = &queue.first};
+
+static bool is_stressed(void)
+{
+    return options.stress & STRESS_TIER;
+}
+
+int32_t tiering_first_count(void)
+{
+    return is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_OPTIMIZE;
+}
+
+/* The optimizer runs no managed code, and keeps no collection waiting: while it works, its thread is in native mode and
+ * seems unknown to the VM. The compiler's own thread becomes known only if it has to look at the heap. */
+static __thread Thread *hidden_thread;
+
+static void hide_thread(void)
+{
+    hidden_thread = current_thread;
+    thread_enter_native();
+    current_thread = NULL;
+}
+
+static void show_thread(void)
+{
+    current_thread = hidden_thread;
+    thread_attach();
+    thread_enter_managed();
+}
+
+ObjectFacts tiering_inspect(Object *const *root)
+{
+    bool was_hidden = !current_thread;
+    if (was_hidden)
+        show_thread();
+    const Object *object = *root;
+    ObjectFacts facts = {object ? object_type(object) : NULL, 0};
+    if (facts.type && facts.type->element_type == ELEMENT_TYPE_SZARRAY)
+        facts.length = ((const Array *)object)->length;
+    if (was_hidden)
+        hide_thread();
+    return facts;
+}
+
+static void tier_up(Method *method)
+{
+    Error err;
+    if (compile_optimized(method, &err))
+        jit_stats_add_tier_up();
+}
+
+static void *run_compiler_thread(UNUSED void *argument)
+{
+    (void)pthread_setname_np(pthread_self(), "clivm compiler");
+    for (;;) {
+        uint32_t posted = atomic_load(&queue.posted);
+        lock_acquire(&queue.lock);
+        Job *job = queue.first;
+        if (job && !(queue.first = job->next))
+            queue.end = &queue.first;
+        lock_release(&queue.lock);
+        if (job)
+            tier_up(job->method);
+        else
+            os_futex_wait(&queue.posted, posted, -1);
+        free(job);
+    }
+    return NULL;
+}
+
+/* False where there is no other thread to do it. */
+static bool enqueue(Method *method)
+{
+    if (is_stressed() || runtime_processor_count() < 2)
+        return false;
+    lock_acquire(&queue.lock);
+    bool queued = queue.thread_started =
+        queue.thread_started || thread_spawn(run_compiler_thread, NULL, COMPILER_STACK_BYTES);
+    if (queued) {
+        Job *job = checked_calloc(1, sizeof(Job));
+        job->method = method;
+        *queue.end = job;
+        queue.end = &job->next;
+    }
+    lock_release(&queue.lock);
+    atomic_fetch_add(&queue.posted, 1);
+    os_futex_wake(&queue.posted, 1);
+    return queued;
+}
+
+/* Returns whether this was the first time. */
+static bool ask_optimizer(Method *method)
+{
+    method->counter = is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_REPLACE_LOOP;
+    if (atomic_fetch_or(&method->jit_flags, JIT_OPTIMIZER_ASKED) & JIT_OPTIMIZER_ASKED)
+        return false;
+    if (!enqueue(method)) {
+        hide_thread();
+        tier_up(method);
+        show_thread();
+    }
+    return true;
+}
+
+void helper_method_is_hot(Method *method)
+{
+    KEEP_ERRNO;
+    ask_optimizer(method);
+}
+
+typedef struct {
+    Method *method;
+    uint32_t il_offset;
+    _Atomic(Method *) code; /* NULL while it is being compiled, and if it is declined */
+} Loop;
+
+static bool is_same_loop(const void *item, const void *key)
+{
+    const Loop *a = item, *b = key;
+    return a->method == b->method && a->il_offset == b->il_offset;
+}
+
+static void replace_loop(Loop *loop)
+{
+    Error err;
+    hide_thread();
+    const void *entry = compile_loop(loop->method, loop->il_offset, &err);
+    show_thread();
+    if (!entry)
+        return;
+    Method *descriptor = method_new(METHOD_THUNK, loop->method->owner, loop->method->signature);
+    atomic_store(&descriptor->code, entry);
+    atomic_store(&loop->code, descriptor);
+}
+
+Method *helper_loop_is_hot(Method *method, uint32_t il_offset)
+{
+    KEEP_ERRNO;
+    if (ask_optimizer(method))
+        return NULL;
+    Loop key = {.method = method, .il_offset = il_offset};
+    uint32_t hash = hash_mix(il_offset, (uintptr_t)method);
+    lock_acquire(&queue.lock);
+    Loop *loop = table_find(&queue.loops, hash, is_same_loop, &key);
+    bool is_new = !loop;
+    if (is_new) {
+        loop = PERMANENT_NEW(Loop);
+        loop->method = method;
+        loop->il_offset = il_offset;
+        table_add(&queue.loops, hash, loop);
+    }
+    lock_release(&queue.lock);
+    if (is_new)
+        replace_loop(loop);
+    return atomic_load(&loop->code);
+}
