@@ -102,6 +102,27 @@ static inline uint32_t column_position(Column column)
     return column & ((1 << COLUMN_BITS) - 1);
 }
 
+/* metadata_value, for the loops that search. */
+static inline uint32_t read_column(const Image *image, Token token, Column column)
+{
+    const ImageTable *table = &image->tables[column_table(column)];
+    Bytes rows = extent_get(&table->rows);
+    /* A nil token, and one of another table, give an index that no table reaches. */
+    uint32_t index = token - token_make(column_table(column), 1);
+    if (UNLIKELY(index >= rows.size))
+        return 0;
+    const uint8_t *bounds = &table->offsets[column_position(column) - 1];
+    const uint8_t *cell = rows.data + (size_t)index * table->row_bytes + bounds[0];
+    uint16_t narrow;
+    uint32_t wide;
+    if (bounds[1] - bounds[0] == sizeof narrow) {
+        memcpy(&narrow, cell, sizeof narrow);
+        return narrow;
+    }
+    memcpy(&wide, cell, sizeof wide);
+    return wide;
+}
+
 /* schema.c: how columns are stored. */
 uint32_t schema_column_count(TableId table);
 Token schema_decode(Column column, uint32_t stored);

@@ -13,26 +13,6 @@ bool metadata_has(const Image *image, Token token)
     return token_row(token) - 1 < metadata_row_count(image, token_table(token));
 }
 
-static inline uint32_t read_column(const Image *image, Token token, Column column)
-{
-    const ImageTable *table = &image->tables[column_table(column)];
-    Bytes rows = extent_get(&table->rows);
-    /* A nil token, and one of another table, give an index that no table reaches. */
-    uint32_t index = token - token_make(column_table(column), 1);
-    if (UNLIKELY(index >= rows.size))
-        return 0;
-    const uint8_t *bounds = &table->offsets[column_position(column) - 1];
-    const uint8_t *cell = rows.data + (size_t)index * table->row_bytes + bounds[0];
-    uint16_t narrow;
-    uint32_t wide;
-    if (bounds[1] - bounds[0] == sizeof narrow) {
-        memcpy(&narrow, cell, sizeof narrow);
-        return narrow;
-    }
-    memcpy(&wide, cell, sizeof wide);
-    return wide;
-}
-
 uint32_t metadata_value(const Image *image, Token token, Column column)
 {
     return read_column(image, token, column);

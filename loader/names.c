@@ -42,7 +42,7 @@ static bool is_top_level(const Image *image, Token type)
 {
     if (token_table(type) == TABLE_EXPORTED_TYPE)
         return token_table(metadata_token(image, type, EXPORTED_TYPE_IMPLEMENTATION)) != TABLE_EXPORTED_TYPE;
-    return (metadata_value(image, type, TYPE_DEF_FLAGS) & TYPE_ATTR_VISIBILITY_MASK) <= TYPE_ATTR_PUBLIC;
+    return (read_column(image, type, TYPE_DEF_FLAGS) & TYPE_ATTR_VISIBILITY_MASK) <= TYPE_ATTR_PUBLIC;
 }
 
 /* The table of names is open-addressed and at most two thirds full. Namespaces are left out of the hash: few types
@@ -113,7 +113,7 @@ Token metadata_find_nested_type(const Image *image, Token enclosing, const char 
     uint32_t stored = image->growth ? enclosing : schema_encode(key, enclosing);
     Token last = token_make(column_table(key), metadata_row_count(image, column_table(key)));
     for (Token row = token_make(column_table(key), 1); stored && row <= last; row++) {
-        if (metadata_value(image, row, key) != stored)
+        if (read_column(image, row, key) != stored)
             continue;
         Token type = is_exported ? row : metadata_token(image, row, NESTED_CLASS_NESTED);
         if (has_name(image, type, name_space, name))

@@ -67,7 +67,7 @@ static uint32_t count_below(const Image *image, TokenList rows, Column column, u
     uint32_t low = 0, high = rows.count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
-        if (metadata_value(image, token_list_at(rows, middle), column) < value)
+        if (read_column(image, token_list_at(rows, middle), column) < value)
             low = middle + 1;
         else
             high = middle;
@@ -84,7 +84,7 @@ static int compare_rows(const void *left, const void *right, void *data)
 {
     const RowOrder *order = data;
     Token a = *(const Token *)left, b = *(const Token *)right;
-    uint32_t a_key = metadata_value(order->image, a, order->key), b_key = metadata_value(order->image, b, order->key);
+    uint32_t a_key = read_column(order->image, a, order->key), b_key = read_column(order->image, b, order->key);
     return a_key != b_key ? (a_key > b_key) - (a_key < b_key) : (a > b) - (a < b);
 }
 
@@ -120,7 +120,7 @@ static TokenList rows_with_key(const Image *image, Token owner, ListKind kind)
         return (TokenList){0};
     TokenList rows = rows_in_key_order(image, kind);
     uint32_t start = count_below(image, rows, column, key), end = start;
-    while (end < rows.count && metadata_value(image, token_list_at(rows, end), column) == key)
+    while (end < rows.count && read_column(image, token_list_at(rows, end), column) == key)
         end++;
     return (TokenList){rows.scattered ? rows.scattered + start : NULL, rows.first + start, end - start};
 }
@@ -128,9 +128,9 @@ static TokenList rows_with_key(const Image *image, Token owner, ListKind kind)
 static TokenList run_of(const Image *image, Token head, const Relation *relation)
 {
     uint32_t limit = metadata_row_count(image, relation->table) + 1;
-    uint32_t start = metadata_value(image, head, relation->run);
+    uint32_t start = read_column(image, head, relation->run);
     bool is_last = token_row(head) == metadata_row_count(image, column_table(relation->run));
-    uint32_t end = is_last ? limit : metadata_value(image, head + 1, relation->run);
+    uint32_t end = is_last ? limit : read_column(image, head + 1, relation->run);
     end = MIN(end, limit);
     if (start == 0 || start >= end)
         return (TokenList){0};
