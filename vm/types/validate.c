@@ -213,9 +213,11 @@ static bool same_member(Member a, Member b)
 
 static bool overrides_conflict(const Override *earlier, const Override *later)
 {
-    if (same_member(earlier->declaration, later->declaration))
+    bool in_classes = !type_is_interface(earlier->declaration.owner) && !type_is_interface(later->declaration.owner);
+    if (in_classes ? slot_of_member(earlier->declaration) == slot_of_member(later->declaration)
+                   : same_member(earlier->declaration, later->declaration))
         return !same_member(earlier->body, later->body);
-    return same_member(earlier->body, later->declaration) && !type_is_interface(earlier->declaration.owner) &&
+    return in_classes && same_member(earlier->body, later->declaration) &&
            earlier->declaration.owner != earlier->body.owner;
 }
 
