@@ -39,27 +39,27 @@ static bool is_valid_token(const Image *image, Token token)
 /* ---- Lists ---- */
 
 /* The library asks for a list by the table of its rows. By MethodDef it means the accessors of a property or event,
- * each followed by its role. */
-static ListKind list_of_table(TableId table)
+ * each followed by its role. Any table that has no owners, such as ExportedType, is listed whole. */
+static TokenList rows_of(const Image *image, TableId table, Token owner)
 {
     switch (table) {
-    case TABLE_TYPE_DEF: return LIST_NESTED_CLASSES;
-    case TABLE_METHOD_DEF: return LIST_SEMANTICS;
-    case TABLE_FIELD: return LIST_FIELDS;
-    case TABLE_PARAM: return LIST_PARAMS;
-    case TABLE_PROPERTY: return LIST_PROPERTIES;
-    case TABLE_EVENT: return LIST_EVENTS;
-    case TABLE_CUSTOM_ATTRIBUTE: return LIST_ATTRIBUTES;
-    default: UNREACHABLE();
+    case TABLE_TYPE_DEF: return metadata_list(image, owner, LIST_NESTED_CLASSES);
+    case TABLE_METHOD_DEF: return metadata_list(image, owner, LIST_SEMANTICS);
+    case TABLE_FIELD: return metadata_list(image, owner, LIST_FIELDS);
+    case TABLE_PARAM: return metadata_list(image, owner, LIST_PARAMS);
+    case TABLE_PROPERTY: return metadata_list(image, owner, LIST_PROPERTIES);
+    case TABLE_EVENT: return metadata_list(image, owner, LIST_EVENTS);
+    case TABLE_CUSTOM_ATTRIBUTE: return metadata_list(image, owner, LIST_ATTRIBUTES);
+    default: return (TokenList){.first = token_make(table, 1), .count = metadata_row_count(image, table)};
     }
 }
 
 static void enumerate(const Image *image, Token table, Token owner, uint32_t *capacity_then_count, uint32_t *items,
                       ObjectOnStack long_items)
 {
-    ListKind kind = list_of_table(token_table(table));
-    TokenList rows = metadata_list(image, owner, kind);
-    uint32_t count = kind == LIST_SEMANTICS ? 2 * rows.count : rows.count;
+    TokenList rows = rows_of(image, token_table(table), owner);
+    bool are_accessors = token_table(table) == TABLE_METHOD_DEF;
+    uint32_t count = are_accessors ? 2 * rows.count : rows.count;
     if (count > *capacity_then_count) {
         Array *array = array_new(type_primitive(ELEMENT_TYPE_I4), count);
         if (!array)
@@ -70,11 +70,11 @@ static void enumerate(const Image *image, Token table, Token owner, uint32_t *ca
     *capacity_then_count = count;
     for (uint32_t i = 0; i < rows.count; i++) {
         Token row = token_list_at(rows, i);
-        if (kind == LIST_SEMANTICS) {
+        if (are_accessors) {
             *items++ = metadata_token(image, row, METHOD_SEMANTICS_METHOD);
             *items++ = metadata_value(image, row, METHOD_SEMANTICS_FLAGS);
         } else {
-            *items++ = kind == LIST_NESTED_CLASSES ? metadata_token(image, row, NESTED_CLASS_NESTED) : row;
+            *items++ = token_table(table) == TABLE_TYPE_DEF ? metadata_token(image, row, NESTED_CLASS_NESTED) : row;
         }
     }
 }
