@@ -22,7 +22,7 @@ enum {
     OUTRUN_OVERSHOOT = 8,
     /* Hello makes few objects, so under stress the first ones get several pauses each. */
     STRESS_EAGER_PAUSES = 256,
-    STRESS_EAGER_REPEATS = 4,
+    STRESS_EAGER_REPEATS = 8,
     STRESS_ABANDON_EVERY = 16,
 };
 
