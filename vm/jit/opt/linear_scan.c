@@ -1,0 +1,557 @@
+/* vm/jit/opt/linear_scan.c - gives each web registers, splitting it into parts where one will not last.
+ *
+ * The scheme is that of Wimmer and Mössenböck, made simpler by the back end, which takes any operand from the frame:
+ * nothing must have a register, so it is all a matter of who gains most. Rare blocks come last and every web is cut
+ * where they begin, so nothing in them can cost the others a register. */
+#include "vm/jit/opt/allocation.h"
+
+/* A callee-saved register costs a save and a restore for each run of the method. */
+#define CALLS_WORTH_A_SAVE 0.7F
+
+typedef VECTOR(Part *) PartList;
+
+typedef struct {
+    Allocation *allocation;
+    Arena *arena;
+    RegSet available;
+    RegSet argument_regs; /* the first few, which are kept for those that want them */
+    PartList waiting;     /* a heap, by `from` */
+    PartList holders[REG_COUNT];
+} Scan;
+
+#define FOR_EACH_REG(reg, set) \
+    for (RegSet left_ = (set), reg; left_ && (reg = (RegSet)__builtin_ctzll(left_), true); left_ &= left_ - 1)
+
+static RegSet reg_bit(RegSet reg)
+{
+    return reg == NO_REG ? 0 : (RegSet)1 << reg;
+}
+
+static uint32_t gap_of(uint32_t position)
+{
+    return position - position % POSITIONS_PER_INS;
+}
+
+static const BlockSpan *span_at(const Scan *scan, uint32_t position)
+{
+    return scan->allocation->span_at[position / POSITIONS_PER_INS];
+}
+
+/* ---- The parts that wait ---- */
+
+static bool comes_first(const Part *a, const Part *b)
+{
+    if (a->from != b->from)
+        return a->from < b->from;
+    /* Those that have had a register may get it back before a newcomer takes it. */
+    bool a_had = a->web->last_reg != NO_REG, b_had = b->web->last_reg != NO_REG;
+    return a_had != b_had ? a_had : a->web->id < b->web->id;
+}
+
+static void enqueue(Scan *scan, Part *part)
+{
+    VECTOR_PUSH(scan->arena, scan->waiting, part);
+    Part **heap = scan->waiting.items;
+    uint32_t at = scan->waiting.count - 1;
+    for (; at && comes_first(part, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = part;
+}
+
+static Part *dequeue(Scan *scan)
+{
+    Part **heap = scan->waiting.items;
+    uint32_t count = --scan->waiting.count, at = 0;
+    Part *first = heap[0], *last = heap[count];
+    for (uint32_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && comes_first(heap[child + 1], heap[child]);
+        if (!comes_first(heap[child], last))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return first;
+}
+
+/* Ends `part` at `position`, and returns the rest, from where the web is next live; or NULL if there is none. */
+static Part *split(Scan *scan, Part *part, uint32_t position)
+{
+    Web *web = part->web;
+    uint32_t segment = web_segment_index(web, position), end = part->to;
+    if (position >= end)
+        return NULL;
+    bool is_in_hole = segment == web->segments.count || web->segments.items[segment].from >= position;
+    part->to = is_in_hole ? web->segments.items[segment - 1].to : position;
+    if (segment == web->segments.count || web->segments.items[segment].from >= end)
+        return NULL;
+    Part *rest = ARENA_NEW(scan->arena, Part);
+    *rest = (Part){.web = web, .from = MAX(position, web->segments.items[segment].from), .to = end, .reg = NO_REG};
+    if (rest->from % POSITIONS_PER_INS == AT_ACROSS)
+        rest->wish = PART_STARTS_AT_HOME;
+
+    uint32_t index = web_part_index(web, part->from) + 1;
+    VECTOR_PUSH(scan->arena, web->parts, rest);
+    memmove(&web->parts.items[index + 1], &web->parts.items[index], (web->parts.count - 1 - index) * sizeof(Part *));
+    return web->parts.items[index] = rest;
+}
+
+static Part *split_and_enqueue(Scan *scan, Part *part, uint32_t position)
+{
+    Part *rest = split(scan, part, position);
+    if (rest)
+        enqueue(scan, rest);
+    return rest;
+}
+
+/* ---- Questions about a part ---- */
+
+static uint32_t next_use(const Web *web, uint32_t position)
+{
+    uint32_t index = web_use_index(web, position);
+    return index < web->uses.count ? web->uses.items[index].position : NO_POSITION;
+}
+
+static uint32_t next_call(const Scan *scan, uint32_t position)
+{
+    uint32_t index = allocation_call_index(scan->allocation, position);
+    return index < scan->allocation->calls.count ? scan->allocation->calls.items[index] : NO_POSITION;
+}
+
+/* The first position from `current`'s start at which both are live. */
+static uint32_t first_overlap(const Part *holder, const Part *current)
+{
+    const Web *a = holder->web, *b = current->web;
+    uint32_t from = MAX(holder->from, current->from), to = MIN(holder->to, current->to);
+    uint32_t i = web_segment_index(a, from), k = web_segment_index(b, from);
+    while (i < a->segments.count && k < b->segments.count) {
+        Segment x = a->segments.items[i], y = b->segments.items[k];
+        uint32_t start = MAX(from, MAX(x.from, y.from));
+        if (start >= to)
+            break;
+        if (start < MIN(x.to, y.to))
+            return start;
+        i += x.to <= y.to;
+        k += y.to < x.to;
+    }
+    return NO_POSITION;
+}
+
+typedef struct {
+    uint32_t first;
+    float frequency; /* in all, or enough to know that it is high */
+} CallsCrossed;
+
+static CallsCrossed calls_crossed(const Scan *scan, const Part *part)
+{
+    const Web *web = part->web;
+    CallsCrossed crossed = {NO_POSITION, 0};
+    for (uint32_t i = web_segment_index(web, part->from); i < web->segments.count; i++) {
+        Segment segment = {MAX(web->segments.items[i].from, part->from), MIN(web->segments.items[i].to, part->to)};
+        if (segment.from >= part->to)
+            break;
+        for (uint32_t call = next_call(scan, segment.from); call < segment.to; call = next_call(scan, call + 1)) {
+            crossed.first = MIN(crossed.first, call);
+            crossed.frequency += span_at(scan, call)->block->facts->frequency;
+            if (crossed.frequency >= CALLS_WORTH_A_SAVE)
+                return crossed;
+        }
+    }
+    return crossed;
+}
+
+static float weight_between(const Web *web, uint32_t from, uint32_t to)
+{
+    enum { MAX_USES_WEIGHED = 32 };
+    float weight = 0;
+    uint32_t first = web_use_index(web, from), end = MIN(web->uses.count, first + MAX_USES_WEIGHED);
+    for (uint32_t i = first; i < end && web->uses.items[i].position < to; i++)
+        weight += web->uses.items[i].weight;
+    return weight;
+}
+
+/* The stretch that matters to a web at `position`: the rest of its life, or of the cycle; all of a cycle that it
+ * lives round. */
+static Segment horizon(const Scan *scan, const Part *part, uint32_t position)
+{
+    const Cycle *cycle = span_at(scan, position)->cycle;
+    if (!cycle)
+        return (Segment){position, part->to};
+    if (web_is_live(part->web, cycle->from) && web_is_live(part->web, cycle->to - 1))
+        return (Segment){cycle->from, cycle->to};
+    return (Segment){position, MIN(part->to, cycle->to)};
+}
+
+/* The uses that a register would serve, for each position that it is held. */
+static float density(const Scan *scan, const Part *part, uint32_t position)
+{
+    enum { MIN_LENGTH = 4 * POSITIONS_PER_INS };
+    const Web *web = part->web;
+    Segment ahead = horizon(scan, part, position);
+    float overall = weight_between(web, ahead.from, ahead.to) / (float)(ahead.to - ahead.from + MIN_LENGTH);
+    uint32_t index = web_use_index(web, position);
+    if (index == web->uses.count || web->uses.items[index].position >= ahead.to || ahead.from < position)
+        return overall;
+    const Use *next = &web->uses.items[index];
+    return MAX(overall, next->weight / (float)(next->position - position + MIN_LENGTH));
+}
+
+/* ---- Going to the frame, and coming back ---- */
+
+/* Where to give up a register that is wanted at `position`: before any cycles that have no use for the web. */
+static uint32_t leaving_position(const Scan *scan, const Part *part, uint32_t position)
+{
+    uint32_t leaving = position % POSITIONS_PER_INS == AT_DEFINE ? position - 1 : position;
+    for (const Cycle *cycle = span_at(scan, position)->cycle; cycle; cycle = cycle->outer)
+        if (next_use(part->web, cycle->from) >= cycle->to)
+            leaving = cycle->from;
+    return MAX(leaving, part->from);
+}
+
+static const Block *likeliest_placed_predecessor(const Block *block)
+{
+    const Block *best = NULL;
+    FOR_EACH_BLOCK (predecessor, block->predecessors)
+        if (!edge_retreats(predecessor, block) &&
+            (!best || edge_frequency(predecessor, block) >= edge_frequency(best, block)))
+            best = predecessor;
+    return best;
+}
+
+static Reg reg_on_leaving(const Scan *scan, const Web *web, const Block *block)
+{
+    uint32_t end = span_of(scan->allocation, block)->to - 1;
+    return web && web_is_live(web, end) ? web_reg_at(web, end) : NO_REG;
+}
+
+/* The start of a block, up to `use`, that is mostly reached by a branch round the place where the web left its
+ * register. */
+static uint32_t bypass_position(const Scan *scan, const Web *web, uint32_t after, uint32_t use)
+{
+    enum { MAX_BLOCKS = 8 };
+    const BlockSpan *span = span_at(scan, use);
+    for (uint32_t tried = 0; span->from > after && tried < MAX_BLOCKS && next_call(scan, span->from) > use; tried++) {
+        const Block *from = likeliest_placed_predecessor(span->block);
+        if (!from || !web_is_live(web, span->from))
+            break;
+        FOR_EACH_BLOCK (other, span->block->predecessors)
+            if (span_of(scan->allocation, other)->to <= after && reg_on_leaving(scan, web, other) != NO_REG &&
+                edge_frequency(other, span->block) >= edge_frequency(from, span->block))
+                return span->from;
+        span = span_of(scan->allocation, from);
+    }
+    return NO_POSITION;
+}
+
+/* Where a part that is at home should next ask for a register. */
+static uint32_t returning_position(const Scan *scan, const Part *part, uint32_t after)
+{
+    const Web *web = part->web;
+    for (uint32_t i = web_use_index(web, after + 1); i < web->uses.count; i++) {
+        uint32_t use = web->uses.items[i].position, position = NO_POSITION;
+        if (use >= part->to)
+            break;
+        for (const Cycle *cycle = span_at(scan, use)->cycle; cycle && cycle->from > after; cycle = cycle->outer)
+            if (web_is_live(web, cycle->from))
+                position = cycle->from;
+        if (position == NO_POSITION && use % POSITIONS_PER_INS == AT_DEFINE)
+            return use;
+        if (position == NO_POSITION)
+            position = bypass_position(scan, web, after, use);
+        if (position != NO_POSITION)
+            return position;
+        /* One use alone is as well served from the frame. */
+        const Use *following = i + 1 < web->uses.count ? &web->uses.items[i + 1] : NULL;
+        if (gap_of(use) > after && following && following->position < MIN(part->to, next_call(scan, use)) &&
+            following->position % POSITIONS_PER_INS == AT_USE)
+            return gap_of(use);
+    }
+    return NO_POSITION;
+}
+
+static void send_home(Scan *scan, Part *part, uint32_t until_after)
+{
+    part->reg = NO_REG;
+    Part *rest = split_and_enqueue(scan, part, returning_position(scan, part, until_after));
+    if (rest)
+        rest->wish = PART_WANTS_REGISTER;
+}
+
+/* Takes the register from each holder that overlaps `current` before `until`. */
+static void evict(Scan *scan, Reg reg, const Part *current, uint32_t until)
+{
+    PartList *holders = &scan->holders[reg];
+    for (uint32_t i = holders->count; i--;) {
+        Part *holder = holders->items[i];
+        uint32_t overlap = first_overlap(holder, current);
+        if (overlap >= until)
+            continue;
+        holders->items[i] = holders->items[--holders->count];
+        if (overlap > current->from) {
+            split_and_enqueue(scan, holder, current->from); /* it is in a hole, and will ask again */
+            continue;
+        }
+        uint32_t leaving = leaving_position(scan, holder, current->from);
+        Part *rest = leaving == holder->from ? holder : split(scan, holder, leaving);
+        if (rest)
+            send_home(scan, rest, current->from);
+    }
+}
+
+/* ---- Choosing a register ---- */
+
+typedef struct {
+    Reg regs[6];
+    uint32_t count;
+    bool arrives_at_home; /* along the likeliest edge into its block */
+} Hints;
+
+static void add_hint(Hints *hints, Reg reg)
+{
+    if (reg != NO_REG && hints->count < COUNT_OF(hints->regs))
+        hints->regs[hints->count++] = reg;
+}
+
+static void hint_from_edge(const Scan *scan, const Part *part, Hints *hints)
+{
+    const Allocation *allocation = scan->allocation;
+    const Block *block = span_at(scan, part->from)->block, *from = likeliest_placed_predecessor(block);
+    for (const Ins *ins = block->first; ins->op == IR_PARAM; ins = ins->next)
+        if (web_of(allocation, ins) == part->web)
+            add_hint(hints, ins->reg);
+    if (!from)
+        return;
+    const Web *source = part->web;
+    if (!web_is_live(source, span_of(allocation, from)->to - 1))
+        FOR_EACH_PHI (phi, block)
+            if (web_of(allocation, phi) == part->web)
+                source = web_of(allocation, phi->args[edge_index(from, block)]);
+    add_hint(hints, reg_on_leaving(scan, source, from));
+    hints->arrives_at_home = source == part->web && hints->count == 0;
+}
+
+/* Two-address instructions are shortest where the result takes an operand's register. */
+static void hint_from_definition(const Scan *scan, const Part *part, Hints *hints)
+{
+    const Ins *ins = scan->allocation->ins_at[part->from / POSITIONS_PER_INS];
+    for (const Ins *result = ins->next; ins->op == IR_CALL && result->op == IR_RESULT; result = result->next)
+        if (web_of(scan->allocation, result) == part->web)
+            add_hint(hints, result->reg);
+    if (ins->op == IR_CALL) {
+        add_hint(hints, ins->type == IR_VOID ? NO_REG : ins->call->result_reg);
+        return;
+    }
+    uint32_t first = ins->op == IR_SELECT ? 2 : 0;
+    uint32_t count = ins->op == IR_SELECT || ir_op_info[ins->op].effects & IR_COMMUTES ? 2 : 1;
+    for (uint32_t i = first; i < MIN(ins->arg_count, first + count); i++) {
+        const Web *operand = web_of(scan->allocation, ins->args[i]);
+        if (operand)
+            add_hint(hints, web_reg_at(operand, ins->mark + AT_USE));
+    }
+}
+
+static Hints gather_hints(const Scan *scan, const Part *part)
+{
+    enum { MAX_USES_AHEAD = 4 };
+    const Web *web = part->web;
+    Hints hints = {0};
+    if (part->from == span_at(scan, part->from)->from)
+        hint_from_edge(scan, part, &hints);
+    add_hint(&hints, web->last_reg);
+    add_hint(&hints, web->partner ? web->partner->last_reg : NO_REG);
+    uint32_t first = web_use_index(web, part->from), end = MIN(web->uses.count, first + MAX_USES_AHEAD);
+    for (uint32_t i = first; i < end && web->uses.items[i].position < part->to; i++)
+        if (web->uses.items[i].wanted != NO_REG) {
+            add_hint(&hints, web->uses.items[i].wanted);
+            break;
+        }
+    if (part->from % POSITIONS_PER_INS == AT_DEFINE)
+        hint_from_definition(scan, part, &hints);
+    return hints;
+}
+
+/* How far `current` could keep each register. */
+static uint32_t free_until(Scan *scan, Reg reg, const Part *current)
+{
+    PartList *holders = &scan->holders[reg];
+    uint32_t until = current->to;
+    for (uint32_t i = holders->count; i--;) {
+        if (holders->items[i]->to <= current->from) {
+            holders->items[i] = holders->items[--holders->count];
+            continue;
+        }
+        uint32_t overlap = first_overlap(holders->items[i], current);
+        until = MIN(until, overlap);
+    }
+    return until;
+}
+
+static Reg pick(const Scan *scan, RegSet candidates, const Hints *hints)
+{
+    for (uint32_t i = 0; i < hints->count; i++)
+        if (candidates & reg_bit(hints->regs[i]))
+            return hints->regs[i];
+    RegSet unsaved = candidates & ~(RegSet)CALLEE_SAVED;
+    return (Reg)__builtin_ctzll((unsaved & ~scan->argument_regs) ?: unsaved ?: (candidates & scan->allocation->used) ?: candidates);
+}
+
+/* Of the registers in `among`, the one whose present holder gains least, if that is less than `current` would. */
+static Reg cheapest_to_take(const Scan *scan, RegSet among, const Part *current)
+{
+    Reg best = NO_REG;
+    float least = density(scan, current, current->from);
+    FOR_EACH_REG (reg, among) {
+        float cost = 0;
+        for (uint32_t i = 0; i < scan->holders[reg].count; i++) {
+            const Part *holder = scan->holders[reg].items[i];
+            if (first_overlap(holder, current) <= current->from + POSITIONS_PER_INS)
+                cost += density(scan, holder, current->from);
+        }
+        if (cost < least) {
+            least = cost;
+            best = (Reg)reg;
+        }
+    }
+    return best;
+}
+
+/* Likewise for a part that lives across calls, where what counts is the uses that would be reloads. */
+static Reg cheapest_callee_saved(const Scan *scan, RegSet among, const Part *current, uint32_t first_call)
+{
+    Reg best = NO_REG;
+    Segment ahead = horizon(scan, current, current->from);
+    if (first_call >= ahead.to)
+        return NO_REG;
+    float least = weight_between(current->web, ahead.from, ahead.to) / 2;
+    FOR_EACH_REG (reg, among) {
+        float cost = span_at(scan, current->from)->cycle ? 0 : span_at(scan, current->from)->block->facts->frequency;
+        for (uint32_t i = 0; i < scan->holders[reg].count; i++) {
+            const Part *holder = scan->holders[reg].items[i];
+            if (first_overlap(holder, current) == NO_POSITION)
+                continue;
+            Segment theirs = horizon(scan, holder, current->from);
+            cost += weight_between(holder->web, theirs.from, theirs.to);
+        }
+        if (cost < least) {
+            least = cost;
+            best = (Reg)reg;
+        }
+    }
+    return best;
+}
+
+static void assign(Scan *scan, Part *part, Reg reg, uint32_t until)
+{
+    if (until < part->to) {
+        uint32_t leaving = leaving_position(scan, part, until);
+        if (leaving == part->from) {
+            send_home(scan, part, part->from);
+            return;
+        }
+        Part *rest = split_and_enqueue(scan, part, leaving);
+        if (rest && rest->from < until)
+            rest->wish = PART_STARTS_AT_HOME;
+    }
+    part->reg = part->web->last_reg = reg;
+    scan->allocation->used |= reg_bit(reg);
+    VECTOR_PUSH(scan->arena, scan->holders[reg], part);
+}
+
+static void allocate(Scan *scan, Part *part, const Hints *hints)
+{
+    RegSet class = scan->available & (ir_is_float(part->web->type) ? ALLOCATABLE_FLOATS : ALLOCATABLE_INTEGERS);
+    CallsCrossed calls = calls_crossed(scan, part);
+    RegSet unopened = class & CALLEE_SAVED & ~scan->allocation->used;
+
+    /* Those that last longest, of the registers that cost nothing and of those that cost a save. */
+    RegSet longest = 0;
+    uint32_t until = part->from;
+    FOR_EACH_REG (reg, class & ~unopened) {
+        uint32_t limit = free_until(scan, (Reg)reg, part);
+        if (!(CALLEE_SAVED & reg_bit(reg)))
+            limit = MIN(limit, calls.first);
+        if (limit >= until)
+            longest = (limit > until ? 0 : longest) | reg_bit(reg);
+        until = MAX(until, limit);
+    }
+    if (until == part->to) {
+        assign(scan, part, pick(scan, longest, hints), until);
+        return;
+    }
+    bool is_crowded = until < calls.first, calls_are_hot = calls.frequency >= CALLS_WORTH_A_SAVE;
+    if (unopened && (calls_are_hot || (is_crowded && part->from < scan->allocation->cold_from))) {
+        assign(scan, part, pick(scan, unopened, hints), part->to);
+        return;
+    }
+    Reg reg = calls_are_hot ? cheapest_callee_saved(scan, class & CALLEE_SAVED, part, calls.first) : NO_REG;
+    if (reg != NO_REG) {
+        evict(scan, reg, part, part->to);
+        assign(scan, part, reg, part->to);
+        return;
+    }
+    /* A register that it arrives in is worth keeping even without a use, since other paths may have one. */
+    bool is_of_use = next_use(part->web, part->from + 1) < until || !is_crowded;
+    if (until > part->from && is_of_use) {
+        bool would_only_load = part->wish == PART_WANTS_REGISTER && part->from % POSITIONS_PER_INS == AT_GAP &&
+                               next_use(part->web, part->from) >= until;
+        if (would_only_load)
+            send_home(scan, part, part->from);
+        else
+            assign(scan, part, pick(scan, longest, hints), until);
+        return;
+    }
+    reg = cheapest_to_take(scan, class & ~unopened, part);
+    if (reg == NO_REG) {
+        send_home(scan, part, part->from);
+        return;
+    }
+    evict(scan, reg, part, part->from + POSITIONS_PER_INS + 1);
+    until = free_until(scan, reg, part);
+    assign(scan, part, reg, CALLEE_SAVED & reg_bit(reg) ? until : MIN(until, calls.first));
+}
+
+static void visit(Scan *scan, Part *part)
+{
+    const Web *web = part->web;
+    uint32_t cold_from = scan->allocation->cold_from;
+    /* A rare block goes on from the state of its predecessor, not from that of the block before it. */
+    uint32_t end = part->from < cold_from ? cold_from : span_at(scan, part->from)->to;
+    split_and_enqueue(scan, part, end);
+
+    if (part->wish == PART_STARTS_AT_HOME) {
+        send_home(scan, part, part->from);
+        return;
+    }
+    Hints hints = gather_hints(scan, part);
+    const Cycle *cycle = span_at(scan, part->from)->cycle;
+    bool starts_cycle = cycle && cycle->from == part->from && next_use(web, cycle->from) < cycle->to;
+    if (part->wish == PART_UNDECIDED && hints.arrives_at_home && !starts_cycle)
+        send_home(scan, part, part->from);
+    else
+        allocate(scan, part, &hints);
+}
+
+void linear_scan(Allocation *allocation, RegSet available)
+{
+    enum { ARGUMENTS_KEPT_FREE = 3 };
+    Scan scan = {.allocation = allocation, .arena = &allocation->jit->arena, .available = available};
+    for (uint32_t i = 0; i < ARGUMENTS_KEPT_FREE; i++)
+        scan.argument_regs |= reg_bit(arch_argument_reg(false, i)) | reg_bit(arch_argument_reg(true, i));
+    for (const Ins *param = allocation->spans[0].block->first; param->op == IR_PARAM; param = param->next)
+        if (web_of(allocation, param) && param->reg != NO_REG && available & reg_bit(param->reg))
+            web_of(allocation, param)->last_reg = param->reg;
+
+    for (uint32_t i = 0; i < allocation->webs.count; i++) {
+        Web *web = allocation->webs.items[i];
+        struct {
+            Part part, *list[1];
+        } *first = arena_alloc(scan.arena, sizeof *first);
+        first->part = (Part){web, web->segments.items[0].from, web->segments.items[web->segments.count - 1].to, NO_REG,
+                             PART_UNDECIDED};
+        first->list[0] = &first->part;
+        web->parts.items = first->list;
+        web->parts.count = web->parts.capacity = 1;
+        enqueue(&scan, &first->part);
+    }
+    while (scan.waiting.count)
+        visit(&scan, dequeue(&scan));
+}

@@ -1,0 +1,483 @@
+/* vm/jit/opt/promote.c - scalar replacement: cuts slots into pieces, and makes a variable of each.
+ *
+ * A slot escapes, and is left alone, if its address is used for anything but a plain access at a known offset. Any
+ * other is cut wherever an access to it begins or ends, and wherever a slot that it is copied to or from is cut. So
+ * every access covers whole pieces, and one that covers several is put together, or taken apart, with shifts. */
+#include "vm/jit/opt/passes.h"
+#include "vm/jit/opt/ssa.h"
+
+/* A larger slot is better copied as a block. */
+enum { MAX_COPIED_BYTES = 128, MAX_SLOT_BYTES = IR_BLOCK_MAX };
+
+/* What is known of each byte of a slot. */
+enum { CUT_BEFORE = 1, STARTS_F32 = 2, STARTS_F64 = 4, STORED = 8, STORED_IN_FILTER = 16 };
+enum { SHARED_BY_COPIES = CUT_BEFORE | STARTS_F32 | STARTS_F64 };
+
+typedef struct {
+    Slot *slot;
+    bool escapes;
+    uint64_t padding;  /* a bit for each of the first bytes */
+    uint8_t *bytes;    /* one more than the slot has; NULL until it is accessed */
+    Variable **pieces; /* by the offset where each starts; NULL for padding */
+} Cutting;
+
+typedef struct {
+    Jit *jit;
+    Cutting *cuttings; /* by slot */
+    InsList accesses;  /* in the order of the blocks */
+    InsList copies;    /* from slot to slot */
+    VariableList variables;
+} Promoter;
+
+/* An operand and an offset, as a place in a slot. `cutting` is NULL for anywhere else. */
+typedef struct {
+    Cutting *cutting;
+    int64_t offset;
+} Position;
+
+static Position position_of(const Promoter *promoter, const Ins *address, int32_t offset)
+{
+    if (address->op != IR_SLOT_ADDRESS || promoter->cuttings[address->slot->id].escapes)
+        return (Position){0};
+    return (Position){&promoter->cuttings[address->slot->id], (int64_t)address->offset + offset};
+}
+
+/* ---- Finding the cuts ---- */
+
+/* How many bytes an instruction accesses through this operand, or 0 if it does something else with it. */
+static uint32_t bytes_accessed(const Ins *ins, uint32_t operand)
+{
+    if (ins->flags & IR_VOLATILE)
+        return 0;
+    switch (ins->op) {
+    case IR_LOAD:
+    case IR_STORE: return operand == memory_base_position(ins) && !memory_index(ins) ? storage_size(ins->storage) : 0;
+    case IR_COPY: return ins->size <= MAX_COPIED_BYTES ? ins->size : 0;
+    case IR_ZERO: return ins->size;
+    case IR_CALL: {
+        uint32_t size = operand ? (uint32_t)align_up(ins->call->args[operand - 1].block_bytes, POINTER_SIZE) : 0;
+        return size <= MAX_COPIED_BYTES ? size : 0;
+    }
+    default: return 0;
+    }
+}
+
+static uint64_t byte_mask(int64_t offset, uint32_t size)
+{
+    return offset >= 64 ? 0 : (size >= 64 ? UINT64_MAX : (1ULL << size) - 1) << offset;
+}
+
+static void note_access(Promoter *promoter, const Ins *ins, uint32_t operand)
+{
+    Position at = position_of(promoter, ins->args[operand], ins->offset);
+    Cutting *cutting = at.cutting;
+    uint32_t size = bytes_accessed(ins, operand);
+    if (!cutting)
+        return;
+    if (size == 0 || at.offset < 0 || at.offset + size > cutting->slot->size) {
+        cutting->escapes = true;
+        return;
+    }
+    if (!cutting->bytes)
+        cutting->bytes = arena_alloc(&promoter->jit->arena, cutting->slot->size + 1);
+    uint8_t *bytes = cutting->bytes + at.offset;
+    bytes[0] |= CUT_BEFORE;
+    bytes[size] |= CUT_BEFORE;
+    if (ins->op == IR_LOAD || ins->op == IR_STORE) {
+        bytes[0] |= ins->storage == STORAGE_F32 ? STARTS_F32 : ins->storage == STORAGE_F64 ? STARTS_F64 : 0;
+        if (cutting->padding & byte_mask(at.offset, 1))
+            cutting->padding = 0; /* the program has a use for it */
+    }
+    if (ins->op == IR_STORE || ins->op == IR_ZERO || (ins->op == IR_COPY && operand == 0))
+        for (uint32_t i = 0; i < size; i++)
+            bytes[i] |= ins->block->in_filter ? STORED | STORED_IN_FILTER : STORED;
+}
+
+static void find_accesses(Promoter *promoter)
+{
+    Jit *jit = promoter->jit;
+    FOR_EACH_BLOCK (block, jit->blocks)
+        FOR_EACH_INS (ins, block) {
+            uint32_t addresses = 0;
+            for (uint32_t i = 0; i < ins->arg_count; i++)
+                if (ins->args[i]->op == IR_SLOT_ADDRESS) {
+                    note_access(promoter, ins, i);
+                    addresses++;
+                }
+            if (addresses)
+                VECTOR_PUSH(&jit->arena, promoter->accesses, ins);
+            if (addresses == 2 && ins->op == IR_COPY)
+                VECTOR_PUSH(&jit->arena, promoter->copies, ins);
+        }
+}
+
+static Storage word_storage(const ValueMap *map, uint32_t offset)
+{
+    for (uint32_t i = 0; map && i < map->count; i++)
+        if (offset - map->runs[i].offset < map->runs[i].words * POINTER_SIZE)
+            return map->runs[i].byref ? STORAGE_BYREF : STORAGE_REF;
+    return STORAGE_POINTER;
+}
+
+static bool is_padding(const Cutting *cutting, uint32_t offset)
+{
+    return cutting->padding & byte_mask(offset, 1);
+}
+
+static void cut_by_layout(Cutting *cutting)
+{
+    for (uint32_t offset = 1; cutting->padding && offset < cutting->slot->size; offset++)
+        if (is_padding(cutting, offset) != is_padding(cutting, offset - 1))
+            cutting->bytes[offset] |= CUT_BEFORE;
+    cutting->bytes[0] |= CUT_BEFORE;
+    cutting->bytes[cutting->slot->size] |= CUT_BEFORE;
+    for (uint32_t offset = 0; cutting->slot->map && offset < cutting->slot->size; offset += POINTER_SIZE)
+        if (word_storage(cutting->slot->map, offset) != STORAGE_POINTER) {
+            cutting->bytes[offset] |= CUT_BEFORE;
+            cutting->bytes[offset + POINTER_SIZE] |= CUT_BEFORE;
+        }
+}
+
+static uint32_t next_cut(const Cutting *cutting, uint32_t offset)
+{
+    do
+        offset++;
+    while (!(cutting->bytes[offset] & CUT_BEFORE));
+    return offset;
+}
+
+static Storage piece_storage(const Cutting *cutting, uint32_t offset, uint32_t size)
+{
+    Storage word = word_storage(cutting->slot->map, offset);
+    if (word != STORAGE_POINTER)
+        return word;
+    switch (size) {
+    case 1: return STORAGE_U8;
+    case 2: return STORAGE_U16;
+    case 4: return cutting->bytes[offset] & STARTS_F32 ? STORAGE_F32 : STORAGE_I32;
+    default: return cutting->bytes[offset] & STARTS_F64 ? STORAGE_F64 : STORAGE_I64;
+    }
+}
+
+/* Cuts what is not of a scalar's size, at natural boundaries. Returns whether there was any. */
+static bool cut_into_scalars(Cutting *cutting)
+{
+    bool changed = false;
+    for (uint32_t offset = 0, size; offset < cutting->slot->size; offset += size) {
+        uint32_t room = next_cut(cutting, offset) - offset;
+        size = room;
+        if (room <= sizeof(int64_t) && (room & (room - 1)) == 0)
+            continue;
+        for (size = POINTER_SIZE; size > room || offset % size;)
+            size /= 2;
+        cutting->bytes[offset + size] |= CUT_BEFORE;
+        changed = true;
+    }
+    return changed;
+}
+
+static bool share_cuts(const Promoter *promoter, const Ins *copy)
+{
+    Position to = position_of(promoter, copy->args[0], 0), from = position_of(promoter, copy->args[1], 0);
+    if (!to.cutting || !from.cutting)
+        return false;
+    uint8_t *a = to.cutting->bytes + to.offset, *b = from.cutting->bytes + from.offset;
+    bool changed = false;
+    for (uint32_t i = 0; i < copy->size; i++) {
+        uint8_t shared = (a[i] | b[i]) & SHARED_BY_COPIES;
+        changed |= (a[i] & b[i] & SHARED_BY_COPIES) != shared;
+        a[i] |= shared;
+        b[i] |= shared;
+    }
+    return changed;
+}
+
+static bool is_being_cut(const Cutting *cutting)
+{
+    return cutting->bytes && !cutting->escapes;
+}
+
+/* Copies go both ways along the list, since cuts travel in both directions. */
+static void settle_cuts(Promoter *promoter)
+{
+    uint32_t slot_count = promoter->jit->slots.count, copy_count = promoter->copies.count;
+    for (uint32_t i = 0; i < slot_count; i++)
+        if (is_being_cut(&promoter->cuttings[i]))
+            cut_by_layout(&promoter->cuttings[i]);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t i = 0; i < copy_count; i++) {
+            changed |= share_cuts(promoter, promoter->copies.items[i]);
+            changed |= share_cuts(promoter, promoter->copies.items[copy_count - 1 - i]);
+        }
+        if (changed)
+            continue;
+        for (uint32_t i = 0; i < slot_count; i++)
+            if (is_being_cut(&promoter->cuttings[i]))
+                changed |= cut_into_scalars(&promoter->cuttings[i]);
+        changed &= copy_count > 0;
+    }
+}
+
+static bool cuts_a_reference(const Cutting *cutting)
+{
+    for (uint32_t offset = 0; cutting->slot->map && offset < cutting->slot->size; offset += POINTER_SIZE)
+        if (word_storage(cutting->slot->map, offset) != STORAGE_POINTER &&
+            next_cut(cutting, offset) != offset + POINTER_SIZE)
+            return true;
+    return false;
+}
+
+/* A filter's store must be seen by code that it did not branch to. An argument that is only read is as well off where
+ * it arrived. */
+static bool stays_in_memory(const Cutting *cutting, uint32_t offset)
+{
+    return cutting->bytes[offset] & STORED_IN_FILTER || (cutting->slot->incoming && !(cutting->bytes[offset] & STORED));
+}
+
+static void make_variables(Promoter *promoter, Cutting *cutting)
+{
+    Arena *arena = &promoter->jit->arena;
+    cutting->pieces = ARENA_ARRAY(arena, Variable *, cutting->slot->size);
+    for (uint32_t offset = 0, end; offset < cutting->slot->size; offset = end) {
+        end = next_cut(cutting, offset);
+        if (is_padding(cutting, offset))
+            continue;
+        Variable *variable = cutting->pieces[offset] = ARENA_NEW(arena, Variable);
+        variable->slot = cutting->slot;
+        variable->offset = (int32_t)offset;
+        variable->storage = piece_storage(cutting, offset, end - offset);
+        if (!stays_in_memory(cutting, offset))
+            VECTOR_PUSH(arena, promoter->variables, variable);
+    }
+}
+
+/* ---- Rewriting the accesses. New instructions go before `at`. ---- */
+
+/* The same bits, or as many as fit, as another type. An I32 is widened with zeros. */
+static Ins *convert(Jit *jit, Ins *at, Ins *value, IrType type)
+{
+    if (value->type == type)
+        return value;
+    if (ins_is_constant(value, 0))
+        return ir_const(jit, type, 0);
+    if (ir_is_float(value->type)) {
+        IrType integer = value->type == IR_F32 ? IR_I32 : IR_I64;
+        return convert(jit, at, ins_insert(jit, at, IR_BIT_CAST, integer, value, NULL), type);
+    }
+    if (ir_is_float(type))
+        return ins_insert(jit, at, IR_BIT_CAST, type, convert(jit, at, value, type == IR_F32 ? IR_I32 : IR_I64), NULL);
+    if (type_bits(value->type) == type_bits(type))
+        return value->op == IR_SLOT_ADDRESS ? value : ins_insert(jit, at, IR_RETYPE, type, value, NULL);
+    if (ir_is_gc(value->type) || ir_is_gc(type))
+        return convert(jit, at, convert(jit, at, value, IR_WORD), type);
+    Ins *resized = ins_insert(jit, at, type == IR_I32 ? IR_TRUNCATE : IR_WIDEN, type, value, NULL);
+    resized->flags = type == IR_I32 ? 0 : IR_UNSIGNED;
+    return resized;
+}
+
+static Ins *narrow(Jit *jit, Ins *at, Ins *value, Storage storage)
+{
+    if (storage_size(storage) >= sizeof(int32_t))
+        return value;
+    Ins *narrowed = ins_insert(jit, at, IR_NARROW, IR_I32, value, NULL);
+    narrowed->storage = storage;
+    return narrowed;
+}
+
+static Ins *load_piece(Jit *jit, Ins *at, const Cutting *cutting, Variable *piece)
+{
+    Ins *load = ins_insert_load(jit, at, piece->storage, ir_slot_address(jit, piece->slot, 0), piece->offset);
+    if (piece->slot->incoming && !(cutting->bytes[piece->offset] & STORED))
+        load->flags = IR_INVARIANT;
+    VECTOR_PUSH(&jit->arena, piece->accesses, load);
+    return load;
+}
+
+static void store_piece(Jit *jit, Ins *at, Variable *piece, Ins *value)
+{
+    value = narrow(jit, at, convert(jit, at, value, ir_storage_type(piece->storage)), piece->storage);
+    Ins *store = ins_insert_store(jit, at, piece->storage, value, ir_slot_address(jit, piece->slot, 0), piece->offset);
+    VECTOR_PUSH(&jit->arena, piece->accesses, store);
+}
+
+#define FOR_EACH_PIECE(piece, start, size)                                                                  \
+    for (int64_t offset_ = (start).offset; offset_ < (start).offset + (size);                               \
+         offset_ = next_cut((start).cutting, (uint32_t)offset_))                                            \
+        for (Variable *piece = (start).cutting->pieces[offset_]; piece; piece = NULL)
+
+static Ins *read_scalar(Jit *jit, Ins *at, Position from, Storage storage)
+{
+    uint32_t size = storage_size(storage);
+    IrType type = ir_storage_type(storage), bits = size > sizeof(int32_t) ? IR_I64 : IR_I32;
+    Ins *value = NULL;
+    FOR_EACH_PIECE (piece, from, size) {
+        Ins *part = load_piece(jit, at, from.cutting, piece);
+        if (storage_size(piece->storage) == size) {
+            value = part;
+            break;
+        }
+        part = convert(jit, at, part, bits);
+        if (piece->offset > from.offset)
+            part = ins_insert_with_constant(jit, at, IR_SHL, part, 8 * (piece->offset - from.offset));
+        value = value ? ins_insert(jit, at, IR_OR, bits, value, part) : part;
+    }
+    value = value ? convert(jit, at, value, type) : ir_const(jit, type, 0);
+    return storage == STORAGE_I8 || storage == STORAGE_I16 ? narrow(jit, at, value, storage) : value;
+}
+
+static void write_scalar(Jit *jit, Ins *at, Position to, Storage storage, Ins *value)
+{
+    uint32_t size = storage_size(storage);
+    FOR_EACH_PIECE (piece, to, size) {
+        Ins *part = value;
+        if (storage_size(piece->storage) != size)
+            part = value = convert(jit, at, value, size > sizeof(int32_t) ? IR_I64 : IR_I32);
+        if (piece->offset > to.offset)
+            part = ins_insert_with_constant(jit, at, IR_SHR, part, 8 * (piece->offset - to.offset));
+        store_piece(jit, at, piece, part);
+    }
+}
+
+static void rewrite_scalar_access(Jit *jit, Ins *ins, Position at)
+{
+    Variable *piece = at.cutting->pieces[at.offset];
+    bool is_exact = piece && piece->storage == ins->storage && !piece->slot->incoming;
+    if (is_exact && (ins->op == IR_LOAD || (ins->args[0]->type == ir_storage_type(ins->storage) &&
+                                            storage_size(ins->storage) >= sizeof(int32_t)))) {
+        VECTOR_PUSH(&jit->arena, piece->accesses, ins);
+    } else if (ins->op == IR_LOAD) {
+        ins_replace(ins, read_scalar(jit, ins, at, ins->storage));
+    } else {
+        write_scalar(jit, ins, at, ins->storage, ins->args[0]);
+        ir_remove(ins);
+    }
+}
+
+static void rewrite_copy(Jit *jit, Ins *copy, Position to, Position from)
+{
+    uint16_t flags = copy->flags & (IR_MAY_FAULT | IR_UNALIGNED);
+    Position shape = to.cutting ? to : from;
+    FOR_EACH_PIECE (piece, shape, copy->size) {
+        int32_t offset = piece->offset - (int32_t)shape.offset;
+        Ins *value;
+        if (from.cutting) {
+            value = read_scalar(jit, copy, (Position){from.cutting, from.offset + offset}, piece->storage);
+        } else {
+            value = ins_insert_load(jit, copy, piece->storage, copy->args[1], offset);
+            value->flags = flags;
+        }
+        if (to.cutting) {
+            store_piece(jit, copy, piece, value);
+        } else {
+            Ins *store = ins_insert_store(jit, copy, piece->storage, value, copy->args[0], offset);
+            store->flags = piece->storage == STORAGE_REF ? flags | (copy->flags & IR_BARRIER) : flags;
+        }
+    }
+    ir_remove(copy);
+}
+
+static void rewrite_zero(Jit *jit, Ins *zero, Position to)
+{
+    FOR_EACH_PIECE (piece, to, zero->size)
+        store_piece(jit, zero, piece, ir_const(jit, ir_storage_type(piece->storage), 0));
+    ir_remove(zero);
+}
+
+/* A struct that goes on the stack becomes an argument for each word. */
+static void rewrite_call(const Promoter *promoter, Ins *ins)
+{
+    Jit *jit = promoter->jit;
+    uint32_t capacity = ins->arg_count;
+    for (uint32_t i = 1; i < ins->arg_count; i++)
+        capacity += bytes_accessed(ins, i) / POINTER_SIZE;
+    if (capacity == ins->arg_count)
+        return;
+    if (capacity > UINT16_MAX)
+        jit_fail(jit, ERR_NOT_SUPPORTED, "too many arguments");
+    Call *call = arena_alloc(&jit->arena, sizeof(Call) + capacity * sizeof(struct CallArg));
+    Ins **operands = ARENA_ARRAY(&jit->arena, Ins *, capacity);
+    *call = *ins->call;
+    operands[0] = ins->args[0];
+    uint32_t count = 0;
+    for (uint32_t i = 1; i < ins->arg_count; i++) {
+        struct CallArg arg = ins->call->args[i - 1];
+        Position from = position_of(promoter, ins->args[i], 0);
+        if (!from.cutting) {
+            call->args[count++] = arg;
+            operands[count] = ins->args[i];
+            continue;
+        }
+        for (uint32_t offset = 0; offset < arg.block_bytes; offset += POINTER_SIZE, from.offset += POINTER_SIZE) {
+            const Variable *piece = from.cutting->pieces[from.offset];
+            bool is_word = piece && storage_size(piece->storage) == POINTER_SIZE;
+            call->args[count++] = (struct CallArg){.reg = NO_REG, .stack_offset = arg.stack_offset + offset};
+            operands[count] = read_scalar(jit, ins, from, is_word ? piece->storage : STORAGE_POINTER);
+        }
+    }
+    ins->call = call;
+    ins->args = operands;
+    ins->arg_count = (uint16_t)(count + 1);
+}
+
+static void rewrite_access(const Promoter *promoter, Ins *ins)
+{
+    if (ins->op == IR_CALL) {
+        rewrite_call(promoter, ins);
+        return;
+    }
+    Position first = position_of(promoter, memory_base(ins), ins->offset);
+    Position source = ins->op == IR_COPY ? position_of(promoter, ins->args[1], 0) : (Position){0};
+    if (!first.cutting && !source.cutting)
+        return;
+    switch (ins->op) {
+    case IR_COPY: rewrite_copy(promoter->jit, ins, first, source); break;
+    case IR_ZERO: rewrite_zero(promoter->jit, ins, first); break;
+    default: rewrite_scalar_access(promoter->jit, ins, first); break;
+    }
+}
+
+/* A block argument is read by words, which no piece may straddle. */
+static void cut_block_arguments(const Promoter *promoter, const Ins *call)
+{
+    for (uint32_t i = 1; i < call->arg_count; i++) {
+        Position from = position_of(promoter, call->args[i], 0);
+        for (uint32_t offset = 0; from.cutting && offset < call->call->args[i - 1].block_bytes; offset += POINTER_SIZE)
+            from.cutting->bytes[from.offset + offset] |= CUT_BEFORE;
+    }
+}
+
+static uint64_t padding_of(const Slot *slot)
+{
+    return slot->type ? slot->type->padding | byte_mask(slot->type->value_size, 64) : 0;
+}
+
+bool promote_slots(Jit *jit)
+{
+    Promoter promoter = {.jit = jit, .cuttings = ARENA_ARRAY(&jit->arena, Cutting, jit->slots.count)};
+    for (uint32_t i = 0; i < jit->slots.count; i++) {
+        Slot *slot = jit->slots.items[i];
+        promoter.cuttings[i] = (Cutting){.slot = slot, .padding = padding_of(slot)};
+        promoter.cuttings[i].escapes = slot->pinned || slot->fixed || slot->size > MAX_SLOT_BYTES;
+    }
+    graph_order(jit);
+    find_accesses(&promoter);
+    for (uint32_t i = 0; i < promoter.accesses.count; i++)
+        if (promoter.accesses.items[i]->op == IR_CALL)
+            cut_block_arguments(&promoter, promoter.accesses.items[i]);
+    settle_cuts(&promoter);
+
+    for (uint32_t i = 0; i < jit->slots.count; i++) {
+        Cutting *cutting = &promoter.cuttings[i];
+        cutting->escapes |= is_being_cut(cutting) && cuts_a_reference(cutting);
+        if (is_being_cut(cutting))
+            make_variables(&promoter, cutting);
+    }
+    for (uint32_t i = 0; i < promoter.accesses.count; i++)
+        rewrite_access(&promoter, promoter.accesses.items[i]);
+    if (promoter.variables.count)
+        ssa_promote(jit, promoter.variables);
+    else if (promoter.accesses.count)
+        graph_update_operands(jit);
+    return graph_drop_unused_slots(jit);
+}
