@@ -4,8 +4,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
+CONFIG := config.mk
 ifneq ($(filter-out help clean distclean,$(or $(MAKECMDGOALS),all)),)
-include config.mk
+include $(CONFIG)
 endif
 
 # Each variant has a folder of its own, so that all can be kept built.
@@ -22,7 +23,7 @@ ALL_CFLAGS := $(LANGUAGE) -Wall -Wextra -Werror -fno-strict-aliasing -fno-omit-f
 ALL_LDFLAGS := -no-pie -pthread -Wl,--gc-sections,--as-needed,-O1,-z,noexecstack \
     $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS)
 
-FOLDERS := cmd loader gc vm/* vm/*/* arch arch/$(ARCH)
+FOLDERS := cmd loader gc vm/* vm/*/* arch $(patsubst %/,%,$(dir arch/$(ARCH))) arch/$(ARCH)
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*.S)))
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o)
 
@@ -47,7 +48,7 @@ sanitize: ## build build/sanitize/clivm, with ASan and UBSan too
 config.mk:
 	./configure
 
-$(BUILD)/obj/%.o: % config.mk
+$(BUILD)/obj/%.o: % $(CONFIG)
 	$(call step,CC,$<) $(CC_LAUNCHER) $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/clivm: $(OBJECTS)
@@ -82,7 +83,7 @@ distclean: clean ## remove the configuration too
 	rm -f config.mk
 
 help: ## show this list
-	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile test/checks.mk | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile test/*.mk | expand -t 16
 
-include test/checks.mk
+include test/checks.mk test/cross.mk
 -include $(OBJECTS:.o=.d)

@@ -42,7 +42,8 @@ Try("slash", () => new Mutex(false, "a/b"));
 
 void RunChild(string mode)
 {
-    using var child = Process.Start(Environment.ProcessPath, [Assembly.GetEntryAssembly().Location, mode, name]);
+    string runtime = Environment.GetEnvironmentVariable("TEST_RUNTIME") ?? Environment.ProcessPath;
+    using var child = Process.Start(runtime, [Assembly.GetEntryAssembly().Location, mode, name]);
     child.WaitForExit();
 }
 

@@ -1,0 +1,52 @@
+# The Makefile's targets that build for ARM on another machine, and test there under qemu-user.
+
+CROSS_TARGETS := aarch64 armhf
+.PHONY: cross check-cross check-cross-all $(CROSS_TARGETS) $(CROSS_TARGETS:%=check-%) $(CROSS_TARGETS:%=check-all-%)
+
+# The processors are the plainest that each back end supports: no LSE atomics; no NEON or hardware division.
+DEBIAN_aarch64 := arm64
+TRIPLET_aarch64 := aarch64-linux-gnu
+RID_aarch64 := linux-arm64
+QEMU_aarch64 := qemu-aarch64
+CPU_aarch64 := cortex-a53
+DEBIAN_armhf := armhf
+TRIPLET_armhf := arm-linux-gnueabihf
+RID_armhf := linux-arm
+QEMU_armhf := qemu-arm
+CPU_armhf := cortex-a9,neon=off
+
+cross: $(CROSS_TARGETS) ## build build/aarch64/run and build/armhf/run; `make aarch64` or `make armhf` builds one
+
+$(CROSS_TARGETS): %: build/%/config.mk build/%/dotnet build/%/run
+	@$(MAKE) VARIANT=$* CONFIG=$< all
+
+$(CROSS_TARGETS:%=build/%/config.mk): build/%/config.mk: configure scripts/setup
+	$(call step,SETUP,$*) scripts/setup $(DEBIAN_$*) && CC= AR= ./configure --host=$(TRIPLET_$*) --output=$@
+
+$(CROSS_TARGETS:%=build/%/dotnet): build/%/dotnet: | build/%/config.mk
+	$(WITH_SDK) test/cross_library.py $(RID_$*) $(TRIPLET_$*)-gcc $@
+
+$(CROSS_TARGETS:%=build/%/run): build/%/run: test/run.in
+	$(call step,WRITE,$@) sed -e 's/@QEMU@/$(QEMU_$*)/' -e 's/@CPU@/$(CPU_$*)/' $< >$@ && chmod +x $@
+
+# $(call conform_on,TARGET,REPORT,OPTIONS,PROGRAMS)
+conform_on = $(WITH_SDK) echo "== $(1) $(2)" && mkdir -p build/reports && test/conformance.py \
+    --runtime 'build/$(1)/run $(3)' --cc $(TRIPLET_$(1))-gcc --timeout 600 --known-failures test/known-failures.txt \
+    --tap build/reports/$(1)-$(2).tap --junit build/reports/$(1)-$(2).xml $(4)
+
+QUICK_PROGRAMS := $(addprefix test/programs/,interop optimizer threads/interlocked.cs gc/write_barriers.cs \
+    core/struct_passing.cs core/il_tail_calls.il core/il_numeric.il core/exceptions_order.cs)
+
+check-cross: $(CROSS_TARGETS:%=check-%) ## run a few programs on each ARM target, under each tier
+
+check-cross-all: $(CROSS_TARGETS:%=check-all-%) ## run all programs and packages on each ARM target
+
+$(CROSS_TARGETS:%=check-%): check-%: %
+	$(call conform_on,$*,baseline,--tier=baseline,$(QUICK_PROGRAMS))
+	$(call conform_on,$*,optimized,--tier=optimized,$(QUICK_PROGRAMS))
+
+$(CROSS_TARGETS:%=check-all-%): check-all-%: %
+	$(call conform_on,$*,baseline,--tier=baseline,test/programs)
+	$(call conform_on,$*,optimized,--tier=optimized,test/programs)
+	$(call conform_on,$*,stress,--stress=gc,test/programs/gc)
+	$(call conform_on,$*,packages,,test/packages)

@@ -1,0 +1,53 @@
+#!/usr/bin/env python3
+"""Writes a DOTNET_ROOT with the class library of another processor, from its runtime pack on NuGet."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+import armhf_library  # noqa: E402
+import toolchain  # noqa: E402
+from armhf_library import PACK, VERSION  # noqa: E402
+
+
+def write_library(rid: str, cc: str, folder: Path, scratch: Path) -> None:
+    try:
+        pack = armhf_library.restore([(PACK + rid, VERSION)], scratch) / (PACK + rid) / VERSION
+    except toolchain.BuildError:
+        if rid != "linux-arm":
+            raise
+        print(f"cannot restore the {rid} pack of .NET {VERSION}; ARMv7 is tested on a stand-in library instead")
+        armhf_library.write(folder, cc, scratch)
+        return
+    for pattern in ("*.dll", "libSystem.*.so"):
+        for file in (pack / "runtimes" / rid).rglob(pattern):
+            shutil.copy(file, folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rid", choices=["linux-arm64", "linux-arm"])
+    parser.add_argument("cc", help="the C compiler for that processor")
+    parser.add_argument("root", type=Path)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        shared = Path(scratch, "shared")
+        folder = shared / "Microsoft.NETCore.App" / VERSION
+        folder.mkdir(parents=True)
+        try:
+            write_library(options.rid, options.cc, folder, Path(scratch))
+        except toolchain.BuildError as error:
+            sys.exit(str(error))
+        # clivm reads only the IL of ASP.NET Core, which is the same for every processor.
+        (shared / "Microsoft.AspNetCore.App").symlink_to(toolchain.dotnet_root() / "shared/Microsoft.AspNetCore.App")
+        shutil.rmtree(options.root, ignore_errors=True)
+        shutil.copytree(shared, options.root / "shared", symlinks=True)
+
+
+if __name__ == "__main__":
+    main()
