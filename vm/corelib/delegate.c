@@ -80,7 +80,7 @@ static Bool32 bind_to_method(ObjectOnStack delegate, ObjectOnStack target, Metho
     if (result != CAST_YES)
         return result == CAST_FAILED && throw_error(&err);
     if (method_is_open(method))
-        return throw_resource("System", "ArgumentException", "Arg_UnboundGenParam");
+        return throw_resource("System", "InvalidOperationException", "Arg_UnboundGenParam");
     if (closed && type_is_nullable(method->owner) && !(method->attributes & METHOD_ATTR_STATIC))
         return false; /* no box holds a whole Nullable<T> */
     bool is_virtual = (method->attributes & (METHOD_ATTR_VIRTUAL | METHOD_ATTR_STATIC)) == METHOD_ATTR_VIRTUAL;

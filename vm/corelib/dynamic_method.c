@@ -88,6 +88,12 @@ static bool resolve_member(Copier *copier, Token token, Resolved *resolved)
     return !resolved->field || field_load(resolved->field, copier->err);
 }
 
+static bool is_open(const Resolved *resolved)
+{
+    return (resolved->type && type_is_open(resolved->type)) || (resolved->method && method_is_open(resolved->method)) ||
+           (resolved->field && type_is_open(resolved->field->owner));
+}
+
 static bool copy_token(Copier *copier, Opcode op, Token token)
 {
     Resolved resolved = {0};
@@ -96,6 +102,9 @@ static bool copy_token(Copier *copier, Opcode op, Token token)
                                       : resolve_member(copier, token, &resolved);
     if (!answered)
         return false;
+    if (op != CIL_LDTOKEN && is_open(&resolved))
+        return error_set(copier->err, ERR_INVALID_PROGRAM, "The operand of %s has unbound generic parameters.",
+                         cil_name(op));
     if (!resolved.type && !resolved.method && !resolved.field && !resolved.signature && !resolved.string)
         return true; /* the importer reports it, if the instruction can be reached */
     while (copier->tokens.count <= token_row(token))

@@ -139,6 +139,16 @@ static bool is_static_kind(AccessorKind kind)
     return kind == TO_STATIC_METHOD || kind == TO_STATIC_FIELD;
 }
 
+static bool missing(const Accessor *accessor, ErrorKind kind, Type *owner)
+{
+    Text name = {0};
+    type_format_name(&name, owner, NAME_NAMESPACE);
+    error_set(accessor->err, kind, "%s not found: '%s.%s'.", kind == ERR_MISSING_FIELD ? "Field" : "Method",
+              text_string(&name), text_string(&accessor->name));
+    text_free(&name);
+    return false;
+}
+
 /* The result of a constructor's accessor, and the first parameter of any other. */
 static Type *find_owner(const Accessor *accessor)
 {
@@ -154,6 +164,10 @@ static Type *find_owner(const Accessor *accessor)
     ElementType open_kind =
         (by_reference ? accessor->open.types[position]->element : accessor->open.types[position])->element_type;
     bool needs_reference = position && !is_static_kind(accessor->kind) && type_is_value_type(owner);
+    if (type_is_array(owner)) {
+        missing(accessor, accessor->kind >= TO_FIELD ? ERR_MISSING_FIELD : ERR_MISSING_METHOD, owner);
+        return NULL;
+    }
     if (token_table(owner->token) != TABLE_TYPE_DEF || owner->element_type == ELEMENT_TYPE_VOID ||
         open_kind == ELEMENT_TYPE_VAR || open_kind == ELEMENT_TYPE_MVAR || (needs_reference && !by_reference) ||
         (by_reference && !position)) {
@@ -217,16 +231,6 @@ static bool method_matches(const Accessor *accessor, Type *owner, Token token, b
         signature_skip_type(&own);
     }
     return true;
-}
-
-static bool missing(const Accessor *accessor, ErrorKind kind, Type *owner)
-{
-    Text name = {0};
-    type_format_name(&name, owner, NAME_NAMESPACE);
-    error_set(accessor->err, kind, "%s not found: '%s.%s'.", kind == ERR_MISSING_FIELD ? "Field" : "Method",
-              text_string(&name), text_string(&accessor->name));
-    text_free(&name);
-    return false;
 }
 
 /* Modifiers count only where they alone tell overloads apart. */
@@ -307,6 +311,11 @@ static const SyntheticBody *write_body(const Accessor *accessor)
     Method *method = kind < TO_FIELD ? find_method(accessor, owner) : NULL;
     if (!field && !method)
         return NULL;
+    if (method && method->args && !method_check_constraints(method, accessor->err)) {
+        if (accessor->err->kind == ERR_VERIFICATION)
+            accessor->err->kind = ERR_INVALID_PROGRAM;
+        return NULL;
+    }
 
     const View *view = &accessor->exact;
     IlBuilder *il = il_begin();
