@@ -72,12 +72,12 @@ typedef VECTOR(Web *) WebList;
 typedef struct {
     Jit *jit;
     WebList webs;
-    Web **web_by_value;    /* by id; NULL for a value without uses */
-    BlockSpan *spans;      /* by order */
+    Web **web_by_value; /* by id; NULL for a value without uses */
+    BlockSpan *spans;   /* by order */
     uint32_t span_count;
-    BlockSpan **span_at;   /* by position / POSITIONS_PER_INS */
-    Ins **ins_at;          /* likewise; NULL at the start of a block */
-    uint32_t cold_from;    /* where the rare blocks begin */
+    BlockSpan **span_at;    /* by position / POSITIONS_PER_INS */
+    Ins **ins_at;           /* likewise; NULL at the start of a block */
+    uint32_t cold_from;     /* where the rare blocks begin */
     VECTOR(uint32_t) calls; /* the AT_ACROSS position of each */
     RegSet used;
 } Allocation;

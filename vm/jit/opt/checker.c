@@ -130,8 +130,8 @@ void checker_instruction(Checker *checker, const Ins *ins, const Place *args, Li
     for (Holding *holding = checker->state.items; holding < checker->state.items + checker->state.count; holding++) {
         Place place = holding->place;
         bool is_destroyed = effects & IR_CALLS && place.kind == PLACE_REG && !(CALLEE_SAVED >> place.reg & 1);
-        bool is_stale = effects & IR_COLLECTS && holding->value && ir_is_gc(holding->value->type) &&
-                        !is_reported(live, place);
+        bool is_stale =
+            effects & IR_COLLECTS && holding->value && ir_is_gc(holding->value->type) && !is_reported(live, place);
         if (is_destroyed || is_stale)
             *holding = (Holding){.place = place};
     }

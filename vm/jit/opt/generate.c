@@ -37,7 +37,7 @@ typedef struct {
     Jit *jit;
     Allocation allocation;
     Emitter *emitter;
-    Checker *checker; /* in a debug build */
+    Checker *checker;  /* in a debug build */
     BlockPlan **plans; /* by block id */
     EventList splits, roots, live_roots;
     uint32_t next_split, next_root;
@@ -132,7 +132,8 @@ static void settle_transfers(Generator *generator, Edge *edge)
     for (uint32_t i = 0; i < edge->transfers.count; i++) {
         Transfer transfer = edge->transfers.items[i];
         bool is_same_web = web_of(&generator->allocation, transfer.from_value) == transfer.to_web;
-        if (transfer.to == NO_REG ? !is_same_web || !transfer.to_web->stored_when_defined : transfer.from != transfer.to)
+        if (transfer.to == NO_REG ? !is_same_web || !transfer.to_web->stored_when_defined
+                                  : transfer.from != transfer.to)
             edge->transfers.items[kept++] = transfer;
     }
     edge->transfers.count = kept;
@@ -255,7 +256,8 @@ static void add_edge_moves(Generator *generator, const Edge *edge)
         const Transfer *transfer = &edge->transfers.items[i];
         const Web *source = web_of(&generator->allocation, transfer->from_value);
         add_move(generator, web_place(transfer->to_web, transfer->to),
-                 source ? web_place(source, transfer->from) : emit_fixed_place(generator->emitter, transfer->from_value));
+                 source ? web_place(source, transfer->from)
+                        : emit_fixed_place(generator->emitter, transfer->from_value));
     }
 }
 
@@ -321,7 +323,8 @@ static void note_defined(Generator *generator, const Ins *value, Place place, Pl
 static void emit_arrivals(Generator *generator, const Ins *first)
 {
     for (const Ins *ins = first; ins && (ins->op == IR_PARAM || ins->op == IR_RESULT); ins = ins->next) {
-        Place from = emit_fixed_place(generator->emitter, ins), to = place_of_value(generator, ins, ins_defined_at(ins));
+        Place from = emit_fixed_place(generator->emitter, ins),
+              to = place_of_value(generator, ins, ins_defined_at(ins));
         if (to.kind != PLACE_NONE)
             add_move(generator, to, from);
         note_defined(generator, ins, to, from);

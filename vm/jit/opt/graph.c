@@ -96,6 +96,7 @@ void graph_begin(Jit *jit)
             block_keep_successor(block, block->successors[0]);
     }
     ASSERT(jit->blocks.items[0]->predecessors.count == 0);
+    graph_order(jit);
 }
 
 void ins_replace(Ins *ins, Ins *replacement)

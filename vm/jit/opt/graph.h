@@ -37,9 +37,8 @@ typedef struct BlockFacts {
     uint32_t mark; /* any pass's scratch */
 } BlockFacts;
 
-#define FOR_EACH_BLOCK(block, list)                        \
-    for (Block *block, **at_##block = (list).items,        \
-                       **end_##block = at_##block ? at_##block + (list).count : NULL; \
+#define FOR_EACH_BLOCK(block, list)                                                                                 \
+    for (Block * block, **at_##block = (list).items, **end_##block = at_##block ? at_##block + (list).count : NULL; \
          at_##block != end_##block && (block = *at_##block, true); at_##block++)
 
 #define FOR_EACH_PHI(phi, block) \

@@ -4,17 +4,17 @@
 #include "vm/jit/opt/allocation.h"
 
 /* The index of the first of `count` items for which `is_before`, a test of item `i`, is false. */
-#define PARTITION_POINT(count, i, is_before)   \
-    __extension__({                            \
-        uint32_t low_ = 0, high_ = (count);    \
-        while (low_ < high_) {                 \
-            uint32_t i = (low_ + high_) / 2;   \
-            if (is_before)                     \
-                low_ = i + 1;                  \
-            else                               \
-                high_ = i;                     \
-        }                                      \
-        low_;                                  \
+#define PARTITION_POINT(count, i, is_before) \
+    __extension__({                          \
+        uint32_t low_ = 0, high_ = (count);  \
+        while (low_ < high_) {               \
+            uint32_t i = (low_ + high_) / 2; \
+            if (is_before)                   \
+                low_ = i + 1;                \
+            else                             \
+                high_ = i;                   \
+        }                                    \
+        low_;                                \
     })
 
 uint32_t web_segment_index(const Web *web, uint32_t position)
@@ -260,15 +260,15 @@ static bool overlap(const Web *few, const Web *many)
 }
 
 /* Adds the items of one sorted vector to another, from the back. */
-#define MERGE(arena, into, other, key)                                                               \
-    do {                                                                                             \
-        uint32_t old_ = (into).count, left_ = (other).count;                                         \
-        for (uint32_t i_ = 0; i_ < left_; i_++)                                                      \
-            VECTOR_PUSH(arena, into, (other).items[i_]);                                             \
-        for (uint32_t to_ = (into).count; left_;)                                                    \
+#define MERGE(arena, into, other, key)                                                              \
+    do {                                                                                            \
+        uint32_t old_ = (into).count, left_ = (other).count;                                        \
+        for (uint32_t i_ = 0; i_ < left_; i_++)                                                     \
+            VECTOR_PUSH(arena, into, (other).items[i_]);                                            \
+        for (uint32_t to_ = (into).count; left_;)                                                   \
             (into).items[--to_] = old_ && (into).items[old_ - 1].key > (other).items[left_ - 1].key \
-                                      ? (into).items[--old_]                                         \
-                                      : (other).items[--left_];                                      \
+                                      ? (into).items[--old_]                                        \
+                                      : (other).items[--left_];                                     \
     } while (0)
 
 static void join_webs(Arena *arena, Web *a, Web *b)

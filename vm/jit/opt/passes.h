@@ -35,6 +35,8 @@ void verify_graph(Jit *jit, const char *after_pass);
 
 /* Rewrites, replaces or removes one instruction whose operands are up to date. It may remove edges, never blocks. */
 bool simplify_instruction(Jit *jit, Ins *ins);
+/* Restores the invariants after that. */
+void simplify_finish(Jit *jit);
 /* The successor that a BRANCH or SWITCH takes if its first operands are `a` and `b`, or NULL if that is not known. */
 Block *simplify_choose_successor(const Block *block, const Ins *a, const Ins *b);
 

@@ -1,22 +1,10 @@
 /* vm/jit/opt/pipeline.c - the optimizer's passes, in order. */
 #include "vm/jit/opt/allocation.h"
 #include "vm/jit/opt/passes.h"
-#include "vm/runtime/options.h"
-
-static bool is_disabled(const char *name)
-{
-    size_t length = strlen(name);
-    for (const char *item = options.disabled_passes; item; item = strchr(item, ',')) {
-        item += *item == ',';
-        if (strncmp(item, name, length) == 0 && (item[length] == ',' || item[length] == '\0'))
-            return true;
-    }
-    return false;
-}
 
 static bool run_pass(Jit *jit, const char *name, bool (*pass)(Jit *))
 {
-    if (is_disabled(name))
+    if (!jit_pass_is_enabled(name))
         return false;
     bool changed = pass(jit);
     if (CLIVM_DEBUG)
@@ -43,11 +31,66 @@ static void promote_all(Jit *jit)
         tidy(jit);
 }
 
+static void thread_all(Jit *jit)
+{
+    enum { MAX_ROUNDS = 4 };
+    for (uint32_t round = 0; round < MAX_ROUNDS && RUN(thread_jumps); round++)
+        tidy(jit);
+}
+
+static void remove_redundancy(Jit *jit)
+{
+    bool changed = RUN(number_values);
+    changed |= RUN(remove_checks);
+    if (changed)
+        tidy(jit);
+}
+
+static bool has_cycle(Jit *jit)
+{
+    graph_order(jit);
+    FOR_EACH_BLOCK (block, jit->blocks)
+        if (block_heads_cycle(block))
+            return true;
+    return false;
+}
+
 void optimizer_run_passes(Jit *jit)
 {
     RUN(clean_graph);
-    promote_all(jit);
+    RUN(promote_slots);
     tidy(jit);
+    promote_all(jit);
+    thread_all(jit);
+    remove_redundancy(jit);
+    while (RUN(dissolve_objects)) {
+        tidy(jit);
+        promote_all(jit);
+        remove_redundancy(jit);
+    }
+    promote_all(jit);
+    thread_all(jit);
+
+    if (has_cycle(jit)) {
+        if (RUN(invert_loops))
+            tidy(jit);
+        RUN(hoist_invariants);
+        remove_redundancy(jit);
+        if (RUN(peel_loops)) {
+            remove_redundancy(jit);
+            RUN(hoist_invariants);
+        }
+        RUN(clean_graph);
+    }
+
+    if (RUN(form_selects))
+        tidy(jit);
+    if (RUN(expand_divisions))
+        RUN(number_values);
+    RUN(fold_addresses);
+    RUN(remove_dead_code);
+    RUN(remove_polls);
+    RUN(clean_graph);
 }
 
 struct Code *optimizer_compile(Jit *jit)

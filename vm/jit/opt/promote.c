@@ -301,9 +301,9 @@ static void store_piece(Jit *jit, Ins *at, Variable *piece, Ins *value)
     VECTOR_PUSH(&jit->arena, piece->accesses, store);
 }
 
-#define FOR_EACH_PIECE(piece, start, size)                                                                  \
-    for (int64_t offset_ = (start).offset; offset_ < (start).offset + (size);                               \
-         offset_ = next_cut((start).cutting, (uint32_t)offset_))                                            \
+#define FOR_EACH_PIECE(piece, start, size)                                    \
+    for (int64_t offset_ = (start).offset; offset_ < (start).offset + (size); \
+         offset_ = next_cut((start).cutting, (uint32_t)offset_))              \
         for (Variable *piece = (start).cutting->pieces[offset_]; piece; piece = NULL)
 
 static Ins *read_scalar(Jit *jit, Ins *at, Position from, Storage storage)

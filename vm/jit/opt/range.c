@@ -4,6 +4,8 @@
 /* How many definitions are followed back. */
 enum { MAX_DEPTH = 4, MAX_PHI_OPERANDS = 6 };
 
+enum { MAX_ARRAY_LENGTH = 0x7FFFFFC7 }; /* Array.MaxLength */
+
 Range range_of_type(IrType type)
 {
     return type_bits(type) == 32 ? (Range){INT32_MIN, INT32_MAX} : (Range){INT64_MIN, INT64_MAX};
@@ -34,11 +36,11 @@ bool range_of_arithmetic(IrOp op, IrType type, Range a, Range b, Range *result)
 {
     bool wraps;
     if (op == IR_ADD) {
-        wraps = __builtin_add_overflow(a.low, b.low, &result->low) ||
-                __builtin_add_overflow(a.high, b.high, &result->high);
+        wraps =
+            __builtin_add_overflow(a.low, b.low, &result->low) || __builtin_add_overflow(a.high, b.high, &result->high);
     } else if (op == IR_SUB) {
-        wraps = __builtin_sub_overflow(a.low, b.high, &result->low) ||
-                __builtin_sub_overflow(a.high, b.low, &result->high);
+        wraps =
+            __builtin_sub_overflow(a.low, b.high, &result->low) || __builtin_sub_overflow(a.high, b.low, &result->high);
     } else {
         int64_t p, q, r, s;
         if (__builtin_mul_overflow(a.low, b.low, &p) || __builtin_mul_overflow(a.low, b.high, &q) ||
@@ -56,7 +58,8 @@ static Range range_of_shift(const Ins *ins, Range a, uint32_t count)
 {
     Range result, all = range_of_type(ins->type);
     if (ins->op == IR_SHL) {
-        bool fits = count < 63 && range_of_arithmetic(IR_MUL, ins->type, a, (Range){1LL << count, 1LL << count}, &result);
+        bool fits =
+            count < 63 && range_of_arithmetic(IR_MUL, ins->type, a, (Range){1LL << count, 1LL << count}, &result);
         return fits ? result : all;
     }
     if (ins->op == IR_SAR || a.low >= 0)
@@ -114,6 +117,8 @@ static Range find_range(const Ins *value, uint32_t depth)
     Range all = range_of_type(value->type), operand, limit;
     if (value->flags & IR_NON_NEGATIVE)
         all.low = 0;
+    if (all.low == 0 && value->op == IR_LOAD && value->flags & IR_INVARIANT && value->args[0]->type == IR_REF)
+        all.high = MAX_ARRAY_LENGTH;
     if (depth == 0 || ir_is_gc(value->type) || all.low == 0)
         return all;
     switch (value->op) {

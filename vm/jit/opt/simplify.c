@@ -70,7 +70,7 @@ static Ins *simplify_subtract(Jit *jit, Ins *ins, Ins *a, Ins *b)
     if (a == b)
         return ir_const(jit, ins->type, 0);
     if (b->op == IR_CONST && !ir_is_gc(b->type))
-        return rewrite(ins, IR_ADD, a, ir_const(jit, b->type, (int64_t)-(uint64_t)b->value));
+        return rewrite(ins, IR_ADD, a, ir_const(jit, b->type, (int64_t) - (uint64_t)b->value));
     if (ir_is_gc(ins->type) || ir_is_gc(a->type) || ir_is_gc(b->type))
         return NULL;
     if (ins_is_constant(a, 0))
@@ -200,8 +200,8 @@ static Ins *upper_part(const Ins *merged, int64_t count)
     if (shifted->op != IR_SHL || !ins_is_constant(shifted->args[1], count))
         return NULL;
     Range low = range_of(operand(merged, 0)), high = range_of(operand(shifted, 0));
-    bool fit = low.low >= 0 && low.high >> count == 0 && high.low >= 0 &&
-               high.high >> (type_bits(merged->type) - count) == 0;
+    bool fit =
+        low.low >= 0 && low.high >> count == 0 && high.low >= 0 && high.high >> (type_bits(merged->type) - count) == 0;
     return fit && operand(shifted, 0)->type == merged->type ? operand(shifted, 0) : NULL;
 }
 
@@ -234,7 +234,8 @@ static Ins *low_part(const Ins *value, uint32_t bits)
     if (value->op != IR_OR || ins_depends_on_address(value))
         return NULL;
     const Ins *upper = operand(value, 1);
-    bool is_above = is_op_with_constant(upper, IR_SHL) && (upper->args[1]->value & (type_bits(value->type) - 1)) >= bits;
+    bool is_above =
+        is_op_with_constant(upper, IR_SHL) && (upper->args[1]->value & (type_bits(value->type) - 1)) >= bits;
     return is_above ? operand(value, 0) : NULL;
 }
 
@@ -572,8 +573,9 @@ bool simplify_instruction(Jit *jit, Ins *ins)
 }
 
 /* A loop's phis are met before the values that come round to them, so they are tried again. */
-static void simplify_phis(Jit *jit)
+void simplify_finish(Jit *jit)
 {
+    graph_order(jit);
     for (bool again = true; again;) {
         again = false;
         FOR_EACH_BLOCK (block, jit->blocks)
@@ -582,6 +584,7 @@ static void simplify_phis(Jit *jit)
                 again |= simplify_instruction(jit, phi);
             }
     }
+    graph_update_operands(jit);
 }
 
 bool simplify_instructions(Jit *jit)
@@ -599,10 +602,7 @@ bool simplify_instructions(Jit *jit)
             changed |= simplify_instruction(jit, ins);
         }
     }
-    if (changed) {
-        graph_order(jit);
-        simplify_phis(jit);
-        graph_update_operands(jit);
-    }
+    if (changed)
+        simplify_finish(jit);
     return changed;
 }

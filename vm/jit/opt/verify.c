@@ -52,7 +52,7 @@ static void verify_types(const Verifier *verifier, const Ins *ins)
 {
     uint32_t typed_as_result = ins->op == IR_PHI                        ? ins->arg_count
                                : ins->op >= IR_ADD && ins->op <= IR_XOR ? 2
-                               : ins->op >= IR_SHL && ins->op <= IR_ROUND;
+                                                                        : ins->op >= IR_SHL && ins->op <= IR_ROUND;
     for (uint32_t i = 0; i < typed_as_result; i++)
         require(verifier, types_agree(ins->args[i]->type, ins->type), "an operand of the wrong type");
     if (ins->op == IR_COMPARE || ins->op == IR_SELECT || ins->op == IR_CHECK || ins->op == IR_BRANCH)
@@ -71,8 +71,9 @@ static void verify_operands(const Verifier *verifier, const Ins *ins)
         if (ir_floats(operand))
             continue;
         const Block *home = operand->block;
-        require(verifier, home && home->facts->order < verifier->jit->blocks.count &&
-                              verifier->jit->blocks.items[home->facts->order] == home,
+        require(verifier,
+                home && home->facts->order < verifier->jit->blocks.count &&
+                    verifier->jit->blocks.items[home->facts->order] == home,
                 "an operand has been removed");
         require(verifier, operand->type != IR_VOID, "an operand has no value");
         const Block *user = ins->op == IR_PHI ? block->predecessors.items[i] : block;

@@ -1,0 +1,110 @@
+/* vm/jit/opt/addresses.c - folds sums and shifts into the base, index and scale of memory operands.
+ *
+ * It comes after the passes that ask about aliasing, since it blurs what an access is to. */
+#include "vm/jit/opt/passes.h"
+
+enum { MAX_SCALE = 3 };
+
+static bool is_scaling(const Ins *value, uint32_t scale)
+{
+    return value->op == IR_SHL && value->type == IR_WORD && value->args[0]->type == IR_WORD &&
+           value->args[1]->op == IR_CONST && (uint64_t)value->args[1]->value + scale <= MAX_SCALE;
+}
+
+/* What a loop around the user does not compute costs it nothing as it is, and would take two registers folded. */
+static bool is_near(const Ins *value, const Ins *user)
+{
+    return value->block && value->block->facts->loop == user->block->facts->loop;
+}
+
+static bool fold_base(Jit *jit, Ins *ins)
+{
+    enum { MAX_USES = 3 };
+    Ins *sum = memory_base(ins);
+    if (memory_index(ins) || !is_near(sum, ins) || sum->mark > MAX_USES || ins_depends_on_address(sum))
+        return false;
+    uint32_t base;
+    if (sum->op == IR_ADDRESS && memory_index(sum) && fits_int32((int64_t)ins->offset + sum->offset)) {
+        base = 0;
+        ins->scale = sum->scale;
+        ins->offset += sum->offset;
+    } else if (sum->op == IR_ADD && sum->args[1]->op != IR_CONST) {
+        base = ir_is_gc(sum->args[1]->type) || is_scaling(sum->args[0], 0);
+    } else {
+        return false;
+    }
+    ins->args[memory_base_position(ins)] = sum->args[base];
+    ins_add_operand(jit, ins, sum->args[!base]);
+    return true;
+}
+
+static bool fold_index(Ins *ins)
+{
+    Ins *index = memory_index(ins);
+    if (!index || !is_near(index, ins))
+        return false;
+    if (is_scaling(index, ins->scale)) {
+        ins->scale += (uint8_t)index->args[1]->value;
+    } else if (index->op == IR_ADD && index->args[0]->type == IR_WORD && index->args[1]->op == IR_CONST &&
+               fits_int8(index->args[1]->value) &&
+               fits_int32(ins->offset + index->args[1]->value * (1 << ins->scale))) {
+        ins->offset += (int32_t)index->args[1]->value * (1 << ins->scale);
+    } else {
+        return false;
+    }
+    ins->args[ins->arg_count - 1] = index->args[0];
+    return true;
+}
+
+/* A sum with a shift that nothing else uses is an address too. */
+static void make_address(Ins *sum)
+{
+    if (type_bits(sum->type) != 8 * POINTER_SIZE || ir_is_float(sum->type) || ins_depends_on_address(sum))
+        return;
+    Ins *a = sum->args[0], *b = sum->args[1];
+    if (is_scaling(a, 0) && a->mark == 1 && b->op != IR_CONST) {
+        sum->args[0] = b;
+        sum->args[1] = b = a;
+    }
+    if (is_scaling(b, 0) && b->mark == 1)
+        sum->op = IR_ADDRESS;
+}
+
+/* A null check is free if the next thing to happen is an access that would fault in its place. */
+static bool fold_null_check(Ins *check)
+{
+    enum { MAX_OFFSET = 1024 };
+    for (Ins *ins = check->next;; ins = ins->next) {
+        bool is_access = ins->op == IR_LOAD || ins->op == IR_STORE;
+        if (is_access && memory_base(ins) == check->args[0] && !memory_index(ins) &&
+            (uint32_t)ins->offset < MAX_OFFSET) {
+            ins->flags |= IR_MAY_FAULT;
+            ins->site = check->site;
+            ins->il_offset = check->il_offset;
+            ir_remove(check);
+            return true;
+        }
+        if (ir_effects(ins) & ~(uint32_t)IR_COMMUTES)
+            return false;
+    }
+}
+
+bool fold_addresses(Jit *jit)
+{
+    graph_find_loops(jit);
+    graph_count_uses(jit);
+    bool changed = false;
+    FOR_EACH_BLOCK (block, jit->blocks)
+        FOR_EACH_INS (ins, block) {
+            if (ins->op == IR_CHECK_NULL)
+                changed |= fold_null_check(ins);
+            if (ins->op == IR_ADD)
+                make_address(ins);
+            if (ins->op != IR_LOAD && ins->op != IR_STORE && ins->op != IR_ADDRESS)
+                continue;
+            changed |= fold_base(jit, ins);
+            while (fold_index(ins))
+                changed = true;
+        }
+    return changed;
+}

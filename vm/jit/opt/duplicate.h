@@ -1,0 +1,24 @@
+/* vm/jit/opt/duplicate.h - copies blocks, and repairs SSA form afterwards.
+ *
+ * Between the first copy and duplication_finish, definitions need not dominate their uses: an operand stands for
+ * whichever copy of its instruction ran last. */
+#pragma once
+
+#include "vm/jit/opt/graph.h"
+
+/* All zeros but `jit` is ready for use. */
+typedef struct {
+    Jit *jit;
+    InsList originals, copies; /* in step */
+    bool has_copied;
+} Duplication;
+
+/* Makes `from` lead to a copy of `region` instead of to its first block, which is the one way in. The copy leaves the
+ * region where the original does, and also where that goes back to its first block. Returns the copies, in order. */
+Block **duplicate_region(Duplication *duplication, BlockList region, Block *from);
+
+/* Returns whether anything was copied. */
+bool duplication_finish(Duplication *duplication);
+
+/* About how many machine instructions a copy would add. */
+uint32_t duplication_cost(const Block *block);

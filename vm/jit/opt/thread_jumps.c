@@ -1,0 +1,143 @@
+/* vm/jit/opt/thread_jumps.c - where the way into a block decides a later branch, gives that way its own copy of the
+ * code between, without the branch.
+ *
+ * This undoes the merges that inlining makes of `return true` and `return false`, and those of a finally block, which
+ * is shared by every way out of its try. */
+#include "vm/jit/opt/duplicate.h"
+#include "vm/jit/opt/passes.h"
+
+enum {
+    MAX_COST = 12,
+    MAX_COST_FROM_LANDING = 400, /* the copy is rare, and keeps the variables that are live later out of memory */
+    MAX_REGION_BLOCKS = 64,
+    MAX_DOMINATORS_ASKED = 6,
+};
+
+typedef struct {
+    Duplication duplication;
+    int32_t budget;
+    BlockList region;
+} Threader;
+
+static const Ins *through_copies(const Ins *value)
+{
+    while (value->op == IR_PHI && value->arg_count == 1 && value->args[0]->op == IR_CONST)
+        value = value->args[0];
+    return value;
+}
+
+/* What `value` is after the edge into `head`, or NULL if it is computed later than that. */
+static const Ins *value_on_edge(const Threader *threader, const Ins *value, int32_t edge)
+{
+    const Block *head = threader->region.items[0];
+    if (value->block == head && value->op == IR_PHI)
+        return through_copies(value->args[edge]);
+    FOR_EACH_BLOCK (block, threader->region)
+        if (value->block == block)
+            return NULL;
+    return value;
+}
+
+/* Whether the same test was made on the way from `from` to `to`: 1 or 0 for its outcome, or -1. */
+static int32_t earlier_outcome(const Block *from, const Block *to, Condition condition, const Ins *a, const Ins *b)
+{
+    for (uint32_t asked = 0; from && asked < MAX_DOMINATORS_ASKED; asked++) {
+        const Ins *branch = from->last;
+        if (to && branch->op == IR_BRANCH && branch->args[0] == a && ins_same_value(branch->args[1], b)) {
+            bool was_true = to == from->successors[0];
+            if (branch->condition == condition)
+                return was_true;
+            if (branch->condition == ir_negate(condition, ir_is_float(a->type)))
+                return !was_true;
+        }
+        to = from->predecessors.count == 1 ? from : NULL;
+        from = to ? to->predecessors.items[0] : from->facts->dominator;
+    }
+    return -1;
+}
+
+static Block *choose_successor(const Threader *threader, const Block *tested, const Block *from)
+{
+    const Block *head = threader->region.items[0];
+    const Ins *test = tested->last;
+    int32_t edge = edge_index(from, head);
+    const Ins *a = value_on_edge(threader, test->args[0], edge);
+    const Ins *b = value_on_edge(threader, test->args[test->arg_count - 1], edge);
+    if (!a || !b)
+        return NULL;
+    Block *taken = simplify_choose_successor(tested, a, b);
+    if (taken || test->op != IR_BRANCH)
+        return taken;
+    int32_t outcome = earlier_outcome(from, head, test->condition, a, b);
+    return outcome < 0 ? NULL : tested->successors[!outcome];
+}
+
+/* The blocks on the way from `head` to `tested`, with `head` first and `tested` next. Returns their cost. */
+static uint32_t gather_region(Threader *threader, Block *head, Block *tested)
+{
+    Arena *arena = &threader->duplication.jit->arena;
+    BlockList *region = &threader->region;
+    region->count = 0;
+    VECTOR_PUSH(arena, *region, head);
+    if (tested != head)
+        VECTOR_PUSH(arena, *region, tested);
+    uint32_t cost = duplication_cost(head);
+    for (uint32_t next = 1; next < region->count; next++) {
+        const Block *block = region->items[next];
+        cost += duplication_cost(block);
+        if (block->predecessors.count == 0 || region->count > MAX_REGION_BLOCKS)
+            return UINT32_MAX;
+        FOR_EACH_BLOCK (predecessor, block->predecessors) {
+            uint32_t i = 0;
+            while (i < region->count && region->items[i] != predecessor)
+                i++;
+            if (predecessor == tested)
+                return UINT32_MAX; /* the test is in a loop, and is made again */
+            if (i == region->count)
+                VECTOR_PUSH(arena, *region, predecessor);
+        }
+    }
+    return cost - (tested->last->op == IR_SWITCH ? 2 + tested->successor_count / 2 : 1);
+}
+
+/* A block's `mark` says that it has a back edge. A copy of it would be a second way into its loop. */
+static void thread_into(Threader *threader, Block *head, Block *tested)
+{
+    if (head->predecessors.count < 2 || head->facts->mark)
+        return;
+    uint32_t cost = gather_region(threader, head, tested);
+    for (uint32_t i = head->predecessors.count; i-- && head->predecessors.count > 1;) {
+        Block *from = head->predecessors.items[i];
+        if (cost > (from->is_landing ? MAX_COST_FROM_LANDING : MAX_COST) || threader->budget < (int32_t)cost)
+            continue;
+        Block *taken = choose_successor(threader, tested, from);
+        if (!taken)
+            continue;
+        uint32_t way = 0;
+        while (tested->successors[way] != taken)
+            way++;
+        Block *copy = duplicate_region(&threader->duplication, threader->region, from)[head != tested];
+        block_keep_successor(copy, copy->successors[way]);
+        threader->budget -= (int32_t)cost;
+    }
+}
+
+bool thread_jumps(Jit *jit)
+{
+    enum { BASE_BUDGET = 1000, BUDGET_PER_BLOCK = 4 };
+    Threader threader = {.duplication = {.jit = jit}};
+    graph_find_dominators(jit);
+    threader.budget = BASE_BUDGET + BUDGET_PER_BLOCK * (int32_t)jit->blocks.count;
+    FOR_EACH_BLOCK (block, jit->blocks)
+        block->facts->mark = block_heads_cycle(block);
+    for (uint32_t i = 0, count = jit->blocks.count; i < count; i++) {
+        Block *block = jit->blocks.items[i];
+        const Ins *test = block->last;
+        if (test->op != IR_BRANCH && test->op != IR_SWITCH)
+            continue;
+        thread_into(&threader, block, block);
+        if (test->args[0]->op == IR_PHI && test->args[0]->block != block)
+            thread_into(&threader, test->args[0]->block, block);
+    }
+    return duplication_finish(&threader.duplication);
+}
