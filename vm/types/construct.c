@@ -8,8 +8,12 @@ void type_set_storage(Type *type, Storage storage, uint32_t size_bytes)
     type->storage = storage;
     type->value_size = size_bytes;
     type->alignment = size_bytes;
-    *(storage == STORAGE_F32 || storage == STORAGE_F64 ? &type->float_bytes : &type->integer_bytes) =
-        (1u << size_bytes) - 1;
+    if (storage == STORAGE_F32 || storage == STORAGE_F64) {
+type->homogeneous_float = storage;
+type->float_bytes = (1u << size_bytes) - 1;
+} else {
+type->integer_bytes = (1u << size_bytes) - 1;
+}
 }
 
 Type *type_new(ElementType element_type, uint32_t traits)

@@ -150,9 +150,11 @@ static void place_scalars(Layout *layout, uint32_t size_bytes, bool references)
     }
 }
 
-static void place_automatically(Layout *layout)
-{
-    fill_gap(layout);
+/* An object is aligned and its header may not be, so a class's fields are aligned from the object's start. */
+static void place_automatically(Layout *layout) {
+uint32_t header_bytes = type_is_value_type(layout->type) ? 0 : sizeof(Object) % DATA_ALIGNMENT;
+layout->size_bytes += header_bytes;
+fill_gap(layout);
     for (uint32_t size_bytes = 8; size_bytes > 0; size_bytes /= 2) {
         if (size_bytes == POINTER_SIZE)
             place_scalars(layout, size_bytes, true);
@@ -168,8 +170,9 @@ static void place_automatically(Layout *layout)
         else
             alignment = MAX(alignment, POINTER_SIZE);
         layout->alignment = MAX(layout->alignment, alignment);
-    }
-    if (!type_is_value_type(layout->type))
+placement->offset -= header_bytes; }
+layout->size_bytes -= header_bytes;
+if (!type_is_value_type(layout->type))
         return;
     if (layout->size_bytes <= POINTER_SIZE) {
         for (layout->alignment = 1; layout->alignment < layout->size_bytes;)
@@ -446,6 +449,18 @@ static void classify_bytes(const Layout *layout)
     }
 }
 
+static Storage find_homogeneous_float(const Layout *layout)
+{
+    Storage kind = layout->field_count ? layout->fields[0].held_as->homogeneous_float : 0;
+    uint64_t filled_bytes = 0;
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].held_as->homogeneous_float != kind)
+            return 0;
+        filled_bytes += layout->fields[i].held_as->value_size;
+    }
+    return filled_bytes * apparent_repetitions(layout) >= layout->size_bytes && !layout->type->has_misaligned_field ? kind : 0;
+}
+
 static void publish_fields(Layout *layout)
 {
     Type *type = layout->type;
@@ -467,7 +482,7 @@ static void publish_fields(Layout *layout)
     } else if (!type_is_primitive(type)) {
         type->value_size = layout->size_bytes;
         type->alignment = layout->alignment;
-        classify_bytes(layout);
+        classify_bytes(layout); type->homogeneous_float = find_homogeneous_float(layout);
         type->padding = find_padding(layout);
         type->value_map = map_for_value(&layout->map);
     }

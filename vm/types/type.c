@@ -17,6 +17,12 @@ enum {
     SHAPE_GENERIC_DEFINITION = 0x30,
 };
 
+_Static_assert(offsetof(Type, parent) == 0x10, "MethodTable.ParentMethodTable");
+_Static_assert(offsetof(Type, auxiliary) == 0x10 + 2 * POINTER_SIZE, "MethodTable.AuxiliaryData");
+_Static_assert(offsetof(Type, element_handle) == 0x10 + 4 * POINTER_SIZE, "MethodTable.ElementType");
+_Static_assert(offsetof(Type, nullable_value_offset) == 0x10 + 5 * POINTER_SIZE, "MethodTable.InterfaceMap");
+_Static_assert(offsetof(Type, desc_runtime_type) == POINTER_SIZE, "TypeDesc._exposedClassObject");
+
 bool type_is_value_type(const Type *type)
 {
     return type_has_trait(type, TRAIT_VALUE_TYPE);

@@ -85,9 +85,9 @@ struct Type {
         GcShape shape;
         struct { /* for the kinds that it sees as a TypeDesc: see type_handle */
             void *desc_unused;
-            Object *desc_runtime_type;
-        };
-    };
+            Object *desc_runtime_type; };
+uint8_t before_parent[0x10]; /* the same for any pointer size */
+};
     Type *parent;
     Method **vtable; /* by slot; an entry may be a METHOD_SLOT stand-in until its first call */
     TypeAuxiliary *auxiliary;
@@ -117,6 +117,7 @@ struct Type {
     /* For calling conventions: bit n is set where byte n lies in a field of that class, at any depth. */
     uint16_t integer_bytes, float_bytes;
     bool has_misaligned_field;
+    uint8_t homogeneous_float; /* STORAGE_F32 or STORAGE_F64 if fields of that one kind fill it, at any depth; else 0 */
     uint8_t underlying; /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
 
     /* The type system's own. */
