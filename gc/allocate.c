@@ -122,8 +122,11 @@ static void *try_allocate(GcMutator *mutator, size_t size_bytes, GcAllocFlags fl
     budget_keep_within_limit();
     lock_release(&gc_heap.lock);
 
-    if (flags & GC_ALLOC_UNINITIALIZED && size_bytes > BUFFERED_OBJECT_BYTES)
-        given.dirty_bytes = MIN(given.dirty_bytes, 2 * sizeof(Object));
+    if (flags & GC_ALLOC_UNINITIALIZED && given.dirty_bytes > BUFFERED_OBJECT_BYTES && size_bytes == given.size_bytes) {
+        /* The sync word is at one end or the other. */
+        given.dirty_bytes = 2 * POINTER_SIZE;
+        memset(given.start + size_bytes - GRANULE_BYTES, 0, GRANULE_BYTES);
+    }
     if (given.dirty_bytes > 0)
         memset(given.start, 0, given.dirty_bytes);
     return given.start;

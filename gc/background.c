@@ -7,10 +7,10 @@
 #include "gc/collect.h"
 #include "gc/holes.h"
 #include "gc/host.h"
-#include "gc/idle.h"
 #include "gc/mark.h"
 #include "gc/record.h"
 #include "gc/regions.h"
+#include "gc/relief.h"
 #include "gc/sparse.h"
 
 enum {
@@ -52,7 +52,7 @@ CyclePhase background_phase(void)
 static void set_phase(CyclePhase phase)
 {
     cycle.phase = phase;
-    os_futex_wake(&cycle.phase, INT32_MAX);
+    background_wake();
 }
 
 /* ---- Taking turns with pauses ---- */
@@ -231,7 +231,7 @@ void background_run_cycle(void)
         }
         lock_release(&collector.turn);
         if (wants_pause)
-            collect_now(PAUSE_END_CYCLE);
+            collect_now(PAUSE_END_CYCLE, PRESSURE_NONE);
     }
 }
 
@@ -253,8 +253,7 @@ static void *run_collector(UNUSED void *argument)
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     for (;;) {
         background_run_cycle();
-        if (!os_futex_wait(&cycle.phase, CYCLE_IDLE, IDLE_PERIOD_NANOSECONDS))
-            idle_look();
+        relief_look(!os_futex_wait(&cycle.phase, CYCLE_IDLE, RELIEF_PERIOD_NANOSECONDS));
     }
     return NULL;
 }
@@ -279,12 +278,24 @@ static bool create_thread(void)
     return created;
 }
 
-/* No cycle can begin between the two stores: a mutator comes here in a pause, or with no safepoint. */
 bool background_start_thread(void)
 {
-    uint32_t expected = THREAD_NONE;
-    if (collector.state == THREAD_NONE && atomic_compare_exchange_strong(&collector.state, &expected, THREAD_STARTED) &&
-        !create_thread())
-        collector.state = THREAD_REFUSED;
+    static Lock lock;
+    if (collector.state == THREAD_NONE) {
+        lock_acquire(&lock);
+        if (collector.state == THREAD_NONE)
+            collector.state = create_thread() ? THREAD_STARTED : THREAD_REFUSED;
+        lock_release(&lock);
+    }
+    return background_has_thread();
+}
+
+bool background_has_thread(void)
+{
     return collector.state == THREAD_STARTED;
+}
+
+void background_wake(void)
+{
+    os_futex_wake(&cycle.phase, INT32_MAX);
 }

@@ -21,6 +21,10 @@ CyclePhase background_phase(void);
 /* False if the system has no thread to give. Any thread. */
 bool background_start_thread(void);
 
+/* These two are safe in a signal handler. */
+bool background_has_thread(void);
+void background_wake(void);
+
 /* Around a pause, inside the stopping of the world. */
 void background_hold(void);
 void background_release(void);

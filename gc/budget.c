@@ -52,9 +52,8 @@ static void set_limit(void)
     if (budget.container_bytes) {
         /* Pages of files can be reclaimed. A tenth is for those in use, the kernel's own, and growth until next time.
          */
-        ProcessMemory memory = limits_process_memory();
-        uint64_t private = memory.resident_bytes - memory.shared_bytes, usable = budget.container_bytes / 10 * 9;
-        uint64_t others = private - MIN(private, gc_heap.resident_bytes);
+        uint64_t owned = process_owned_bytes(limits_process_memory()), usable = budget.container_bytes / 10 * 9;
+        uint64_t others = owned - MIN(owned, gc_heap.resident_bytes);
         limit = MIN(limit, usable - MIN(usable, others));
     }
     budget.limit_bytes = (size_t)MAX(limit, SMALLEST_LIMIT_BYTES);

@@ -7,12 +7,12 @@
 #include "gc/compact.h"
 #include "gc/finalizers.h"
 #include "gc/host.h"
-#include "gc/idle.h"
 #include "gc/limits.h"
 #include "gc/notices.h"
 #include "gc/nursery.h"
 #include "gc/record.h"
 #include "gc/regions.h"
+#include "gc/relief.h"
 #include "gc/roots.h"
 #include "gc/verify.h"
 
@@ -32,6 +32,7 @@ typedef struct {
     PauseKind kind;
     uint64_t pauses_seen; /* another pause since then has met the need */
     size_t coming_bytes;
+    GcPressure pressure;
     bool induced;       /* by the program */
     size_t quiet_bytes; /* begins a quiet stretch, if there is room */
     /* Results. */
@@ -56,6 +57,7 @@ bool gc_start(const GcConfig *config)
     if (!regions_reserve(4 * MAX(limits_physical_bytes(), MIN(config->heap_limit_bytes, UINT64_MAX / 4))))
         return false;
     budget_start(config->heap_limit_bytes);
+    relief_start();
     return true;
 }
 
@@ -194,6 +196,10 @@ static void run_pause(Request *request, int64_t start)
     bool collected_old = collect(kind);
     if (gc_heap.stress)
         verify_heap();
+    if (request->pressure != PRESSURE_NONE) {
+        host_shed_memory(request->pressure);
+        budget_read_limits();
+    }
     note_quiet_stretch(request);
     notices_after_pause(kind >= PAUSE_FULL || kind == PAUSE_BEGIN_CYCLE, collected_old);
     note_pause(kind, start);
@@ -225,15 +231,19 @@ uint64_t collect_pause_count(void)
     return gc_totals.pause_count;
 }
 
-void collect_now(PauseKind kind)
+void collect_now(PauseKind kind, GcPressure pressure)
 {
-    stop_for(&(Request){.kind = kind, .pauses_seen = ANY_PAUSE_COUNT});
+    stop_for(&(Request){.kind = kind, .pauses_seen = ANY_PAUSE_COUNT, .pressure = pressure});
+}
+
+void gc_relieve_pressure(void)
+{
+    collect_now(PAUSE_THOROUGH, PRESSURE_ASKED);
 }
 
 void collect_if_due(size_t size_bytes)
 {
-    if (gc_heap.resident_bytes + size_bytes >= IDLE_HEAP_BYTES)
-        background_start_thread();
+    relief_watch(size_bytes);
     size_t coming = size_bytes >= LARGE_OBJECT_BYTES ? size_bytes : 0;
     bool old_is_due = !collector.quiet && background_phase() == CYCLE_IDLE && budget_old_is_due(coming);
     if (budget_young_left_bytes() > 0 && !old_is_due)
@@ -256,12 +266,13 @@ bool collect_for_shortage(Shortage *shortage)
         return false;
     }
 
-    Request request = {steps[shortage->step], shortage->pauses_seen, .coming_bytes = shortage->size_bytes};
+    bool is_last = shortage->step == COUNT_OF(steps) - 1;
+    Request request = {steps[shortage->step], shortage->pauses_seen, .coming_bytes = shortage->size_bytes,
+                       .pressure = is_last ? PRESSURE_ALLOCATION : PRESSURE_NONE};
     stop_for(&request);
     if (!request.done && gc_totals.pause_count != shortage->pauses_seen)
         return true;
     /* Where the last step makes room, only another thread's being quicker can make the next attempt fail. */
-    bool is_last = shortage->step == COUNT_OF(steps) - 1;
     if (!is_last || !request.has_room || shortage->retries++ == RETRIES)
         shortage->step++;
     return true;
@@ -279,7 +290,10 @@ void gc_collect_with(uint32_t generation, uint32_t flags)
                                                      : PAUSE_FULL;
     if (generation == 1)
         __atomic_fetch_add(&gc_totals.generation_1_requests, 1, __ATOMIC_RELAXED);
-    stop_for(&(Request){.kind = kind, .pauses_seen = ANY_PAUSE_COUNT, .induced = true});
+    stop_for(&(Request){.kind = kind,
+                        .pauses_seen = ANY_PAUSE_COUNT,
+                        .induced = true,
+                        .pressure = kind == PAUSE_THOROUGH ? PRESSURE_ASKED : PRESSURE_NONE});
 }
 
 void gc_collect(UNUSED GcMutator *mutator, uint32_t generation)

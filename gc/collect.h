@@ -17,7 +17,7 @@ typedef enum {
     PAUSE_THOROUGH, /* full, leaving the longest free runs and no free page resident */
 } PauseKind;
 
-void collect_now(PauseKind kind);
+void collect_now(PauseKind kind, GcPressure pressure);
 
 /* Before a mutator takes more memory for an object of `size_bytes`. */
 void collect_if_due(size_t size_bytes);

@@ -10,10 +10,16 @@
 
 #include "vm/base/base.h"
 
+/* The class library expects an object's data one pointer from its start. Where that leaves no room for the sync word,
+ * it is the object's last word instead. */
+#define OBJECT_SYNC_IN_HEADER (UINTPTR_MAX > UINT32_MAX)
+
 /* 8-byte aligned. */
 typedef struct Object {
-    uint32_t type;         /* the address of its type, which begins with a GcShape */
-    _Atomic uint32_t sync; /* lock or hash code: the VM's, and moved with the object */
+    uint32_t type; /* the address of its type, which begins with a GcShape */
+#if OBJECT_SYNC_IN_HEADER
+    _Atomic uint32_t sync; /* through object_sync */
+#endif
 } Object;
 
 /* Arrays and strings. */
@@ -41,12 +47,29 @@ typedef struct {
 /* The start of every type. The other fields are where the class library looks for them. */
 typedef struct {
     uint32_t flags;
-    /* Counts one pointer more than the object has, for CoreCLR's header word. An object takes
-     * align_up(base_size - POINTER_SIZE + length * component size, 8) bytes, and an array's elements begin at
-     * base_size - POINTER_SIZE. */
+    /* Counts one pointer more than the header and the fields take, for CoreCLR's header word. An array's elements
+     * begin at base_size - POINTER_SIZE. */
     uint32_t base_size;
     const GcMap *map; /* if SHAPE_HAS_REFERENCES */
 } GcShape;
+
+/* An object takes align_up(gc_fixed_bytes(shape) + length * component size, 8) bytes. */
+static inline uint32_t gc_fixed_bytes(const GcShape *shape)
+{
+    return shape->base_size - (OBJECT_SYNC_IN_HEADER ? POINTER_SIZE : 0);
+}
+
+/* The lock or hash code: the VM's, and moved with the object. */
+static inline _Atomic uint32_t *object_sync(const Object *object)
+{
+#if OBJECT_SYNC_IN_HEADER
+    return (_Atomic uint32_t *)&object->sync;
+#else
+    const GcShape *shape = (const GcShape *)object->type;
+    uint32_t length = shape->flags & SHAPE_HAS_COMPONENTS ? ((const Sequence *)object)->length : 0;
+    return (_Atomic uint32_t *)align_up((uintptr_t)object + shape->base_size + length * (uint16_t)shape->flags, 8) - 1;
+#endif
+}
 
 /* A thread's part of the heap. Compiled code allocates inline from the buffer, which is already zeroed: it bumps
  * `next`, then stores the type word and any length. It never does so for a type with a finalizer. */
@@ -114,3 +137,21 @@ Object *gc_next_finalizable(void); /* NULL when the queue is empty */
 
 /* A blocking collection of generations 0 to `generation`, numbered as in System.GC. */
 void gc_collect(GcMutator *mutator, uint32_t generation);
+
+/* Why the VM should give up what it can make again: see host_shed_memory. */
+typedef enum {
+    PRESSURE_NONE,
+    PRESSURE_ASKED,      /* by gc_relieve_pressure, or an aggressive GC.Collect */
+    PRESSURE_ALLOCATION, /* one has failed, even after an ordinary full collection */
+    PRESSURE_IDLE,
+    PRESSURE_SYSTEM, /* by GC_LOW_MEMORY_SIGNAL, or pressure-stall information */
+} GcPressure;
+
+#define GC_LOW_MEMORY_SIGNAL (SIGRTMIN + 1)
+
+/* A full collection that ends in host_shed_memory, and gives back all free memory. */
+void gc_relieve_pressure(void);
+
+/* How much host_shed_memory could give up. Once that and the heap come to a few megabytes, the collector watches for
+ * idleness and for the system's pressure. Any thread, in any mode; cheap. */
+void gc_set_sheddable_bytes(size_t size_bytes);

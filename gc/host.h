@@ -33,6 +33,10 @@ void host_fence_threads(void);
  * collection, or NULL if it is dead. For the VM's weak tables, such as inflated locks. */
 void host_update_weak(Object *(*survivor)(Object *object));
 
+/* With the world stopped, at the end of a collection that memory pressure has caused: the time to pitch code. The
+ * caller may be the collector's thread. */
+void host_shed_memory(GcPressure reason);
+
 /* After a collection that left objects for gc_next_finalizable, with the world running again. */
 void host_wake_finalizer(void);
 

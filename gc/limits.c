@@ -8,8 +8,6 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "vm/base/os.h"
-
 enum { FILE_BYTES = 4096, NUMBERS_BYTES = 128 };
 
 /* Version 1 writes "no limit" as a number near 2^63. */
@@ -122,15 +120,31 @@ uint64_t limits_physical_bytes(void)
     return sysinfo(&info) == 0 ? (uint64_t)info.totalram * info.mem_unit : 0;
 }
 
+/* The number after the first `label` in `text`, or 0. */
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
 uint64_t limits_physical_in_use_bytes(void)
 {
-    static const char label[] = "MemAvailable:";
     char text[FILE_BYTES];
-    const char *line = read_text("/proc", "meminfo", text, sizeof(text)) ? strstr(text, label) : NULL;
-    if (!line)
+    if (!read_text("/proc", "meminfo", text, sizeof(text)))
         return 0;
-    uint64_t total = limits_physical_bytes(), available = strtoull(line + strlen(label), NULL, 10) * 1024;
-    return total - MIN(total, available);
+    uint64_t total = limits_physical_bytes();
+    return total - MIN(total, number_after(text, "MemAvailable:") * 1024);
+}
+
+uint64_t limits_stalled_microseconds(const char *root)
+{
+    char text[FILE_BYTES], name[FILE_BYTES + NUMBERS_BYTES];
+    char *line = read_text(root, "proc/self/cgroup", text, sizeof(text)) ? strstr(text, "0::/") : NULL;
+    if (line)
+        snprintf(name, sizeof(name), "sys/fs/cgroup%s/memory.pressure", strsep(&line, "\n") + strlen("0::"));
+    bool found = (line && read_text(root, name, text, sizeof(text))) ||
+                 read_text(root, "proc/pressure/memory", text, sizeof(text));
+    return found ? number_after(text, "total=") : 0;
 }
 
 uint64_t limits_address_space_left_bytes(void)
@@ -144,12 +158,14 @@ uint64_t limits_address_space_left_bytes(void)
 
 ProcessMemory limits_process_memory(void)
 {
-    char text[NUMBERS_BYTES], *next = text;
-    ProcessMemory memory = {0};
-    if (read_text("/proc/self", "statm", text, sizeof(text))) {
-        memory.mapped_bytes = strtoull(next, &next, 10) * os_page_size();
-        memory.resident_bytes = strtoull(next, &next, 10) * os_page_size();
-        memory.shared_bytes = strtoull(next, &next, 10) * os_page_size();
-    }
-    return memory;
+    char text[FILE_BYTES];
+    if (!read_text("/proc/self", "status", text, sizeof(text)))
+        return (ProcessMemory){0};
+    return (ProcessMemory){
+        .mapped_bytes = number_after(text, "\nVmSize:") * 1024,
+        .peak_resident_bytes = number_after(text, "\nVmHWM:") * 1024,
+        .anonymous_bytes = number_after(text, "\nRssAnon:") * 1024,
+        .file_bytes = number_after(text, "\nRssFile:") * 1024,
+        .shared_bytes = number_after(text, "\nRssShmem:") * 1024,
+    };
 }

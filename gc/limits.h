@@ -18,10 +18,20 @@ uint64_t limits_physical_in_use_bytes(void); /* by the whole machine, without wh
 /* What RLIMIT_AS leaves to map; UINT64_MAX where there is no limit. */
 uint64_t limits_address_space_left_bytes(void);
 
+/* For how long tasks have waited for memory, in all: those of the process's control group if the kernel tells that,
+ * otherwise those of the machine. 0 where it tells neither. */
+uint64_t limits_stalled_microseconds(const char *root);
+
 typedef struct {
-    uint64_t mapped_bytes, resident_bytes;
-    uint64_t shared_bytes; /* the resident pages that belong to files or to shared memory */
+    uint64_t mapped_bytes, peak_resident_bytes;
+    uint64_t anonymous_bytes, file_bytes, shared_bytes; /* resident, by what backs them */
 } ProcessMemory;
 
 /* Zeros where /proc is not mounted. */
 ProcessMemory limits_process_memory(void);
+
+/* What the system cannot take back from the process. */
+static inline uint64_t process_owned_bytes(ProcessMemory memory)
+{
+    return memory.anonymous_bytes + memory.shared_bytes;
+}

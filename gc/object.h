@@ -17,7 +17,7 @@ static inline uint32_t shape_component_bytes(const GcShape *shape)
 
 static inline uint64_t shape_object_bytes(const GcShape *shape, uint32_t length)
 {
-    uint64_t size = shape->base_size - POINTER_SIZE;
+    uint64_t size = gc_fixed_bytes(shape);
     if (shape->flags & SHAPE_HAS_COMPONENTS)
         size += (uint64_t)length * shape_component_bytes(shape);
     else if (UNLIKELY(shape->flags & SHAPE_HAS_FINALIZER))

@@ -82,7 +82,7 @@ static void describe_system(MemoryInfo *info, bool with_load)
     info->available_bytes = gc_available_bytes();
     info->high_load_threshold_bytes = (contained ? container : machine) / 10 * 9;
     if (with_load)
-        info->load_bytes = contained ? limits_process_memory().resident_bytes : limits_physical_in_use_bytes();
+        info->load_bytes = contained ? process_owned_bytes(limits_process_memory()) : limits_physical_in_use_bytes();
 }
 
 /* `kind` is a GCKind: any, or else one more than a GcCollectionKind. */

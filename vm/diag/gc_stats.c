@@ -2,11 +2,10 @@
 
 #include <inttypes.h>
 #include <jansson.h>
-#include <stdlib.h>
 
+#include "gc/limits.h"
 #include "gc/stats.h"
 #include "vm/base/arena.h"
-#include "vm/base/os.h"
 #include "vm/runtime/options.h"
 
 typedef enum { UNIT_COUNT, UNIT_BYTES, UNIT_NANOSECONDS } Unit;
@@ -17,34 +16,6 @@ typedef struct {
     Unit unit;
     uint64_t value;
 } Figure;
-
-/* The resident memory of the process, by what backs it. */
-typedef struct {
-    uint64_t peak, anonymous, files, shared;
-} Resident;
-
-static Resident read_resident(void)
-{
-    Resident resident = {0};
-    const struct {
-        const char *label;
-        uint64_t *bytes;
-    } wanted[] = {
-        {"VmHWM:", &resident.peak},
-        {"RssAnon:", &resident.anonymous},
-        {"RssFile:", &resident.files},
-        {"RssShmem:", &resident.shared},
-    };
-    FILE *status = fopen("/proc/self/status", "re");
-    if (!status)
-        return resident;
-    for (char line[256]; fgets(line, sizeof(line), status);)
-        for (size_t i = 0; i < COUNT_OF(wanted); i++)
-            if (strncmp(line, wanted[i].label, strlen(wanted[i].label)) == 0)
-                *wanted[i].bytes = strtoull(line + strlen(wanted[i].label), NULL, 10) * 1024;
-    fclose(status);
-    return resident;
-}
 
 static void print_figures(const char *title, const Figure *figures, size_t count)
 {
@@ -94,17 +65,17 @@ void gc_stats_report(void)
     };
 
     /* The code cache is the only shared memory that clivm maps. */
-    Resident resident = read_resident();
+    ProcessMemory process = limits_process_memory();
     uint64_t heap = gc_resident_bytes(), types = permanent_used_bytes(), scratch = arena_held_bytes();
     const Figure memory[] = {
         {"heap_bytes", "heap", UNIT_BYTES, heap},
-        {"code_bytes", "code, in both its mappings", UNIT_BYTES, resident.shared},
+        {"code_bytes", "code, in both its mappings", UNIT_BYTES, process.shared_bytes},
         {"types_bytes", "types, methods and statics", UNIT_BYTES, types},
-        {"mapped_files_bytes", "mapped files", UNIT_BYTES, resident.files},
+        {"mapped_files_bytes", "mapped files", UNIT_BYTES, process.file_bytes},
         {"compiler_scratch_bytes", "compiler scratch", UNIT_BYTES, scratch},
         {"other_bytes", "stacks, tables and libraries", UNIT_BYTES,
-         resident.anonymous - MIN(resident.anonymous, heap + types + scratch)},
-        {"peak_bytes", "peak of the process", UNIT_BYTES, resident.peak},
+         process.anonymous_bytes - MIN(process.anonymous_bytes, heap + types + scratch)},
+        {"peak_bytes", "peak of the process", UNIT_BYTES, process.peak_resident_bytes},
     };
 
     if (options.gc_stats == REPORT_TEXT) {

@@ -6,7 +6,7 @@ Object *object_new_frozen(Type *type, uint32_t length)
 {
     bool has_components = type->shape.flags & SHAPE_HAS_COMPONENTS;
     size_t component_bytes = has_components ? (uint16_t)type->shape.flags : 0;
-    Object *object = permanent_alloc(type->shape.base_size - POINTER_SIZE + length * component_bytes);
+    Object *object = permanent_alloc(gc_fixed_bytes(&type->shape) + length * component_bytes);
     object->type = (uint32_t)(uintptr_t)type;
     if (has_components)
         ((Sequence *)object)->length = length;

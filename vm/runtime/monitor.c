@@ -105,7 +105,7 @@ static Monitor *monitor_new(Object *object)
 
 static Monitor *inflate(Object *object)
 {
-    uint32_t word = object->sync;
+    uint32_t word = *object_sync(object);
     if (tag_of(word) == TAG_INFLATED)
         return monitor_at(word);
     KEEP_ERRNO;
@@ -119,7 +119,8 @@ static Monitor *inflate(Object *object)
         monitor->owner = thin ? word & THIN_OWNER_MASK : 0;
         monitor->extra_entries = thin ? word >> THREAD_ID_BITS : 0;
         monitor->hash = thin ? 0 : word & PAYLOAD_MASK;
-    } while (!atomic_compare_exchange_weak(&object->sync, &word, (uint32_t)TAG_INFLATED << TAG_SHIFT | monitor->index));
+    } while (!atomic_compare_exchange_weak(object_sync(object), &word,
+                                           (uint32_t)TAG_INFLATED << TAG_SHIFT | monitor->index));
     return monitor;
 }
 
@@ -132,7 +133,7 @@ void monitor_deflate_idle(void)
             continue;
         }
         if (monitor->object)
-            monitor->object->sync = monitor->hash ? TAG_HASH << TAG_SHIFT | monitor->hash : 0;
+            *object_sync(monitor->object) = monitor->hash ? TAG_HASH << TAG_SHIFT | monitor->hash : 0;
         *link = monitor->next;
         monitor->next = monitors.free;
         monitors.free = monitor;
@@ -267,19 +268,19 @@ static ParkResult contend(Monitor *monitor, Deadline deadline, bool interruptibl
 
 bool monitor_try_enter(Object *object)
 {
-    uint32_t word = atomic_load_explicit(&object->sync, memory_order_acquire), id = own_id();
+    uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire), id = own_id();
     if (LIKELY(word == 0))
-        return atomic_compare_exchange_strong(&object->sync, &word, id);
+        return atomic_compare_exchange_strong(object_sync(object), &word, id);
     if (tag_of(word) == TAG_INFLATED)
         return try_own(monitor_at(word));
     return tag_of(word + THIN_ENTRY) == TAG_THIN && (word & THIN_OWNER_MASK) == id &&
-           atomic_compare_exchange_strong(&object->sync, &word, word + THIN_ENTRY);
+           atomic_compare_exchange_strong(object_sync(object), &word, word + THIN_ENTRY);
 }
 
 bool monitor_enter(Object *object, int32_t timeout_milliseconds)
 {
     KEEP_ERRNO;
-    if (tag_of(object->sync) == TAG_HASH || monitor_is_entered(object))
+    if (tag_of(*object_sync(object)) == TAG_HASH || monitor_is_entered(object))
         inflate(object);
     for (uint32_t round = 0;; round++) {
         if (monitor_try_enter(object))
@@ -300,11 +301,11 @@ bool monitor_enter(Object *object, int32_t timeout_milliseconds)
 
 bool monitor_exit(Object *object)
 {
-    uint32_t word = atomic_load_explicit(&object->sync, memory_order_acquire), id = own_id();
+    uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire), id = own_id();
     while (tag_of(word) == TAG_THIN) {
         if ((word & THIN_OWNER_MASK) != id)
             return false;
-        if (LIKELY(atomic_compare_exchange_weak(&object->sync, &word, word == id ? 0 : word - THIN_ENTRY)))
+        if (LIKELY(atomic_compare_exchange_weak(object_sync(object), &word, word == id ? 0 : word - THIN_ENTRY)))
             return true;
     }
     if (tag_of(word) != TAG_INFLATED || monitor_at(word)->owner != id)
@@ -319,7 +320,7 @@ bool monitor_exit(Object *object)
 
 bool monitor_is_entered(Object *object)
 {
-    uint32_t word = object->sync;
+    uint32_t word = *object_sync(object);
     if (tag_of(word) == TAG_INFLATED)
         return monitor_at(word)->owner == own_id();
     return tag_of(word) == TAG_THIN && (word & THIN_OWNER_MASK) == own_id();
@@ -351,7 +352,7 @@ bool monitor_wait(Object *object, int32_t timeout_milliseconds)
 /* A pulsed thread could not take the lock yet, so it changes queues without waking. */
 void monitor_pulse(Object *object, bool all)
 {
-    uint32_t word = object->sync;
+    uint32_t word = *object_sync(object);
     if (tag_of(word) != TAG_INFLATED)
         return;
     Monitor *monitor = monitor_at(word);
@@ -386,10 +387,10 @@ static uint32_t next_hash(void)
 
 int32_t object_hash_code(Object *object)
 {
-    uint32_t word = atomic_load_explicit(&object->sync, memory_order_acquire);
+    uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire);
     if (word == 0) {
         uint32_t hash = next_hash();
-        if (atomic_compare_exchange_strong(&object->sync, &word, TAG_HASH << TAG_SHIFT | hash))
+        if (atomic_compare_exchange_strong(object_sync(object), &word, TAG_HASH << TAG_SHIFT | hash))
             return (int32_t)hash;
     }
     if (tag_of(word) == TAG_HASH)

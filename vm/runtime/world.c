@@ -2,6 +2,7 @@
 #include "vm/runtime/world.h"
 
 #include <linux/membarrier.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -160,6 +161,11 @@ void host_visit_roots(RootVisitor *visitor)
         thread_visit_roots(thread, visitor);
         stack_visit_roots(thread, visitor);
     }
+}
+
+void host_shed_memory(UNUSED GcPressure reason)
+{
+    malloc_trim(0);
 }
 
 void host_fence_threads(void)

@@ -1,5 +1,6 @@
 /* What each kind of collection keeps, moves, clears and counts. */
 #include "gc/background.h"
+#include "gc/object.h"
 #include "test/unit/gc/host.h"
 
 /* The looped tests run once for each. */
@@ -130,7 +131,7 @@ static void fragment_heap(uint32_t count, uint32_t keep_one_in)
     self->roots[0] = allocate(&references_shape, count);
     for (uint32_t i = 0; i < count; i++) {
         Object *object = allocate(&bytes_shape, 1000);
-        object->sync = i;
+        *object_sync(object) = i;
         store(&references_of(self->roots[0])[i], object);
     }
     collect_by(BY_FULL);
@@ -153,7 +154,7 @@ START_TEST(sparse_regions_are_emptied_around_a_pin)
     ck_assert_uint_lt(gc_stats()->latest[gc_stats()->latest_kind].after[SPACE_OLD].size_bytes, 2 * MB);
     ck_assert_ptr_eq(references_of(self->roots[0])[COUNT / 2], pinned);
     for (uint32_t i = 0; i < COUNT; i += KEEP_ONE_IN)
-        ck_assert_uint_eq(references_of(self->roots[0])[i]->sync, i);
+        ck_assert_uint_eq(*object_sync(references_of(self->roots[0])[i]), i);
 }
 END_TEST
 
@@ -177,8 +178,8 @@ START_TEST(the_counters_are_exact)
     for (uint32_t i = 0; i < COUNT; i++)
         self->roots[0] = new_node(&node_shape, i);
     self->roots[1] = allocate(&bytes_shape, MB);
-    uint64_t live_bytes = sizeof(Node) + sizeof(Vector) + MB;
-    ck_assert_uint_eq(gc_allocated_bytes(), live_bytes + (COUNT - 1) * sizeof(Node));
+    uint64_t node_bytes = object_bytes(self->roots[0]), live_bytes = node_bytes + object_bytes(self->roots[1]);
+    ck_assert_uint_eq(gc_allocated_bytes(), live_bytes + (COUNT - 1) * node_bytes);
     ck_assert_uint_eq(gc_allocated_bytes_of(&self->mutator), gc_allocated_bytes());
     ck_assert_int_eq(gc_generation_of(self->roots[0]), 0);
     collect_by(BY_FULL);
@@ -198,7 +199,7 @@ START_TEST(a_quiet_stretch_has_no_pause_until_it_is_exceeded)
         ck_assert_int_eq(gc_begin_quiet_stretch(20 * MB, true), QUIET_BEGUN);
         ck_assert_int_eq(gc_begin_quiet_stretch(MB, true), QUIET_ALREADY);
         uint64_t pauses = gc_stats()->pause_count;
-        for (uint32_t i = 0; i < megabytes * MB / sizeof(Node); i++)
+        for (uint32_t i = 0; i < megabytes * MB / shape_object_bytes(&node_shape, 0); i++)
             new_node(&node_shape, i);
         ck_assert_int_eq(gc_stats()->pause_count > pauses, megabytes > 20);
         ck_assert_int_eq(gc_end_quiet_stretch(), megabytes > 20 ? QUIET_EXCEEDED : QUIET_ENDED);

@@ -70,6 +70,7 @@ static struct {
     _Atomic uint32_t stoppers;
     TestThread threads[MAX_THREADS];
     _Atomic uint32_t thread_count;
+    _Atomic uint32_t shed_counts[PRESSURE_SYSTEM + 1];
 } world = {.running = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
 
 static __thread TestThread *self;
@@ -137,6 +138,11 @@ void host_update_weak(Object *(*survivor)(Object *object))
     for (TestThread *thread = world.threads; thread < world.threads + world.thread_count; thread++)
         if (thread->watched)
             thread->watched = survivor(thread->watched);
+}
+
+void host_shed_memory(GcPressure reason)
+{
+    world.shed_counts[reason]++;
 }
 
 void host_wake_finalizer(void)

@@ -3,6 +3,7 @@
 
 #include <ftw.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -88,11 +89,12 @@ static size_t exhaust(uint32_t block_bytes)
 {
     uint32_t length = block_bytes / POINTER_SIZE, count = 0;
     for (Object *block; (block = allocate(&references_shape, length)); self->roots[0] = block) {
-        block->sync = count++;
+        *object_sync(block) = count++;
         store(&references_of(block)[length - 1], self->roots[0]);
     }
     uint32_t left = count;
-    for (Object *block = self->roots[0]; block && block->sync == left - 1; block = references_of(block)[length - 1])
+    for (Object *block = self->roots[0]; block && *object_sync(block) == left - 1;
+         block = references_of(block)[length - 1])
         left--;
     ck_assert_uint_eq(left, 0);
     self->roots[0] = NULL;
@@ -116,6 +118,7 @@ START_TEST(the_users_limit_holds)
     expect_capacity(26 * MB, 32 * MB);
     ck_assert_uint_le(gc_stats()->peak_resident_bytes, 33 * MB);
     ck_assert_uint_eq(gc_available_bytes(), 32 * MB);
+    ck_assert_uint_gt(world.shed_counts[PRESSURE_ALLOCATION], 0);
 }
 END_TEST
 
@@ -132,8 +135,7 @@ START_TEST(the_containers_limit_holds)
 {
     /* The rest of the process counts too. */
     char text[32];
-    ProcessMemory memory = limits_process_memory();
-    snprintf(text, sizeof(text), "%ju\n", (uintmax_t)(64 * MB + memory.resident_bytes - memory.shared_bytes));
+    snprintf(text, sizeof(text), "%ju\n", (uintmax_t)(64 * MB + process_owned_bytes(limits_process_memory())));
     write_file("proc/self/cgroup", "0::/\n");
     write_file("sys/fs/cgroup/memory.max", text);
     start_heap((GcConfig){.system_root = root, .background = _i});
@@ -180,21 +182,62 @@ START_TEST(a_collection_gives_memory_back)
 {
     start_heap((GcConfig){0});
     make_and_drop_heap();
-    uint64_t before = limits_process_memory().resident_bytes;
+    uint64_t before = limits_process_memory().anonymous_bytes;
     gc_collect_with(GC_MAX_GENERATION, GC_COLLECT_GIVE_BACK);
     ck_assert_uint_eq(gc_resident_bytes(), 0);
-    ck_assert_uint_le(limits_process_memory().resident_bytes, before - 60 * MB);
+    ck_assert_uint_le(limits_process_memory().anonymous_bytes, before - 60 * MB);
 }
 END_TEST
 
 START_TEST(an_idle_program_gives_memory_back)
 {
-    start_heap((GcConfig){.background = _i});
+    start_heap((GcConfig){.background = _i, .system_root = root});
     make_and_drop_heap();
     host_begin_blocking();
     while (gc_resident_bytes() > MB)
         usleep(50000);
     ck_assert_uint_ge(gc_stats()->given_back_bytes, 63 * MB);
+    ck_assert_uint_eq(world.shed_counts[PRESSURE_IDLE], 1);
+}
+END_TEST
+
+/* The thread keeps busy, so that idleness is not what does it. */
+static void expect_relief(void (*press)(void))
+{
+    start_heap((GcConfig){.background = true, .system_root = root});
+    make_and_drop_heap();
+    host_begin_blocking();
+    while (world.shed_counts[PRESSURE_SYSTEM] == 0 || gc_resident_bytes() > MB)
+        press();
+    ck_assert_uint_eq(world.shed_counts[PRESSURE_IDLE], 0);
+}
+
+static void send_signal(void)
+{
+    raise(GC_LOW_MEMORY_SIGNAL);
+}
+
+START_TEST(the_low_memory_signal_gives_memory_back)
+{
+    expect_relief(send_signal);
+}
+END_TEST
+
+static void report_stall(void)
+{
+    static uint64_t total;
+    char text[100], from[PATH_MAX], to[PATH_MAX];
+    snprintf(text, sizeof(text), "some avg10=0.00 total=%ju\nfull avg10=0.00 total=0\n", (uintmax_t)(total += 100000));
+    snprintf(from, sizeof(from), "%s/sys/fs/cgroup/a/next", root);
+    snprintf(to, sizeof(to), "%s/sys/fs/cgroup/a/memory.pressure", root);
+    write_file(from + strlen(root) + 1, text);
+    rename(from, to);
+}
+
+START_TEST(stalls_for_memory_give_memory_back)
+{
+    write_file("proc/self/cgroup", "0::/a\n");
+    expect_relief(report_stall);
 }
 END_TEST
 
@@ -212,5 +255,7 @@ int main(void)
 #endif
     tcase_add_test(cases, a_collection_gives_memory_back);
     tcase_add_loop_test(cases, an_idle_program_gives_memory_back, false, true + 1);
+    tcase_add_test(cases, the_low_memory_signal_gives_memory_back);
+    tcase_add_test(cases, stalls_for_memory_give_memory_back);
     return run_suite("gc/limits", cases);
 }

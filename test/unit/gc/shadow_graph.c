@@ -10,7 +10,7 @@
 
 enum { HANDLE_COUNT = 16, STATIC_COUNT = 8, TABLE_LENGTH = 12000, CHECK_EVERY = 10000, GRAPH_DIFFERS = 42 };
 
-/* An object's id is in its `sync` word. 0 stands for null. */
+/* An object's id is in its sync word. 0 stands for null. */
 typedef uint32_t Id;
 
 typedef struct {
@@ -69,7 +69,7 @@ static uint32_t pick(Mutator *m, uint32_t bound)
 
 static Id id_of(const Object *object)
 {
-    return object ? object->sync : 0;
+    return object ? *object_sync(object) : 0;
 }
 
 static uint32_t edge_count(const Shadow *shadow)
@@ -178,8 +178,8 @@ static uint32_t pick_root(Mutator *m)
 static Object *make(Mutator *m, const GcShape *shape, uint32_t length, GcAllocFlags flags)
 {
     Object *object = gc_allocate(&self->mutator, shape, length, flags);
-    EXPECT(object && object->sync == 0);
-    object->sync = ++m->count;
+    EXPECT(object && *object_sync(object) == 0);
+    *object_sync(object) = ++m->count;
     Shadow *shadow = &m->shadows[m->count];
     *shadow = (Shadow){shape, length, .fixed_address = flags & GC_ALLOC_PINNED ? object : NULL};
     shadow->edges = edge_count(shadow) ? calloc(edge_count(shadow), sizeof(Id)) : NULL;
@@ -428,6 +428,7 @@ START_TEST(a_missing_barrier_is_caught)
 {
     difference_is_expected = true;
     signal(SIGABRT, on_abort);
+    signal(SIGSEGV, on_abort);
     ck_assert(freopen("/dev/null", "w", stderr));
     run_mutators((GcConfig){.stress = true}, 1, 20000, _i, BARRIER_NONE);
 }

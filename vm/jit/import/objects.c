@@ -7,7 +7,7 @@ Value objects_new(Importer *im, Type *type)
     if (!im->jit->optimizing || type->shape.flags & SHAPE_HAS_FINALIZER)
         return import_exact(build_helper(im, HELPER_NEW_OBJECT, IR_REF, 1, &type_address), type);
     Ins *object = build(im, IR_NEW_OBJECT, IR_REF, 1, &type_address);
-    object->size = (uint32_t)align_up(type->shape.base_size - POINTER_SIZE, 8);
+    object->size = (uint32_t)align_up(gc_fixed_bytes(&type->shape), 8);
     return import_exact(object, type);
 }
 
