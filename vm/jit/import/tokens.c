@@ -1,5 +1,6 @@
 /* vm/jit/import/tokens.c - resolves an instruction's token, and says what happens when that fails. */
 #include "vm/jit/import/importer.h"
+#include "vm/types/access.h"
 
 void import_invalid(Importer *im, const char *reason)
 {
@@ -47,7 +48,7 @@ static Type *named_type(Importer *im)
     if (im->body.synthetic)
         return require_kind(im, resolve_synthetic(im).type);
     Type *type = type_from_token(im->module, operand_token(im), &im->context, im->err);
-    import_require(im, type);
+    import_require(im, type && access_check_type(im->method, type, im->err));
     return type;
 }
 
@@ -74,7 +75,7 @@ Method *import_callee(Importer *im)
     if (im->body.synthetic)
         return require_kind(im, resolve_synthetic(im).method);
     Method *method = method_from_token(im->module, operand_token(im), &im->context, im->err);
-    import_require(im, method);
+    import_require(im, method && access_check_method(im->method, method, im->err));
     return method;
 }
 
@@ -82,7 +83,7 @@ Field *import_field(Importer *im)
 {
     Field *field = im->body.synthetic ? require_kind(im, resolve_synthetic(im).field)
                                       : field_from_token(im->module, operand_token(im), &im->context, im->err);
-    import_require(im, field && field_load(field, im->err));
+    import_require(im, field && field_load(field, im->err) && access_check_field(im->method, field, im->err));
     return field;
 }
 
