@@ -92,6 +92,13 @@ void block_keep_successor(Block *block, Block *kept);
 void block_retarget(Block *block, const Block *from, Block *to);
 Ins *block_first_after_phis(const Block *block); /* and after PARAMs */
 
+/* Where a block that ends with a SWITCH goes for `selector`, or NULL if that is not a constant. */
+static inline Block *switch_target(const Block *block, const Ins *selector)
+{
+    return selector->op == IR_CONST ? block->successors[MIN((uint32_t)selector->value, block->successor_count - 1)]
+                                    : NULL;
+}
+
 enum { NO_EDGE = -1 };
 int32_t edge_index(const Block *from, const Block *to);
 /* Adds a predecessor that gives the phis what the one at index `like` does. */

@@ -37,8 +37,6 @@ void verify_graph(Jit *jit, const char *after_pass);
 bool simplify_instruction(Jit *jit, Ins *ins);
 /* Restores the invariants after that. */
 void simplify_finish(Jit *jit);
-/* The successor that a BRANCH or SWITCH takes if its first operands are `a` and `b`, or NULL if that is not known. */
-Block *simplify_choose_successor(const Block *block, const Ins *a, const Ins *b);
 
 /* Signed bounds that an integer has wherever it is used. */
 typedef struct {

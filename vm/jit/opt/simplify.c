@@ -327,11 +327,12 @@ static bool simplify_test(Jit *jit, Ins *ins)
     return false;
 }
 
-Block *simplify_choose_successor(const Block *block, const Ins *a, const Ins *b)
+static Block *successor_taken(const Block *block)
 {
-    if (block->last->op == IR_SWITCH)
-        return a->op == IR_CONST ? block->successors[MIN((uint32_t)a->value, block->successor_count - 1)] : NULL;
-    int32_t outcome = range_decide(block->last->condition, a, b);
+    const Ins *test = block->last;
+    if (test->op == IR_SWITCH)
+        return switch_target(block, test->args[0]);
+    int32_t outcome = range_decide(test->condition, test->args[0], test->args[1]);
     return outcome < 0 ? NULL : block->successors[!outcome];
 }
 
@@ -339,7 +340,7 @@ static Ins *simplify_branch(Jit *jit, Ins *ins)
 {
     if (ins->op == IR_BRANCH && simplify_test(jit, ins))
         return ins;
-    Block *taken = simplify_choose_successor(ins->block, ins->args[0], ins->args[ins->arg_count - 1]);
+    Block *taken = successor_taken(ins->block);
     if (taken)
         block_keep_successor(ins->block, taken);
     return taken ? ins : NULL;

@@ -1,15 +1,14 @@
 /* vm/jit/opt/thread_jumps.c - where the way into a block decides a later branch, gives that way its own copy of the
  * code between, without the branch.
  *
- * This undoes the merges that inlining makes of `return true` and `return false`, and those of a finally block, which
- * is shared by every way out of its try. */
+ * This undoes the merges that inlining makes of `return true` and `return false`, and those of a short finally block,
+ * which is shared by every way out of its try. */
 #include "vm/jit/opt/duplicate.h"
 #include "vm/jit/opt/passes.h"
 
 enum {
     MAX_COST = 12,
-    MAX_COST_FROM_LANDING = 400, /* the copy is rare, and keeps the variables that are live later out of memory */
-    MAX_REGION_BLOCKS = 64,
+    MAX_REGION_BLOCKS = 8,
     MAX_DOMINATORS_ASKED = 6,
 };
 
@@ -19,11 +18,11 @@ typedef struct {
     BlockList region;
 } Threader;
 
-static const Ins *through_copies(const Ins *value)
+/* Anywhere but in its own block, a phi may stand for one of its copies. */
+static const Ins *at_end_of(const Block *block, const Ins *value)
 {
-    while (value->op == IR_PHI && value->arg_count == 1 && value->args[0]->op == IR_CONST)
-        value = value->args[0];
-    return value;
+    bool is_copy = value->op == IR_PHI && value->block == block && value->arg_count == 1;
+    return is_copy && value->args[0]->op == IR_CONST ? value->args[0] : value;
 }
 
 /* What `value` is after the edge into `head`, or NULL if it is computed later than that. */
@@ -31,7 +30,7 @@ static const Ins *value_on_edge(const Threader *threader, const Ins *value, int3
 {
     const Block *head = threader->region.items[0];
     if (value->block == head && value->op == IR_PHI)
-        return through_copies(value->args[edge]);
+        return at_end_of(head->predecessors.items[edge], value->args[edge]);
     FOR_EACH_BLOCK (block, threader->region)
         if (value->block == block)
             return NULL;
@@ -65,10 +64,12 @@ static Block *choose_successor(const Threader *threader, const Block *tested, co
     const Ins *b = value_on_edge(threader, test->args[test->arg_count - 1], edge);
     if (!a || !b)
         return NULL;
-    Block *taken = simplify_choose_successor(tested, a, b);
-    if (taken || test->op != IR_BRANCH)
-        return taken;
-    int32_t outcome = earlier_outcome(from, head, test->condition, a, b);
+    if (test->op == IR_SWITCH)
+        return switch_target(tested, a);
+    /* Not by ranges, which follow operands that may stand for copies. */
+    int32_t outcome = ir_decide(test->condition, a, b);
+    if (outcome < 0)
+        outcome = earlier_outcome(from, head, test->condition, a, b);
     return outcome < 0 ? NULL : tested->successors[!outcome];
 }
 
@@ -108,7 +109,7 @@ static void thread_into(Threader *threader, Block *head, Block *tested)
     uint32_t cost = gather_region(threader, head, tested);
     for (uint32_t i = head->predecessors.count; i-- && head->predecessors.count > 1;) {
         Block *from = head->predecessors.items[i];
-        if (cost > (from->is_landing ? MAX_COST_FROM_LANDING : MAX_COST) || threader->budget < (int32_t)cost)
+        if (cost > MAX_COST || threader->budget < (int32_t)cost)
             continue;
         Block *taken = choose_successor(threader, tested, from);
         if (!taken)
