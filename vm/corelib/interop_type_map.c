@@ -108,4 +108,54 @@ static void process_attributes(QCallModule assembly, QCallType group, AddEntry *
     arena_free(&search.arena);
 }
 
-IMPORTS(type_map, {"TypeMapLazyDictionary_ProcessAttributes", process_attributes, 5, 0});
+/* The proxy map finds a type by this hash, which the class library also computes from the type's name. */
+
+#define HASH_METHOD(name, param_count) CORELIB_METHOD("Internal", "VersionResilientHashCode", name, param_count)
+
+/* Yields 0 once an exception is pending. */
+static uint32_t combine(Method *method, uintptr_t first, uintptr_t second)
+{
+    uintptr_t hash = 0;
+    if (!exception_is_pending())
+        call_words(method, &hash, (uintptr_t[]){first, second});
+    return (uint32_t)hash;
+}
+
+static uint32_t hash_of_name(const char *name)
+{
+    Method *hash = HASH_METHOD("NameHashCode", 1);
+    return exception_is_pending() ? 0 : combine(hash, (uintptr_t)string_from_utf8(name), 0);
+}
+
+static uint32_t stir(uint32_t hash, uint32_t bits)
+{
+    return hash + (hash << bits | hash >> (32 - bits));
+}
+
+static uint32_t hash_of_type(const Type *type)
+{
+    if (type_is_array(type))
+        return combine(HASH_METHOD("ArrayTypeHashCode", 2), hash_of_type(type->element), MAX(type->rank, 1));
+    if (type->element_type == ELEMENT_TYPE_PTR)
+        return combine(HASH_METHOD("PointerTypeHashCode", 1), hash_of_type(type->element), 0);
+    if (type->element_type == ELEMENT_TYPE_BYREF)
+        return combine(HASH_METHOD("ByrefTypeHashCode", 1), hash_of_type(type->element), 0);
+    if (type->definition != type) {
+        uint32_t hash = hash_of_type(type->definition);
+        for (uint32_t i = 0; i < type->args->count; i++)
+            hash = stir(hash, 13) ^ hash_of_type(type->args->items[i]);
+        return stir(hash, 15);
+    }
+    const Type *enclosing = type_enclosing(type);
+    uint32_t hash = hash_of_name(type_name(type));
+    return enclosing ? combine(HASH_METHOD("NestedTypeHashCode", 2), hash_of_type(enclosing), hash)
+                     : hash ^ hash_of_name(type_namespace(type));
+}
+
+static uint32_t type_hash_code(QCallType type)
+{
+    return hash_of_type(type_from_handle(type.handle));
+}
+
+IMPORTS(type_map, {"TypeMapLazyDictionary_ProcessAttributes", process_attributes, 5, 0},
+        {"VersionResilientHashCode_TypeHashCode", type_hash_code, 1, 0});

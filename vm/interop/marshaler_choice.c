@@ -227,7 +227,8 @@ static const Marshaler *choose_struct(Type *type, const MarshalSpec *spec, Error
         return refuse(err, "Structures marked with [StructLayout(LayoutKind.Auto)] cannot be marshaled.");
 
     const Marshaler *layout = marshaler_of_layout(type, spec->depth, err);
-    if (layout && type->args && spec->place != PLACE_FIELD && !marshaler_is_blittable(layout))
+    bool blittable = layout && marshaler_is_blittable(layout);
+    if (type->args && spec->place != PLACE_FIELD && !blittable && (layout || err->kind == ERR_TYPE_LOAD))
         return refuse(err, "Non-blittable generic types cannot be marshaled.");
     return layout;
 }
