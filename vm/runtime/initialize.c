@@ -121,11 +121,22 @@ static bool is_marked(const Type *type)
     return atomic_load_explicit(&type->initialized, memory_order_acquire);
 }
 
+/* The type whose constructor is the module's initializer, if that has yet to finish and `type` must wait for it. */
+static Type *pending_module_type(const Type *type)
+{
+    if (type->module == corelib || type->token == GLOBAL_TYPE_TOKEN ||
+        metadata_list(type->module->image, GLOBAL_TYPE_TOKEN, LIST_METHODS).count == 0)
+        return NULL;
+    Error err;
+    Type *global = type_from_token(type->module, GLOBAL_TYPE_TOKEN, NULL, &err);
+    return global && !is_marked(global) && type_static_constructor(global) ? global : NULL;
+}
+
 bool type_is_initialized(Type *type)
 {
     if (is_marked(type))
         return true;
-    if (type_static_constructor(type))
+    if (type_static_constructor(type) || pending_module_type(type))
         return false;
     atomic_store_explicit(&type->initialized, 1, memory_order_release);
     return true;
@@ -136,9 +147,14 @@ bool type_initialize(Type *type)
     if (is_marked(type))
         return true;
     KEEP_ERRNO;
+    Type *global = pending_module_type(type);
+    if (global && !type_initialize(global))
+        return false;
     Method *constructor = type_static_constructor(type);
-    if (!constructor)
-        return type_is_initialized(type);
+    if (!constructor) {
+        type_is_initialized(type);
+        return true;
+    }
 
     lock_acquire(&initializations.lock);
     Initialization *initialization = find(type);

@@ -33,22 +33,52 @@ static bool may_name(const Module *module, Token reference, Member method, const
     return string_equals(metadata_string(module->image, reference, MEMBER_REF_NAME), name);
 }
 
-/* The body that one of `type`'s MethodImpl rows gives to `declaration`. */
-static Match find_explicit(Type *type, Member declaration, Member *body, Error *err)
+/* The body that one of `type`'s MethodImpl rows gives to `declaration`. Sets `*several` if more than one does. */
+static Match scan_explicit(Type *type, Member declaration, Member *body, bool *several, Error *err)
 {
+    Match match = MATCH_NO;
     const char *name = member_name(declaration);
     TokenList rows = type_rows(type, LIST_METHOD_IMPLS);
-    for (uint32_t i = 0; i < rows.count; i++) {
+    for (uint32_t i = 0; i < rows.count && (match == MATCH_NO || type->args); i++) {
         Token row = token_list_at(rows, i);
         Member named;
         if (!may_name(type->module, metadata_token(type_image(type), row, METHOD_IMPL_DECLARATION), declaration, name))
             continue;
         if (!method_impl_read(type, row, METHOD_IMPL_DECLARATION, &named, err))
             return MATCH_FAILED;
-        if (named.owner == declaration.owner && named.token == declaration.token)
-            return method_impl_read(type, row, METHOD_IMPL_BODY, body, err) ? MATCH_YES : MATCH_FAILED;
+        if (named.owner != declaration.owner || named.token != declaration.token)
+            continue;
+        *several = match == MATCH_YES;
+        if (!method_impl_read(type, row, METHOD_IMPL_BODY, body, err))
+            return MATCH_FAILED;
+        match = MATCH_YES;
     }
-    return MATCH_NO;
+    return match;
+}
+
+/* Where an instantiation makes one interface of two, as of I<T> and I<U>, the one that its definition has first counts.
+ */
+static Match find_explicit(Type *type, Member declaration, Member *body, Error *err)
+{
+    bool several = false;
+    Match match = scan_explicit(type, declaration, body, &several, err);
+    if (match != MATCH_YES || !several)
+        return match;
+    TYPE_BUFFER(like);
+    GenericContext context = type_context(type);
+    if (!interfaces_like(type->definition, declaration.owner->definition, &like, err))
+        return MATCH_FAILED;
+    match = MATCH_NO;
+    for (uint32_t i = 0; i < like.count && match == MATCH_NO; i++) {
+        Type *exact = type_substitute(like.items[i], &context, err);
+        if (!exact)
+            return MATCH_FAILED;
+        if (exact == declaration.owner)
+            match = scan_explicit(type->definition, (Member){like.items[i], declaration.token}, body, &several, err);
+    }
+    if (body->owner == type->definition)
+        body->owner = type;
+    return match;
 }
 
 static Match has_interface(Type *type, Type *interface, Error *err)

@@ -129,6 +129,7 @@ static bool find_member(Module *module, Token token, const GenericContext *conte
         type_name_token(module, token_table(named) == TABLE_MODULE_REF ? GLOBAL_TYPE_TOKEN : named, context, err);
     if (!owner)
         return false;
+    member->owner = owner;
     if (type_is_array(owner) && kind == &methods) {
         const char *name = metadata_string(image, token, MEMBER_REF_NAME);
         *member = (Member){owner, token};
@@ -150,6 +151,16 @@ static bool check_owner(const Module *module, Type *owner, Error *err)
     if (!module->types->vouched && !type_check_constraints(owner, err))
         return false;
     return owner->module->types->vouched || owner->token == GLOBAL_TYPE_TOKEN || type_prepare(owner, err);
+}
+
+/* A fault of the owner's is reported in preference to a missing member. */
+static bool find_checked(Module *module, Token token, const GenericContext *context, const MemberKind *kind,
+                         Member *member, Error *err)
+{
+    bool found = find_member(module, token, context, kind, member, err);
+    if (!found && err->kind != ERR_MISSING_METHOD && err->kind != ERR_MISSING_FIELD)
+        return false;
+    return check_owner(module, member->owner, err) && found;
 }
 
 static const TypeList *read_method_arguments(Module *module, Token spec, const GenericContext *context, Member generic,
@@ -195,7 +206,7 @@ Method *method_from_token(Module *module, Token token, const GenericContext *con
             return check_owner(module, known->owner, err) ? known : NULL;
     }
     Member member;
-    if (!find_member(module, token, context, &methods, &member, err) || !check_owner(module, member.owner, err))
+    if (!find_checked(module, token, context, &methods, &member, err))
         return NULL;
     if (!type_is_array(member.owner))
         return method_get(member.owner, member.token, NULL);
@@ -207,7 +218,7 @@ Method *method_from_token(Module *module, Token token, const GenericContext *con
 Field *field_from_token(Module *module, Token token, const GenericContext *context, Error *err)
 {
     Member member;
-    if (!find_member(module, token, context, &fields, &member, err) || !check_owner(module, member.owner, err))
+    if (!find_checked(module, token, context, &fields, &member, err))
         return NULL;
     uint32_t count;
     int32_t index = token_list_index(type_rows(member.owner, LIST_FIELDS), member.token);

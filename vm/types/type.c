@@ -312,5 +312,8 @@ bool type_load_stage(Type *type, TypeStage stage, Error *err)
 bool type_load_value(Type *type, Error *err)
 {
     bool known = type->element_type != ELEMENT_TYPE_VALUETYPE && type->element_type != ELEMENT_TYPE_TYPEDBYREF;
-    return known || type_lay_out(type, err);
+    if (known)
+        return true;
+    /* A faulty struct fails even where only a variable of it is made. */
+    return type->module->types->vouched ? type_lay_out(type, err) : type_prepare(type, err);
 }

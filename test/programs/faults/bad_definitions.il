@@ -78,6 +78,10 @@
   .field static valuetype [System.Runtime]System.Span`1<int32> span
 }
 .class private explicit sealed FarField extends [System.Runtime]System.ValueType { .field [1073741824] int32 far }
+.class private sequential sealed Unfinished extends [System.Runtime]System.ValueType implements IGeneric { }
+.class private Box`1<T> extends [System.Runtime]System.Object {
+  .method public static void Touch() { ret }
+}
 
 .class private abstract sealed Program extends [System.Runtime]System.Object {
   .method static void Try(string name) {
@@ -91,6 +95,22 @@
   done:
     ldstr "{0}: {1}"  ldarg.0  ldloc.0
     call void [System.Console]System.Console::WriteLine(string, object, object)
+    ret
+  }
+
+  .method static void FaultyLocal() noinlining {
+    .locals init (valuetype Unfinished local)
+    ldloca.s 0  initobj Unfinished  ret
+  }
+  .method static void NoArguments() noinlining { call void Box`1::Touch()  ret }
+  .method static void Run(string label, native int work) {
+    .try {
+      ldarg.1  calli void()  leave.s done
+    } catch [System.Runtime]System.TypeLoadException {
+      pop  ldstr "{0}: TypeLoadException"  ldarg.0
+      call void [System.Console]System.Console::WriteLine(string, object)  leave.s done
+    }
+  done:
     ret
   }
 
@@ -119,6 +139,8 @@
     ldstr "ImplementsSecret"  call void Program::Try(string)
     ldstr "StaticSpan"  call void Program::Try(string)
     ldstr "FarField"  call void Program::Try(string)
+    ldstr "a local of a faulty struct"  ldftn void Program::FaultyLocal()  call void Program::Run(string, native int)
+    ldstr "a generic type without arguments"  ldftn void Program::NoArguments()  call void Program::Run(string, native int)
     ret
   }
 }

@@ -43,12 +43,21 @@ static void *require_kind(Importer *im, const void *thing)
     return (void *)thing;
 }
 
+/* Only ldtoken may name a generic type without its arguments. */
+static bool is_instantiated(Importer *im, const Type *type)
+{
+    if (!type->args || type != type->definition || im->cil.op == CIL_LDTOKEN || im->body.synthetic)
+        return true;
+    return error_set(im->err, ERR_TYPE_LOAD, "The generic type '%s' was used without its arguments in assembly '%s'.",
+                     type_name(type), im->module->name);
+}
+
 static Type *named_type(Importer *im)
 {
     if (im->body.synthetic)
         return require_kind(im, resolve_synthetic(im).type);
     Type *type = type_from_token(im->module, operand_token(im), &im->context, im->err);
-    import_require(im, type && access_check_type(im->method, type, im->err));
+    import_require(im, type && is_instantiated(im, type) && access_check_type(im->method, type, im->err));
     return type;
 }
 
@@ -75,7 +84,8 @@ Method *import_callee(Importer *im)
     if (im->body.synthetic)
         return require_kind(im, resolve_synthetic(im).method);
     Method *method = method_from_token(im->module, operand_token(im), &im->context, im->err);
-    import_require(im, method && access_check_method(im->method, method, im->err));
+    import_require(im,
+                   method && is_instantiated(im, method->owner) && access_check_method(im->method, method, im->err));
     return method;
 }
 
@@ -83,7 +93,8 @@ Field *import_field(Importer *im)
 {
     Field *field = im->body.synthetic ? require_kind(im, resolve_synthetic(im).field)
                                       : field_from_token(im->module, operand_token(im), &im->context, im->err);
-    import_require(im, field && field_load(field, im->err) && access_check_field(im->method, field, im->err));
+    import_require(im, field && field_load(field, im->err) && is_instantiated(im, field->owner) &&
+                           access_check_field(im->method, field, im->err));
     return field;
 }
 
