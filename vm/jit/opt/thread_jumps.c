@@ -9,8 +9,9 @@
 enum {
     MAX_COST = 12,
     MAX_REGION_BLOCKS = 8,
-    MAX_DOMINATORS_ASKED = 6,
+    MAX_EDGES_ASKED = 8,
 };
+enum { HEADS_CYCLE = 1, HAD_ONE_PREDECESSOR = 2 }; /* a block's `mark` */
 
 typedef struct {
     Duplication duplication;
@@ -37,22 +38,35 @@ static const Ins *value_on_edge(const Threader *threader, const Ins *value, int3
     return value;
 }
 
-/* Whether the same test was made on the way from `from` to `to`: 1 or 0 for its outcome, or -1. */
+/* Whether taking the edge settles the test: 1 or 0 for its outcome, or -1. */
+static int32_t outcome_on_edge(const Block *from, const Block *to, Condition condition, const Ins *a, const Ins *b)
+{
+    const Ins *branch = from->last;
+    if (branch->op != IR_BRANCH || branch->args[0] != a || !ins_same_value(branch->args[1], b) ||
+        (to != from->successors[0] && to != from->successors[1]))
+        return -1;
+    bool was_true = to == from->successors[0];
+    if (branch->condition == condition)
+        return was_true;
+    return branch->condition == ir_negate(condition, ir_is_float(a->type)) ? !was_true : -1;
+}
+
+/* Likewise for the edges that lead to this one. Above a merge it goes by the graph as it was before any copy, since
+ * that is what the dominators describe. */
 static int32_t earlier_outcome(const Block *from, const Block *to, Condition condition, const Ins *a, const Ins *b)
 {
-    for (uint32_t asked = 0; from && asked < MAX_DOMINATORS_ASKED; asked++) {
-        const Ins *branch = from->last;
-        if (to && branch->op == IR_BRANCH && branch->args[0] == a && ins_same_value(branch->args[1], b)) {
-            bool was_true = to == from->successors[0];
-            if (branch->condition == condition)
-                return was_true;
-            if (branch->condition == ir_negate(condition, ir_is_float(a->type)))
-                return !was_true;
-        }
-        to = from->predecessors.count == 1 ? from : NULL;
-        from = to ? to->predecessors.items[0] : from->facts->dominator;
+    int32_t outcome = outcome_on_edge(from, to, condition, a, b);
+    uint32_t asked = 0;
+    for (; outcome < 0 && from->predecessors.count == 1 && asked < MAX_EDGES_ASKED; asked++) {
+        outcome = outcome_on_edge(from->predecessors.items[0], from, condition, a, b);
+        from = from->predecessors.items[0];
     }
-    return -1;
+    for (; outcome < 0 && from->facts->dominator && asked < MAX_EDGES_ASKED; asked++) {
+        if (from->facts->mark & HAD_ONE_PREDECESSOR)
+            outcome = outcome_on_edge(from->facts->dominator, from, condition, a, b);
+        from = from->facts->dominator;
+    }
+    return outcome;
 }
 
 static Block *choose_successor(const Threader *threader, const Block *tested, const Block *from)
@@ -86,7 +100,7 @@ static uint32_t gather_region(Threader *threader, Block *head, Block *tested)
     for (uint32_t next = 1; next < region->count; next++) {
         const Block *block = region->items[next];
         cost += duplication_cost(block);
-        if (block->predecessors.count == 0 || region->count > MAX_REGION_BLOCKS)
+        if (block->predecessors.count == 0 || block->facts->mark & HEADS_CYCLE || region->count > MAX_REGION_BLOCKS)
             return UINT32_MAX;
         FOR_EACH_BLOCK (predecessor, block->predecessors) {
             uint32_t i = 0;
@@ -101,10 +115,10 @@ static uint32_t gather_region(Threader *threader, Block *head, Block *tested)
     return cost - (tested->last->op == IR_SWITCH ? 2 + tested->successor_count / 2 : 1);
 }
 
-/* A block's `mark` says that it has a back edge. A copy of it would be a second way into its loop. */
+/* A copy of a loop's header would be a second way into the loop. */
 static void thread_into(Threader *threader, Block *head, Block *tested)
 {
-    if (head->predecessors.count < 2 || head->facts->mark)
+    if (head->predecessors.count < 2 || head->facts->mark & HEADS_CYCLE)
         return;
     uint32_t cost = gather_region(threader, head, tested);
     for (uint32_t i = head->predecessors.count; i-- && head->predecessors.count > 1;) {
@@ -130,7 +144,9 @@ bool thread_jumps(Jit *jit)
     graph_find_dominators(jit);
     threader.budget = BASE_BUDGET + BUDGET_PER_BLOCK * (int32_t)jit->blocks.count;
     FOR_EACH_BLOCK (block, jit->blocks)
-        block->facts->mark = block_heads_cycle(block);
+        block->facts->mark = block_heads_cycle(block)         ? HEADS_CYCLE
+                             : block->predecessors.count == 1 ? HAD_ONE_PREDECESSOR
+                                                              : 0;
     for (uint32_t i = 0, count = jit->blocks.count; i < count; i++) {
         Block *block = jit->blocks.items[i];
         const Ins *test = block->last;
