@@ -62,8 +62,10 @@ class OptionTest(CommandTest):
         self.assertEqual(offered, set(re.findall(r"^\.It Fl (?:\w , Fl )?-([a-z-]+)", manual, re.MULTILINE)))
 
     def test_options_end_at_the_program(self) -> None:
-        done = self.succeed(CLIVM, built(HELLO), "--jit-stats", "--no-such-option")
-        self.assertEqual((done.stdout, done.stderr), (output_of(HELLO), ""))
+        source = self.folder / "echo.cs"
+        source.write_text('System.Console.Write(string.Join("|", args));')
+        done = self.succeed(CLIVM, toolchain.Program(source).build(), "--jit-stats", "", "é --", "--no-such-option")
+        self.assertEqual((done.stdout, done.stderr), ("--jit-stats||é --|--no-such-option", ""))
 
     def test_jit_stats_count_by_tier(self) -> None:
         stats = self.report("--jit-stats=json", "--tier=baseline")

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import http.client
+import re
 import shutil
+import subprocess
+import threading
 
 import toolchain
-from harness import CHECKOUT, CLIVM, CommandTest, built, output_of
+from harness import CHECKOUT, CLIVM, TIMEOUT_SECONDS, CommandTest, built, output_of
 
 
 class WorkflowTest(CommandTest):
@@ -36,3 +40,26 @@ class WorkflowTest(CommandTest):
         expected = (self.folder / "linq.dll").rename(self.folder / "expected.dll")
         self.succeed(CLIVM, *arguments)
         self.assertEqual((self.folder / "linq.dll").read_bytes(), expected.read_bytes())
+
+    def test_the_web_template_serves_and_stops_cleanly(self) -> None:
+        self.succeed(toolchain.dotnet(), "new", "web", "-o", "web", "--no-restore", "--no-update-check")
+        self.succeed(toolchain.dotnet(), "build", "web", "-c", "Release", "-o", "out", "-p:UseAppHost=false",
+                     "--disable-build-servers")
+        server = self.enterContext(subprocess.Popen([CLIVM, "web.dll", "--urls=http://127.0.0.1:0"], text=True,
+                                                    cwd=self.folder / "out", stdout=subprocess.PIPE))
+        watchdog = threading.Timer(TIMEOUT_SECONDS, server.kill)
+        watchdog.start()
+        self.addCleanup(watchdog.cancel)
+        self.addCleanup(server.kill)
+        assert server.stdout
+        port = next(int(found[1]) for line in server.stdout if (found := re.search(r"listening on: .*:(\d+)", line)))
+
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        for _ in range(10_000):
+            connection.request("GET", "/")
+            response = connection.getresponse()
+            self.assertEqual((response.status, response.read()), (200, b"Hello World!"))
+        connection.close()
+        server.terminate()
+        self.assertIn("Application is shutting down", server.stdout.read())
+        self.assertEqual(server.wait(), 0)
