@@ -94,7 +94,7 @@ Field *import_field(Importer *im)
     Field *field = im->body.synthetic ? require_kind(im, resolve_synthetic(im).field)
                                       : field_from_token(im->module, operand_token(im), &im->context, im->err);
     import_require(im, field && field_load(field, im->err) && is_instantiated(im, field->owner) &&
-                           access_check_field(im->method, field, im->err));
+                           (im->body.synthetic || access_check_field(im->method, field, im->err)));
     return field;
 }
 
