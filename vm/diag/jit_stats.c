@@ -16,6 +16,7 @@ static const char *const tier_names[] = {"baseline", "optimized"};
 typedef struct {
     JitTotals tiers[2];
     uint64_t tier_ups, replacements, inlines, declined;
+    uint64_t pitches, pitched_methods, pitched_bytes;
     struct Dear {
         Method *method;
         CompiledMethod compiled;
@@ -65,6 +66,15 @@ void jit_stats_add_tier_up(void)
     lock_release(&lock);
 }
 
+void jit_stats_add_pitch(uint32_t methods, size_t freed_bytes)
+{
+    lock_acquire(&lock);
+    stats.pitches++;
+    stats.pitched_methods += methods;
+    stats.pitched_bytes += freed_bytes;
+    lock_release(&lock);
+}
+
 static Stats snapshot(void)
 {
     lock_acquire(&lock);
@@ -98,6 +108,9 @@ static void report_text(const Stats *now)
     text_format(&text,
                 "%" PRIu64 " tier-ups, %" PRIu64 " on-stack replacements, %" PRIu64 " inlines, %" PRIu64 " declined\n",
                 now->tier_ups, now->replacements, now->inlines, now->declined);
+    if (now->pitches)
+        text_format(&text, "%" PRIu64 " pitches freed %" PRIu64 " methods, %" PRIu64 " bytes\n", now->pitches,
+                    now->pitched_methods, now->pitched_bytes);
     for (const struct Declined *row = now->first_declined; row < now->first_declined + LISTED && row->method; row++) {
         text_add(&text, "declined   ");
         method_format_name(&text, row->method);
@@ -139,12 +152,23 @@ static void report_json(const Stats *now)
     for (const struct Declined *row = now->first_declined; row < now->first_declined + LISTED && row->method; row++)
         json_array_append_new(declined,
                               json_pack("{soss}", "method", name_as_json(row->method), "reason", row->reason));
-    /* clivm neither pitches code nor loads native images, so no method is counted as either. */
-    json_t *report = json_pack(
-        "{sososIsIsIsIsisisoso}", "baseline", tier_as_json(&now->tiers[0]), "optimized", tier_as_json(&now->tiers[1]),
-        "tier_ups", (json_int_t)now->tier_ups, "on_stack_replacements", (json_int_t)now->replacements, "inlines",
-        (json_int_t)now->inlines, "declined_methods", (json_int_t)now->declined, "pitched_methods", 0, "image_methods",
-        0, "first_declined", declined, "dearest", dearest);
+    const struct {
+        const char *key;
+        uint64_t value;
+    } counts[] = {{"tier_ups", now->tier_ups},
+                  {"on_stack_replacements", now->replacements},
+                  {"inlines", now->inlines},
+                  {"declined_methods", now->declined},
+                  {"pitches", now->pitches},
+                  {"pitched_methods", now->pitched_methods},
+                  {"pitched_bytes", now->pitched_bytes},
+                  {"image_methods", 0}}; /* clivm loads no native images */
+    json_t *report =
+        json_pack("{soso}", "baseline", tier_as_json(&now->tiers[0]), "optimized", tier_as_json(&now->tiers[1]));
+    for (uint32_t i = 0; i < COUNT_OF(counts); i++)
+        json_object_set_new(report, counts[i].key, json_integer((json_int_t)counts[i].value));
+    json_object_set_new(report, "first_declined", declined);
+    json_object_set_new(report, "dearest", dearest);
     (void)json_dumpf(report, options.report, JSON_COMPACT | JSON_REAL_PRECISION(6));
     (void)fputc('\n', options.report);
     json_decref(report);

@@ -1,6 +1,9 @@
 /* vm/jit/cells.c - lays out a method's cells, and resolves the lazy ones. */
 #include "vm/jit/cells.h"
 
+#include <stdlib.h>
+
+#include "vm/base/os.h"
 #include "vm/runtime/exception.h"
 
 /* A longer search would make a huge method take quadratic time, to save a few words. */
@@ -30,41 +33,70 @@ uint32_t cells_add_profile(Jit *jit, CellList *list, uint32_t il_offset)
     return cell;
 }
 
-uintptr_t *cells_finish(const CellList *list, const int32_t *variable_offsets)
+static CellHeader *header_of(uintptr_t *cells)
+{
+    return (CellHeader *)cells - 1;
+}
+
+static CallProfile *profiles_of(uintptr_t *cells)
+{
+    return (CallProfile *)(cells + header_of(cells)->cell_count);
+}
+
+int32_t *cells_variable_offsets(uintptr_t *cells)
+{
+    return (int32_t *)(profiles_of(cells) + header_of(cells)->profile_count);
+}
+
+uintptr_t *cells_finish(const CellList *list, bool has_loops, uint32_t variable_count)
 {
     uint32_t count = list->words.count;
-    if (!count && !variable_offsets)
+    if (!count && !has_loops)
         return NULL;
-    CellHeader *header =
-        permanent_alloc(sizeof(CellHeader) + count * sizeof(uintptr_t) + list->profiles.count * sizeof(CallProfile));
-    *header = (CellHeader){variable_offsets, list->profiles.count, count};
+    CellHeader *header = checked_malloc(sizeof(CellHeader) + count * sizeof(uintptr_t) +
+                                        list->profiles.count * sizeof(CallProfile) + variable_count * sizeof(int32_t));
+    *header = (CellHeader){.profile_count = list->profiles.count, .cell_count = count};
     uintptr_t *cells = (uintptr_t *)(header + 1);
     for (uint32_t i = 0; i < count; i++)
         cells[i] = list->words.items[i];
-    CallProfile *profiles = (CallProfile *)(cells + count);
+    CallProfile *profiles = profiles_of(cells);
     for (uint32_t i = 0; i < list->profiles.count; i++) {
-        profiles[i].il_offset = list->profiles.items[i].il_offset;
+        profiles[i] = (CallProfile){.il_offset = list->profiles.items[i].il_offset};
         cells[list->profiles.items[i].cell] = (uintptr_t)profiles[i].samples;
     }
     return cells;
 }
 
-const CellHeader *cells_header(const Method *method)
+void cells_free(uintptr_t *cells)
 {
-    const uintptr_t *cells = __atomic_load_n(&method->cells, __ATOMIC_ACQUIRE);
-    return cells ? (const CellHeader *)cells - 1 : NULL;
+    if (!cells)
+        return;
+    for (HotLoop *loop = header_of(cells)->loops, *next; loop; loop = next) {
+        next = loop->next;
+        free(loop);
+    }
+    free(header_of(cells));
 }
 
 const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset)
 {
-    const CellHeader *header = cells_header(method);
-    if (!header)
-        return NULL;
-    const CallProfile *profiles = (const CallProfile *)((const uintptr_t *)(header + 1) + header->cell_count);
-    for (uint32_t i = 0; i < header->profile_count; i++)
-        if (profiles[i].il_offset == il_offset)
-            return &profiles[i];
+    for (uint32_t i = 0; method->cells && i < header_of(method->cells)->profile_count; i++)
+        if (profiles_of(method->cells)[i].il_offset == il_offset)
+            return &profiles_of(method->cells)[i];
     return NULL;
+}
+
+HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new)
+{
+    HotLoop **link = &header_of(method->cells)->loops;
+    while (*link && (*link)->il_offset != il_offset)
+        link = &(*link)->next;
+    *is_new = !*link;
+    if (*is_new) {
+        *link = checked_calloc(1, sizeof(HotLoop));
+        (*link)->il_offset = il_offset;
+    }
+    return *link;
 }
 
 Object *cells_load_string(Module *module, Token token, Error *err)

@@ -27,11 +27,18 @@ typedef struct {
     uint32_t samples[SAMPLE_COUNT];
 } CallProfile;
 
-/* Lies just before the cells. */
+/* A loop that optimized code is to take over. */
+typedef struct HotLoop {
+    struct HotLoop *next;
+    uint32_t il_offset;
+    Method descriptor; /* only its `code`, which is NULL until there is some */
+} HotLoop;
+
+/* Lies just before the cells. The profiles follow them, and then the offsets of the variables, for on-stack
+ * replacement. */
 typedef struct {
-    const int32_t *variable_offsets; /* for on-stack replacement, which see; NULL in a method without loops */
-    uint32_t profile_count;
-    uint32_t cell_count; /* the profiles follow the cells */
+    HotLoop *loops;
+    uint32_t profile_count, cell_count;
 } CellHeader;
 
 /* The cells of a compilation under way. */
@@ -48,12 +55,14 @@ typedef struct {
 uint32_t cells_add(Jit *jit, CellList *list, CellKind kind, uintptr_t subject);
 uint32_t cells_add_profile(Jit *jit, CellList *list, uint32_t il_offset); /* it holds the address of the samples */
 
-/* The permanent form, for Method.cells. NULL where there is nothing to keep. */
-uintptr_t *cells_finish(const CellList *list, const int32_t *variable_offsets);
+/* The lasting form, for Method.cells; NULL where there is nothing to keep. The caller fills the offsets. */
+uintptr_t *cells_finish(const CellList *list, bool has_loops, uint32_t variable_count);
+void cells_free(uintptr_t *cells);
+int32_t *cells_variable_offsets(uintptr_t *cells);
 
-/* NULL where the method has no cells. */
-const CellHeader *cells_header(const Method *method);
+/* For publish.c, under its lock. A loop is added when first looked for. */
 const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset);
+HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 
 /* The literal that an ldstr token names. */
 Object *cells_load_string(Module *module, Token token, Error *err);

@@ -21,14 +21,14 @@ typedef enum { SITE_END, SITE_IL_OFFSET, SITE_INLINED, SITE_HANDLER, SITE_LIVE, 
 enum { CODE_ALIGNMENT = 16, SITE_WIDTH_BITS = 3 };
 
 typedef struct Code {
-    _Alignas(CODE_ALIGNMENT) Method *method; /* NULL for a native thunk */
+    _Alignas(CODE_ALIGNMENT) Method *method; /* NULL for a native thunk, a free block and one that is not filled yet */
     uint32_t block_bytes, handlers_offset;   /* both from the start of this header */
     uint32_t site_count;
     uint32_t saved; /* a RegSet */
     uint16_t handler_count, inline_count;
     uint16_t column_widths;   /* SITE_WIDTH_BITS for each */
-    uint16_t data_words : 14; /* the 32-bit constants after the instructions, or as many as this can count */
-    uint16_t is_optimized : 1, is_osr : 1;
+    uint16_t data_words : 13; /* the 32-bit constants after the instructions, or as many as this can count */
+    uint16_t is_optimized : 1, is_osr : 1, is_free : 1;
 } Code;
 
 /* A baseline frame saves CELLS_REG alone, and has its descriptor next. */
@@ -65,6 +65,8 @@ void *code_install_thunk(Bytes instructions);
 /* The managed code that `pc` lies in, or NULL. */
 const Code *code_find(uintptr_t pc);
 size_t code_used_bytes(void);
+/* Frees each method's block that `keep` does not want, and gives the pages back. With the world stopped. */
+void code_sweep(bool (*keep)(const Code *code, void *data), void *data);
 
 static inline const void *code_entry(const Code *code)
 {

@@ -1,7 +1,8 @@
 /* vm/jit/code_cache.c - the memory that code runs from.
  *
  * One sparse file is mapped twice, writable and executable, so that no page is both and a method costs no system call.
- * Blocks follow one another without gaps, so a pc is looked up from the block that holds the start of its granule. */
+ * Blocks follow one another without gaps, so a pc is looked up from the block that holds the start of its granule.
+ * Pitching leaves free blocks among them, which are filled from the lowest up before the cache grows. */
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -18,7 +19,9 @@ static struct {
     uint8_t *executable, *writable;
     uint32_t *granules; /* the offset of the block that each begins in */
     size_t capacity, populated;
-    _Atomic size_t used;
+    _Atomic size_t used, free_bytes; /* up to the last block's end; in free blocks */
+    size_t search;                   /* the block to look for room from */
+    int file;
 } cache;
 
 static size_t choose_capacity(void)
@@ -50,7 +53,9 @@ static void map_file(void)
     if (cache.used)
         memcpy(cache.writable, cache.executable, cache.used);
     cache.executable = map_view(cache.executable, PROT_READ | PROT_EXEC, file);
-    close(file);
+    if (cache.file)
+        close(cache.file);
+    cache.file = file;
 }
 
 static void open_cache(void)
@@ -76,27 +81,114 @@ static void populate(size_t end)
     madvise(cache.writable + start, cache.populated - start, MADV_POPULATE_WRITE);
 }
 
+static Code *block_at(size_t offset)
+{
+    return (Code *)(cache.writable + offset);
+}
+
+static void note_granules(size_t start, size_t end)
+{
+    for (size_t granule = (start + GRANULE_BYTES - 1) / GRANULE_BYTES; granule * GRANULE_BYTES < end; granule++)
+        cache.granules[granule] = (uint32_t)start;
+}
+
+static void make_free_block(size_t start, size_t end)
+{
+    *block_at(start) = (Code){.block_bytes = (uint32_t)(end - start), .is_free = true};
+    /* No pc lies in a free block, so only the granule that it shares with the next block matters. */
+    if ((end - 1) / GRANULE_BYTES * GRANULE_BYTES >= start)
+        cache.granules[(end - 1) / GRANULE_BYTES] = (uint32_t)start;
+}
+
+/* Next fit: a free block that is too small is passed over until the next sweep, unless the request is a rare, large
+ * one. Returns SIZE_MAX if there is none. */
+static size_t take_free_block(size_t size_bytes)
+{
+    enum { LARGE_BYTES = 2048 };
+    for (size_t start = cache.search; cache.free_bytes >= size_bytes && start < cache.used;) {
+        Code *block = block_at(start);
+        size_t room = block->block_bytes;
+        if (block->is_free && room >= size_bytes) {
+            if (room - size_bytes >= sizeof(Code))
+                make_free_block(start + size_bytes, start + room);
+            else
+                size_bytes = room;
+            atomic_thread_fence(memory_order_release); /* a look-up may be passing through */
+            *block = (Code){.block_bytes = (uint32_t)size_bytes};
+            cache.free_bytes -= size_bytes;
+            note_granules(start, start + size_bytes);
+            return start;
+        }
+        start += room;
+        if (size_bytes < LARGE_BYTES)
+            cache.search = start;
+    }
+    return SIZE_MAX;
+}
+
+static size_t take_from_end(size_t size_bytes)
+{
+    size_t start = cache.used, end = start + size_bytes;
+    if (end > cache.capacity)
+        return SIZE_MAX;
+    if (end > cache.populated)
+        populate(end);
+    *block_at(start) = (Code){.block_bytes = (uint32_t)size_bytes};
+    note_granules(start, end);
+    atomic_store_explicit(&cache.used, end, memory_order_release);
+    return start;
+}
+
 Code *code_allocate(uint32_t block_bytes, Code **writable)
 {
     int saved_errno = errno;
-    Code *code = NULL;
     lock_acquire(&cache.lock);
     if (UNLIKELY(!cache.executable))
         open_cache();
-    size_t start = cache.used, end = start + align_up(block_bytes, CODE_ALIGNMENT);
-    if (end <= cache.capacity) {
-        if (end > cache.populated)
-            populate(end);
-        code = (Code *)(cache.executable + start);
-        *writable = (Code *)(cache.writable + start);
-        (*writable)->block_bytes = (uint32_t)(end - start);
-        for (size_t granule = (start + GRANULE_BYTES - 1) / GRANULE_BYTES; granule * GRANULE_BYTES < end; granule++)
-            cache.granules[granule] = (uint32_t)start;
-        atomic_store_explicit(&cache.used, end, memory_order_release);
-    }
+    size_t size_bytes = align_up(block_bytes, CODE_ALIGNMENT), start = take_free_block(size_bytes);
+    if (start == SIZE_MAX)
+        start = take_from_end(size_bytes);
     lock_release(&cache.lock);
     errno = saved_errno;
-    return code;
+    if (start == SIZE_MAX)
+        return NULL;
+    *writable = block_at(start);
+    return (Code *)(cache.executable + start);
+}
+
+static void give_back(size_t start, size_t end)
+{
+    size_t page = os_page_size(), first = align_up(start, page), last = end & ~(page - 1);
+    if (first < last)
+        madvise(cache.writable + first, last - first, MADV_REMOVE);
+}
+
+void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
+{
+    lock_acquire(&cache.lock);
+    size_t kept_end = 0, free_bytes = 0;
+    for (size_t start = 0, end; start < cache.used; start = end) {
+        const Code *code = (const Code *)(cache.executable + start);
+        end = start + code->block_bytes;
+        if (code->is_free || (code->method && !keep(code, data)))
+            continue;
+        if (kept_end < start) {
+            make_free_block(kept_end, start);
+            give_back(kept_end + sizeof(Code), start);
+            free_bytes += start - kept_end;
+        }
+        kept_end = end;
+    }
+    if (cache.executable) {
+        give_back(kept_end, cache.populated);
+        /* An emulator keeps its translation of the old code until the pages are mapped afresh. */
+        map_view(cache.executable, PROT_READ | PROT_EXEC, cache.file);
+    }
+    cache.used = kept_end;
+    cache.populated = align_up(kept_end, os_page_size());
+    cache.free_bytes = free_bytes;
+    cache.search = 0;
+    lock_release(&cache.lock);
 }
 
 void *code_install_thunk(Bytes instructions)
@@ -122,5 +214,6 @@ const Code *code_find(uintptr_t pc)
 
 size_t code_used_bytes(void)
 {
-    return cache.used;
+    size_t free_bytes = cache.free_bytes, used = cache.used;
+    return used > free_bytes ? used - free_bytes : 0;
 }

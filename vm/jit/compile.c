@@ -10,12 +10,10 @@
 #include "vm/jit/code.h"
 #include "vm/jit/import/import.h"
 #include "vm/jit/jit.h"
-#include "vm/jit/tiering.h"
+#include "vm/jit/pitch.h"
+#include "vm/jit/publish.h"
 #include "vm/runtime/object.h"
 #include "vm/runtime/options.h"
-
-/* Makes a method's cells and its baseline code appear together. */
-static Lock publish_lock;
 
 void jit_fail(Jit *jit, ErrorKind kind, const char *format, ...)
 {
@@ -39,27 +37,24 @@ bool jit_pass_is_enabled(const char *name)
     return true;
 }
 
-static const int32_t *keep_variable_offsets(const ImportResult *import)
+static uintptr_t *finish_cells(const ImportResult *import)
 {
-    if (!import->can_be_replaced)
-        return NULL;
-    int32_t *offsets = PERMANENT_ARRAY(int32_t, import->variable_count + 1);
+    uintptr_t *cells = cells_finish(&import->cells, import->can_be_replaced, import->variable_count);
     for (uint32_t i = 0; i < import->variable_count; i++) {
         const Slot *slot = import->variables[i];
-        offsets[i] = slot ? slot->offset + (import->in_place[i] ? OSR_IN_PLACE : 0) : OSR_UNUSED;
+        cells_variable_offsets(cells)[i] = slot ? slot->offset + (import->in_place[i] ? OSR_IN_PLACE : 0) : OSR_UNUSED;
     }
-    return offsets;
+    return cells;
 }
 
-static void publish_baseline(Method *method, const Code *code, const ImportResult *import)
+static void publish(const Jit *jit, const Code *code, const ImportResult *import)
 {
-    lock_acquire(&publish_lock);
-    if (atomic_load(&method->code) == arch_compile_stub) {
-        method->counter = tiering_first_count();
-        __atomic_store_n(&method->cells, cells_finish(&import->cells, keep_variable_offsets(import)), __ATOMIC_RELEASE);
-        atomic_store_explicit(&method->code, code_entry(code), memory_order_release);
-    }
-    lock_release(&publish_lock);
+    if (jit->is_osr)
+        publish_loop(jit->method, import->osr_il_offset, code);
+    else if (jit->optimizing)
+        publish_optimized(jit->method, code);
+    else
+        publish_baseline(jit->method, code, finish_cells(import));
 }
 
 static Code *run_stages(Jit *jit, ImportResult *import)
@@ -81,69 +76,62 @@ typedef struct {
     uint32_t osr_il_offset;
 } Request;
 
-static const Code *compile(Method *method, Request request, Error *err)
+/* Sets `*culprit` where it failed within a method that it was inlining. */
+static bool attempt(Method *method, Request request, Method **culprit, Error *err)
 {
     int64_t start = os_now_nanoseconds();
-    for (;;) {
-        Jit jit = {.method = method,
-                   .optimizing = request.optimizing,
-                   .is_osr = request.is_osr,
-                   .dumping = options.dump && dump_wants(method),
-                   .err = err};
-        ImportResult import = {.osr_il_offset = request.osr_il_offset};
-        Code *code = run_stages(&jit, &import);
-        if (code && !request.optimizing)
-            publish_baseline(method, code, &import);
-        arena_free(&jit.arena);
-        if (code) {
-            jit_stats_add_method(method, &(CompiledMethod){.optimized = request.optimizing,
-                                                           .is_osr = request.is_osr,
-                                                           .il_bytes = import.il_bytes,
-                                                           .code_bytes = code_size(code),
-                                                           .inline_count = import.inline_count,
-                                                           .nanoseconds = (uint64_t)(os_now_nanoseconds() - start)});
-            return code;
-        }
-        if (!import.inlining || err->kind == ERR_PENDING)
-            return NULL;
-        atomic_fetch_or(&import.inlining->jit_flags, JIT_NEVER_INLINE);
-    }
+    Jit jit = {.method = method,
+               .optimizing = request.optimizing,
+               .is_osr = request.is_osr,
+               .dumping = options.dump && dump_wants(method),
+               .err = err};
+    ImportResult import = {.osr_il_offset = request.osr_il_offset};
+    const Code *code = run_stages(&jit, &import);
+    if (code)
+        publish(&jit, code, &import);
+    arena_free(&jit.arena);
+    *culprit = import.inlining;
+    if (code)
+        jit_stats_add_method(method, &(CompiledMethod){.optimized = request.optimizing,
+                                                       .is_osr = request.is_osr,
+                                                       .il_bytes = import.il_bytes,
+                                                       .code_bytes = code_size(code),
+                                                       .inline_count = import.inline_count,
+                                                       .nanoseconds = (uint64_t)(os_now_nanoseconds() - start)});
+    return code;
 }
 
-bool compile_baseline(Method *method, Error *err)
+static bool compile(Method *method, Request request, Error *err)
 {
-    return compile(method, (Request){0}, err);
+    Underway underway;
+    publish_begin(&underway, method);
+    Method *culprit;
+    bool compiled;
+    while (!(compiled = attempt(method, request, &culprit, err)) && culprit && err->kind != ERR_PENDING)
+        atomic_fetch_or(&culprit->jit_flags, JIT_NEVER_INLINE);
+    publish_end(&underway);
+    return compiled;
 }
 
-static const Code *optimize(Method *method, Request request, Error *err)
+static bool optimize(Method *method, Request request, Error *err)
 {
     static _Atomic uint32_t attempts;
-    if (atomic_fetch_add(&attempts, 1) >= options.optimize_limit) {
-        error_set(err, ERR_NOT_SUPPORTED, "past --optimize-first");
-        return NULL;
-    }
-    const Code *code = compile(method, request, err);
-    if (!code)
-        jit_stats_add_declined(method, err);
-    return code;
+    if (atomic_fetch_add(&attempts, 1) >= options.optimize_limit)
+        return error_set(err, ERR_NOT_SUPPORTED, "past --optimize-first");
+    if (compile(method, request, err))
+        return true;
+    jit_stats_add_declined(method, err);
+    return false;
 }
 
 bool compile_optimized(Method *method, Error *err)
 {
-    const Code *code = optimize(method, (Request){.optimizing = true}, err);
-    if (!code)
-        return false;
-    lock_acquire(&publish_lock);
-    atomic_store_explicit(&method->code, code_entry(code), memory_order_release);
-    lock_release(&publish_lock);
-    atomic_fetch_or(&method->jit_flags, JIT_OPTIMIZED);
-    return true;
+    return optimize(method, (Request){.optimizing = true}, err);
 }
 
-const void *compile_loop(Method *method, uint32_t il_offset, Error *err)
+bool compile_loop(Method *method, uint32_t il_offset, Error *err)
 {
-    const Code *code = optimize(method, (Request){.optimizing = true, .is_osr = true, .osr_il_offset = il_offset}, err);
-    return code ? code_entry(code) : NULL;
+    return optimize(method, (Request){.optimizing = true, .is_osr = true, .osr_il_offset = il_offset}, err);
 }
 
 bool jit_ensure_code(Method *method, Error *err)
@@ -156,11 +144,17 @@ bool jit_ensure_code(Method *method, Error *err)
         err->kind = ERR_PENDING;
         return false;
     }
+    pitch_if_due(false);
     if (options.tier == TIER_OPTIMIZED && !(method->impl_attributes & IMPL_ATTR_NO_OPTIMIZATION)) {
         if (compile_optimized(method, err))
             return true;
         if (err->kind == ERR_PENDING)
             return false;
     }
-    return compile_baseline(method, err);
+    if (compile(method, (Request){0}, err))
+        return true;
+    if (err->kind != ERR_OUT_OF_MEMORY)
+        return false;
+    pitch_if_due(true);
+    return compile(method, (Request){0}, err);
 }

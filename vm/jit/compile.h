@@ -1,9 +1,8 @@
-/* vm/jit/compile.h - runs one compilation, of either tier. Any thread. */
+/* vm/jit/compile.h - runs the optimizer on a method. Any thread. For a first call, see jit_ensure_code. */
 #pragma once
 
 #include "vm/types/method.h"
 
-/* Each is false or NULL with `err` set. The first two publish the code in the descriptor. */
-bool compile_baseline(Method *method, Error *err);
+/* Each publishes the code, or is false with `err` set. */
 bool compile_optimized(Method *method, Error *err);
-const void *compile_loop(Method *method, uint32_t il_offset, Error *err);
+bool compile_loop(Method *method, uint32_t il_offset, Error *err);

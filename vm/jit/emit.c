@@ -2,7 +2,7 @@
 #include "vm/jit/emitter.h"
 #include "vm/runtime/options.h"
 
-enum { SPILL_BYTES = 8, MAX_FRAME_BYTES = 1 << 28, MAX_DATA_WORDS = (1 << 14) - 1 };
+enum { SPILL_BYTES = 8, MAX_FRAME_BYTES = 1 << 28, MAX_DATA_WORDS = (1 << 13) - 1 };
 
 /* ---- The frame ---- */
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "vm/base/os.h"
-#include "vm/base/table.h"
 #include "vm/diag/jit_stats.h"
 #include "vm/jit/compile.h"
 #include "vm/jit/import/import.h"
+#include "vm/jit/publish.h"
 #include "vm/runtime/object.h"
 #include "vm/runtime/options.h"
 #include "vm/runtime/runtime.h"
@@ -28,7 +28,6 @@ static struct {
     Job *first, **end;
     _Atomic uint32_t posted; /* a futex */
     bool thread_started;
-    Table loops; /* of Loop */
 } queue = {.end = &queue.first};
 
 static bool is_stressed(void)
@@ -139,49 +138,18 @@ void helper_method_is_hot(Method *method)
     ask_optimizer(method);
 }
 
-typedef struct {
-    Method *method;
-    uint32_t il_offset;
-    _Atomic(Method *) code; /* NULL while it is being compiled, and if it is declined */
-} Loop;
-
-static bool is_same_loop(const void *item, const void *key)
-{
-    const Loop *a = item, *b = key;
-    return a->method == b->method && a->il_offset == b->il_offset;
-}
-
-static void replace_loop(Loop *loop)
-{
-    Error err;
-    hide_thread();
-    const void *entry = compile_loop(loop->method, loop->il_offset, &err);
-    show_thread();
-    if (!entry)
-        return;
-    Method *descriptor = method_new(METHOD_THUNK, loop->method->owner, loop->method->signature);
-    atomic_store(&descriptor->code, entry);
-    atomic_store(&loop->code, descriptor);
-}
-
 Method *helper_loop_is_hot(Method *method, uint32_t il_offset)
 {
     KEEP_ERRNO;
     if (ask_optimizer(method))
         return NULL;
-    Loop key = {.method = method, .il_offset = il_offset};
-    uint32_t hash = hash_mix(il_offset, (uintptr_t)method);
-    lock_acquire(&queue.lock);
-    Loop *loop = table_find(&queue.loops, hash, is_same_loop, &key);
-    bool is_new = !loop;
-    if (is_new) {
-        loop = PERMANENT_NEW(Loop);
-        loop->method = method;
-        loop->il_offset = il_offset;
-        table_add(&queue.loops, hash, loop);
-    }
-    lock_release(&queue.lock);
-    if (is_new)
-        replace_loop(loop);
-    return atomic_load(&loop->code);
+    bool is_new;
+    Method *replacement = publish_find_loop(method, il_offset, &is_new);
+    if (!is_new)
+        return replacement;
+    Error err;
+    hide_thread();
+    compile_loop(method, il_offset, &err);
+    show_thread();
+    return publish_find_loop(method, il_offset, &is_new);
 }

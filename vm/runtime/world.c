@@ -72,6 +72,11 @@ void world_remove(Thread *thread)
     lock_release(&world.lock);
 }
 
+Thread *world_threads(void)
+{
+    return world.threads;
+}
+
 void thread_enter_native(void)
 {
     if (current_thread)

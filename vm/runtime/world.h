@@ -11,5 +11,8 @@ void world_init(void);
 void world_add(Thread *thread);
 void world_remove(Thread *thread);
 
+/* The first of the list. With the world stopped. */
+Thread *world_threads(void);
+
 /* The roots that C code and thread statics hold on one thread. */
 void thread_visit_roots(Thread *thread, RootVisitor *visitor);

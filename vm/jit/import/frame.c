@@ -250,7 +250,7 @@ static void enter_from_baseline(Importer *im)
     Variable frame = {.type = signature->params[0]};
     lower_parameters(im, signature, &frame);
     im->builder->osr_frame = frame.slot;
-    const int32_t *offsets = cells_header(im->method)->variable_offsets;
+    const int32_t *offsets = cells_variable_offsets(im->method->cells);
     for (uint32_t i = 0; i < im->variable_count; i++)
         if (offsets[i] != OSR_UNUSED)
             take_over_variable(im, &im->variables[i], offsets[i]);

@@ -5,7 +5,7 @@
 
 /* How optimized code takes over a running loop. The baseline frame stays, and calls that code with its own address.
  * Most variables are then copied out of it; those whose address may have been kept are used where they are. So for
- * each argument and local, CellHeader.variable_offsets holds its offset in that frame, plus OSR_IN_PLACE or not. */
+ * each argument and local, cells_variable_offsets holds its offset in that frame, plus OSR_IN_PLACE or not. */
 enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
 
 typedef struct {
@@ -31,7 +31,7 @@ enum {
     JIT_NEVER_INLINE = 1 << 0,
     JIT_NEVER_RETURNS = 1 << 1,
     JIT_OPTIMIZER_ASKED = 1 << 2, /* it is queued, optimized or declined */
-    JIT_OPTIMIZED = 1 << 3,
+    JIT_IN_USE = 1 << 3,          /* while code is being pitched: it must stay */
 };
 
 /* Whether baseline code is to count and sample for the optimizer. */

@@ -3,6 +3,7 @@
  * Baseline code samples each call's receivers. Optimized code tests for the classes, or a delegate's methods, that most
  * samples name, and calls those directly, which lets it inline them. */
 #include "vm/jit/import/importer.h"
+#include "vm/jit/publish.h"
 
 enum { GUESS_LIMIT = 2 };
 
@@ -29,14 +30,13 @@ static Guesses guess(const Importer *im)
 {
     Guesses guesses = {0};
     bool can_branch = im->jit->optimizing && im->current && !im->prefix.tail && !im->builder->block->cold;
-    const CallProfile *profile = can_branch ? cells_find_profile(im->method, im->cil.offset) : NULL;
-    if (!profile)
+    CallProfile profile;
+    if (!can_branch || !publish_read_profile(im->method, im->cil.offset, &profile))
         return guesses;
-    uint32_t samples[SAMPLE_COUNT], total = 0, covered = 0;
-    for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
-        samples[i] = __atomic_load_n(&profile->samples[i], __ATOMIC_RELAXED);
+    const uint32_t *samples = profile.samples;
+    uint32_t total = 0, covered = 0;
+    for (uint32_t i = 0; i < SAMPLE_COUNT; i++)
         total += samples[i] != 0;
-    }
     for (uint32_t wanted = total; wanted && wanted * SAMPLE_COUNT >= total * 2; wanted--) {
         for (uint32_t i = 0; i < SAMPLE_COUNT && guesses.count < GUESS_LIMIT; i++) {
             uint32_t votes = 0;

@@ -1,0 +1,100 @@
+/* vm/jit/publish.c - ties compiled code to its descriptor, and unties it for pitching. */
+#include "vm/jit/publish.h"
+
+#include "arch/arch.h"
+#include "vm/base/os.h"
+#include "vm/jit/import/import.h"
+#include "vm/jit/tiering.h"
+
+static Lock lock;
+static Underway *under_way;
+
+void publish_begin(Underway *underway, Method *method)
+{
+    lock_acquire(&lock);
+    *underway = (Underway){under_way, method};
+    under_way = underway;
+    lock_release(&lock);
+}
+
+void publish_end(Underway *underway)
+{
+    lock_acquire(&lock);
+    Underway **link = &under_way;
+    while (*link != underway)
+        link = &(*link)->next;
+    *link = underway->next;
+    lock_release(&lock);
+}
+
+void publish_baseline(Method *method, const Code *code, uintptr_t *cells)
+{
+    lock_acquire(&lock);
+    bool is_first = atomic_load(&method->code) == arch_compile_stub;
+    if (is_first) {
+        method->counter = tiering_first_count();
+        method->cells = cells;
+        atomic_store_explicit(&method->code, code_entry(code), memory_order_release);
+    }
+    lock_release(&lock);
+    if (!is_first)
+        cells_free(cells);
+}
+
+void publish_optimized(Method *method, const Code *code)
+{
+    lock_acquire(&lock);
+    atomic_store_explicit(&method->code, code_entry(code), memory_order_release);
+    lock_release(&lock);
+}
+
+Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new)
+{
+    lock_acquire(&lock);
+    HotLoop *loop = cells_find_loop(method, il_offset, is_new);
+    Method *descriptor = loop->descriptor.code ? &loop->descriptor : NULL;
+    lock_release(&lock);
+    return descriptor;
+}
+
+void publish_loop(Method *method, uint32_t il_offset, const Code *code)
+{
+    bool is_new;
+    lock_acquire(&lock);
+    cells_find_loop(method, il_offset, &is_new)->descriptor.code = code_entry(code);
+    lock_release(&lock);
+}
+
+bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile)
+{
+    lock_acquire(&lock);
+    const CallProfile *found = cells_find_profile(method, il_offset);
+    for (uint32_t i = 0; found && i < SAMPLE_COUNT; i++)
+        profile->samples[i] = __atomic_load_n(&found->samples[i], __ATOMIC_RELAXED);
+    lock_release(&lock);
+    return found;
+}
+
+const Underway *publish_lock(void)
+{
+    lock_acquire(&lock);
+    return under_way;
+}
+
+void publish_withdraw(const Code *code)
+{
+    Method *method = code->method;
+    if (atomic_load(&method->code) == code_entry(code)) {
+        atomic_store(&method->code, arch_compile_stub);
+        atomic_fetch_and(&method->jit_flags, (uint8_t)~JIT_OPTIMIZER_ASKED);
+    }
+    if (!code->is_optimized) {
+        cells_free(method->cells);
+        method->cells = NULL;
+    }
+}
+
+void publish_unlock(void)
+{
+    lock_release(&lock);
+}

@@ -1,0 +1,34 @@
+/* vm/jit/publish.h - ties compiled code to its descriptor, and unties it for pitching.
+ *
+ * Invariant: a method's cells, its baseline code and the code that takes over its loops come and go together, since
+ *   each depends on the layout of the others.
+ * Threads: any. One lock covers it all, and nothing that holds it reaches a safepoint. */
+#pragma once
+
+#include "vm/jit/cells.h"
+#include "vm/jit/code.h"
+
+/* From before a compilation starts until its code is published: pitching leaves the method alone meanwhile. */
+typedef struct Underway {
+    struct Underway *next;
+    Method *method;
+} Underway;
+
+void publish_begin(Underway *underway, Method *method);
+void publish_end(Underway *underway);
+
+/* Takes `cells`. Does nothing more if another thread has been quicker. */
+void publish_baseline(Method *method, const Code *code, uintptr_t *cells);
+void publish_optimized(Method *method, const Code *code);
+
+/* The descriptor of the code that takes over a loop, or NULL. `*is_new` tells the first to ask to compile it. */
+Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new);
+void publish_loop(Method *method, uint32_t il_offset, const Code *code);
+
+/* Copies the samples of a call, which may be pitched at any time. False if there are none. */
+bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile);
+
+/* For pitching, with the world stopped. publish_withdraw is called between the other two. */
+const Underway *publish_lock(void);
+void publish_withdraw(const Code *code);
+void publish_unlock(void);
