@@ -62,6 +62,7 @@ void pitch_code(bool spare_optimized)
     mark_methods_in_use(underway, false);
     kept_bytes = code_used_bytes();
     publish_unlock();
+    gc_set_sheddable_bytes(kept_bytes);
     kept_optimized_bytes = sweep.optimized_bytes;
     jit_stats_add_pitch(sweep.pitched, before > kept_bytes ? before - kept_bytes : 0);
 }
@@ -87,6 +88,7 @@ static bool stress_wants_pitch(void)
 
 void pitch_if_due(bool is_full)
 {
+    gc_set_sheddable_bytes(code_used_bytes());
     bool everything = is_full || stress_wants_pitch();
     if (!everything && !is_over_limit())
         return;

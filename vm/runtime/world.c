@@ -10,6 +10,7 @@
 
 #include "vm/base/os.h"
 #include "vm/interop/com.h"
+#include "vm/jit/pitch.h"
 #include "vm/runtime/monitor.h"
 #include "vm/runtime/stack.h"
 
@@ -170,6 +171,7 @@ void host_visit_roots(RootVisitor *visitor)
 
 void host_shed_memory(UNUSED GcPressure reason)
 {
+    pitch_code(false);
     malloc_trim(0);
 }
 
