@@ -10,6 +10,7 @@ enum {
     RESERVE_BYTES = 2 * REGION_BYTES,
 
     SMALLEST_YOUNG_BYTES = 1 * MIB,
+    TRIED_YOUNG_BYTES = 4 * MIB,
     LARGEST_YOUNG_BYTES = 64 * MIB,
     YOUNG_BYTES_OF_ANY_HEAP = 8 * MIB, /* a larger heap may have an eighth of its size more */
     BACKGROUND_PAUSE_NANOSECONDS = 3000000,
@@ -134,6 +135,9 @@ static size_t resized_young_bytes(const YoungOutcome *outcome, int64_t nanosecon
     /* A smaller nursery shortens only the part of a pause that comes from survivors. */
     if (nanoseconds > target && outcome->copied_bytes > work / 4)
         return size / 4 * 3;
+    /* Where most of a sizeable nursery survives, objects are long-lived, and a larger one would only take memory. */
+    if (size >= TRIED_YOUNG_BYTES && outcome->survived_bytes > outcome->collected_bytes / 4 * 3)
+        return size / 8 * 7;
     if (work * DEAR_BELOW_RATIO > outcome->collected_bytes)
         return nanoseconds * 3 / 2 < target || outcome->copied_bytes <= work / 4 ? size / 2 * 3 : size;
     return work * CHEAP_ABOVE_RATIO < outcome->collected_bytes ? size / 16 * 15 : size;

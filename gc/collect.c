@@ -10,6 +10,7 @@
 #include "gc/limits.h"
 #include "gc/notices.h"
 #include "gc/nursery.h"
+#include "gc/quiet.h"
 #include "gc/record.h"
 #include "gc/regions.h"
 #include "gc/relief.h"
@@ -43,9 +44,7 @@ static struct {
     bool background_allowed;
     _Atomic bool background;
     int64_t last_pause_end;
-    bool quiet;
-    GcQuietEnd quiet_end; /* what gc_end_quiet_stretch will answer */
-} collector = {.quiet_end = QUIET_NOT_BEGUN};
+} collector;
 
 bool gc_start(const GcConfig *config)
 {
@@ -157,21 +156,6 @@ static bool collect(PauseKind kind)
     return kind == PAUSE_END_CYCLE && background_try_to_end_marking();
 }
 
-static void note_quiet_stretch(Request *request)
-{
-    enum { BUFFER_SLACK_BYTES = MIB };
-    if (collector.quiet)
-        collector.quiet_end = request->induced ? QUIET_INDUCED : QUIET_EXCEEDED;
-    /* Objects of unlucky sizes fill only two thirds of a region. */
-    size_t wanted = request->quiet_bytes / 2 * 3 + BUFFER_SLACK_BYTES;
-    collector.quiet = request->quiet_bytes && background_phase() == CYCLE_IDLE && budget_allows(wanted) &&
-                      regions_make_ready(wanted / REGION_BYTES);
-    if (collector.quiet) {
-        collector.quiet_end = QUIET_ENDED;
-        budget_set_young(request->quiet_bytes + BUFFER_SLACK_BYTES);
-    }
-}
-
 static void note_pause(PauseKind kind, int64_t start)
 {
     int64_t end = os_now_nanoseconds(), length = end - MAX(start, collector.last_pause_end);
@@ -200,7 +184,7 @@ static void run_pause(Request *request, int64_t start)
         host_shed_memory(request->pressure);
         budget_read_limits();
     }
-    note_quiet_stretch(request);
+    quiet_after_pause(request->induced, request->quiet_bytes);
     notices_after_pause(kind >= PAUSE_FULL || kind == PAUSE_BEGIN_CYCLE, collected_old);
     note_pause(kind, start);
     request->done = true;
@@ -236,6 +220,11 @@ void collect_now(PauseKind kind, GcPressure pressure)
     stop_for(&(Request){.kind = kind, .pauses_seen = ANY_PAUSE_COUNT, .pressure = pressure});
 }
 
+void collect_before_quiet(PauseKind kind, size_t quiet_bytes)
+{
+    stop_for(&(Request){.kind = kind, .pauses_seen = ANY_PAUSE_COUNT, .quiet_bytes = quiet_bytes});
+}
+
 void gc_relieve_pressure(void)
 {
     collect_now(PAUSE_THOROUGH, PRESSURE_ASKED);
@@ -244,8 +233,9 @@ void gc_relieve_pressure(void)
 void collect_if_due(size_t size_bytes)
 {
     relief_watch(size_bytes);
+    quiet_check_alarm(size_bytes);
     size_t coming = size_bytes >= LARGE_OBJECT_BYTES ? size_bytes : 0;
-    bool old_is_due = !collector.quiet && background_phase() == CYCLE_IDLE && budget_old_is_due(coming);
+    bool old_is_due = !gc_is_quiet() && background_phase() == CYCLE_IDLE && budget_old_is_due(coming);
     if (budget_young_left_bytes() > 0 && !old_is_due)
         return;
     uint32_t count = gc_heap.stress && gc_totals.pause_count < STRESS_EAGER_PAUSES ? STRESS_EAGER_REPEATS : 1;
@@ -316,32 +306,4 @@ void gc_set_background(bool on)
 bool gc_is_background(void)
 {
     return collector.background;
-}
-
-GcQuietBegin gc_begin_quiet_stretch(uint64_t size_bytes, bool may_compact)
-{
-    if (collector.quiet)
-        return QUIET_ALREADY;
-    if (size_bytes > gc_available_bytes() / 2)
-        return QUIET_TOO_LARGE;
-    Request request = {.kind = PAUSE_YOUNG, .pauses_seen = ANY_PAUSE_COUNT, .quiet_bytes = (size_t)size_bytes};
-    stop_for(&request);
-    if (!collector.quiet && may_compact) {
-        request.kind = PAUSE_FULL;
-        stop_for(&request);
-    }
-    return collector.quiet ? QUIET_BEGUN : QUIET_NO_MEMORY;
-}
-
-GcQuietEnd gc_end_quiet_stretch(void)
-{
-    GcQuietEnd end = collector.quiet_end;
-    collector.quiet = false;
-    collector.quiet_end = QUIET_NOT_BEGUN;
-    return end;
-}
-
-bool gc_is_quiet(void)
-{
-    return collector.quiet;
 }

@@ -18,6 +18,7 @@ typedef enum {
 } PauseKind;
 
 void collect_now(PauseKind kind, GcPressure pressure);
+void collect_before_quiet(PauseKind kind, size_t quiet_bytes); /* see quiet_after_pause */
 
 /* Before a mutator takes more memory for an object of `size_bytes`. */
 void collect_if_due(size_t size_bytes);

@@ -44,6 +44,13 @@ GcQuietBegin gc_begin_quiet_stretch(uint64_t size_bytes, bool may_compact);
 GcQuietEnd gc_end_quiet_stretch(void);
 bool gc_is_quiet(void);
 
+/* Has `ring` called once: when the stretch has allocated `size_bytes` in all, or else, with `abandoned`, when it ends.
+ * It may be called with the world stopped, so it must not touch the heap. */
+typedef enum { ALARM_SET, ALARM_NOT_QUIET, ALARM_TOO_LATE, ALARM_ALREADY } GcAlarmResult;
+typedef void GcAlarm(void *data, bool abandoned);
+
+GcAlarmResult gc_set_quiet_alarm(uint64_t size_bytes, GcAlarm *ring, void *data);
+
 /* Notice of collections of the old generation. One approaches when at most `percent` of the budget is left; 0
  * cancels. A wait consumes its notice; a negative time is for ever. Results are numbered as GCNotificationStatus. */
 typedef enum { NOTICE_APPROACH, NOTICE_COMPLETE } GcNotice;

@@ -3,6 +3,7 @@
 #include "gc/limits.h"
 #include "gc/stats.h"
 #include "vm/corelib/imports.h"
+#include "vm/runtime/thread_record.h"
 
 /* GCLatencyMode and GCLargeObjectHeapCompactionMode. */
 enum { LATENCY_BATCH, LATENCY_INTERACTIVE, LATENCY_LOW, LATENCY_SUSTAINED_LOW, LATENCY_NO_GC_REGION };
@@ -150,6 +151,34 @@ static int32_t start_no_gc_region(int64_t total_bytes, int32_t large_is_known, U
     return gc_begin_quiet_stretch((uint64_t)total_bytes * (large_is_known ? 1 : 2), !no_full_collection);
 }
 
+/* GC.NoGCRegionCallbackFinalizerWorkItem. The callback frees it, and runs the program's action unless abandoned. */
+typedef struct CallbackItem {
+    struct CallbackItem *next;
+    void (*callback)(struct CallbackItem *item);
+    bool scheduled, abandoned;
+} CallbackItem;
+
+static void *run_callback(void *data)
+{
+    CallbackItem *item = data;
+    item->callback(item);
+    return NULL;
+}
+
+static void schedule_callback(void *data, bool abandoned)
+{
+    CallbackItem *item = data;
+    item->scheduled = true;
+    item->abandoned = abandoned;
+    if (!thread_spawn(run_callback, item, 0))
+        fatal("cannot start a thread for the callback of GC.RegisterNoGCRegionCallback");
+}
+
+static int32_t enable_callback(CallbackItem *item, int64_t size_bytes)
+{
+    return gc_set_quiet_alarm((uint64_t)size_bytes, schedule_callback, item);
+}
+
 static bool register_for_notices(int32_t old_percent, int32_t large_percent)
 {
     gc_ask_for_notices((uint32_t)MAX(old_percent, large_percent));
@@ -189,6 +218,7 @@ IMPORTS(gc_control,
     {"GCInterface_AddMemoryPressure", add_pressure, 1, 0},
     {"GCInterface_AllocateNewArray", allocate_array, 4, 0},
     {"GCInterface_Collect", collect, 3, 0},
+    {"GCInterface_EnableNoGCRegionCallback", enable_callback, 2, 0},
     {"GCInterface_EndNoGCRegion", gc_end_quiet_stretch, 0, 0},
     {"GCInterface_EnumerateConfigurationValues", enumerate_configuration, 2, 0},
     {"GCInterface_RefreshMemoryLimit", refresh_limit, 1, 0},

@@ -2,6 +2,7 @@
 using System;
 using System.Runtime;
 using System.Runtime.CompilerServices;
+using System.Threading;
 
 static class Program
 {
@@ -49,6 +50,16 @@ static class Program
         GC.TryStartNoGCRegion(1 << 20);
         GC.Collect();
         Try("end after a collection", GC.EndNoGCRegion);
+
+        using var called = new ManualResetEventSlim();
+        Try("callback without a region", () => GC.RegisterNoGCRegionCallback(1 << 20, called.Set));
+        GC.TryStartNoGCRegion(20 << 20);
+        GC.RegisterNoGCRegionCallback(5 << 20, called.Set);
+        Churn(2_000);
+        Show("callback, early", called.IsSet);
+        Churn(5_000);
+        called.Wait();
+        Try("end after the callback", GC.EndNoGCRegion);
     }
 
     static void Figures()
