@@ -12,6 +12,7 @@ typedef enum {
     PASS_BOOLEAN,       /* a comparison with zero will do */
     PASS_PINNED_BYREF,  /* native code gets the variable's own address */
     PASS_PINNED_OBJECT, /* native code gets the address of the object's contents; converted in a callback */
+    PASS_SAFE_HANDLE,   /* its value, with a reference added for the time of the call */
     PASS_CONVERTED,     /* through the marshaler */
 } Passing;
 

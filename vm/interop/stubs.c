@@ -221,6 +221,26 @@ static void emit_pin(Stub *stub, Slot *slot)
     il_bind(il, done);
 }
 
+/* The state says whether the reference was added. */
+static void emit_handle_add_reference(Stub *stub, Slot *slot)
+{
+    slot->state = new_local(stub, type_primitive(ELEMENT_TYPE_BOOLEAN)).index;
+    load(stub, slot->managed);
+    il_variable(stub->il, CIL_LDLOCA, slot->state);
+    il_method(stub->il, CIL_CALL, STUB_HELPER("StubHelpers", "SafeHandleAddRef", 2));
+    store(stub, slot->native = new_local(stub, word_type()));
+}
+
+static void emit_handle_release(Stub *stub, const Slot *slot)
+{
+    IlLabel done = il_label(stub->il);
+    il_variable(stub->il, CIL_LDLOC, slot->state);
+    il_branch(stub->il, CIL_BRFALSE, done);
+    load(stub, slot->managed);
+    il_method(stub->il, CIL_CALL, STUB_HELPER("StubHelpers", "SafeHandleRelease", 1));
+    il_bind(stub->il, done);
+}
+
 static bool is_pinned(const Slot *slot)
 {
     return slot->crossing->passing == PASS_PINNED_BYREF || slot->crossing->passing == PASS_PINNED_OBJECT;
@@ -231,6 +251,8 @@ static void emit_before_call(Stub *stub, Slot *slot)
     const Crossing *crossing = slot->crossing;
     if (is_pinned(slot))
         emit_pin(stub, slot);
+    else if (crossing->passing == PASS_SAFE_HANDLE)
+        emit_handle_add_reference(stub, slot);
     else if (crossing->passing != PASS_CONVERTED)
         return;
     else if (crossing->in)
@@ -324,7 +346,7 @@ static bool assign_call_out_variables(Stub *stub, uint32_t first_arg)
             slot->state = new_local(stub, word_type()).index;
             stub->has_cleanups |= crossing->marshaler->needs_cleanups;
         }
-        releases |= needs_release(slot);
+        releases |= needs_release(slot) || crossing->passing == PASS_SAFE_HANDLE;
     }
     if (stub->has_cleanups)
         stub->cleanups = new_local(stub, CORELIB_TYPE("System.StubHelpers", "CleanupWorkListElement")).index;
@@ -342,7 +364,9 @@ static void emit_finally(Stub *stub, IlLabel try_start)
         il_method(il, CIL_CALL, STUB_HELPER("StubHelpers", "DestroyCleanupList", 1));
     }
     for (uint32_t i = 0; i < stub->slot_count; i++) {
-        if (needs_release(&stub->params[i]))
+        if (stub->params[i].crossing->passing == PASS_SAFE_HANDLE)
+            emit_handle_release(stub, &stub->params[i]);
+        else if (needs_release(&stub->params[i]))
             emit_step(stub, &stub->params[i], STEP_RELEASE);
     }
     il_op(il, CIL_ENDFINALLY);
