@@ -4,8 +4,6 @@
  * about those that variance converts to it. Only then do default implementations count, in the same two rounds. */
 #include "vm/types/internal.h"
 
-_Alignas(8) DispatchCache dispatch_cache_empty = {.entries = {{0, 0}}};
-
 bool method_impl_read(Type *type, Token row, Column column, Member *method, Error *err)
 {
     GenericContext context = type_context(type);
@@ -349,7 +347,7 @@ static Method *dispatch_interface(Type *type, Method *declaration, Error *err)
     return NULL;
 }
 
-Method *method_dispatch(Type *type, Method *declaration, Error *err)
+Method *dispatch_resolve(Type *type, Method *declaration, Error *err)
 {
     declaration = method_unboxed(declaration);
     if (declaration->kind != METHOD_DEFINED || !(declaration->attributes & METHOD_ATTR_VIRTUAL))
@@ -366,69 +364,4 @@ Method *method_dispatch(Type *type, Method *declaration, Error *err)
     if (!declaration->args && atomic_load_explicit(&type->stage, memory_order_acquire) == TYPE_PREPARED)
         return type_fill_slot(type, slot);
     return target_method(slot_implementation(type, slot), declaration);
-}
-
-Method *method_dispatch_static(Type *type, Method *declaration, Error *err)
-{
-    return method_dispatch(type, declaration, err);
-}
-
-/* ---- The cache that compiled code reads ---- */
-
-/* The entry of `declaration`, or the free one where it belongs. */
-static struct DispatchEntry *probe(DispatchCache *cache, uint32_t declaration, struct DispatchEntry *seen)
-{
-    for (uint32_t at = declaration >> 4;; at++) {
-        struct DispatchEntry *entry = &cache->entries[at & cache->mask];
-        uint64_t whole = __atomic_load_n((uint64_t *)entry, __ATOMIC_ACQUIRE);
-        memcpy(seen, &whole, sizeof(whole));
-        if (!seen->declaration || seen->declaration == declaration)
-            return entry;
-    }
-}
-
-static void cache_add(DispatchCache *cache, struct DispatchEntry added)
-{
-    struct DispatchEntry seen, *entry = probe(cache, added.declaration, &seen);
-    if (seen.declaration)
-        return;
-    uint64_t whole;
-    memcpy(&whole, &added, sizeof(whole));
-    __atomic_store_n((uint64_t *)entry, whole, __ATOMIC_RELEASE);
-    cache->count++;
-}
-
-/* Kept at most half full. Code may still be reading the old table, so that stays. */
-static DispatchCache *cache_with_room(DispatchCache *old)
-{
-    if (old->count < (old->mask + 1) / 2)
-        return old;
-    uint32_t capacity = MAX(4, (old->mask + 1) * 2);
-    DispatchCache *cache = permanent_alloc(sizeof(DispatchCache) + capacity * sizeof(struct DispatchEntry));
-    cache->mask = capacity - 1;
-    for (uint32_t i = 0; i <= old->mask; i++) {
-        if (old->entries[i].declaration)
-            cache_add(cache, old->entries[i]);
-    }
-    return cache;
-}
-
-Method *method_dispatch_and_cache(Type *type, Method *declaration, Error *err)
-{
-    if (!type_prepare(type, err))
-        return NULL;
-    struct DispatchEntry seen;
-    probe(atomic_load_explicit(&type->dispatch, memory_order_acquire), address_pack(declaration), &seen);
-    if (seen.declaration)
-        return address_unpack(seen.target);
-
-    Method *target = method_dispatch(type, declaration, err);
-    if (!target)
-        return NULL;
-    lock_acquire(&types_lock);
-    DispatchCache *cache = cache_with_room(atomic_load_explicit(&type->dispatch, memory_order_relaxed));
-    cache_add(cache, (struct DispatchEntry){address_pack(declaration), address_pack(target)});
-    atomic_store_explicit(&type->dispatch, cache, memory_order_release);
-    lock_release(&types_lock);
-    return target;
 }

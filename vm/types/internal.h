@@ -44,7 +44,7 @@ typedef struct TypeDetails {
 } TypeDetails;
 
 typedef struct ModuleTypes {
-    RowMap type_defs, type_refs, generic_params, method_defs, member_refs;
+    RowMap type_defs, type_refs, generic_params, method_defs, field_defs, member_refs;
     RowMap completed; /* of a dynamic module: 1 for each TypeDef that may be named */
     /* A compiler has loaded its types and found them sound, so they are not validated again. */
     bool vouched;
@@ -222,6 +222,7 @@ bool method_impl_read(Type *type, Token row, Column column, Member *method, Erro
 Match dispatch_find_in_classes(Type *type, Member declaration, Member *body, Error *err);
 /* Whether variance or an interface supplies one instead, even an abstract or an ambiguous one. */
 Match dispatch_has_default(Type *type, Member declaration, Error *err);
+Method *dispatch_resolve(Type *type, Method *declaration, Error *err); /* method_dispatch, with no cache */
 extern DispatchCache dispatch_cache_empty;
 
 /* ---- cast.c and constraints.c ---- */

@@ -2,8 +2,9 @@
 #include "vm/types/internal.h"
 
 /* What a MemberRef names is the same in every generic context, but for the owner's arguments. So the cache keeps the
- * member's row, and above it the number of base classes between the named type and the declaring one. */
-enum { STEPS_SHIFT = 24, MAX_CACHED_STEPS = 0xFF };
+ * member's row, and above it the number of base classes between the named type and the declaring one, and whether it is
+ * a field. */
+enum { STEPS_SHIFT = 24, MAX_CACHED_STEPS = 0x7F, FIELD_SHIFT = 31 };
 
 typedef struct {
     ListKind list;
@@ -23,6 +24,15 @@ static bool bad_token(const Module *module, Token token, const MemberKind *kind,
 static SignatureCursor reference_signature(Module *module, Token reference)
 {
     return (SignatureCursor){module, reader_of(metadata_blob(module->image, reference, MEMBER_REF_SIGNATURE)), NULL};
+}
+
+static bool is_field_reference(Module *module, Token reference)
+{
+    uint32_t known = row_map_get(&module->types->member_refs, reference);
+    if (known)
+        return known >> FIELD_SHIFT;
+    Reader blob = reference_signature(module, reference).blob;
+    return peek_u8(&blob) == CALLCONV_FIELD;
 }
 
 Field *field_fail_missing(const Type *owner, const char *name, Error *err)
@@ -88,7 +98,7 @@ static bool find_in_owner(Module *module, Token reference, Type *owner, const Me
                           Error *err)
 {
     RowMap *cache = &module->types->member_refs;
-    uint32_t known = row_map_get(cache, reference), steps = known >> STEPS_SHIFT;
+    uint32_t known = row_map_get(cache, reference), steps = known >> STEPS_SHIFT & MAX_CACHED_STEPS;
     Token token = token_make(kind->table, token_row(known));
     if (!known) {
         if (!search(module, reference, owner, kind, &steps, &token, err))
@@ -97,7 +107,8 @@ static bool find_in_owner(Module *module, Token reference, Type *owner, const Me
         Reader spec = reader_of(metadata_blob(module->image, named, TYPE_SPEC_SIGNATURE));
         bool depends_on_context = peek_u8(&spec) == ELEMENT_TYPE_VAR || peek_u8(&spec) == ELEMENT_TYPE_MVAR;
         if (steps <= MAX_CACHED_STEPS && !depends_on_context)
-            row_map_publish(cache, module->image, reference, steps << STEPS_SHIFT | token_row(token));
+            row_map_publish(cache, module->image, reference,
+                            (uint32_t)(kind == &fields) << FIELD_SHIFT | steps << STEPS_SHIFT | token_row(token));
     }
     if (steps && !type_load_parent(owner, err))
         return false;
@@ -105,6 +116,16 @@ static bool find_in_owner(Module *module, Token reference, Type *owner, const Me
         owner = owner->parent;
     *member = (Member){owner, token};
     return true;
+}
+
+/* Finding a member's owner is a binary search, and often finds the owner of the one before. */
+static Type *name_owner(Module *module, Token token, const MemberKind *kind, Error *err)
+{
+    static __thread Type *latest;
+    Type *owner = latest;
+    if (!owner || owner->module != module || token_list_index(type_rows(owner, kind->list), token) < 0)
+        latest = owner = type_name_token(module, metadata_owner(module->image, token), NULL, err);
+    return owner;
 }
 
 /* For a method of an array type, which has no MethodDef, leaves `member->token` as the MemberRef. */
@@ -115,11 +136,10 @@ static bool find_member(Module *module, Token token, const GenericContext *conte
     if (!metadata_has(image, token))
         return bad_token(module, token, kind, err);
     if (token_table(token) == kind->table) {
-        *member = (Member){type_name_token(module, metadata_owner(image, token), NULL, err), token};
+        *member = (Member){name_owner(module, token, kind, err), token};
         return member->owner != NULL;
     }
-    Reader blob = reference_signature(module, token).blob;
-    if (token_table(token) != TABLE_MEMBER_REF || (peek_u8(&blob) == CALLCONV_FIELD) != (kind == &fields))
+    if (token_table(token) != TABLE_MEMBER_REF || is_field_reference(module, token) != (kind == &fields))
         return bad_token(module, token, kind, err);
 
     Token named = metadata_token(image, token, MEMBER_REF_CLASS);
@@ -132,6 +152,7 @@ static bool find_member(Module *module, Token token, const GenericContext *conte
     member->owner = owner;
     if (type_is_array(owner) && kind == &methods) {
         const char *name = metadata_string(image, token, MEMBER_REF_NAME);
+        Reader blob = reference_signature(module, token).blob;
         *member = (Member){owner, token};
         if (method_of_array_named(owner, name, signature_read_head(&blob).param_count))
             return true;
@@ -217,6 +238,10 @@ Method *method_from_token(Module *module, Token token, const GenericContext *con
 
 Field *field_from_token(Module *module, Token token, const GenericContext *context, Error *err)
 {
+    RowMap *cache = token_table(token) == TABLE_FIELD ? &module->types->field_defs : NULL;
+    Field *field = cache ? address_unpack(row_map_get(cache, token)) : NULL;
+    if (field)
+        return field;
     Member member;
     if (!find_checked(module, token, context, &fields, &member, err))
         return NULL;
@@ -226,6 +251,10 @@ Field *field_from_token(Module *module, Token token, const GenericContext *conte
         bad_token(module, token, &fields, err);
         return NULL;
     }
-    Field *field = &fields_of(member.owner, &count)[index];
-    return field_load(field, err) ? field : NULL;
+    field = &fields_of(member.owner, &count)[index];
+    if (!field_load(field, err))
+        return NULL;
+    if (cache)
+        row_map_publish(cache, module->image, token, address_pack(field));
+    return field;
 }

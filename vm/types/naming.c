@@ -172,16 +172,38 @@ static Type *name_reference(Module *module, Token token, uint32_t depth, Error *
     return type ? publish(&module->types->type_refs, module, token, type) : NULL;
 }
 
+/* A method names the same few instantiations again and again, so each thread remembers its latest. */
+static Type *name_specification(Module *module, Token token, const GenericContext *context, Error *err)
+{
+    enum { RECENT_COUNT = 32 };
+    static __thread struct Recent {
+        uint32_t module, token, type_args, method_args, type;
+    } recent[RECENT_COUNT];
+    struct Recent *entry = &recent[token % RECENT_COUNT];
+    uint32_t type_args = context ? address_pack(context->type_args) : 0,
+             method_args = context ? address_pack(context->method_args) : 0;
+    if (entry->token == token && entry->module == address_pack(module->types) && entry->type_args == type_args &&
+        entry->method_args == method_args)
+        return address_unpack(entry->type);
+
+    if (!metadata_has(module->image, token))
+        return bad_token(module, token, err);
+    Reader blob = reader_of(metadata_blob(module->image, token, TYPE_SPEC_SIGNATURE));
+    Type *type = type_from_signature(module, &blob, context, err);
+    if (type)
+        *entry = (struct Recent){address_pack(module->types), token, type_args, method_args, address_pack(type)};
+    return type;
+}
+
 Type *type_name_token(Module *module, Token token, const GenericContext *context, Error *err)
 {
     if (token_table(token) == TABLE_TYPE_DEF)
         return name_definition(module, token, err);
     if (token_table(token) == TABLE_TYPE_REF)
         return name_reference(module, token, 0, err);
-    if (token_table(token) != TABLE_TYPE_SPEC || !metadata_has(module->image, token))
-        return bad_token(module, token, err);
-    Reader blob = reader_of(metadata_blob(module->image, token, TYPE_SPEC_SIGNATURE));
-    return type_from_signature(module, &blob, context, err);
+    if (token_table(token) == TABLE_TYPE_SPEC)
+        return name_specification(module, token, context, err);
+    return bad_token(module, token, err);
 }
 
 Type *type_from_token(Module *module, Token token, const GenericContext *context, Error *err)

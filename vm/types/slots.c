@@ -64,17 +64,30 @@ static uint16_t hash_name(const char *name)
     return length ? (uint16_t)(length * 251 + (uint8_t)name[length - 1] * 31 + (uint8_t)name[length / 2] * 1021) : 0;
 }
 
-static Match find_by_signature(Type *owner, Member wanted, uint16_t hash, bool only_public, const SlotEntry **found,
-                               Error *err)
+typedef struct {
+    const char *name;
+    uint16_t name_hash;
+    SignatureCursor signature;
+} Wanted;
+
+static Wanted wanted_like(Member method)
+{
+    const char *name = member_name(method);
+    return (Wanted){name, hash_name(name), member_signature(method)};
+}
+
+static Match find_by_signature(Type *owner, const Wanted *wanted, bool only_public, const SlotEntry **found, Error *err)
 {
     const SlotTable *table = table_of(owner);
-    for (uint32_t i = table->method_count; i-- > 0;) {
-        Member candidate = {owner, table->entries[i].method};
-        if (table->entries[i].name_hash != hash || !string_equals(member_name(candidate), member_name(wanted)) ||
+    for (const SlotEntry *entry = table->entries + table->method_count; entry-- > table->entries;) {
+        if (LIKELY(entry->name_hash != wanted->name_hash))
+            continue;
+        Member candidate = {owner, entry->method};
+        if (!string_equals(member_name(candidate), wanted->name) ||
             (only_public && (member_flags(candidate) & ACCESS_MASK) != ACCESS_PUBLIC))
             continue;
-        *found = &table->entries[i];
-        Match match = signatures_match(member_signature(wanted), member_signature(candidate), err);
+        *found = entry;
+        Match match = signatures_match(wanted->signature, member_signature(candidate), err);
         if (match != MATCH_NO)
             return match;
     }
@@ -84,7 +97,8 @@ static Match find_by_signature(Type *owner, Member wanted, uint16_t hash, bool o
 Match slots_find_public(Type *owner, Member wanted, Token *method, Error *err)
 {
     const SlotEntry *entry;
-    Match match = find_by_signature(owner, wanted, hash_name(member_name(wanted)), true, &entry, err);
+    Wanted like = wanted_like(wanted);
+    Match match = find_by_signature(owner, &like, true, &entry, err);
     if (match == MATCH_YES)
         *method = entry->method;
     return match;
@@ -92,10 +106,10 @@ Match slots_find_public(Type *owner, Member wanted, Token *method, Error *err)
 
 Match slots_find_overridden(Member method, Member *overridden, Error *err)
 {
-    uint16_t hash = hash_name(member_name(method));
+    Wanted like = wanted_like(method);
     for (Type *base = method.owner->parent; base; base = base->parent) {
         const SlotEntry *entry;
-        Match match = find_by_signature(base, method, hash, false, &entry, err);
+        Match match = find_by_signature(base, &like, false, &entry, err);
         if (match == MATCH_YES)
             *overridden = (Member){base, entry->method};
         if (match != MATCH_NO)
@@ -147,9 +161,15 @@ static bool add_methods(Builder *builder, Error *err)
 }
 
 /* Most MethodImpl rows are for interfaces. Comparing names tells them apart without loading those. */
-static bool may_be_in_a_class(const Type *type, Token declaration)
+static bool may_be_in_a_class(const Type *type, Token row)
 {
     const Image *image = type_image(type);
+    Token body = metadata_token(image, row, METHOD_IMPL_BODY);
+    uint32_t flags = metadata_value(image, body, METHOD_DEF_FLAGS);
+    /* CoreLib is C#, whose private and static bodies implement interfaces. */
+    if (type->module == corelib && ((flags & METHOD_ATTR_STATIC) || (flags & ACCESS_MASK) == ACCESS_PRIVATE))
+        return false;
+    Token declaration = metadata_token(image, row, METHOD_IMPL_DECLARATION);
     Token owner = token_table(declaration) == TABLE_METHOD_DEF ? metadata_owner(image, declaration)
                                                                : metadata_token(image, declaration, MEMBER_REF_CLASS);
     const char *name = metadata_type_name(image, owner).name;
@@ -170,7 +190,7 @@ static bool add_override(Builder *builder, Token row, Error *err)
 {
     Type *type = builder->type;
     Member declaration, body;
-    if (!may_be_in_a_class(type, metadata_token(type_image(type), row, METHOD_IMPL_DECLARATION)))
+    if (!may_be_in_a_class(type, row))
         return true;
     if (!method_impl_read(type, row, METHOD_IMPL_DECLARATION, &declaration, err))
         return false;

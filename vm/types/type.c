@@ -291,7 +291,8 @@ static bool prepare(Type *type, Error *err)
         type->vtable = vtable;
         type->ancestors = list_ancestors(type);
         type->auxiliary = PERMANENT_NEW(TypeAuxiliary);
-        atomic_store_explicit(&type->dispatch, &dispatch_cache_empty, memory_order_relaxed);
+        if (!atomic_load_explicit(&type->dispatch, memory_order_relaxed))
+            atomic_store_explicit(&type->dispatch, &dispatch_cache_empty, memory_order_relaxed);
         if (type_is_array(type))
             type->element_handle = type_handle(type->element);
         else if (type_is_nullable(type))

@@ -1,0 +1,78 @@
+/* vm/types/dispatch_cache.c - remembers what interface and generic virtual calls reach, where compiled code looks. */
+#include "vm/types/internal.h"
+
+_Alignas(8) DispatchCache dispatch_cache_empty = {.entries = {{0, 0}}};
+
+/* The entry of `declaration`, or the free one where it belongs. */
+static struct DispatchEntry *probe(DispatchCache *cache, uint32_t declaration, struct DispatchEntry *seen)
+{
+    for (uint32_t at = declaration >> 4;; at++) {
+        struct DispatchEntry *entry = &cache->entries[at & cache->mask];
+        uint64_t whole = __atomic_load_n((uint64_t *)entry, __ATOMIC_ACQUIRE);
+        memcpy(seen, &whole, sizeof(whole));
+        if (!seen->declaration || seen->declaration == declaration)
+            return entry;
+    }
+}
+
+static void cache_add(DispatchCache *cache, struct DispatchEntry added)
+{
+    struct DispatchEntry seen, *entry = probe(cache, added.declaration, &seen);
+    if (seen.declaration)
+        return;
+    uint64_t whole;
+    memcpy(&whole, &added, sizeof(whole));
+    __atomic_store_n((uint64_t *)entry, whole, __ATOMIC_RELEASE);
+    cache->count++;
+}
+
+/* Kept at most half full. Code may still be reading the old table, so that stays. */
+static DispatchCache *cache_with_room(DispatchCache *old)
+{
+    if (old->count < (old->mask + 1) / 2)
+        return old;
+    uint32_t capacity = MAX(4, (old->mask + 1) * 2);
+    DispatchCache *cache = permanent_alloc(sizeof(DispatchCache) + capacity * sizeof(struct DispatchEntry));
+    cache->mask = capacity - 1;
+    for (uint32_t i = 0; i <= old->mask; i++) {
+        if (old->entries[i].declaration)
+            cache_add(cache, old->entries[i]);
+    }
+    return cache;
+}
+
+static DispatchCache *cache_of(const Type *type)
+{
+    DispatchCache *cache = atomic_load_explicit(&type->dispatch, memory_order_acquire);
+    return cache ? cache : &dispatch_cache_empty;
+}
+
+Method *method_dispatch_and_cache(Type *type, Method *declaration, Error *err)
+{
+    struct DispatchEntry seen;
+    probe(cache_of(type), address_pack(declaration), &seen);
+    if (seen.declaration)
+        return address_unpack(seen.target);
+
+    Method *target = dispatch_resolve(type, declaration, err);
+    if (!target)
+        return NULL;
+    lock_acquire(&types_lock);
+    DispatchCache *cache = cache_with_room(cache_of(type));
+    cache_add(cache, (struct DispatchEntry){address_pack(declaration), address_pack(target)});
+    atomic_store_explicit(&type->dispatch, cache, memory_order_release);
+    lock_release(&types_lock);
+    return target;
+}
+
+/* A class's own virtual methods have the virtual table for a cache. */
+Method *method_dispatch(Type *type, Method *declaration, Error *err)
+{
+    bool is_dear = declaration->kind == METHOD_DEFINED && (declaration->args || type_is_interface(declaration->owner));
+    return is_dear ? method_dispatch_and_cache(type, declaration, err) : dispatch_resolve(type, declaration, err);
+}
+
+Method *method_dispatch_static(Type *type, Method *declaration, Error *err)
+{
+    return method_dispatch_and_cache(type, declaration, err);
+}
