@@ -307,6 +307,20 @@ void region_give_back_contents(uint32_t region)
         note_given_back(&gc_heap.regions[region], 0);
 }
 
+/* What giving back a few regions at a time leaves: pages of tables that several share, and the rest of huge pages. */
+static void give_back_leftovers(void)
+{
+    uint32_t count = gc_heap.region_count;
+    for (uint32_t first = next_free(0), end; first < count; first = next_free(end)) {
+        for (end = first; end < count && gc_heap.map.kinds[end] == REGION_FREE;)
+            end++;
+        for (const struct Part *part = parts; part->region_bytes >= REGION_CARDS; part++)
+            discard(part_at(part, first),
+                    end < count ? part_at(part, end) : part_at(part, 0) + part_bytes(part, count));
+    }
+    advise_huge_pages(false);
+}
+
 bool regions_give_back(size_t resident_bytes, uint32_t most)
 {
     size_t taken_dirty_bytes = gc_heap.resident_bytes - pool.free_dirty_bytes;
@@ -323,7 +337,7 @@ bool regions_give_back(size_t resident_bytes, uint32_t most)
         end = first;
     }
     if (resident_bytes == 0 && pool.free_dirty_bytes == 0)
-        advise_huge_pages(false);
+        give_back_leftovers();
     return pool.free_dirty_bytes <= kept_bytes;
 }
 
