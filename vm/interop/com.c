@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "vm/base/os.h"
+#include "vm/interop/memo.h"
 #include "vm/interop/plan.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
@@ -97,16 +97,17 @@ static void *make_query_entry(Error *err)
 
 void *const *com_method_table(void)
 {
-    static _Atomic(void *) table[] = {
-        NULL, add_reference, release, add_tracker_reference, release_tracker_reference, change_peg, change_peg};
+    static void *table[] = {NULL,       add_reference, release, add_tracker_reference, release_tracker_reference,
+                            change_peg, change_peg};
+    static Memo entries;
     Error err;
-    void *none = NULL, *entry = table[0] ? table[0] : make_query_entry(&err);
-    if (!entry) {
+    void *entry = memo_get(&entries, table);
+    if (!entry && !(entry = memo_put(&entries, table, make_query_entry(&err)))) {
         throw_error(&err);
         return NULL;
     }
-    atomic_compare_exchange_strong(&table[0], &none, entry);
-    return (void *const *)table;
+    __atomic_store_n(&table[0], entry, __ATOMIC_RELEASE);
+    return table;
 }
 
 typedef struct Registration {
