@@ -31,6 +31,7 @@ typedef struct {
     VECTOR(FrameworkRequest) frameworks;
     VECTOR(Property) properties;
     PathList probing_folders;
+    bool ignores_own_library; /* for making that copy */
 } RuntimeConfig;
 
 /* Adds what the file says; a property that is set already keeps its value. A missing file says nothing. */

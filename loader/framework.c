@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct {
     RuntimeConfig *config;
@@ -88,14 +87,13 @@ static const char *resolved(Arena *arena, const char *path)
     return path && realpath(path, absolute) ? arena_string(arena, absolute) : NULL;
 }
 
-static const char *own_root(Arena *arena)
+static bool search_own_copy(Search *search)
 {
-    char path[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", path, sizeof path);
-    if (length <= 0)
-        return NULL;
-    return ARENA_JOIN(arena, path_folder(arena, path_folder(arena, arena_substring(arena, path, (size_t)length))),
-                      "lib/clivm");
+    Arena *arena = search->config->arena;
+    const char *executable = search->config->ignores_own_library ? NULL : path_of_executable(arena);
+    const char *folder = executable ? path_folder(arena, executable) : NULL;
+    return folder && (search_root(search, ARENA_JOIN(arena, folder, "library")) ||
+                      search_root(search, ARENA_JOIN(arena, path_folder(arena, folder), "lib/clivm")));
 }
 
 static const char *root_from_environment(Arena *arena)
@@ -136,7 +134,7 @@ static bool search_installations(Search *search)
 {
     Arena *arena = search->config->arena;
     const char *home = getenv("HOME");
-    return search_root(search, own_root(arena)) || search_root(search, root_from_environment(arena)) ||
+    return search_own_copy(search) || search_root(search, root_from_environment(arena)) ||
            search_root(search, registered_root(arena, "/etc/dotnet/install_location_" TARGET_DOTNET_NAME)) ||
            search_root(search, registered_root(arena, "/etc/dotnet/install_location")) ||
            search_root(search, "/usr/share/dotnet") || search_root(search, "/usr/lib/dotnet") ||

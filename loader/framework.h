@@ -1,7 +1,8 @@
 /* loader/framework.h - finds the shared frameworks that a program asks for.
  *
  * An installation keeps each in shared/NAME/VERSION. They are searched in this order: the one that the caller names,
- * PREFIX/lib/clivm beside the executable's PREFIX/bin, DOTNET_ROOT, the usual places, and that of `dotnet` on PATH. */
+ * clivm's own copy (`library` beside the executable, or PREFIX/lib/clivm beside its PREFIX/bin), DOTNET_ROOT, the usual
+ * places, and that of `dotnet` on PATH. */
 #pragma once
 
 #include "loader/config.h"

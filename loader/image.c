@@ -1,27 +1,12 @@
 /* loader/image.c - the PE container (ECMA-335 II.25). */
 #include "loader/ecma.h"
+#include "loader/files.h"
 #include "loader/internal.h"
 #include "vm/base/os.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-enum {
-    DOS_SIGNATURE = 0x5A4D,
-    DOS_PE_OFFSET_AT = 0x3C,
-    PE_SIGNATURE = 0x4550,
-    PE32_MAGIC = 0x10B,
-    PE32_PLUS_MAGIC = 0x20B,
-    PE32_DIRECTORIES_AT = 96,
-    PE32_PLUS_DIRECTORIES_AT = 112,
-    DIRECTORY_BYTES = 8,
-    DEBUG_DIRECTORY = 6,
-    CLI_DIRECTORY = 14,
-    SECTION_HEADER_BYTES = 40,
-    READY_TO_RUN_SIGNATURE = 0x525452,
-    READY_TO_RUN_PLATFORM_NEUTRAL = 1,
-};
 
 typedef struct {
     uint32_t rva, size, file_offset, file_size;
@@ -109,6 +94,7 @@ static bool read_pe_headers(Image *image, Directory *cli_header, Error *err)
     Bytes optional = {.size = read_u16(&r)};
     read_u16(&r); /* characteristics */
     optional.data = read_bytes(&r, optional.size);
+    image->optional_header = optional.data;
     image->sections.data = read_bytes(&r, image->sections.size);
     if (r.overrun)
         return error_set(err, ERR_BAD_IMAGE, "it is cut short");
@@ -166,7 +152,7 @@ static Image *check_headers(Image *image, Error *err)
 Image *image_open_file(const char *path, Error *err)
 {
     Bytes file;
-    int failure = os_map_file(path, &file);
+    int failure = files_map(path, &file);
     if (failure == ENOENT || failure == ENOTDIR || failure == ENAMETOOLONG) {
         error_set(err, ERR_FILE_NOT_FOUND, "there is no such file");
         return NULL;

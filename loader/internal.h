@@ -27,6 +27,24 @@ typedef struct {
 
 enum { GUID_BYTES = 16 };
 
+/* The PE container, II.25. */
+enum {
+    DOS_SIGNATURE = 0x5A4D,
+    DOS_PE_OFFSET_AT = 0x3C,
+    PE_SIGNATURE = 0x4550,
+    PE32_MAGIC = 0x10B,
+    PE32_PLUS_MAGIC = 0x20B,
+    PE32_DIRECTORIES_AT = 96,
+    PE32_PLUS_DIRECTORIES_AT = 112,
+    DIRECTORY_BYTES = 8,
+    DEBUG_DIRECTORY = 6,
+    CLI_DIRECTORY = 14,
+    SECTION_HEADER_BYTES = 40,
+    CLI_HEADER_BYTES = 72,
+    READY_TO_RUN_SIGNATURE = 0x525452,
+    READY_TO_RUN_PLATFORM_NEUTRAL = 1,
+};
+
 /* A method's header and data sections, II.25.4. */
 enum {
     HEADER_FORMAT_MASK = 3,
@@ -54,6 +72,7 @@ struct Image {
     _Atomic(Token *) rows_by_key[LIST_KIND_COUNT]; /* where the table is not sorted by that key */
 
     Bytes file, metadata, sections;
+    const uint8_t *optional_header;
     Bytes pdb_stream; /* of a portable PDB */
     bool is_mapped;   /* otherwise `file` is malloc'ed */
     char *path;

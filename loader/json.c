@@ -1,5 +1,6 @@
 #include "loader/json.h"
 
+#include "loader/files.h"
 #include "vm/base/os.h"
 
 #include <errno.h>
@@ -56,7 +57,7 @@ bool json_read_file(const char *path, json_t **root, Error *err)
 {
     *root = NULL;
     Bytes file;
-    int failure = os_map_file(path, &file);
+    int failure = files_map(path, &file);
     if (failure == ENOENT || failure == ENAMETOOLONG)
         return true;
     if (failure)

@@ -1,8 +1,8 @@
 #include "loader/pdb.h"
 
+#include "loader/files.h"
 #include "loader/internal.h"
 #include "loader/signature.h"
-#include "vm/base/os.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -71,7 +71,7 @@ static Image *open_beside(const Image *image, Bytes code_view)
     text_add_bytes(&path, image->path, slash ? (size_t)(slash + 1 - image->path) : 0);
     text_add(&path, name);
     Bytes file;
-    int failure = os_map_file(path.data, &file);
+    int failure = files_map(path.data, &file);
     text_free(&path);
     Image *pdb = failure ? NULL : open_metadata(file, true);
     if (pdb && memcmp(pdb->pdb_stream.data, code_view.data, GUID_BYTES) != 0) {

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <linux/futex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -82,6 +85,35 @@ int os_map_file(const char *path, Bytes *contents)
         return errno;
     int failure = map_descriptor(file, contents);
     close(file);
+    return failure;
+}
+
+int os_write_all(int file, const void *data, size_t size_bytes)
+{
+    for (size_t done = 0; done < size_bytes;) {
+        ssize_t written = write(file, (const uint8_t *)data + done, size_bytes - done);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        done += (size_t)MAX(written, 0);
+    }
+    return 0;
+}
+
+int os_replace_file(const char *path, const void *data, size_t size_bytes, uint32_t mode)
+{
+    char draft[PATH_MAX];
+    if ((size_t)snprintf(draft, sizeof draft, "%s.%d.%" PRIx64, path, (int)getpid(), os_now_nanoseconds()) >= sizeof draft)
+        return ENAMETOOLONG;
+    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (file < 0)
+        return errno;
+    int failure = os_write_all(file, data, size_bytes);
+    if (close(file) != 0 && !failure)
+        failure = errno;
+    if (!failure && rename(draft, path) != 0)
+        failure = errno;
+    if (failure)
+        unlink(draft);
     return failure;
 }
 

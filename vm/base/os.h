@@ -18,6 +18,11 @@ void os_unmap(const void *memory, size_t size_bytes);
 /* Maps a regular file read-only. Returns 0 or an errno value. An empty file has no bytes and needs no unmapping. */
 int os_map_file(const char *path, Bytes *contents);
 
+/* Both return 0 or an errno value. The second replaces the file in one step, so that no reader sees a part of it; the
+ * umask applies to `mode`. */
+int os_write_all(int file, const void *data, size_t size_bytes);
+int os_replace_file(const char *path, const void *data, size_t size_bytes, uint32_t mode);
+
 /* The monotonic clock. */
 int64_t os_now_nanoseconds(void);
 

@@ -2,7 +2,12 @@
 
 #include "vm/base/text.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 char *arena_substring(Arena *arena, const char *text, size_t length)
 {
@@ -60,4 +65,23 @@ bool path_is_file(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+int path_make_folders(const char *path)
+{
+    SCOPED_ARENA(arena);
+    for (size_t length = 1; length <= strlen(path); length++)
+        if ((path[length] == '/' || !path[length]) && mkdir(arena_substring(&arena, path, length), 0777) != 0 && errno != EEXIST)
+            return errno;
+    return 0;
+}
+
+/* A root that was made for one program may have no /proc. */
+char *path_of_executable(Arena *arena)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path);
+    if (length > 0)
+        return arena_substring(arena, path, (size_t)length);
+    return realpath((const char *)getauxval(AT_EXECFN), path) ? arena_string(arena, path) : NULL;
 }

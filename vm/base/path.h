@@ -22,3 +22,9 @@ char *path_folder(Arena *arena, const char *path);
 size_t path_stem_length(const char *path);
 
 bool path_is_file(const char *path);
+
+/* Makes a folder and its parents. Returns 0 or an errno value. */
+int path_make_folders(const char *path);
+
+/* The running executable, absolute and without links; NULL if it cannot be found. */
+char *path_of_executable(Arena *arena);

@@ -66,7 +66,7 @@ static uint32_t get_hash_algorithm(QCallModule assembly)
 
 static void get_location(QCallModule assembly, StringOnStack result)
 {
-    return_string(result, image_path(assembly.module->image));
+    return_string(result, assembly.module->path ? assembly.module->path : "");
 }
 
 static Bool32 get_code_base(QCallModule assembly, StringOnStack result)

@@ -1,5 +1,6 @@
 #include "vm/runtime/assembly.h"
 
+#include "loader/files.h"
 #include "loader/framework.h"
 #include "loader/identity.h"
 #include "loader/pdb.h"
@@ -127,7 +128,7 @@ static Assembly *assembly_new(LoadContext *context, Image *image)
         .image = image,
         .context = context,
         .name = assembly->identity.name,
-        .path = *image_path(image) ? image_path(image) : NULL,
+        .path = *image_path(image) && !files_is_packed(image_path(image)) ? image_path(image) : NULL,
         .dynamic = image_is_growing(image),
     };
     if (assembly->module.dynamic)

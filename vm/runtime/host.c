@@ -3,7 +3,7 @@
  * when a name is not found as it is spelled, or the program asks for the list. */
 #include "vm/runtime/host.h"
 
-#include "loader/deps.h"
+#include "loader/files.h"
 #include "loader/framework.h"
 #include "loader/identity.h"
 #include "platform.h"
@@ -21,7 +21,7 @@
 
 static const char *const runtime_ids[] = {RUNTIME_ID, "linux", "unix-" TARGET_DOTNET_NAME, "unix", "any", NULL};
 
-static struct {
+typedef struct {
     Lock lock; /* of `arena` and of what is made on demand */
     Arena arena;
     RuntimeConfig config;
@@ -31,7 +31,9 @@ static struct {
     Module *entry;
     PathList native_folders;
     PathList all_assemblies; /* on demand; one for each name */
-} host = {.config.arena = &host.arena};
+} Host;
+
+static Host host = {.config.arena = &host.arena};
 
 /* ---- Finding assemblies ---- */
 
@@ -287,7 +289,7 @@ bool host_resolve_component(const char *path, ComponentPaths *paths, Error *err)
 static Image *open_program(const char *given_path, Error *err)
 {
     char path[PATH_MAX];
-    Image *image = image_open_file(realpath(given_path, path) ? path : given_path, err);
+    Image *image = image_open_file(!files_is_packed(given_path) && realpath(given_path, path) ? path : given_path, err);
     if (!image) {
         const char *advice = err->kind == ERR_FILE_NOT_FOUND ? "check the path, or build the program first"
                                                              : "name the .dll that `dotnet build` wrote";
@@ -308,28 +310,35 @@ static Image *open_program(const char *given_path, Error *err)
     return NULL;
 }
 
+static void list_native_folders(void)
+{
+    for (uint32_t i = 0; i < host.deps.native_folders.count; i++)
+        VECTOR_PUSH(&host.arena, host.native_folders, host.deps.native_folders.items[i]);
+    for (uint32_t i = 0; i < host.frameworks.count; i++)
+        VECTOR_PUSH(&host.arena, host.native_folders, host.frameworks.items[i].folder);
+    VECTOR_PUSH(&host.arena, host.native_folders, NULL);
+}
+
 static bool read_configuration(const char *app_path, Error *err)
 {
     Arena *arena = &host.arena;
     host.folder = path_folder(arena, app_path);
     host.deps_path = beside(arena, app_path, ".deps.json");
-    if (!config_read(&host.config, beside(arena, app_path, ".runtimeconfig.json"), err) ||
-        !config_read(&host.config, beside(arena, app_path, ".runtimeconfig.dev.json"), err) ||
-        !read_dependencies(arena, app_path, &host.deps, err))
+    if (!config_read(&host.config, beside(arena, app_path, ".runtimeconfig.json"), err))
+        return false;
+    /* Packing has chosen the files already. */
+    bool is_packed = files_is_packed(app_path);
+    if (!is_packed && (!config_read(&host.config, beside(arena, app_path, ".runtimeconfig.dev.json"), err) ||
+                       !read_dependencies(arena, app_path, &host.deps, err)))
         return false;
 
     /* A self-contained program asks for no framework, and has the class library beside it. */
-    if (host.config.frameworks.count == 0 && !options.class_library &&
-        path_is_file(ARENA_JOIN(arena, host.folder, CORELIB_NAME ".dll")))
+    if (is_packed || (host.config.frameworks.count == 0 && !options.class_library &&
+                      path_is_file(ARENA_JOIN(arena, host.folder, CORELIB_NAME ".dll"))))
         VECTOR_PUSH(arena, host.frameworks, (Framework){CORE_FRAMEWORK, host.folder});
     else if (!framework_resolve(&host.config, options.class_library, &host.frameworks, err))
         return false;
-
-    for (uint32_t i = 0; i < host.deps.native_folders.count; i++)
-        VECTOR_PUSH(arena, host.native_folders, host.deps.native_folders.items[i]);
-    for (uint32_t i = 0; i < host.frameworks.count; i++)
-        VECTOR_PUSH(arena, host.native_folders, host.frameworks.items[i].folder);
-    VECTOR_PUSH(arena, host.native_folders, NULL);
+    list_native_folders();
     return true;
 }
 
@@ -370,22 +379,64 @@ char *host_default_class_library(Error *err)
     return folder;
 }
 
-int32_t host_open(const char *app_path, Module **app)
+static int32_t refuse(const Error *err, int32_t status)
+{
+    print_error("%s", err->message);
+    return status;
+}
+
+static int32_t load_corelib(void)
 {
     Error err;
-    Image *program = open_program(app_path, &err);
-    if (!program) {
-        print_error("%s", err.message);
-        return err.kind == ERR_FILE_NOT_FOUND ? EXIT_NO_PROGRAM : EXIT_NOT_RUNNABLE;
-    }
-    Image *core =
-        read_configuration(image_path(program), &err) ? open_corelib(&host.arena, &host.frameworks, &err) : NULL;
-    if (!core) {
-        image_close(program);
-        print_error("%s", err.message);
-        return EXIT_BAD_SETUP;
-    }
-    assembly_add_initial(core);
-    *app = host.entry = assembly_add_initial(program);
+    Image *image = open_corelib(&host.arena, &host.frameworks, &err);
+    if (!image)
+        return refuse(&err, EXIT_BAD_SETUP);
+    assembly_add_initial(image);
     return 0;
+}
+
+int32_t host_open_library(void)
+{
+    Error err;
+    if (!framework_resolve(&host.config, options.class_library, &host.frameworks, &err))
+        return refuse(&err, EXIT_BAD_SETUP);
+    host.deps.exists = true; /* so that only the framework is searched */
+    list_native_folders();
+    return load_corelib();
+}
+
+/* Whether the program would have loaded the same files for the names that are loaded already. */
+static bool suits_loaded_assemblies(const Image *program)
+{
+    const char *core_folder = host.frameworks.items[host.frameworks.count - 1].folder;
+    bool suits = string_equals(path_folder(&host.arena, corelib->path), core_folder);
+    for (uint32_t i = 0; suits && i < assembly_count(); i++) {
+        const char *name = assembly_at(i)->name;
+        suits = !find_named(&host.deps.assemblies, name, strlen(name)) &&
+                strcasecmp(name, image_assembly_name(program, ASSEMBLY_TOKEN).name) != 0;
+    }
+    return suits;
+}
+
+int32_t host_open(const char *app_path, Module **app)
+{
+    host = (Host){.arena = host.arena, .config.arena = &host.arena}; /* forgets what host_open_library found */
+    Error err;
+    Image *program = open_program(app_path, &err);
+    if (!program)
+        return refuse(&err, err.kind == ERR_FILE_NOT_FOUND ? EXIT_NO_PROGRAM : EXIT_NOT_RUNNABLE);
+    int32_t status = !read_configuration(image_path(program), &err) ? refuse(&err, EXIT_BAD_SETUP)
+                     : !corelib                                     ? load_corelib()
+                     : suits_loaded_assemblies(program)             ? 0
+                                                                    : HOST_NEEDS_FRESH_PROCESS;
+    if (status == 0)
+        *app = host.entry = assembly_add_initial(program);
+    else
+        image_close(program);
+    return status;
+}
+
+HostSetup host_setup(void)
+{
+    return (HostSetup){&host.config, &host.deps};
 }

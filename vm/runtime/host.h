@@ -4,6 +4,7 @@
  * Threads: host_open comes first; then any thread may call the rest. */
 #pragma once
 
+#include "loader/deps.h"
 #include "loader/image.h"
 #include "vm/types/module.h"
 
@@ -12,6 +13,19 @@ enum { EXIT_BAD_SETUP = 125, EXIT_NOT_RUNNABLE = 126, EXIT_NO_PROGRAM = 127 };
 /* Loads CoreLib into `corelib` and the program, and reads its configuration. Needs no thread and runs no managed
  * code. On failure it has printed the line, and returns the exit status; otherwise 0. */
 int32_t host_open(const char *app_path, Module **app);
+
+/* For the launcher, which loads CoreLib and some of the library before it knows the program. The result is as above.
+ * A later host_open gives HOST_NEEDS_FRESH_PROCESS, and prints nothing, if the program wants other files. */
+int32_t host_open_library(void);
+enum { HOST_NEEDS_FRESH_PROCESS = -1 };
+
+/* What host_open has found. */
+typedef struct {
+    const RuntimeConfig *config;
+    const Dependencies *deps;
+} HostSetup;
+
+HostSetup host_setup(void);
 
 /* The folder of the class library that a program with no configuration would get; malloc'ed. NULL with `err` set. */
 char *host_default_class_library(Error *err);

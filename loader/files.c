@@ -1,0 +1,142 @@
+/* A bundle is a run of files. Each has three 32-bit sizes (of its name with the terminator, of its contents, and of
+ * those deflated), then its name, then its contents in zlib's format, which has a checksum. */
+#include "loader/files.h"
+
+#include "vm/base/os.h"
+#include "vm/base/path.h"
+#include "vm/base/reader.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
+typedef struct {
+    const char *name;
+    uint32_t size_bytes;
+    Bytes deflated;
+    void *library; /* once it is loaded as one */
+} PackedFile;
+
+static struct {
+    Arena arena;
+    const char *folder;
+    VECTOR(PackedFile) files;
+} mounted;
+
+void bundle_add(Text *bundle, const char *name, Bytes contents)
+{
+    uLongf deflated_bytes = compressBound(contents.size);
+    Bytef *deflated = checked_malloc(deflated_bytes);
+    if (compress2(deflated, &deflated_bytes, contents.data, contents.size, Z_DEFAULT_COMPRESSION) != Z_OK)
+        fatal("out of memory");
+    uint32_t sizes[] = {(uint32_t)strlen(name) + 1, contents.size, (uint32_t)deflated_bytes};
+    text_add_bytes(bundle, (const char *)sizes, sizeof sizes);
+    text_add_bytes(bundle, name, sizes[0]);
+    text_add_bytes(bundle, (const char *)deflated, deflated_bytes);
+    free(deflated);
+}
+
+const char *files_mount(Bytes bundle, const char *folder)
+{
+    for (Reader r = reader_of(bundle); reader_left(&r) > 0;) {
+        PackedFile file = {0};
+        uint32_t name_bytes = read_u32(&r);
+        file.size_bytes = read_u32(&r);
+        file.deflated.size = read_u32(&r);
+        file.name = (const char *)read_bytes(&r, name_bytes);
+        file.deflated.data = read_bytes(&r, file.deflated.size);
+        if (r.overrun || !memchr(file.name, 0, name_bytes))
+            return NULL;
+        VECTOR_PUSH(&mounted.arena, mounted.files, file);
+    }
+    mounted.folder = folder;
+    return mounted.files.count > 0 ? mounted.files.items[0].name : NULL;
+}
+
+/* Without regard to case, as assemblies' names are. */
+static PackedFile *find(const char *path)
+{
+    if (LIKELY(!mounted.folder) || strncmp(path, mounted.folder, strlen(mounted.folder)) != 0)
+        return NULL;
+    for (uint32_t i = 0; i < mounted.files.count; i++)
+        if (strcasecmp(mounted.files.items[i].name, path + strlen(mounted.folder)) == 0)
+            return &mounted.files.items[i];
+    return NULL;
+}
+
+bool files_is_packed(const char *path)
+{
+    return find(path) != NULL;
+}
+
+static int unpack(const PackedFile *file, Bytes *contents)
+{
+    *contents = (Bytes){0};
+    if (file->size_bytes == 0)
+        return 0;
+    uint8_t *data = os_map_zeroed(file->size_bytes);
+    if (!data)
+        return ENOMEM;
+    uLongf size_bytes = file->size_bytes;
+    if (uncompress(data, &size_bytes, file->deflated.data, file->deflated.size) != Z_OK || size_bytes != file->size_bytes) {
+        os_unmap(data, file->size_bytes);
+        return EIO;
+    }
+    mprotect(data, size_bytes, PROT_READ);
+    *contents = (Bytes){data, file->size_bytes};
+    return 0;
+}
+
+int files_map(const char *path, Bytes *contents)
+{
+    const PackedFile *file = find(path);
+    return file ? unpack(file, contents) : os_map_file(path, contents);
+}
+
+/* The dynamic linker takes only a path. A file in memory has one under /proc; it stays open, because the linker would
+ * take a later library with the same path for this one. Without /proc, a temporary file serves for a moment. */
+static void *load_library(Bytes contents, int flags)
+{
+    Text path = {0};
+    bool is_in_memory = access("/proc/self/fd", X_OK) == 0;
+    const char *temporary_folder = getenv("TMPDIR");
+    if (!is_in_memory)
+        text_format(&path, "%s/clivm-XXXXXX", temporary_folder ? temporary_folder : "/tmp");
+    int file = is_in_memory ? memfd_create("clivm-library", MFD_CLOEXEC) : mkostemp(path.data, O_CLOEXEC);
+    if (is_in_memory)
+        text_format(&path, "/proc/self/fd/%d", file);
+    if (file >= 0)
+        os_write_all(file, contents.data, contents.size); /* dlopen explains a failure */
+    void *library = dlopen(path.data, flags | RTLD_NODELETE);
+    if (file >= 0 && !is_in_memory)
+        unlink(path.data);
+    if (file >= 0 && !(is_in_memory && library))
+        close(file);
+    text_free(&path);
+    return library;
+}
+
+void *files_open_library(const char *path, int flags)
+{
+    static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; /* a library's constructor may load another */
+    PackedFile *file = find(path);
+    if (!file)
+        return dlopen(path, flags);
+    pthread_mutex_lock(&lock);
+    if (!file->library) {
+        Bytes contents;
+        unpack(file, &contents); /* a damaged one is empty, which dlopen refuses */
+        file->library = load_library(contents, flags);
+        os_unmap(contents.data, contents.size);
+    }
+    void *library = file->library;
+    pthread_mutex_unlock(&lock);
+    return library;
+}
