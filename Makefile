@@ -33,9 +33,14 @@ step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);) mkdir -p $(@D);
 WITH_SDK = $(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk) && export DOTNET_ROOT DOTNET_NOLOGO=1 \
     DOTNET_CLI_TELEMETRY_OPTOUT=1 &&
 
-.PHONY: all objects debug sanitize example install uninstall clean distclean help
+.PHONY: all library objects debug sanitize example install uninstall clean distclean help
 
-all: $(BUILD)/clivm ## build build/clivm
+all: $(BUILD)/clivm library ## build build/clivm, and stage its class library
+
+# clivm finds the .NET on the machine, and copies only what has changed. Without one it still builds.
+library: $(BUILD)/clivm ## copy the class library to build/library, without its ReadyToRun code
+	$(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk 2>/dev/null || echo "$$DOTNET_ROOT") \
+	    $< --copy-library=$(BUILD)/library || echo 'make: going on without a copy of the class library' >&2
 
 objects: $(OBJECTS) ## compile without linking
 
@@ -59,18 +64,14 @@ example: $(BUILD)/clivm ## build examples/word-count and run it with --jit-stats
 	    -v:q --nologo --disable-build-servers
 	$(WITH_SDK) $< --jit-stats build/examples/word-count/word-count.dll README.md
 
-# An SDK from scripts/setup goes away with the checkout, so its class library is installed too, without CoreCLR.
-BUNDLE_FROM := $(wildcard .dotnet/root)
 bundledir = $(bindir)/../lib/clivm
 
-install: $(BUILD)/clivm ## install the command and its manual; BUNDLE_FROM=DOTNET_ROOT adds a class library
-	install -D -m 755 $< "$(DESTDIR)$(bindir)/clivm"
+install: all ## install the command, its class library and its manual
+	install -D -m 755 $(BUILD)/clivm "$(DESTDIR)$(bindir)/clivm"
 	install -D -m 644 man/clivm.1 "$(DESTDIR)$(mandir)/man1/clivm.1"
-ifneq ($(BUNDLE_FROM),)
-	install -d "$(DESTDIR)$(bundledir)"
-	cp -RLf "$(BUNDLE_FROM)/shared" "$(DESTDIR)$(bundledir)"
-	cd "$(DESTDIR)$(bundledir)/shared" && rm -f */*/libcoreclr* */*/libclr* */*/libhost* */*/libmscor* */*/createdump
-endif
+	rm -rf "$(DESTDIR)$(bundledir)"
+	if [ -d $(BUILD)/library ]; then install -d "$(DESTDIR)$(bundledir)" && \
+	    cp -R $(BUILD)/library/. "$(DESTDIR)$(bundledir)" && chmod -R a+rX "$(DESTDIR)$(bundledir)"; fi
 
 uninstall: ## remove what install made
 	rm -f "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(mandir)/man1/clivm.1"

@@ -26,11 +26,17 @@
     X(STRESS,         "stress",         "=gc,tier,pitch",            "collect, optimize or pitch far more often") \
     X(DISABLE_PASS,   "disable-pass",   "=LIST",                     "leave out these passes of the optimizer") \
     X(OPTIMIZE_FIRST, "optimize-first", "=N",                        "optimize only the first N methods") \
+    X(SERVE,          "serve",          "=SOCKET",                   "be a launcher, which keeps a process ready") \
+    X(CONNECT,        "connect",        "=SOCKET",                   "start APP through that launcher") \
+    X(NO_CONNECT,     "no-connect",     "",                          "start APP here, whatever CLIVM_OPTIONS says") \
+    X(PACK,           "pack",           "=OUT",                      "write one executable with APP and all that it needs") \
+    X(PACK_WITH,      "pack-with",      "=LIST",                     "also pack these assemblies and native libraries") \
+    X(COPY_LIBRARY,   "copy-library",   "=DIR",                      "copy the class library, without ReadyToRun code") \
     X(HELP,           "help",           "",                          "show this text") \
     X(VERSION,        "version",        "",                          "show the version, the target and the class library")
 
 /* Names that are promised, for what this version cannot do. */
-#define RESERVED_OPTIONS(X) X("verify") X("profile") X("debug") X("make-image") X("no-images") X("pack") X("serve") X("connect")
+#define RESERVED_OPTIONS(X) X("verify") X("profile") X("debug") X("make-image") X("no-images")
 /* clang-format on */
 
 #define AS_OPTION_ID(id, name, value, help) OPTION_##id,
@@ -122,14 +128,32 @@ static bool read_count(OptionId id, const char *text, uint32_t *count)
     return false;
 }
 
-typedef struct {
-    Action action;
-    const char *report_path;
-} Parse;
+static bool set_action(Command *command, Action action, const char *target)
+{
+    bool is_question = command->action == ACTION_HELP || command->action == ACTION_VERSION;
+    if (target && command->target && command->action != action && !is_question) {
+        print_error("--serve, --pack and --copy-library exclude each other; give one of them");
+        return false;
+    }
+    command->action = is_question ? command->action : action;
+    command->target = target;
+    return true;
+}
 
-static bool apply(Parse *parse, OptionId id, const char *value)
+static bool affects_code(OptionId id)
+{
+    static const OptionId harmless[] = {OPTION_CLASS_LIBRARY, OPTION_GC,     OPTION_HEAP_LIMIT, OPTION_JIT_STATS,
+                                        OPTION_GC_STATS,      OPTION_REPORT, OPTION_CONNECT};
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (harmless[i] == id)
+            return false;
+    return true;
+}
+
+static bool apply(Command *command, OptionId id, const char *value)
 {
     int32_t choice = strchr(option_texts[id].value, '|') && *value ? choose(id, value, strlen(value)) : 0;
+    command->affects_code |= affects_code(id);
     switch (id) {
     case OPTION_CLASS_LIBRARY: options.class_library = value; break;
     case OPTION_TIER: options.tier = TIER_AUTO + choice; break;
@@ -140,13 +164,19 @@ static bool apply(Parse *parse, OptionId id, const char *value)
     case OPTION_GC_STATS: options.gc_stats = REPORT_TEXT + choice; break;
     case OPTION_DUMP: return choose_several(id, value, &options.dump);
     case OPTION_METHOD: options.method_glob = value; break;
-    case OPTION_REPORT: parse->report_path = value; break;
+    case OPTION_REPORT: command->report_path = value; break;
     case OPTION_PERF_MAP: options.perf_map = true; break;
     case OPTION_STRESS: return choose_several(id, value, &options.stress);
     case OPTION_DISABLE_PASS: options.disabled_passes = value; break;
     case OPTION_OPTIMIZE_FIRST: return read_count(id, value, &options.optimize_limit);
-    case OPTION_HELP: parse->action = ACTION_HELP; break;
-    case OPTION_VERSION: parse->action = ACTION_VERSION; break;
+    case OPTION_SERVE: return set_action(command, ACTION_SERVE, value);
+    case OPTION_CONNECT: command->launcher = value; break;
+    case OPTION_NO_CONNECT: command->stays_local = true; break;
+    case OPTION_PACK: return set_action(command, ACTION_PACK, value);
+    case OPTION_PACK_WITH: command->pack_with = value; break;
+    case OPTION_COPY_LIBRARY: return set_action(command, ACTION_COPY_LIBRARY, value);
+    case OPTION_HELP: return set_action(command, ACTION_HELP, NULL);
+    case OPTION_VERSION: return set_action(command, ACTION_VERSION, NULL);
     case OPTION_COUNT: UNREACHABLE();
     }
     return choice >= 0;
@@ -167,7 +197,7 @@ static void list_options(struct option *known)
 }
 
 /* Returns the index of the first word that is no option, or -1 after printing the fault. */
-static int parse_words(Parse *parse, int argc, char **argv, const char *where)
+static int parse_words(Command *command, int argc, char **argv, const char *where)
 {
     struct option known[2 * OPTION_COUNT] = {0};
     list_options(known);
@@ -184,7 +214,7 @@ static int parse_words(Parse *parse, int argc, char **argv, const char *where)
             print_error("--%s takes no value; leave out the '=' and what follows", known[id].name);
         else if (code == ':' || (optarg && !*optarg))
             print_error("--%s needs a value; write --%s%s", known[id].name, known[id].name, option_texts[id].value);
-        else if (apply(parse, (OptionId)id, optarg ? optarg : ""))
+        else if (apply(command, (OptionId)id, optarg ? optarg : ""))
             continue;
         return -1;
     }
@@ -192,44 +222,60 @@ static int parse_words(Parse *parse, int argc, char **argv, const char *where)
 }
 
 /* Its words are separated by white space. They stay allocated, because `options` points into them. */
-static bool parse_environment(Parse *parse)
+bool arguments_parse_environment(Command *command)
 {
+    *command = (Command){.action = ACTION_RUN};
+    options_reset();
     static char *text;
     const char *variable = getenv("CLIVM_OPTIONS");
     if (!variable)
         return true;
+    free(text);
     text = checked_strdup(variable);
     char **words = checked_calloc(strlen(text) + 2, sizeof *words), *rest = NULL;
     int count = 0;
     words[count++] = "clivm";
     for (char *word = strtok_r(text, " \t\r\n", &rest); word; word = strtok_r(NULL, " \t\r\n", &rest))
         words[count++] = word;
-    int end = parse_words(parse, count, words, " in CLIVM_OPTIONS");
+    int end = parse_words(command, count, words, " in CLIVM_OPTIONS");
     if (end >= 0 && end < count)
         print_error("CLIVM_OPTIONS holds '%s', which is no option; keep only options there", words[end]);
     free(words);
     return end == count;
 }
 
-Action arguments_parse(int argc, char **argv, int *program_index)
+bool arguments_parse(int argc, char **argv, Command *command)
 {
-    Parse parse = {.action = ACTION_RUN};
-    *program_index = parse_environment(&parse) ? parse_words(&parse, argc, argv, "") : -1;
-    if (*program_index < 0)
-        return ACTION_FAIL;
-    if (parse.action != ACTION_RUN)
-        return parse.action;
-    if (*program_index >= argc) {
+    if (!arguments_parse_environment(command))
+        return false;
+    command->program_index = parse_words(command, argc, argv, "");
+    if (command->program_index < 0)
+        return false;
+    Action action = command->action;
+    if (action == ACTION_HELP || action == ACTION_VERSION)
+        return true;
+    /* A program that is packed gets its arguments when it runs. */
+    int first_unused = action == ACTION_RUN ? argc : command->program_index + (action == ACTION_PACK);
+    if (command->program_index >= argc && (action == ACTION_RUN || action == ACTION_PACK))
         print_error("no program given; write clivm [OPTION]... APP.dll [ARG]..., or see clivm --help");
-        return ACTION_FAIL;
-    }
-    options.report = parse.report_path ? fopen(parse.report_path, "we") : stderr;
+    else if (first_unused < argc)
+        print_error("'%s' has no meaning here, since no program runs; leave it out", argv[first_unused]);
+    else if (command->pack_with && action != ACTION_PACK)
+        print_error("--pack-with adds to what --pack writes; give --pack=OUT too");
+    else
+        return true;
+    return false;
+}
+
+bool arguments_open_report(const Command *command)
+{
+    options.report = command->report_path ? fopen(command->report_path, "we") : stderr;
     if (!options.report) {
-        print_error("%s: %s; give --report a file that can be written", parse.report_path, strerror(errno));
-        return ACTION_FAIL;
+        print_error("%s: %s; give --report a file that can be written", command->report_path, strerror(errno));
+        return false;
     }
     /* A program may end by abort, which flushes nothing. */
-    if (parse.report_path)
+    if (command->report_path)
         (void)setvbuf(options.report, NULL, _IOLBF, 0);
-    return ACTION_RUN;
+    return true;
 }

@@ -1,11 +1,29 @@
-/* cmd/arguments.h - reads CLIVM_OPTIONS and the command line into `options`. */
+/* cmd/arguments.h - reads CLIVM_OPTIONS and the command line into `options` and a Command.
+ *
+ * A function that returns false has printed the line. */
 #pragma once
 
 #include "vm/base/base.h"
 
-typedef enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION, ACTION_FAIL } Action;
+typedef enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION, ACTION_COPY_LIBRARY, ACTION_PACK, ACTION_SERVE } Action;
 
-/* For ACTION_RUN, `argv[*program_index]` is the program. For ACTION_FAIL, the line has been printed. */
-Action arguments_parse(int argc, char **argv, int *program_index);
+typedef struct {
+    Action action;
+    const char *target;    /* the action's folder, file or socket */
+    const char *launcher;  /* --connect, or NULL */
+    const char *pack_with; /* names with commas between them, or NULL */
+    const char *report_path;
+    bool stays_local;  /* --no-connect */
+    bool affects_code; /* an option was given that a process which has loaded code could not honour */
+    int program_index; /* in argv */
+} Command;
+
+/* Starts again from the default options. */
+bool arguments_parse(int argc, char **argv, Command *command);
+
+/* For a packed program, whose command line is all its own. */
+bool arguments_parse_environment(Command *command);
+
+bool arguments_open_report(const Command *command);
 
 void arguments_print_help(void);

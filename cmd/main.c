@@ -1,10 +1,13 @@
-#include "cmd/arguments.h"
+#include "cmd/modes.h"
 #include "target.h"
+#include "vm/base/path.h"
 #include "vm/runtime/host.h"
 #include "vm/runtime/runtime.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define CLIVM_VERSION "0.1.0"
 
@@ -17,18 +20,67 @@ static void print_version(void)
     free(library);
 }
 
-int main(int argc, char **argv)
+/* Returns only if the program cannot start. */
+static int32_t run(const Command *command, const char *app_path, int argc, char **argv)
 {
-    int program;
-    switch (arguments_parse(argc, argv, &program)) {
-    case ACTION_HELP: arguments_print_help(); return EXIT_SUCCESS;
-    case ACTION_VERSION: print_version(); return EXIT_SUCCESS;
-    case ACTION_FAIL: return EXIT_BAD_SETUP;
-    case ACTION_RUN: break;
-    }
     Module *app;
-    int32_t status = host_open(argv[program], &app);
+    int32_t status = host_open(app_path, &app);
     if (status != 0)
         return status;
-    runtime_run(app, app->path, argc - program - 1, argv + program + 1);
+    if (!arguments_open_report(command))
+        return EXIT_BAD_SETUP;
+    runtime_run(app, app_path, argc, argv);
+}
+
+static int32_t run_command_line(const Command *command, int argc, char **argv)
+{
+    int program = command->program_index;
+    return run(command, argv[program], argc - program - 1, argv + program + 1);
+}
+
+/* A client whose program does not suit what the launcher has loaded still gets a process, only a fresh one. */
+static int32_t serve(const char *socket_path)
+{
+    static Arena arena;
+    char *executable = path_of_executable(&arena), **argv;
+    int argc;
+    launcher_serve(socket_path, &argc, &argv);
+
+    Command command;
+    if (!arguments_parse(argc, argv, &command) || command.action != ACTION_RUN)
+        return EXIT_BAD_SETUP;
+    int32_t status = command.affects_code ? HOST_NEEDS_FRESH_PROCESS : run_command_line(&command, argc, argv);
+    if (status != HOST_NEEDS_FRESH_PROCESS)
+        return status;
+    char **fresh = ARENA_ARRAY(&arena, char *, argc + 2);
+    fresh[0] = argv[0];
+    fresh[1] = "--no-connect";
+    memcpy(fresh + 2, argv + 1, (size_t)(argc - 1) * sizeof *argv);
+    if (executable)
+        execv(executable, fresh);
+    print_error("%s: %s; start the launcher again", executable ? executable : argv[0], strerror(errno));
+    return EXIT_BAD_SETUP;
+}
+
+int main(int argc, char **argv)
+{
+    Command command;
+    const char *packed;
+    if (pack_mount(&packed))
+        return !packed                                  ? EXIT_NOT_RUNNABLE
+               : !arguments_parse_environment(&command) ? EXIT_BAD_SETUP
+                                                        : run(&command, packed, argc - 1, argv + 1);
+    if (!arguments_parse(argc, argv, &command))
+        return EXIT_BAD_SETUP;
+    switch (command.action) {
+    case ACTION_HELP: arguments_print_help(); return EXIT_SUCCESS;
+    case ACTION_VERSION: print_version(); return EXIT_SUCCESS;
+    case ACTION_COPY_LIBRARY: return copy_library(command.target);
+    case ACTION_PACK: return pack_program(&command, argv[command.program_index]);
+    case ACTION_SERVE: return serve(command.target);
+    case ACTION_RUN: break;
+    }
+    if (command.launcher && !command.stays_local)
+        launcher_connect(command.launcher, argc, argv);
+    return run_command_line(&command, argc, argv);
 }

@@ -85,7 +85,8 @@ static int unpack(const PackedFile *file, Bytes *contents)
     if (!data)
         return ENOMEM;
     uLongf size_bytes = file->size_bytes;
-    if (uncompress(data, &size_bytes, file->deflated.data, file->deflated.size) != Z_OK || size_bytes != file->size_bytes) {
+    if (uncompress(data, &size_bytes, file->deflated.data, file->deflated.size) != Z_OK ||
+        size_bytes != file->size_bytes) {
         os_unmap(data, file->size_bytes);
         return EIO;
     }

@@ -6,7 +6,12 @@
 #include "vm/base/arena.h"
 #include "vm/base/table.h"
 
-enum { FILE_ALIGNMENT = 0x200, SECTION_ALIGNMENT = 0x2000, SECTION_OFFSET = FILE_ALIGNMENT, SECTION_RVA = SECTION_ALIGNMENT };
+enum {
+    FILE_ALIGNMENT = 0x200,
+    SECTION_ALIGNMENT = 0x2000,
+    SECTION_OFFSET = FILE_ALIGNMENT,
+    SECTION_RVA = SECTION_ALIGNMENT
+};
 
 typedef struct {
     const Image *image;
@@ -49,7 +54,8 @@ static void put_row_rva(const Copy *copy, Token row, uint32_t offset)
 {
     const ImageTable *table = &copy->image->tables[token_table(row)];
     size_t table_offset = (size_t)(extent_get(&table->rows).data - copy->image->metadata.data);
-    put_u32(copy->out, copy->metadata_offset + table_offset + (size_t)(token_row(row) - 1) * table->row_bytes, rva_of(offset));
+    put_u32(copy->out, copy->metadata_offset + table_offset + (size_t)(token_row(row) - 1) * table->row_bytes,
+            rva_of(offset));
 }
 
 typedef struct {
@@ -78,7 +84,8 @@ static bool copy_bodies(const Copy *copy, Error *err)
             continue;
         Bytes bytes = image_at_rva(image, rva);
         size_t clause_bytes = (size_t)body.clause_count * (body.fat_clauses ? FAT_CLAUSE_BYTES : SMALL_CLAUSE_BYTES);
-        bytes.size = (uint32_t)((body.clauses ? body.clauses + clause_bytes : body.il.data + body.il.size) - bytes.data);
+        bytes.size =
+            (uint32_t)((body.clauses ? body.clauses + clause_bytes : body.il.data + body.il.size) - bytes.data);
         uint32_t hash = hash_bytes(bytes.data, bytes.size);
         CopiedBody *entry = table_find(&copied, hash, is_same_body, &bytes);
         if (!entry) {
@@ -113,7 +120,8 @@ static uint32_t field_size(const Image *image, Token field)
     case ELEMENT_TYPE_U8:
     case ELEMENT_TYPE_R8: return 8;
     case ELEMENT_TYPE_VALUETYPE:
-        return metadata_value(image, metadata_find(image, signature_read_token(&r), LIST_CLASS_LAYOUT), CLASS_LAYOUT_SIZE);
+        return metadata_value(image, metadata_find(image, signature_read_token(&r), LIST_CLASS_LAYOUT),
+                              CLASS_LAYOUT_SIZE);
     default: return 0;
     }
 }
@@ -124,7 +132,8 @@ static bool copy_field_data(const Copy *copy, Error *err)
     const Image *image = copy->image;
     for (Token row = token_make(TABLE_FIELD_RVA, 1); metadata_has(image, row); row++) {
         Token field = metadata_token(image, row, FIELD_RVA_FIELD);
-        Bytes data = bytes_slice(image_at_rva(image, metadata_value(image, row, FIELD_RVA_RVA)), 0, field_size(image, field));
+        Bytes data =
+            bytes_slice(image_at_rva(image, metadata_value(image, row, FIELD_RVA_RVA)), 0, field_size(image, field));
         if (data.size == 0)
             return error_set(err, ERR_BAD_IMAGE, "the data of its field '%s' has no stated size",
                              metadata_string(image, field, FIELD_NAME));
@@ -164,7 +173,8 @@ static void copy_cli_header(Copy *copy)
     put_u32(out, SECTION_OFFSET + FLAGS_AT, image->kind.cli_flags & ~STRONG_NAME_SIGNED);
     put_u32(out, SECTION_OFFSET + ENTRY_POINT_AT, image->entry_point);
     if (image_kind(image).is_ready_to_run) {
-        uint32_t offset = append(out, bytes_slice(image_directory(image, image->native_header), 0, NATIVE_FIXED_BYTES), 4, 0);
+        uint32_t offset =
+            append(out, bytes_slice(image_directory(image, image->native_header), 0, NATIVE_FIXED_BYTES), 4, 0);
         pad_to(out, offset + NATIVE_BYTES);
         put_directory(out, SECTION_OFFSET + NATIVE_AT, offset, NATIVE_BYTES);
     }
@@ -175,7 +185,13 @@ static void copy_cli_header(Copy *copy)
 /* II.25.2, with the original's COFF and optional headers. */
 static void write_pe_headers(const Copy *copy, uint32_t debug_offset, uint32_t debug_bytes)
 {
-    enum { PE_AT = 0x40, COFF_BYTES = 24, OPTIONAL_AT = PE_AT + COFF_BYTES, DIRECTORY_COUNT = 16, READABLE_DATA = 0x40000040 };
+    enum {
+        PE_AT = 0x40,
+        COFF_BYTES = 24,
+        OPTIONAL_AT = PE_AT + COFF_BYTES,
+        DIRECTORY_COUNT = 16,
+        READABLE_DATA = 0x40000040
+    };
     const Image *image = copy->image;
     Text *out = copy->out;
     uint32_t section_bytes = (uint32_t)out->length - SECTION_OFFSET;
@@ -191,9 +207,10 @@ static void write_pe_headers(const Copy *copy, uint32_t debug_offset, uint32_t d
     put_u32(out, OPTIONAL_AT + 16, 0); /* the native entry point */
     put_u32(out, OPTIONAL_AT + 32, SECTION_ALIGNMENT);
     put_u32(out, OPTIONAL_AT + 36, FILE_ALIGNMENT);
-    put_u32(out, OPTIONAL_AT + 56, SECTION_RVA + (uint32_t)align_up(section_bytes, SECTION_ALIGNMENT)); /* size in memory */
-    put_u32(out, OPTIONAL_AT + 60, SECTION_OFFSET); /* size of the headers */
-    put_u32(out, OPTIONAL_AT + 64, 0);              /* checksum */
+    put_u32(out, OPTIONAL_AT + 56,
+            SECTION_RVA + (uint32_t)align_up(section_bytes, SECTION_ALIGNMENT)); /* size in memory */
+    put_u32(out, OPTIONAL_AT + 60, SECTION_OFFSET);                              /* size of the headers */
+    put_u32(out, OPTIONAL_AT + 64, 0);                                           /* checksum */
     put_u32(out, directories - sizeof(uint32_t), DIRECTORY_COUNT);
     put_directory(out, directories + DEBUG_DIRECTORY * DIRECTORY_BYTES, debug_offset, debug_bytes);
     put_directory(out, directories + CLI_DIRECTORY * DIRECTORY_BYTES, SECTION_OFFSET, CLI_HEADER_BYTES);

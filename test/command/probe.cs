@@ -1,5 +1,7 @@
-// Prints what the host gave it, for test_host.py: each argument asks for one line.
+// Prints what its process was given, for the tests of the command: each argument asks for one line.
 using System;
+using System.Globalization;
+using System.IO;
 using System.Reflection;
 using System.Runtime.InteropServices;
 
@@ -13,11 +15,26 @@ foreach (string argument in args)
             "property" => AppContext.GetData(parts[1]) ?? "unset",
             "assembly" => Assembly.Load(parts[1]).Location,
             "native" => NativeLibrary.TryLoad(parts[1], typeof(Program).Assembly, null, out _),
+            "variable" => Environment.GetEnvironmentVariable(parts[1]) ?? "unset",
+            "folder" => Environment.CurrentDirectory,
+            "create" => Create(parts[1]),
+            "read" => Console.ReadLine(),
+            "process" => Environment.ProcessId,
+            "seeds" => $"{"text".GetHashCode()} {Random.Shared.NextInt64()} {HashCode.Combine(1)}",
+            "exit" => Environment.ExitCode = int.Parse(parts[1]),
+            "throw" => throw new InvalidOperationException(),
+            "satellite" => typeof(Program).Assembly.GetSatelliteAssembly(new CultureInfo(parts[1])).GetName().CultureName,
             _ => throw new ArgumentException(argument),
         });
     }
-    catch (System.IO.IOException e)
+    catch (IOException e)
     {
         Console.WriteLine(e.GetType().Name);
     }
+}
+
+static UnixFileMode Create(string path)
+{
+    File.WriteAllText(path, "");
+    return File.GetUnixFileMode(path);
 }

@@ -19,6 +19,9 @@ def framework_folder(name: str = CORE) -> Path:
 class HostTest(CommandTest):
     def setUp(self) -> None:
         super().setUp()
+        # Away from its own copy of the library, which comes before every other.
+        (self.folder / "bin").mkdir()
+        self.clivm = shutil.copy(CLIVM, self.folder / "bin")
         self.app = Path(shutil.copy(built("command/probe"), self.folder))
         self.config = self.folder / "probe.runtimeconfig.json"
         self.deps = self.folder / "probe.deps.json"
@@ -45,10 +48,10 @@ class HostTest(CommandTest):
         return str(output)
 
     def start(self, *options: str, **environment: str) -> Completed:
-        return self.execute(CLIVM, *options, self.app, **environment)
+        return self.execute(self.clivm, *options, self.app, **environment)
 
     def ask(self, *questions: str, **environment: str) -> list[str]:
-        return self.succeed(CLIVM, self.app, *questions, **environment).stdout.splitlines()
+        return self.succeed(self.clivm, self.app, *questions, **environment).stdout.splitlines()
 
 
 class RuntimeConfig(HostTest):

@@ -102,7 +102,8 @@ int os_write_all(int file, const void *data, size_t size_bytes)
 int os_replace_file(const char *path, const void *data, size_t size_bytes, uint32_t mode)
 {
     char draft[PATH_MAX];
-    if ((size_t)snprintf(draft, sizeof draft, "%s.%d.%" PRIx64, path, (int)getpid(), os_now_nanoseconds()) >= sizeof draft)
+    if ((size_t)snprintf(draft, sizeof draft, "%s.%d.%" PRIx64, path, (int)getpid(), os_now_nanoseconds()) >=
+        sizeof draft)
         return ENAMETOOLONG;
     int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (file < 0)

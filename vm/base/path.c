@@ -71,7 +71,8 @@ int path_make_folders(const char *path)
 {
     SCOPED_ARENA(arena);
     for (size_t length = 1; length <= strlen(path); length++)
-        if ((path[length] == '/' || !path[length]) && mkdir(arena_substring(&arena, path, length), 0777) != 0 && errno != EEXIST)
+        if ((path[length] == '/' || !path[length]) && mkdir(arena_substring(&arena, path, length), 0777) != 0 &&
+            errno != EEXIST)
             return errno;
     return 0;
 }

@@ -10,7 +10,7 @@ typedef struct {
     struct TableEntry {
         uint32_t hash;
         void *item; /* NULL where free */
-    } *entries;
+    } * entries;
     uint32_t count, capacity;
 } Table;
 

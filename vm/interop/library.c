@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 
+#include "loader/files.h"
 #include "vm/base/arena.h"
 #include "vm/base/os.h"
 #include "vm/base/reader.h"
@@ -24,7 +25,7 @@ static void *try_open(const char *path, Text *failures)
     /* "libc" is what programs ask for, and libc.so is a linker script. */
     const char *file = string_equals(path, "libc") ? LIBC_SO : path;
     thread_enter_native(); /* the library's constructors may block, or call back */
-    void *library = dlopen(file, RTLD_LAZY);
+    void *library = files_open_library(file, RTLD_LAZY);
     if (!library)
         text_format(failures, "%s\n", dlerror());
     thread_enter_managed();

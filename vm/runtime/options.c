@@ -1,3 +1,13 @@
 #include "vm/runtime/options.h"
 
-Options options = {.optimize_limit = UINT32_MAX};
+#define DEFAULT_OPTIONS              \
+    {                                \
+        .optimize_limit = UINT32_MAX \
+    }
+
+Options options = DEFAULT_OPTIONS;
+
+void options_reset(void)
+{
+    options = (Options)DEFAULT_OPTIONS;
+}

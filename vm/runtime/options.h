@@ -27,3 +27,5 @@ typedef struct {
 } Options;
 
 extern Options options;
+
+void options_reset(void);

@@ -20,7 +20,9 @@ static inline Image *open_library(const char *name)
     SCOPED_ARENA(arena);
     FrameworkList frameworks = {0};
     Error err;
-    ck_assert_msg(framework_resolve(&(RuntimeConfig){.arena = &arena}, NULL, &frameworks, &err), "%s", err.message);
+    ck_assert_msg(
+        framework_resolve(&(RuntimeConfig){.arena = &arena, .ignores_own_library = true}, NULL, &frameworks, &err),
+        "%s", err.message);
     Image *image = image_open_file(ARENA_JOIN(&arena, frameworks.items[0].folder, name, ".dll"), &err);
     ck_assert_msg(image, "%s: %s", name, err.message);
     return image;

@@ -3,6 +3,7 @@
 #include "loader/identity.h"
 #include "loader/pdb.h"
 #include "loader/signature.h"
+#include "loader/strip.h"
 #include "test/unit/loader/fixture.h"
 
 #define FOR_EACH_ROW(row, image, table) for (Token row = token_make(table, 1); metadata_has(image, row); row++)
@@ -111,6 +112,51 @@ START_TEST(signatures_have_limits)
         ck_assert_int_eq(signature_read_signed(&r), expected[i]);
 }
 
+static bool same_bytes(Bytes a, Bytes b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static bool same_body(const Image *a, const Image *b, Token method)
+{
+    MethodBody in_a, in_b;
+    Error err;
+    if (!body_read(a, method, &in_a, &err))
+        return !body_read(b, method, &in_b, &err);
+    bool same = body_read(b, method, &in_b, &err) && same_bytes(in_a.il, in_b.il) && in_a.max_stack == in_b.max_stack &&
+                in_a.locals_token == in_b.locals_token && in_a.clause_count == in_b.clause_count;
+    for (uint32_t i = 0; same && i < in_a.clause_count; i++)
+        same = body_clause(&in_a, i).class_token == body_clause(&in_b, i).class_token &&
+               body_clause(&in_a, i).handler_length == body_clause(&in_b, i).handler_length;
+    return same;
+}
+
+START_TEST(stripping_keeps_bodies_data_and_resources)
+{
+    Image *image = open_library(CORELIB_NAME);
+    Text file = {0};
+    Error err;
+    ck_assert(strip_image(image, &file, &err) && file.length < image_file(image).size / 2);
+    Image *copy = image_open_bytes((Bytes){(const uint8_t *)file.data, (uint32_t)file.length}, &err);
+    ck_assert(copy && image_kind(copy).is_ready_to_run && image_kind(copy).machine == image_kind(image).machine);
+    FOR_EACH_ROW (method, image, TABLE_METHOD_DEF)
+        REQUIRE(same_body(image, copy, method), method);
+    FOR_EACH_ROW (resource, image, TABLE_MANIFEST_RESOURCE)
+        REQUIRE(same_bytes(image_resource(image, resource), image_resource(copy, resource)), resource);
+    FOR_EACH_ROW (row, image, TABLE_FIELD_RVA) {
+        Token field = metadata_token(image, row, FIELD_RVA_FIELD);
+        Reader type = reader_of(metadata_blob(image, field, FIELD_SIGNATURE));
+        read_u16(&type);
+        Token layout = metadata_find(image, signature_read_token(&type), LIST_CLASS_LAYOUT);
+        uint32_t size = MAX(metadata_value(image, layout, CLASS_LAYOUT_SIZE), 1);
+        const uint8_t *data = image_field_data(copy, field, size);
+        REQUIRE((uintptr_t)data % 8 == 0 && memcmp(data, image_field_data(image, field, size), size) == 0, field);
+    }
+    text_free(&file);
+    image_close(copy);
+    image_close(image);
+}
+
 static void require_inside(const Image *image, Bytes bytes, Token token)
 {
     Bytes file = image_file(image);
@@ -160,6 +206,10 @@ static void read_everything(const Image *image)
     }
     metadata_find_type(image, "System.Web", "HttpUtility");
     image_kind(image);
+    Text stripped = {0};
+    Error err;
+    strip_image(image, &stripped, &err);
+    text_free(&stripped);
     ck_assert_ptr_null(pdb_open(image, (Bytes){0}));
 }
 
@@ -246,6 +296,7 @@ int main(void)
                             every_row_of_corelib_has_one_owner,
                             every_method_of_corelib_parses,
                             signatures_have_limits,
+                            stripping_keeps_bodies_data_and_resources,
                             truncated_files_are_refused,
                             corrupt_files_are_read_within_their_bounds,
                             a_growing_image_keeps_interleaved_members_apart};

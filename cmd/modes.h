@@ -1,0 +1,22 @@
+/* cmd/modes.h - what the command can do besides running a program in its own process.
+ *
+ * A result of type int32_t is the exit status. On failure the line has been printed. */
+#pragma once
+
+#include "cmd/arguments.h"
+#include "vm/base/error.h"
+
+/* Writes the machine's core framework to ROOT/shared, stripped, with its notices. Files that are up to date stay. */
+int32_t copy_library(const char *root);
+
+int32_t pack_program(const Command *command, const char *app_path);
+
+/* Whether this executable is a packed program; if so, mounts its files and gives the program's path, or NULL. */
+bool pack_mount(const char **app_path);
+
+/* Serves until it is told to stop, and then exits. It returns only in a child, which has taken on a client's process
+ * state, with that client's command line. */
+void launcher_serve(const char *socket_path, int *argc, char ***argv);
+
+/* Runs the command line through the launcher, and exits as the program does. Returns if no launcher takes it. */
+void launcher_connect(const char *socket_path, int argc, char **argv);
