@@ -170,6 +170,11 @@ bool budget_old_is_due(size_t coming_bytes)
            budget.pressure_bytes >= budget.pressure_trigger_bytes;
 }
 
+void budget_add_pressure(int64_t change_bytes)
+{
+    atomic_fetch_add(&budget.pressure_bytes, change_bytes);
+}
+
 uint32_t budget_old_left_percent(void)
 {
     size_t left = budget.trigger_bytes - MIN(budget.trigger_bytes, old_load_bytes());
@@ -215,11 +220,6 @@ void budget_start(uint64_t user_limit_bytes)
 }
 
 /* ---- For the program ---- */
-
-void gc_add_pressure(int64_t change_bytes)
-{
-    atomic_fetch_add(&budget.pressure_bytes, change_bytes);
-}
 
 bool gc_refresh_limit(uint64_t heap_limit_bytes)
 {

@@ -29,6 +29,7 @@ void budget_set_young(size_t size_bytes); /* until the next collection */
 /* Whether the old generation needs collecting, if it is to take `coming_bytes` more. */
 bool budget_old_is_due(size_t coming_bytes);
 uint32_t budget_old_left_percent(void);
+void budget_add_pressure(int64_t change_bytes); /* any thread */
 
 /* By how much the old generation has outgrown its goal, as a share of the growth that it was allowed. */
 double budget_overshoot(size_t coming_bytes);

@@ -291,6 +291,13 @@ void gc_collect(UNUSED GcMutator *mutator, uint32_t generation)
     gc_collect_with(generation, 0);
 }
 
+void gc_add_pressure(int64_t change_bytes)
+{
+    budget_add_pressure(change_bytes);
+    if (change_bytes > 0)
+        collect_if_due(0);
+}
+
 /* ---- Settings ---- */
 
 int32_t gc_generation_of(const Object *object)

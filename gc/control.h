@@ -23,7 +23,8 @@ void gc_collect_with(uint32_t generation, uint32_t flags);
 /* INT32_MAX for a frozen object. */
 int32_t gc_generation_of(const Object *object);
 
-/* Native memory that dead objects would free. It brings the next collection of the old generation nearer. */
+/* Native memory that dead objects would free. It brings the next collection of the old generation nearer, and
+ * so may collect. */
 void gc_add_pressure(int64_t change_bytes);
 
 /* Background cycles can be switched off and on again, unless the heap was started without them. */

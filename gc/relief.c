@@ -12,7 +12,11 @@ enum {
 
     BUSY_NANOSECONDS = RELIEF_PERIOD_NANOSECONDS / 20, /* of processor time in a period */
     STIRRED_NANOSECONDS = 20000,                       /* below this, the program cannot have dropped anything */
-    QUIET_PERIODS = 2,
+    SHRINK_PERIODS = 2,
+    /* What the VM sheds is slow to make again, which a server's next request would feel. So that needs a longer rest,
+     * and a longer one still each time. */
+    FIRST_SHED_PERIODS = 6,
+    SHED_WAIT_GROWTH = 4,
     LONGEST_WAIT_PERIODS = 3600,
 
     /* The system is short when tasks wait for memory for a tenth of the time. */
@@ -83,30 +87,36 @@ static int64_t program_nanoseconds(void)
     return clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
+static struct {
+    int64_t looked_at, shrunk_at; /* in the program's processor time */
+    uint32_t quiet_periods;
+    uint32_t next_shrink, shrink_wait; /* in quiet periods; the wait grows while shrinking finds little */
+    uint32_t next_shed;
+} idle = {.next_shrink = SHRINK_PERIODS, .next_shed = FIRST_SHED_PERIODS};
+
 static void look_for_idleness(void)
 {
-    static struct {
-        int64_t looked_at, shrunk_at; /* in the program's processor time */
-        uint32_t quiet_periods;
-        uint32_t wait_periods; /* beyond QUIET_PERIODS; grows while shrinking finds little */
-    } idle;
-
     int64_t now = program_nanoseconds();
     bool busy = now - idle.looked_at >= BUSY_NANOSECONDS;
     idle.looked_at = now;
     if (busy) {
-        idle.quiet_periods = idle.wait_periods = 0;
+        idle.quiet_periods = idle.shrink_wait = 0;
+        idle.next_shrink = SHRINK_PERIODS;
         return;
     }
-    size_t before = watched_bytes();
-    if (++idle.quiet_periods < QUIET_PERIODS + idle.wait_periods || before < WORTH_WATCHING_BYTES ||
-        now - idle.shrunk_at < STIRRED_NANOSECONDS)
+    size_t before = gc_heap.resident_bytes;
+    bool sheds = ++idle.quiet_periods == idle.next_shed;
+    bool shrinks = idle.quiet_periods >= idle.next_shrink && before >= WORTH_WATCHING_BYTES &&
+                   now - idle.shrunk_at >= STIRRED_NANOSECONDS;
+    if (!sheds && !shrinks)
         return;
 
-    shrink(PRESSURE_IDLE);
-    bool found_little = watched_bytes() > before / 8 * 7;
-    idle.wait_periods = found_little ? MIN(idle.wait_periods * 2 + 1, LONGEST_WAIT_PERIODS) : 0;
-    idle.quiet_periods = 0;
+    shrink(sheds ? PRESSURE_IDLE : PRESSURE_NONE);
+    if (sheds)
+        idle.next_shed = MIN(idle.next_shed * SHED_WAIT_GROWTH, LONGEST_WAIT_PERIODS);
+    bool found_little = gc_heap.resident_bytes > before / 8 * 7;
+    idle.shrink_wait = found_little ? MIN(idle.shrink_wait * 2 + 1, LONGEST_WAIT_PERIODS) : 0;
+    idle.next_shrink = idle.quiet_periods + SHRINK_PERIODS + idle.shrink_wait;
     idle.looked_at = idle.shrunk_at = program_nanoseconds();
 }
 

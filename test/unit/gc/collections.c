@@ -225,7 +225,6 @@ START_TEST(native_memory_brings_a_collection_nearer)
 {
     start_heap((GcConfig){0});
     gc_add_pressure(100 * MB);
-    allocate(&node_shape, 0);
     ck_assert_uint_eq(gc_stats()->collections[COLLECTION_FULL], 1);
     allocate(&bytes_shape, 50 * KB);
     ck_assert_uint_eq(gc_stats()->collections[COLLECTION_FULL], 1);
