@@ -305,6 +305,33 @@ static Bool32 get_marshal_as(const uint8_t *data, uint32_t size, uint32_t *nativ
     return !blob.overrun;
 }
 
+/* Points `*name` at a copy with a terminator, which lasts until `buffer` is next used. */
+static void terminate_name(Text *buffer, const uint8_t **name, uint32_t size)
+{
+    if (!*name)
+        return;
+    text_free(buffer);
+    text_add_bytes(buffer, (const char *)*name, size);
+    *name = (const uint8_t *)text_string(buffer);
+}
+
+/* The form that 10.0.0 imports. It has no sizes for the names, and reads them at once. */
+static bool get_marshal_as_terminated(const uint8_t *data, uint32_t size, uint32_t *native_type,
+                                      int32_t *safe_array_type, const uint8_t **safe_array_name, uint32_t *element_type,
+                                      uint32_t *size_param, uint32_t *size_const, const uint8_t **marshaler,
+                                      const uint8_t **cookie, int32_t *iid_param)
+{
+    static __thread Text marshaler_text, cookie_text;
+    uint32_t marshaler_size = 0, cookie_size = 0;
+    *element_type = *size_param = *size_const = *safe_array_type = *iid_param = 0;
+    *safe_array_name = *marshaler = *cookie = NULL;
+    bool is_valid = get_marshal_as(data, size, native_type, safe_array_type, safe_array_name, NULL, element_type,
+                                   size_param, size_const, marshaler, &marshaler_size, cookie, &cookie_size, iid_param);
+    terminate_name(&marshaler_text, marshaler, marshaler_size);
+    terminate_name(&cookie_text, cookie, cookie_size);
+    return is_valid;
+}
+
 /* clang-format off */
 IMPORTS(metadata_import,
     {"MetadataImport::GetMetadataImport", get_scope, 1, IMPORT_LEAF},
@@ -331,5 +358,6 @@ IMPORTS(metadata_import,
     {"MetadataImport::GetFieldOffset", get_field_offset, 5, IMPORT_LEAF},
     {"MetadataImport::GetPInvokeMap", get_pinvoke_map, 5, IMPORT_LEAF},
     {"MetadataImport::GetFieldMarshal", get_field_marshal, 3, IMPORT_LEAF},
+    {"MetadataImport::GetMarshalAs", get_marshal_as_terminated, 11, IMPORT_LEAF},
     {"MetadataImport_GetMarshalAs", get_marshal_as, 14, 0});
 /* clang-format on */
