@@ -28,23 +28,23 @@ unit-build: $(CHOSEN_UNIT_TESTS) ## build the unit tests
 unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; ONLY=gc/ picks some
 	$(WITH_SDK) status=0 && for test in $^; do $$test || status=1; done && exit $$status
 
-check-scripts: $(BUILD)/clivm ## test the command line and the conformance runner
-	$(WITH_SDK) CLIVM=$< PYTHONPATH=test python3 -m unittest discover -s test/command
+check-scripts: all ## test the command line and the conformance runner
+	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test python3 -m unittest discover -s test/command
 
-check-programs: $(BUILD)/clivm ## run test/programs; ONLY=core picks some
+check-programs: all ## run test/programs; ONLY=core picks some
 	$(call conform,programs,,test/programs/$(ONLY))
 
-check-modes: $(BUILD)/clivm ## run test/programs under each tier and under stress
+check-modes: all ## run test/programs under each tier and under stress
 	$(call conform,baseline,--tier=baseline,test/programs)
 	$(call conform,optimized,--tier=optimized,test/programs)
 	$(call conform,stress,--stress=gc,$(addprefix test/programs/,core gc optimizer))
 
-check-packages: $(BUILD)/clivm ## run the programs that use NuGet packages, and the benchmarks once
+check-packages: all ## run the programs that use NuGet packages, and the benchmarks once
 	$(call conform,packages,,test/packages test/bench)
 
-bench: $(BUILD)/clivm ## compare time and memory with dotnet and Mono; ONLY=startup picks some
+bench: all ## compare time and memory with dotnet and Mono; ONLY=startup picks some
 	$(WITH_SDK) for group in $(wildcard test/bench/$(or $(ONLY),*)); do \
-	    echo "== $$group"; test/compare.py --runtime $< $$group || exit; done
+	    echo "== $$group"; test/compare.py --runtime $(BUILD)/clivm $$group || exit; done
 
 C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) test/unit/*.h test/unit/*/*.[ch]))
 PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
