@@ -1,0 +1,87 @@
+/* arch/arm/a64/lower.h - what the files that turn IR into AArch64 instructions share.
+ *
+ * An operand that is not in a register goes through a scratch one: by habit X14 and V31 for the first operand and the
+ * result, X15 and V30 for the second, X16 for a third, and X15 for an address. Loading one may destroy FAR_SCRATCH. */
+#pragma once
+
+#include "arch/arm/a64/encode.h"
+#include "arch/arm/a64/stubs.h"
+#include "vm/jit/emitter.h"
+
+typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *args);
+
+/* lower_arithmetic.c */
+Lowering a64_lower_add_sub, a64_lower_logical, a64_lower_multiply, a64_lower_multiply_checked, a64_lower_multiply_high,
+    a64_lower_divide, a64_lower_shift, a64_lower_unary, a64_lower_resize, a64_lower_float_binary, a64_lower_float_unary,
+    a64_lower_convert;
+/* lower_memory.c */
+Lowering a64_lower_address, a64_lower_load, a64_lower_store, a64_lower_copy, a64_lower_zero, a64_lower_atomic,
+    a64_lower_alloca, a64_lower_check_null;
+/* lower_branch.c */
+Lowering a64_lower_compare, a64_lower_select, a64_lower_check, a64_lower_branch, a64_lower_switch;
+/* lower_call.c */
+Lowering a64_lower_call, a64_lower_tail_call, a64_lower_return, a64_lower_cell, a64_lower_poll, a64_lower_count_call,
+    a64_lower_init_type, a64_lower_new;
+
+typedef struct {
+    Reg base;
+    int64_t offset;
+} Address;
+
+static inline Width width_of(IrType type)
+{
+    return type == IR_I32 || type == IR_F32 ? WIDTH_32 : WIDTH_64;
+}
+
+/* Where to compute a result. */
+static inline Reg result_reg(Place result, Reg scratch)
+{
+    return result.kind == PLACE_REG ? result.reg : scratch;
+}
+
+/* These leave the flags alone. a64_store destroys X16, unless the value is in a register or is 0. */
+void a64_load(Emitter *e, Reg to, Place from);
+void a64_store(Emitter *e, Address to, Place from);
+void a64_set_result(Emitter *e, Place result, Reg from);
+
+static inline Reg a64_in_reg(Emitter *e, Place place, Reg scratch)
+{
+    if (place.kind == PLACE_REG)
+        return place.reg;
+    a64_load(e, scratch, place);
+    return scratch;
+}
+
+/* For an operand where register 31 means zero. */
+static inline Reg a64_in_reg_or_zero(Emitter *e, Place place, Reg scratch)
+{
+    return place.kind == PLACE_CONSTANT && place.value == 0 ? ZR : a64_in_reg(e, place, scratch);
+}
+
+static inline void a64_load_from_thread(Assembler *as, Reg to, int32_t offset)
+{
+    a64_access(as, A64_LDR, BYTES_8, to, THREAD_REG, offset);
+}
+
+static inline void a64_call_stub(Assembler *as, Stub stub)
+{
+    a64_load_from_thread(as, LR, THREAD_STUB(stub));
+    a64_branch_register(as, A64_BLR, LR);
+}
+
+/* A + b or a - b, for any b. May destroy X15. */
+void a64_add_sub(Emitter *e, AluOp op, Width width, Reg to, Reg a, Place b);
+
+/* Widens a small integer to 32 bits. */
+void a64_narrow(Assembler *as, Storage storage, Reg to, Reg from);
+
+/* Destroys X16 and V31. `to` is not based on X16 or LR. */
+void a64_zero(Assembler *as, Address to, uint32_t size_bytes);
+
+/* A label that throws. */
+Label a64_throw_label(Emitter *e, ErrorKind kind);
+
+/* Code between these two is rarely run: only where the test holds. For the baseline tier it stays in line, so it
+ * must hold no fixup. */
+Skip a64_begin_rare(Emitter *e, Test test);
+void a64_end_rare(Emitter *e, Skip rare);

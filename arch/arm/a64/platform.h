@@ -1,0 +1,5 @@
+/* arch/arm/a64/platform.h - what .NET calls this processor. */
+#pragma once
+
+#define TARGET_DOTNET_NAME "arm64"         /* as in the runtime identifier linux-arm64 */
+#define TARGET_READY_TO_RUN_MACHINE 0xD11D /* the COFF machine of its class library for Linux */

@@ -1,0 +1,38 @@
+/* arch/arm/a64/target.h - the registers of AArch64. A floating-point register's number is 32 more than its own. */
+#pragma once
+
+/* clang-format off */
+enum {
+    X0, X1, X2, X3, X4, X5, X6, X7, X8, X14 = 14, X15, X16, X17, X18, X19, X28 = 28, FP, LR,
+    SP, ZR = SP, /* each instruction format takes this number as one or the other */
+    V0, V30 = V0 + 30, V31, REG_COUNT,
+};
+/* clang-format on */
+
+/* X14 carries a callee's descriptor, and X8 its result's buffer. X14 to X17, V30 and V31 are scratch, and so is LR,
+ * since every frame saves it. X28 holds the thread; X18 is the platform's. Managed code keeps no floating-point
+ * register across a call, so the stubs that enter it save V8 to V15 for C. */
+#define REG_BIT(reg) (1ULL << (reg))
+#define CALLEE_SAVED (REG_BIT(X28) - REG_BIT(X19))
+#define ALLOCATABLE_INTEGERS (CALLEE_SAVED | (REG_BIT(X14) - REG_BIT(X0)))
+#define ALLOCATABLE_FLOATS (REG_BIT(V30) - REG_BIT(V0))
+
+/* clang-format off */
+enum {
+    INTEGER_REG_COUNT = V0,
+    CELLS_REG = X19,       /* in baseline code, holds the method's cells */
+    FIRST_SCRATCH = X14,   /* where a call wants its target. No move destroys these two unasked */
+    FLOAT_SCRATCH = V30,   /* can hold a value of any type */
+    THREAD_REG = X28,
+    STACK_ALIGNMENT = 16,
+    FRAME_LINK_BYTES = 16, /* the caller's frame pointer and the return address; the stack arguments follow */
+};
+/* clang-format on */
+
+#define TARGET_NAME "AArch64"
+
+/* One turn of a spin loop. YIELD takes no time on most cores. */
+static inline void arch_pause(void)
+{
+    __asm__ volatile("isb");
+}
