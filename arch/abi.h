@@ -18,6 +18,7 @@ enum { NO_REG = 0xFF };
 /* Where one argument or result goes. */
 typedef struct {
     uint8_t part_count; /* 0 where it is all in memory, or void */
+    bool by_address;    /* a struct for a C function: what goes here is the address of a copy */
     struct ArgPart {
         Reg reg;
         uint8_t storage; /* of a struct's part: I32, I64, F32, F64, REF or BYREF. It may reach past the struct's end, */

@@ -142,6 +142,8 @@ static void run_callback(Method *method, Registers *registers, uint8_t *stack_ar
         const ArgPlace *place = &layout->args[i];
         args[i] = place->part_count ? (void *)gathered[i] : stack_args + place->stack_offset;
         gather(registers, place, gathered[i], sizeof *gathered);
+        if (place->by_address)
+            args[i] = *(void **)args[i];
     }
     void *result =
         layout->buffer_reg == NO_REG ? result_parts : (void *)(uintptr_t)registers->values[layout->buffer_reg];

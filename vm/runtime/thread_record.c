@@ -79,7 +79,8 @@ static uint32_t change_state(ThreadRecord *record, uint32_t set, uint32_t clear)
     uint32_t before = atomic_fetch_or(&record->state, set);
     record->state &= ~clear;
     int32_t change = keeps_process_alive((before | set) & ~clear) - keeps_process_alive(before);
-    bool last = change && (records.foreground += change) == 0;
+    records.foreground += change;
+    bool last = change && records.foreground == 0;
     lock_release(&records.lock);
     if (last && record->id != MAIN_THREAD_ID)
         os_futex_wake(&records.foreground, 1);
