@@ -35,7 +35,10 @@ const char *metadata_string(const Image *image, Token token, Column column)
 
 static Bytes read_counted(const Extent *heap, uint32_t offset)
 {
-    Reader r = reader_of(bytes_from(extent_get(heap), offset));
+    Bytes all = extent_get(heap);
+    if (LIKELY(offset < all.size && all.data[offset] < MIN(0x80, all.size - offset))) /* a length of one byte */
+        return (Bytes){all.data + offset + 1, all.data[offset]};
+    Reader r = reader_of(bytes_from(all, offset));
     uint32_t size = read_compressed(&r);
     const uint8_t *data = r.overrun ? NULL : read_bytes(&r, size);
     return (Bytes){data, data ? size : 0};

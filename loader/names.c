@@ -55,10 +55,13 @@ static uint32_t name_table_mask(const Image *image)
 
 static void name_table_add_all(const Image *image, Token *slots, Column name_column)
 {
+    enum { PREFETCH_ROWS = 12 };
     uint32_t mask = name_table_mask(image);
     TableId table = column_table(name_column);
     Token last = token_make(table, metadata_row_count(image, table));
     for (Token type = token_make(table, 1); type <= last; type++) {
+        /* The names are scattered over a heap that is not in the cache yet. */
+        __builtin_prefetch(metadata_string(image, type + PREFETCH_ROWS, name_column));
         if (!is_top_level(image, type))
             continue;
         uint32_t i = hash_string(metadata_string(image, type, name_column)) & mask;
