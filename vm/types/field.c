@@ -121,24 +121,17 @@ void *field_static_address(Field *field, Error *err)
     if (field->attributes & FIELD_ATTR_LITERAL)
         return field_fail_missing(field->owner, field_name(field), err);
 
-    const uint8_t *data = NULL;
     if (field->attributes & FIELD_ATTR_HAS_RVA) {
-        data = image_field_data(type_image(field->owner), field->token, type->value_size);
-        if (!data || type->value_map || type->storage == STORAGE_REF || type->storage == STORAGE_BYREF) {
-            type_reject(field->owner, "the format is invalid", err);
-            return NULL;
-        }
-        /* The image is read-only, so a field that may be written gets a copy. */
-        if (field->attributes & FIELD_ATTR_INIT_ONLY)
+        const uint8_t *data = image_field_data(type_image(field->owner), field->token, type->value_size);
+        if (data && !type->value_map && type->storage != STORAGE_REF && type->storage != STORAGE_BYREF)
             return (void *)data;
+        type_reject(field->owner, "the format is invalid", err);
+        return NULL;
     }
     lock_acquire(&types_lock);
     address = field->offset;
     if (!address) {
-        void *memory = allocate_static(type);
-        if (data)
-            memcpy(memory, data, type->value_size);
-        address = address_pack(memory);
+        address = address_pack(allocate_static(type));
         __atomic_store_n(&field->offset, address, __ATOMIC_RELEASE);
     }
     lock_release(&types_lock);

@@ -158,8 +158,8 @@ static Value construct(Importer *im, Type *type, const Value *args, uint32_t cou
     for (uint32_t i = 0; i < count; i++)
         memory_store_scalar(im, memory_at(values, i * sizeof(int32_t), 0), STORAGE_I32, args[i].ins);
     Ins *type_address = build_type(im, type);
-    return import_exact(
-        build_helper(im, HELPER_NEW_ARRAY, IR_REF, ARGS(type_address, values, build_int(im, (int32_t)count))), type);
+    Ins *array = build_helper(im, HELPER_NEW_ARRAY, IR_REF, ARGS(type_address, values, build_int(im, (int32_t)count)));
+    return type->rank > 1 ? import_exact(array, type) : scalar(array);
 }
 
 static Ins *load_bound(Importer *im, Ins *array, uint32_t position, uint32_t flags)
@@ -168,12 +168,35 @@ static Ins *load_bound(Importer *im, Ins *array, uint32_t position, uint32_t fla
     return memory_load_scalar(im, memory_at(array, offset, IR_MAY_FAULT | IR_INVARIANT | flags), STORAGE_I32);
 }
 
+/* A T[*] that starts at 0 is a T[], which has no bounds before its elements. */
+static Memory locate_in_rank_one(Importer *im, Ins *array, Ins *index, uint32_t element_size)
+{
+    Memory base_size = memory_at(memory_object_type(im, array), offsetof(Type, shape.base_size), IR_INVARIANT);
+    Ins *zero = build_int(im, 0), *vector_size = build_int(im, POINTER_SIZE + offsetof(Array, data));
+    Ins *bounds_bytes =
+        build_binary(im, IR_SUB, IR_I32, memory_load_scalar(im, base_size, STORAGE_I32), vector_size, 0);
+
+    /* The lower bound is the last word before the elements. A vector has something else there, which is dropped. */
+    Memory last_word = memory_at(array, offsetof(Array, data) - sizeof(int32_t), 0);
+    last_word.index = build_unsigned_word(im, bounds_bytes);
+    Ins *lower = build_select(im, COND_EQ, bounds_bytes, zero, zero, memory_load_scalar(im, last_word, STORAGE_I32));
+    index = arrays_check_index(im, build_binary(im, IR_SUB, IR_I32, index, lower, 0), memory_length(im, array));
+
+    Memory element = memory_at(array, offsetof(Array, data), 0);
+    element.index =
+        build_binary(im, IR_ADD, IR_WORD, build_binary(im, IR_MUL, IR_WORD, index, build_word(im, element_size), 0),
+                     last_word.index, 0);
+    return element;
+}
+
 static Memory locate(Importer *im, Type *type, Ins *array, const Value *indices)
 {
     uint32_t size = type->element->value_size;
     if (type->element_type == ELEMENT_TYPE_SZARRAY)
         return arrays_index(im, array, offsetof(Array, data),
                             arrays_check_index(im, indices->ins, memory_length(im, array)), size);
+    if (type->rank == 1)
+        return locate_in_rank_one(im, array, indices->ins, size);
     Ins *position = NULL;
     for (uint32_t i = 0; i < type->rank; i++) {
         Ins *index = build_binary(im, IR_SUB, IR_I32, indices[i].ins, load_bound(im, array, type->rank + i, 0), 0);
