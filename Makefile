@@ -56,6 +56,8 @@ config.mk:
 $(BUILD)/obj/%.o: % $(CONFIG)
 	$(call step,CC,$<) $(CC_LAUNCHER) $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/obj/vm/diag/profile.c.o: vm/diag/profile.html
+
 $(BUILD)/clivm: $(OBJECTS)
 	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 

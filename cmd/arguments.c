@@ -23,6 +23,9 @@
     X(METHOD,         "method",         "=GLOB",                     "dump only the methods that match") \
     X(REPORT,         "report",         "=FILE",                     "write reports and dumps here, not to standard error") \
     X(PERF_MAP,       "perf-map",       "",                          "write /tmp/perf-PID.map, for perf") \
+    X(PROFILE,        "profile",        "=cpu|alloc",                "at exit, report where the time or the memory went") \
+    X(DEBUG,          "debug",          "",                          "give gdb the symbols, lines and variables of methods") \
+    X(VERIFY,         "verify",         "",                          "load and compile all of APP, list its faults, run nothing") \
     X(STRESS,         "stress",         "=gc,tier,pitch",            "collect, optimize or pitch far more often") \
     X(DISABLE_PASS,   "disable-pass",   "=LIST",                     "leave out these passes of the optimizer") \
     X(OPTIMIZE_FIRST, "optimize-first", "=N",                        "optimize only the first N methods") \
@@ -36,7 +39,7 @@
     X(VERSION,        "version",        "",                          "show the version, the target and the class library")
 
 /* Names that are promised, for what this version cannot do. */
-#define RESERVED_OPTIONS(X) X("verify") X("profile") X("debug") X("make-image") X("no-images")
+#define RESERVED_OPTIONS(X) X("make-image") X("no-images")
 /* clang-format on */
 
 #define AS_OPTION_ID(id, name, value, help) OPTION_##id,
@@ -166,6 +169,9 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_METHOD: options.method_glob = value; break;
     case OPTION_REPORT: command->report_path = value; break;
     case OPTION_PERF_MAP: options.perf_map = true; break;
+    case OPTION_PROFILE: options.profile = PROFILE_CPU + choice; break;
+    case OPTION_DEBUG: options.debug = true; break;
+    case OPTION_VERIFY: options.verify = true; break;
     case OPTION_STRESS: return choose_several(id, value, &options.stress);
     case OPTION_DISABLE_PASS: options.disabled_passes = value; break;
     case OPTION_OPTIMIZE_FIRST: return read_count(id, value, &options.optimize_limit);
@@ -269,6 +275,7 @@ bool arguments_parse(int argc, char **argv, Command *command)
 
 bool arguments_open_report(const Command *command)
 {
+    options.report_path = command->report_path;
     options.report = command->report_path ? fopen(command->report_path, "we") : stderr;
     if (!options.report) {
         print_error("%s: %s; give --report a file that can be written", command->report_path, strerror(errno));

@@ -174,12 +174,22 @@ static void report_json(const Stats *now)
     json_decref(report);
 }
 
-void jit_report(void)
+void jit_stats_print(ReportFormat format)
 {
     Stats now = snapshot();
-    if (options.jit_stats == REPORT_TEXT)
+    if (format == REPORT_TEXT)
         report_text(&now);
-    else if (options.jit_stats == REPORT_JSON)
+    else if (format == REPORT_JSON)
         report_json(&now);
     (void)fflush(options.report);
+}
+
+void jit_report(void)
+{
+    jit_stats_print(options.jit_stats);
+}
+
+uint64_t jit_stats_pitched_methods(void)
+{
+    return snapshot().pitched_methods;
 }

@@ -1,6 +1,7 @@
 /* vm/diag/jit_stats.h - counts what the compiler does, for --jit-stats and System.Runtime.JitInfo. Any thread. */
 #pragma once
 
+#include "vm/runtime/options.h"
 #include "vm/types/method.h"
 
 typedef struct {
@@ -13,3 +14,6 @@ void jit_stats_add_method(Method *method, const CompiledMethod *compiled);
 void jit_stats_add_declined(Method *method, const Error *reason);
 void jit_stats_add_tier_up(void);
 void jit_stats_add_pitch(uint32_t methods, size_t freed_bytes);
+
+uint64_t jit_stats_pitched_methods(void);
+void jit_stats_print(ReportFormat format);

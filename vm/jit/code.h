@@ -100,6 +100,8 @@ uint32_t code_plan_sites(Code *code, const SiteRow *rows, uint32_t count);
 /* May write up to four bytes more. */
 void code_write_sites(const Code *code, const SiteRow *rows, uint8_t *to);
 
+SiteRow code_site_row(const Code *code, uint32_t index);
+
 /* The site that a return address belongs to; all zeros past the last one. */
 Site code_site(const Code *code, uintptr_t return_address);
 

@@ -54,6 +54,21 @@ static inline uint32_t read_cell(const uint8_t *cell, uint32_t width)
     return value & (uint32_t)((1ULL << 8 * width) - 1);
 }
 
+static inline SiteRow read_row(const Code *code, const uint8_t *cell)
+{
+    SiteRow row;
+    for (SiteColumn column = 0; column < SITE_COLUMNS; column++) {
+        row.columns[column] = read_cell(cell, column_width(code, column));
+        cell += column_width(code, column);
+    }
+    return row;
+}
+
+SiteRow code_site_row(const Code *code, uint32_t index)
+{
+    return read_row(code, first_row(code) + (size_t)index * row_bytes(code));
+}
+
 Site code_site(const Code *code, uintptr_t return_address)
 {
     const uint8_t *rows = first_row(code);
@@ -69,12 +84,8 @@ Site code_site(const Code *code, uintptr_t return_address)
     if (low == code->site_count)
         return (Site){0};
 
-    uint32_t columns[SITE_COLUMNS];
-    const uint8_t *cell = rows + (size_t)low * stride;
-    for (SiteColumn column = 0; column < SITE_COLUMNS; column++) {
-        columns[column] = read_cell(cell, column_width(code, column));
-        cell += column_width(code, column);
-    }
+    SiteRow row = read_row(code, rows + (size_t)low * stride);
+    const uint32_t *columns = row.columns;
     return (Site){columns[SITE_IL_OFFSET], columns[SITE_INLINED], columns[SITE_HANDLER], columns[SITE_LIVE]};
 }
 

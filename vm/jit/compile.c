@@ -5,8 +5,10 @@
 
 #include "arch/arch.h"
 #include "vm/base/os.h"
+#include "vm/diag/debug.h"
 #include "vm/diag/dump.h"
 #include "vm/diag/jit_stats.h"
+#include "vm/diag/profile.h"
 #include "vm/jit/code.h"
 #include "vm/jit/import/import.h"
 #include "vm/jit/jit.h"
@@ -87,6 +89,8 @@ static bool attempt(Method *method, Request request, Method **culprit, Error *er
                .err = err};
     ImportResult import = {.osr_il_offset = request.osr_il_offset};
     const Code *code = run_stages(&jit, &import);
+    if (code && options.debug)
+        debug_register(code, &import);
     if (code)
         publish(&jit, code, &import);
     arena_free(&jit.arena);
@@ -104,12 +108,15 @@ static bool attempt(Method *method, Request request, Method **culprit, Error *er
 static bool compile(Method *method, Request request, Error *err)
 {
     Underway underway;
+    const char *activity = profile_activity;
+    profile_activity = "[compiler]";
     publish_begin(&underway, method);
     Method *culprit;
     bool compiled;
     while (!(compiled = attempt(method, request, &culprit, err)) && culprit && err->kind != ERR_PENDING)
         atomic_fetch_or(&culprit->jit_flags, JIT_NEVER_INLINE);
     publish_end(&underway);
+    profile_activity = activity;
     return compiled;
 }
 
@@ -122,6 +129,11 @@ static bool optimize(Method *method, Request request, Error *err)
         return true;
     jit_stats_add_declined(method, err);
     return false;
+}
+
+bool compile_baseline(Method *method, Error *err)
+{
+    return compile(method, (Request){0}, err);
 }
 
 bool compile_optimized(Method *method, Error *err)
@@ -145,16 +157,16 @@ bool jit_ensure_code(Method *method, Error *err)
         return false;
     }
     pitch_if_due(false);
-    if (options.tier == TIER_OPTIMIZED && !(method->impl_attributes & IMPL_ATTR_NO_OPTIMIZATION)) {
+    if (options.tier == TIER_OPTIMIZED && import_may_optimize(method)) {
         if (compile_optimized(method, err))
             return true;
         if (err->kind == ERR_PENDING)
             return false;
     }
-    if (compile(method, (Request){0}, err))
+    if (compile_baseline(method, err))
         return true;
     if (err->kind != ERR_OUT_OF_MEMORY)
         return false;
     pitch_if_due(true);
-    return compile(method, (Request){0}, err);
+    return compile_baseline(method, err);
 }

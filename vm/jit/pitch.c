@@ -2,6 +2,7 @@
 #include "vm/jit/pitch.h"
 
 #include "vm/diag/jit_stats.h"
+#include "vm/diag/profile.h"
 #include "vm/jit/import/import.h"
 #include "vm/jit/publish.h"
 #include "vm/runtime/frame.h"
@@ -43,7 +44,8 @@ static bool keep_or_withdraw(const Code *code, void *data)
 {
     Sweep *sweep = data;
     bool is_spared = sweep->spare_optimized && code->is_optimized && !code->is_osr;
-    if (is_spared || code->method->jit_flags & JIT_IN_USE) {
+    /* A debugger has been told where the code is, and may have breakpoints in it. */
+    if (is_spared || options.debug || code->method->jit_flags & JIT_IN_USE) {
         sweep->optimized_bytes += code->is_optimized ? code->block_bytes : 0;
         return true;
     }
@@ -58,7 +60,9 @@ void pitch_code(bool spare_optimized)
     size_t before = code_used_bytes();
     const Underway *underway = publish_lock();
     mark_methods_in_use(underway, true);
+    cpu_profile_hold();
     code_sweep(keep_or_withdraw, &sweep);
+    cpu_profile_release();
     mark_methods_in_use(underway, false);
     kept_bytes = code_used_bytes();
     publish_unlock();

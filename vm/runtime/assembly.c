@@ -398,7 +398,7 @@ bool module_is_collectible(const Module *module)
     return assembly_of(module)->is_collectible;
 }
 
-bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *file, uint32_t *line, uint32_t *column)
+const Image *module_pdb(Module *module)
 {
     Assembly *assembly = assembly_of(module);
     lock_acquire(&assemblies.lock);
@@ -407,7 +407,12 @@ bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *
     assembly->has_sought_pdb = true;
     const Image *pdb = assembly->pdb;
     lock_release(&assemblies.lock);
+    return pdb;
+}
 
+bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *file, uint32_t *line, uint32_t *column)
+{
+    const Image *pdb = module_pdb(module);
     SourcePosition position;
     if (!pdb || token_table(method) != TABLE_METHOD_DEF || !pdb_find_position(pdb, method, il_offset, &position))
         return false;

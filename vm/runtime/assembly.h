@@ -45,6 +45,9 @@ Module *module_of_assembly(const Object *runtime_assembly);
 uintptr_t module_context_handle(const Module *module);
 bool module_is_collectible(const Module *module);
 
+/* Its portable PDB, or NULL. Any thread. */
+const Image *module_pdb(Module *module);
+
 /* Makes an AssemblyRef mean `target`, whatever its name would bind to. Returns the meaning that it has then. */
 Module *module_set_reference(Module *module, Token assembly_ref, Module *target);
 

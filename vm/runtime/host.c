@@ -300,7 +300,7 @@ static Image *open_program(const char *given_path, Error *err)
     if (!metadata_has(image, ASSEMBLY_TOKEN))
         error_set(err, ERR_BAD_IMAGE, "%s: a module without an assembly manifest; name the program's assembly",
                   given_path);
-    else if (!image_entry_point(image))
+    else if (!image_entry_point(image) && !options.verify)
         error_set(err, ERR_BAD_IMAGE, "%s: a library, with no entry point; name the program that uses it", given_path);
     else if (image_is_reference_assembly(image))
         error_set(err, ERR_BAD_IMAGE, "%s: a reference assembly, with no code; name the one under bin/", given_path);
@@ -429,7 +429,10 @@ int32_t host_open(const char *app_path, Module **app)
                      : !corelib                                     ? load_corelib()
                      : suits_loaded_assemblies(program)             ? 0
                                                                     : HOST_NEEDS_FRESH_PROCESS;
-    if (status == 0)
+    /* There is one CoreLib, and --verify may be asked about it. */
+    if (status == 0 && string_equals(image_assembly_name(program, ASSEMBLY_TOKEN).name, corelib->name))
+        *app = host.entry = corelib;
+    else if (status == 0)
         *app = host.entry = assembly_add_initial(program);
     else
         image_close(program);

@@ -1,8 +1,10 @@
 /* vm/runtime/object.c - allocates objects, boxes and arrays, and tests their types. */
 #include "vm/runtime/object.h"
 
+#include "vm/diag/profile.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/options.h"
 
 enum { ARRAY_MAX_LENGTH = 0x7FFFFFC7 }; /* Array.MaxLength */
 
@@ -20,6 +22,8 @@ Object *object_allocate(Type *type, uint32_t length, GcAllocFlags flags)
     Object *object = gc_allocate(&current_thread->mutator, &type->shape, length, flags);
     if (UNLIKELY(!object))
         throw_out_of_memory();
+    else if (UNLIKELY(options.profile == PROFILE_ALLOC))
+        profile_note_allocation(object);
     return object;
 }
 

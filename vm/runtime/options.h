@@ -8,6 +8,7 @@
 typedef enum { TIER_AUTO, TIER_BASELINE, TIER_OPTIMIZED } TierMode;
 typedef enum { GC_MODE_DEFAULT, GC_MODE_BACKGROUND, GC_MODE_BLOCKING } GcMode;
 typedef enum { REPORT_NONE, REPORT_TEXT, REPORT_JSON } ReportFormat;
+typedef enum { PROFILE_NONE, PROFILE_CPU, PROFILE_ALLOC } ProfileKind;
 enum { DUMP_IL = 1, DUMP_IR = 2, DUMP_ASM = 4 };
 enum { STRESS_GC = 1, STRESS_TIER = 2, STRESS_PITCH = 4 };
 
@@ -19,8 +20,10 @@ typedef struct {
     ReportFormat jit_stats, gc_stats;
     uint32_t dump, stress;
     const char *method_glob; /* NULL for every method */
-    bool perf_map;
-    FILE *report; /* standard error, or --report=FILE */
+    bool perf_map, debug, verify;
+    ProfileKind profile;
+    const char *report_path; /* NULL for standard error */
+    FILE *report;            /* standard error, or --report=FILE */
     /* For bisecting the optimizer. */
     const char *disabled_passes; /* --disable-pass=LIST */
     uint32_t optimize_limit;     /* --optimize-first=N; UINT32_MAX for no limit */

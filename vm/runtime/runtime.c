@@ -11,6 +11,9 @@
 #include "loader/image.h"
 #include "vm/base/os.h"
 #include "vm/diag/gc_stats.h"
+#include "vm/diag/inspect.h"
+#include "vm/diag/profile.h"
+#include "vm/diag/verify.h"
 #include "vm/jit/jit.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
@@ -159,6 +162,7 @@ static _Noreturn void shut_down(void)
         thread_enter_native();
         pause();
     }
+    profile_report();
     jit_report();
     gc_stats_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
@@ -179,6 +183,10 @@ void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *a
     thread_attach();
     thread_enter_managed();
     start_library();
+    if (options.verify)
+        exit(verify_module(app) ? EXIT_FAILURE : EXIT_SUCCESS);
+    inspect_start();
+    profile_start();
     run_main(app, store_arguments(app->path ? app->path : app_path, argc, argv));
     thread_await_foreground();
     shut_down();

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "vm/base/os.h"
+#include "vm/diag/profile.h"
 #include "vm/interop/com.h"
 #include "vm/jit/pitch.h"
 #include "vm/runtime/monitor.h"
@@ -25,6 +26,7 @@ static struct {
     _Atomic uint32_t sleepers; /* threads that wait for the world to start */
     _Atomic bool stopper_asleep;
     bool has_membarrier;
+    const char *stopper_activity; /* what it was doing before, for the profiler */
 } world;
 
 void world_init(void)
@@ -134,6 +136,8 @@ void host_stop_world(void)
 
     Thread *self = current_thread;
     world.stopped = 1;
+    world.stopper_activity = profile_activity;
+    profile_activity = "[collector]";
     bool alone = true;
     for (Thread *thread = world.threads; thread; thread = thread->next) {
         if (thread != self) {
@@ -153,6 +157,7 @@ void host_stop_world(void)
 
 void host_start_world(void)
 {
+    profile_activity = world.stopper_activity;
     for (Thread *thread = world.threads; thread; thread = thread->next)
         atomic_store_explicit(&thread->stack_limit, thread->overflow_limit, memory_order_release);
     world.stopped = 0;

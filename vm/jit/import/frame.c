@@ -1,10 +1,16 @@
 /* vm/jit/import/frame.c - a method's variables, its entry and its exits, on-stack replacement included. */
+#include "vm/diag/debug.h"
 #include "vm/jit/import/importer.h"
 #include "vm/runtime/options.h"
 
+bool import_may_optimize(const Method *method)
+{
+    return !(method->impl_attributes & IMPL_ATTR_NO_OPTIMIZATION) && !debug_keeps_baseline(method);
+}
+
 bool import_wants_profile(const Method *method)
 {
-    return options.tier == TIER_AUTO && !(method->impl_attributes & IMPL_ATTR_NO_OPTIMIZATION);
+    return options.tier == TIER_AUTO && import_may_optimize(method);
 }
 
 static Memory slot_memory(Importer *im, Slot *slot)
@@ -231,6 +237,18 @@ static void describe_variables_for_osr(Importer *im)
     }
 }
 
+static void describe_variables_for_debugger(Importer *im)
+{
+    ImportResult *result = im->builder->result;
+    result->described_count = im->variable_count;
+    result->variables = ARENA_ARRAY(&im->jit->arena, Slot *, im->variable_count);
+    result->variable_types = ARENA_ARRAY(&im->jit->arena, Type *, im->variable_count);
+    for (uint32_t i = 0; i < im->variable_count; i++) {
+        result->variables[i] = im->variables[i].slot;
+        result->variable_types[i] = im->variables[i].type;
+    }
+}
+
 static void take_over_variable(Importer *im, Variable *variable, int32_t offset)
 {
     import_require(im, type_load_value(variable->type, im->err));
@@ -259,7 +277,11 @@ static void enter_from_baseline(Importer *im)
 
 static void enter_from_caller(Importer *im)
 {
+    im->cil.offset = options.debug ? IL_OFFSET_OF_PROLOGUE : 0;
     lower_parameters(im, im->signature, im->variables);
+    if (options.debug) /* gives the prologue a site, even where there are no arguments */
+        build(im, IR_KEEP_ALIVE, IR_VOID, ARGS(build_int(im, 0)));
+    im->cil.offset = 0;
     if (im->has_calls || im->jit->optimizing)
         build(im, IR_POLL, IR_VOID, 0, NULL);
     if (!im->jit->optimizing && import_wants_profile(im->method))
@@ -327,5 +349,7 @@ void import_method(Jit *jit, ImportResult *result)
     if (builder->osr_call) {
         build_osr_call(im);
         describe_variables_for_osr(im);
+    } else if (debug_keeps_baseline(jit->method)) {
+        describe_variables_for_debugger(im);
     }
 }

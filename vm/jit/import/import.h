@@ -21,6 +21,10 @@ typedef struct {
     uint32_t variable_count;
     Slot **variables; /* NULL for one that is never used */
     bool *in_place;
+
+    /* For --debug, which has `variables` filled too. */
+    uint32_t described_count;
+    Type **variable_types;
 } ImportResult;
 
 /* Fills the Jit with IR. */
@@ -33,6 +37,11 @@ enum {
     JIT_OPTIMIZER_ASKED = 1 << 2, /* it is queued, optimized or declined */
     JIT_IN_USE = 1 << 3,          /* while code is being pitched: it must stay */
 };
+
+/* Under --debug, the IL offset of the instructions that put the arguments in their slots. They cannot throw. */
+enum { IL_OFFSET_OF_PROLOGUE = 0xFFFFFF };
+
+bool import_may_optimize(const Method *method);
 
 /* Whether baseline code is to count and sample for the optimizer. */
 bool import_wants_profile(const Method *method);

@@ -1,5 +1,7 @@
 /* vm/jit/import/tokens.c - resolves an instruction's token, and says what happens when that fails. */
+#include "vm/diag/verify.h"
 #include "vm/jit/import/importer.h"
+#include "vm/runtime/options.h"
 #include "vm/types/access.h"
 
 void import_invalid(Importer *im, const char *reason)
@@ -17,6 +19,8 @@ void import_fail_load(Importer *im)
     bool may_pass = im->err->kind == ERR_PENDING || im->err->kind == ERR_NEEDS_MANAGED;
     if (may_pass || im->caller || !im->current)
         longjmp(im->jit->abandon, 1);
+    if (options.verify)
+        verify_note_instruction(im->method, im->cil.offset, im->err);
     Error *kept = PERMANENT_NEW(Error);
     *kept = *im->err;
     build_throw(im, HELPER_THROW_ERROR, ARGS(build_pointer(im, kept)));

@@ -1,0 +1,98 @@
+/* vm/diag/inspect.c - a handler may interrupt anything, so it only wakes a thread, which does the work. */
+#include "vm/diag/inspect.h"
+
+#include <signal.h>
+
+#include "vm/base/os.h"
+#include "vm/diag/gc_stats.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/runtime/assembly.h"
+#include "vm/runtime/options.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/thread_record.h"
+#include "vm/runtime/world.h"
+
+/* Each is also its signal's distance from SIGRTMIN. */
+enum { ASK_STACKS = 1, ASK_STATISTICS = 2 };
+enum { MAX_FRAMES = 500, STACK_BYTES = 64 << 10 };
+
+static _Atomic uint32_t requests; /* a futex */
+
+typedef struct {
+    Text text;
+    uint32_t frame_count;
+} Listing;
+
+static bool list_activation(const Activation *activation, void *data)
+{
+    Listing *listing = data;
+    if (listing->frame_count++ == MAX_FRAMES) {
+        text_add(&listing->text, "   (and more)\n");
+        return false;
+    }
+    Method *method = activation->method;
+    Text file = {0};
+    uint32_t line, column;
+    text_add(&listing->text, "   at ");
+    method_format_name(&listing->text, method);
+    if (method->kind == METHOD_DEFINED &&
+        module_source_line(method_module(method), method->token, activation->il_offset, &file, &line, &column))
+        text_format(&listing->text, " in %s:line %u", text_string(&file), line);
+    text_add(&listing->text, "\n");
+    text_free(&file);
+    return true;
+}
+
+static void list_thread(Listing *listing, Thread *thread)
+{
+    char name[16] = "";
+    uint32_t state = thread->record->state;
+    pthread_getname_np(thread->record->native, name, sizeof name);
+    text_format(&listing->text, "Thread %d \"%s\"%s%s\n", thread->managed_id, name,
+                state & THREAD_BACKGROUND ? ", background" : "", state & THREAD_WAITING ? ", waiting" : "");
+    listing->frame_count = 0;
+    stack_walk(thread, list_activation, listing);
+}
+
+/* The text is written once the world runs again, so that a slow reader does not hold the program up. */
+static void print_stacks(void)
+{
+    Listing listing = {0};
+    host_stop_world();
+    for (Thread *thread = world_threads(); thread; thread = thread->next)
+        if (thread->transition)
+            list_thread(&listing, thread);
+    host_start_world();
+    fputs(text_string(&listing.text), stderr);
+    text_free(&listing.text);
+}
+
+static void *answer_requests(UNUSED void *argument)
+{
+    for (;;) {
+        os_futex_wait(&requests, 0, -1);
+        uint32_t asked = atomic_exchange(&requests, 0);
+        if (asked & ASK_STACKS)
+            print_stacks();
+        if (asked & ASK_STATISTICS) {
+            jit_stats_print(options.jit_stats == REPORT_NONE ? REPORT_TEXT : options.jit_stats);
+            gc_stats_report();
+        }
+    }
+    return NULL;
+}
+
+static void note_request(int number)
+{
+    atomic_fetch_or(&requests, (uint32_t)(number - SIGRTMIN));
+    os_futex_wake(&requests, 1);
+}
+
+void inspect_start(void)
+{
+    if (!thread_spawn(answer_requests, NULL, STACK_BYTES))
+        return;
+    struct sigaction action = {.sa_handler = note_request, .sa_flags = SA_RESTART | SA_ONSTACK};
+    sigaction(SIGRTMIN + ASK_STACKS, &action, NULL);
+    sigaction(SIGRTMIN + ASK_STATISTICS, &action, NULL);
+}

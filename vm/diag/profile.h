@@ -1,0 +1,52 @@
+/* vm/diag/profile.h - --profile: where the time or the memory goes. */
+#pragma once
+
+#include "vm/diag/call_tree.h"
+#include "vm/runtime/object.h"
+
+/* On the main thread, in managed mode. Each does nothing without the option. */
+void profile_start(void);
+void profile_report(void);
+
+/* For --profile=alloc, under which no code allocates inline. Never collects. */
+void profile_note_allocation(const Object *object);
+
+/* No sample is taken between these two, while the code cache is rearranged. */
+void cpu_profile_hold(void);
+void cpu_profile_release(void);
+
+/* What the VM's C code is doing on this thread, such as "[compiler]"; or NULL. It names the samples taken there. */
+extern __thread const char *profile_activity;
+
+/* ---- Between the profiler's files ---- */
+
+/* One line of a table of results. */
+typedef struct {
+    const char *name;
+    uint64_t values[3];
+} ProfileRow;
+
+typedef enum { MEASURE_NANOSECONDS, MEASURE_BYTES, MEASURE_COUNT } Measure;
+
+typedef struct {
+    const char *subject; /* what the rows are */
+    uint32_t column_count;
+    struct {
+        const char *title;
+        Measure measure;
+    } columns[3];
+    ProfileRow *rows;
+    uint32_t row_count;
+} ProfileTable;
+
+typedef struct {
+    const char *title;
+    Measure measure;    /* of the tree's weights */
+    CallTree tree;      /* by name */
+    ProfileTable types; /* for allocations */
+} Profile;
+
+void cpu_profile_start(void);
+Profile cpu_profile_stop(void);
+void alloc_profile_start(void);
+Profile alloc_profile_stop(void);

@@ -1,0 +1,161 @@
+/* vm/diag/profile_cpu.c - samples the running thread's stack each time that the process has used a little more time.
+ *
+ * The signal comes at any instruction, not at a safepoint, so that tight loops get their share. The walk therefore
+ * trusts nothing: it follows frame pointers only upwards and within the stack, and believes only return addresses
+ * that lie in compiled code. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <time.h>
+
+#include "arch/tools.h"
+#include "vm/base/os.h"
+#include "vm/diag/profile.h"
+#include "vm/runtime/frame.h"
+
+/* The kernel rounds it up to its tick, so samples are counted, and scaled by the time used when the profile ends. */
+enum { INTERVAL_MICROSECONDS = 1000 };
+
+static struct {
+    Lock lock; /* a handler may take it: its holder is a handler too, or has blocked the signal */
+    bool stopped;
+    CallTree tree;
+    uint64_t sample_count, start_nanoseconds;
+} profile;
+
+typedef struct {
+    Sample sample;
+    bool skips_next; /* the baseline frame of a method whose loop was taken over */
+} Walk;
+
+/* Adds the methods that are running just before `address`; false if it is not in compiled code. */
+static bool add_managed(Walk *walk, uintptr_t address)
+{
+    const Code *code = code_find(address);
+    if (!code)
+        return false;
+    if (!walk->skips_next) {
+        for (uint32_t number = code_site(code, address).inlined; number; number = code_inline(code, number)->caller)
+            sample_add(&walk->sample, FRAME_METHOD, (const Method *)(uintptr_t)code_inline(code, number)->method);
+        sample_add(&walk->sample, FRAME_METHOD, code->method);
+    }
+    walk->skips_next = code->is_osr;
+    return true;
+}
+
+/* Passes over C frames until the first managed one, and then goes on to the end of the stretch. */
+static void add_stretch(Walk *walk, const FrameLink *link, uintptr_t low, uintptr_t high, bool in_managed)
+{
+    while ((uintptr_t)link >= low && (uintptr_t)link < high - sizeof(*link) && (uintptr_t)link % POINTER_SIZE == 0 &&
+           walk->sample.count < SAMPLE_DEPTH) {
+        if (add_managed(walk, link->return_address))
+            in_managed = true;
+        else if (in_managed && link->return_address != (uintptr_t)arch_tail_call_return)
+            return;
+        low = (uintptr_t)(link + 1);
+        link = link->caller;
+    }
+}
+
+static void add_stack(Walk *walk, const Thread *thread, const Interruption *at, bool in_managed)
+{
+    const Transition *transition = thread->transition;
+    uintptr_t top = (uintptr_t)thread->stack_high;
+    /* Managed code, and the leaf functions that it calls, lie below the newest transition. */
+    if (thread->mode == MODE_MANAGED && at->stack >= (uintptr_t)thread->stack_low && at->stack < top) {
+        const Code *code = code_find(at->pc);
+        if (add_managed(walk, arch_frameless_caller(at, code ? code_entry(code) : NULL)))
+            in_managed = true;
+        add_stretch(walk, at->frame, at->stack, transition ? (uintptr_t)&transition->link : top, in_managed);
+    }
+    for (; transition && walk->sample.count < SAMPLE_DEPTH; transition = transition->previous)
+        add_stretch(walk, &transition->link, (uintptr_t)transition, top, false);
+    if (walk->sample.count == SAMPLE_DEPTH)
+        sample_add(&walk->sample, FRAME_LABEL, "");
+}
+
+static const char *activity(void)
+{
+    char name[16] = "";
+    if (profile_activity || current_thread)
+        return profile_activity;
+    prctl(PR_GET_NAME, name);
+    return string_equals(name, "clivm collector") ? "[collector]" : NULL;
+}
+
+static void take_sample(UNUSED int number, UNUSED siginfo_t *info, void *context)
+{
+    KEEP_ERRNO;
+    Walk walk;
+    walk.sample.count = 0;
+    walk.skips_next = false;
+    Interruption at = arch_interruption(context);
+    lock_acquire(&profile.lock);
+    bool in_managed = code_find(at.pc) && add_managed(&walk, at.pc + 1);
+    if (!in_managed) {
+        const char *label = activity();
+        sample_add(&walk.sample, label ? FRAME_LABEL : FRAME_NATIVE, label ? label : (const char *)at.pc);
+    }
+    if (current_thread)
+        add_stack(&walk, current_thread, &at, in_managed);
+    if (!profile.stopped) {
+        call_tree_add(&profile.tree, &walk.sample, 1);
+        profile.sample_count++;
+    }
+    lock_release(&profile.lock);
+}
+
+static uint64_t used_nanoseconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+void cpu_profile_start(void)
+{
+    profile.tree = call_tree_new();
+    profile.start_nanoseconds = used_nanoseconds();
+    struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigaction(SIGPROF, &action, NULL);
+    struct timeval interval = {.tv_usec = INTERVAL_MICROSECONDS};
+    setitimer(ITIMER_PROF, &(struct itimerval){interval, interval}, NULL);
+}
+
+static void mask_signal(int how)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPROF);
+    pthread_sigmask(how, &signals, NULL);
+}
+
+void cpu_profile_hold(void)
+{
+    if (!profile.tree.nodes)
+        return;
+    mask_signal(SIG_BLOCK);
+    lock_acquire(&profile.lock);
+}
+
+void cpu_profile_release(void)
+{
+    if (!profile.tree.nodes)
+        return;
+    lock_release(&profile.lock);
+    mask_signal(SIG_UNBLOCK);
+}
+
+Profile cpu_profile_stop(void)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
+    cpu_profile_hold();
+    profile.stopped = true;
+    cpu_profile_release();
+
+    uint64_t each_nanoseconds = (used_nanoseconds() - profile.start_nanoseconds) / MAX(profile.sample_count, 1);
+    for (uint32_t i = 0; i < profile.tree.count; i++)
+        profile.tree.nodes[i].self *= each_nanoseconds;
+    return (Profile){
+        .title = "Processor time", .measure = MEASURE_NANOSECONDS, .tree = call_tree_by_name(&profile.tree)};
+}
