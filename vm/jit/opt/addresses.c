@@ -38,10 +38,34 @@ static bool fold_base(Jit *jit, Ins *ins)
     return true;
 }
 
-static bool fold_index(Ins *ins)
+/* For each I32, by id: whether the upper half of its register may be set. See emit.h. */
+static bool *find_unclear_values(Jit *jit)
+{
+    bool *is_unclear = ARENA_ARRAY(&jit->arena, bool, jit->ins_count);
+    FOR_EACH_BLOCK (block, jit->blocks)
+        FOR_EACH_INS (ins, block)
+            is_unclear[ins->id] =
+                ins->op == IR_PARAM || ins->op == IR_RESULT || ins->op == IR_CALL || ins->op == IR_TRUNCATE;
+    for (bool again = true; again;) {
+        again = false;
+        FOR_EACH_BLOCK (block, jit->blocks)
+            FOR_EACH_PHI (phi, block)
+                for (uint32_t i = 0; i < phi->arg_count && !is_unclear[phi->id]; i++)
+                    again |= is_unclear[phi->id] = is_unclear[phi->args[i]->id];
+    }
+    return is_unclear;
+}
+
+static bool needs_no_widening(const Ins *index, const bool *is_unclear)
+{
+    return index->op == IR_WIDEN && index->flags & IR_UNSIGNED && !ir_floats(index->args[0]) &&
+           !is_unclear[index->args[0]->id];
+}
+
+static bool fold_index(Ins *ins, const bool *is_unclear)
 {
     Ins *index = memory_index(ins);
-    if (!index || !is_near(index, ins))
+    if (!index || index->type != IR_WORD || !is_near(index, ins))
         return false;
     if (is_scaling(index, ins->scale)) {
         ins->scale += (uint8_t)index->args[1]->value;
@@ -49,7 +73,7 @@ static bool fold_index(Ins *ins)
                fits_int8(index->args[1]->value) &&
                fits_int32(ins->offset + index->args[1]->value * (1 << ins->scale))) {
         ins->offset += (int32_t)index->args[1]->value * (1 << ins->scale);
-    } else {
+    } else if (!needs_no_widening(index, is_unclear)) {
         return false;
     }
     ins->args[ins->arg_count - 1] = index->args[0];
@@ -93,6 +117,7 @@ bool fold_addresses(Jit *jit)
 {
     graph_find_loops(jit);
     graph_count_uses(jit);
+    const bool *is_unclear = find_unclear_values(jit);
     bool changed = false;
     FOR_EACH_BLOCK (block, jit->blocks)
         FOR_EACH_INS (ins, block) {
@@ -103,7 +128,7 @@ bool fold_addresses(Jit *jit)
             if (ins->op != IR_LOAD && ins->op != IR_STORE && ins->op != IR_ADDRESS)
                 continue;
             changed |= fold_base(jit, ins);
-            while (fold_index(ins))
+            while (fold_index(ins, is_unclear))
                 changed = true;
         }
     return changed;

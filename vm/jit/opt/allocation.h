@@ -33,7 +33,7 @@ typedef struct Part {
     struct Web *web;
     uint32_t from, to;
     Reg reg; /* NO_REG for the web's home */
-    enum { PART_UNDECIDED, PART_WANTS_REGISTER, PART_STARTS_AT_HOME } wish;
+    enum { PART_UNDECIDED, PART_WANTS_REGISTER, PART_KEEPS_REGISTER, PART_STARTS_AT_HOME } wish;
 } Part;
 
 /* A value, or several that phis join and that are never live together, so that they can share their places. */

@@ -384,6 +384,7 @@ static bool judge(Prover *prover, Verdict *verdict)
     case IR_REM:
         return is_integer(ins) && !(ins->flags & IR_UNSIGNED) && prove_natural(prover, ins->args[1]) &&
                prove_natural(prover, ins->args[0]);
+    case IR_WIDEN: return !(ins->flags & IR_UNSIGNED) && prove_natural(prover, ins->args[0]);
     case IR_ADD_CHECKED:
     case IR_SUB_CHECKED: return cannot_overflow(prover, ins);
     default: return false;

@@ -197,13 +197,17 @@ static float density(const Scan *scan, const Part *part, uint32_t position)
 
 /* ---- Going to the frame, and coming back ---- */
 
-/* Where to give up a register that is wanted at `position`: before any cycles that have no use for the web. */
+/* Where to give up a register that is wanted at `position`. It is no use bringing it round a cycle that never reads
+ * it, or mostly takes it away first. */
 static uint32_t leaving_position(const Scan *scan, const Part *part, uint32_t position)
 {
     uint32_t leaving = position % POSITIONS_PER_INS == AT_DEFINE ? position - 1 : position;
-    for (const Cycle *cycle = span_at(scan, position)->cycle; cycle; cycle = cycle->outer)
-        if (next_use(part->web, cycle->from) >= cycle->to)
+    const BlockSpan *span = span_at(scan, position);
+    for (const Cycle *cycle = span->cycle; cycle; cycle = cycle->outer) {
+        bool is_usual = 2 * span->block->facts->frequency > span_at(scan, cycle->from)->block->facts->frequency;
+        if (next_use(part->web, cycle->from) >= (is_usual ? position : cycle->to))
             leaving = cycle->from;
+    }
     return MAX(leaving, part->from);
 }
 
@@ -223,21 +227,22 @@ static Reg reg_on_leaving(const Scan *scan, const Web *web, const Block *block)
     return web && web_is_live(web, end) ? web_reg_at(web, end) : NO_REG;
 }
 
-/* The start of a block, up to `use`, that is mostly reached by a branch round the place where the web left its
- * register. */
-static uint32_t bypass_position(const Scan *scan, const Web *web, uint32_t after, uint32_t use)
+/* The start of a block soon after, which is mostly reached by a branch round the place where the web left its
+ * register; provided that no call would take the register before it has been of use. */
+static uint32_t bypass_position(const Scan *scan, const Part *part, uint32_t after)
 {
     enum { MAX_BLOCKS = 8 };
-    const BlockSpan *span = span_at(scan, use);
-    for (uint32_t tried = 0; span->from > after && tried < MAX_BLOCKS && next_call(scan, span->from) > use; tried++) {
-        const Block *from = likeliest_placed_predecessor(span->block);
-        if (!from || !web_is_live(web, span->from))
-            break;
-        FOR_EACH_BLOCK (other, span->block->predecessors)
-            if (span_of(scan->allocation, other)->to <= after && reg_on_leaving(scan, web, other) != NO_REG &&
-                edge_frequency(other, span->block) >= edge_frequency(from, span->block))
+    const Allocation *allocation = scan->allocation;
+    const BlockSpan *span = span_at(scan, after) + 1, *end = allocation->spans + allocation->span_count;
+    for (uint32_t tried = 0; span < end && span->from < part->to && tried < MAX_BLOCKS; span++, tried++) {
+        const Block *likeliest = likeliest_placed_predecessor(span->block);
+        uint32_t use = MIN(next_use(part->web, span->from), span->cycle ? span->cycle->to : NO_POSITION);
+        if (!likeliest || !web_is_live(part->web, span->from) || next_call(scan, span->from) <= use)
+            continue;
+        FOR_EACH_BLOCK (from, span->block->predecessors)
+            if (span_of(allocation, from)->to <= after && reg_on_leaving(scan, part->web, from) != NO_REG &&
+                edge_frequency(from, span->block) >= edge_frequency(likeliest, span->block))
                 return span->from;
-        span = span_of(scan->allocation, from);
     }
     return NO_POSITION;
 }
@@ -255,8 +260,6 @@ static uint32_t returning_position(const Scan *scan, const Part *part, uint32_t 
                 position = cycle->from;
         if (position == NO_POSITION && use % POSITIONS_PER_INS == AT_DEFINE)
             return use;
-        if (position == NO_POSITION)
-            position = bypass_position(scan, web, after, use);
         if (position != NO_POSITION)
             return position;
         /* One use alone is as well served from the frame. */
@@ -271,9 +274,10 @@ static uint32_t returning_position(const Scan *scan, const Part *part, uint32_t 
 static void send_home(Scan *scan, Part *part, uint32_t until_after)
 {
     part->reg = NO_REG;
-    Part *rest = split_and_enqueue(scan, part, returning_position(scan, part, until_after));
+    uint32_t needed = returning_position(scan, part, until_after), bypass = bypass_position(scan, part, until_after);
+    Part *rest = split_and_enqueue(scan, part, MIN(needed, bypass));
     if (rest)
-        rest->wish = PART_WANTS_REGISTER;
+        rest->wish = bypass <= needed ? PART_KEEPS_REGISTER : PART_WANTS_REGISTER;
 }
 
 /* Takes the register from each holder that overlaps `current` before `until`. */
@@ -302,6 +306,7 @@ static void evict(Scan *scan, Reg reg, const Part *current, uint32_t until)
 typedef struct {
     Reg regs[6];
     uint32_t count;
+    RegSet awkward;
     bool arrives_at_home; /* along the likeliest edge into its block */
 } Hints;
 
@@ -342,6 +347,10 @@ static void hint_from_definition(const Scan *scan, const Part *part, Hints *hint
     }
     uint32_t first = ins->op == IR_SELECT ? 2 : 0;
     uint32_t count = ins->op == IR_SELECT || ir_op_info[ins->op].effects & IR_COMMUTES ? 2 : 1;
+    if (ins->op == IR_SUB || ins->op == IR_DIV)
+        hints->awkward = web_of(scan->allocation, ins->args[1])
+                             ? reg_bit(web_reg_at(web_of(scan->allocation, ins->args[1]), ins->mark + AT_USE))
+                             : 0;
     for (uint32_t i = first; i < MIN(ins->arg_count, first + count); i++) {
         const Web *operand = web_of(scan->allocation, ins->args[i]);
         if (operand)
@@ -390,6 +399,7 @@ static Reg pick(const Scan *scan, RegSet candidates, const Hints *hints)
     for (uint32_t i = 0; i < hints->count; i++)
         if (candidates & reg_bit(hints->regs[i]))
             return hints->regs[i];
+    candidates = candidates & ~hints->awkward ?: candidates;
     RegSet unsaved = candidates & ~(RegSet)CALLEE_SAVED;
     return (Reg)__builtin_ctzll((unsaved & ~scan->argument_regs) ?: unsaved ?: (candidates & scan->allocation->used) ?: candidates);
 }

@@ -6,6 +6,7 @@
 
 #include "vm/jit/opt/graph.h"
 
+bool nest_osr_loops(Jit *jit); /* before there are phis */
 bool clean_graph(Jit *jit);
 bool promote_slots(Jit *jit);
 bool simplify_instructions(Jit *jit);

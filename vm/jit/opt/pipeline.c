@@ -57,6 +57,7 @@ static bool has_cycle(Jit *jit)
 
 void optimizer_run_passes(Jit *jit)
 {
+    RUN(nest_osr_loops);
     RUN(clean_graph);
     RUN(promote_slots);
     tidy(jit);
