@@ -319,6 +319,7 @@ bool x86_has(Feature feature)
 {
     switch (feature) {
     case FEATURE_SSE41: return CPU_FEATURE_ACTIVE(SSE4_1);
+    case FEATURE_SSE42: return CPU_FEATURE_ACTIVE(SSE4_2);
     case FEATURE_POPCNT: return CPU_FEATURE_ACTIVE(POPCNT);
     case FEATURE_LZCNT: return CPU_FEATURE_ACTIVE(LZCNT);
     case FEATURE_BMI1: return CPU_FEATURE_ACTIVE(BMI1);

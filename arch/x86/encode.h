@@ -136,7 +136,15 @@ static inline void x86_jump(Assembler *as, ConditionCode code, Label label)
 uint32_t x86_begin_skip(Assembler *as, ConditionCode code);
 void x86_end_skip(Assembler *as, uint32_t skip);
 
-typedef enum { FEATURE_SSE41, FEATURE_POPCNT, FEATURE_LZCNT, FEATURE_BMI1, FEATURE_BMI2, FEATURE_AVX } Feature;
+typedef enum {
+    FEATURE_SSE41,
+    FEATURE_SSE42,
+    FEATURE_POPCNT,
+    FEATURE_LZCNT,
+    FEATURE_BMI1,
+    FEATURE_BMI2,
+    FEATURE_AVX
+} Feature;
 
 /* GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX,-BMI2 and the like hide features, for testing the code that does without. */
 bool x86_has(Feature feature);

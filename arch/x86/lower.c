@@ -39,7 +39,12 @@ void x86_load(Emitter *e, Reg to, Place from)
     Width width = width_of(from.type);
     switch (from.kind) {
     case PLACE_REG: move_register(as, width, to, from.reg); break;
-    case PLACE_FRAME: load_memory(as, width, to, x86_memory(RBP, from.offset)); break;
+    case PLACE_FRAME:
+        if (from.type == IR_V128)
+            x86_op(as, X86_MOVUPS_LOAD, WIDTH_32, to, x86_memory(RBP, from.offset));
+        else
+            load_memory(as, width, to, x86_memory(RBP, from.offset));
+        break;
     case PLACE_ADDRESS: x86_op(as, X86_LEA, WIDTH_64, to, x86_memory(RBP, from.offset)); break;
     case PLACE_CONSTANT:
         if (!x86_is_xmm(to))
@@ -56,6 +61,10 @@ void x86_load(Emitter *e, Reg to, Place from)
 void x86_store(Emitter *e, Operand to, Place from)
 {
     Width width = width_of(from.type);
+    if (from.type == IR_V128) {
+        x86_op(&e->as, X86_MOVUPS_STORE, WIDTH_32, x86_in_reg(e, from, XMM14), to);
+        return;
+    }
     if (from.kind == PLACE_CONSTANT && (width == WIDTH_32 || fits_int32(from.value))) {
         x86_store_immediate(&e->as, width, to, (int32_t)from.value);
         return;
@@ -234,6 +243,7 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
     case IR_FLOAT_TO_INT: lowering = x86_lower_float_to_int; break;
     case IR_BIT_CAST:
     case IR_RETYPE: lower_bit_cast(e, result, args[0]); return;
+    case IR_VECTOR: lowering = x86_lower_vector; break;
     case IR_COMPARE: lowering = x86_lower_compare; break;
     case IR_SELECT: lowering = x86_lower_select; break;
     case IR_ADDRESS: lowering = x86_lower_address; break;

@@ -14,6 +14,8 @@ typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *arg
 Lowering x86_lower_alu, x86_lower_multiply, x86_lower_wide, x86_lower_shift, x86_lower_unary, x86_lower_resize;
 /* lower_float.c */
 Lowering x86_lower_float_binary, x86_lower_float_unary, x86_lower_float_sign, x86_lower_float_to_int;
+/* lower_vector.c */
+Lowering x86_lower_vector;
 /* lower_memory.c */
 Lowering x86_lower_address, x86_lower_load, x86_lower_store, x86_lower_copy, x86_lower_zero, x86_lower_atomic,
     x86_lower_alloca, x86_lower_check_null;

@@ -19,6 +19,7 @@ void x86_load_storage(Assembler *as, Storage storage, Reg to, Operand from)
     case STORAGE_I32: x86_op(as, X86_MOV_LOAD, WIDTH_32, to, from); break;
     case STORAGE_F32: x86_op(as, PREFIX_F3 | X86_MOVS_LOAD, WIDTH_32, to, from); break;
     case STORAGE_F64: x86_op(as, PREFIX_F2 | X86_MOVS_LOAD, WIDTH_32, to, from); break;
+    case STORAGE_VECTOR: x86_op(as, X86_MOVUPS_LOAD, WIDTH_32, to, from); break;
     default: x86_op(as, X86_MOV_LOAD, WIDTH_64, to, from); break;
     }
 }
@@ -106,10 +107,10 @@ void x86_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Plac
     Operand to = memory_operand(e, ins, args, 1);
     Width width = storage_width(ins->storage);
     Place value = args[0];
-    if (value.kind == PLACE_CONSTANT && (width < WIDTH_64 || fits_int32(value.value)))
-        x86_store_immediate(&e->as, width, to, (int32_t)value.value);
-    else if (value.kind == PLACE_REG && x86_is_xmm(value.reg))
+    if (value.type == IR_V128 || (value.kind == PLACE_REG && x86_is_xmm(value.reg)))
         x86_store(e, to, value);
+    else if (value.kind == PLACE_CONSTANT && (width < WIDTH_64 || fits_int32(value.value)))
+        x86_store_immediate(&e->as, width, to, (int32_t)value.value);
     else
         x86_op(&e->as, X86_MOV_STORE, width, x86_in_reg(e, value, RAX), to);
     note_fault(e, ins);

@@ -20,6 +20,12 @@ int32_t emit_new_spill(Emitter *emitter)
     return take_frame(emitter, SPILL_BYTES, SPILL_BYTES);
 }
 
+int32_t emit_new_vector_spill(Emitter *emitter)
+{
+    uint32_t size_bytes = storage_size(STORAGE_VECTOR);
+    return take_frame(emitter, size_bytes, size_bytes);
+}
+
 /* Big slots go last, so that they do not push the others out of the reach of short displacements. */
 static void place_slots(Emitter *emitter, bool zeroed)
 {

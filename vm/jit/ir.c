@@ -57,6 +57,7 @@ static const struct {
     [STORAGE_I64] = {IR_I64, 8},
     [STORAGE_F32] = {IR_F32, 4},
     [STORAGE_F64] = {IR_F64, 8},
+    [STORAGE_VECTOR] = {IR_V128, 16},
     [STORAGE_REF] = {IR_REF, POINTER_SIZE},
     [STORAGE_BYREF] = {IR_BYREF, POINTER_SIZE},
     [STORAGE_STRUCT] = {IR_VOID, 0},

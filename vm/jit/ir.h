@@ -27,6 +27,7 @@ typedef enum {
     IR_I64,
     IR_F32,
     IR_F64,
+    IR_V128, /* only where arch_has_vectors; its one CONST is 0, and it is never an argument or a result */
     IR_REF,
     IR_BYREF,
     IR_WORD = POINTER_SIZE == 8 ? IR_I64 : IR_I32,
@@ -93,6 +94,7 @@ enum {
     X(FLOAT_TO_FLOAT, IR_PURE) \
     X(BIT_CAST,      IR_PURE)               /* between an integer and a float of its size */ \
     X(RETYPE,        IR_GUARDED)            /* among WORD, REF and BYREF. To or from WORD, it may not cross a safepoint */ \
+    X(VECTOR,        IR_PURE)               /* `offset` is a VectorOp, and `storage` its Lane: see vector.h */ \
     X(COMPARE,       IR_PURE)               /* 1 if a `condition` b, else 0 */ \
     X(SELECT,        IR_PURE)               /* a `condition` b ? c : the fourth operand; no floats */ \
     X(ADDRESS,       IR_GUARDED)            /* memory */ \
@@ -148,7 +150,8 @@ enum {
     IR_BARRIER = 1 << 6,
     IR_LAZY = 1 << 7,
     IR_ZEROED = 1 << 8,
-    IR_PRESERVES = 1 << 9, /* a rarely made call of a RUNTIME helper with up to two word arguments: it does not IR_CALL */
+    IR_PRESERVES =
+        1 << 9, /* a rarely made call of a RUNTIME helper with up to two word arguments: it does not IR_CALL */
     /* What is known of a value. */
     IR_NON_NULL = 1 << 10,
     IR_EXACT = 1 << 11,        /* null, or of exactly `known_class` */
@@ -210,7 +213,7 @@ typedef struct {
     uint32_t stack_bytes;
     Method *method; /* where known: for dumps and for the optimizer */
     struct CallArg {
-        Reg reg;              /* NO_REG for the stack */
+        Reg reg; /* NO_REG for the stack */
         uint32_t stack_offset;
         uint32_t block_bytes; /* if not 0, the operand is a SLOT_ADDRESS to copy this much from */
     } args[];                 /* args[i] is for operand i + 1 */
@@ -251,7 +254,7 @@ struct Block {
     uint32_t id; /* below Jit.block_count */
     bool cold;   /* expected to run rarely */
     bool in_filter;
-    bool is_landing; /* a handler's entry or a filter's: it has no predecessors */
+    bool is_landing;  /* a handler's entry or a filter's: it has no predecessors */
     Handler *handler; /* the first clause to consult for an exception here */
     Ins *first, *last;
     Block **successors;
@@ -277,9 +280,10 @@ IrType ir_storage_type(Storage storage);
 Storage ir_type_storage(IrType type);
 uint32_t storage_size(Storage storage);
 
+/* Whether it lives in a floating-point register, as a vector does too. */
 static inline bool ir_is_float(IrType type)
 {
-    return type == IR_F32 || type == IR_F64;
+    return type >= IR_F32 && type <= IR_V128;
 }
 
 static inline bool ir_is_gc(IrType type)

@@ -8,10 +8,14 @@
 
 #include "loader/body.h"
 #include "vm/jit/compilation.h"
+#include "vm/jit/vector.h"
 
-static const char type_names[][6] = {"void", "i32", "i64", "f32", "f64", "ref", "byref"};
-static const char storage_names[][7] = {"void", "i8",  "u8",  "i16", "u16",   "i32",
-                                        "i64",  "f32", "f64", "ref", "byref", "struct"};
+static const char type_names[][6] = {"void", "i32", "i64", "f32", "f64", "v128", "ref", "byref"};
+static const char storage_names[][7] = {"void", "i8",  "u8",   "i16", "u16",   "i32",   "i64",
+                                        "f32",  "f64", "v128", "ref", "byref", "struct"};
+static const char lane_names[][4] = {"i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64"};
+#define AS_VECTOR_NAME(name) #name,
+static const char vector_names[][20] = {VECTOR_OPS(AS_VECTOR_NAME)};
 static const char condition_names[][4] = {"eq", "ne", "lt", "ge", "gt", "le", "ult", "uge", "ugt", "ule"};
 static const char call_names[][9] = {"managed", "dispatch", "helper", "leaf", "runtime", "native"};
 static const char flag_names[][13] = {"unsigned", "may_fault", "volatile",    "unaligned", "invariant",
@@ -43,6 +47,7 @@ static const char *suffix_of(const Ins *ins)
     case IR_SELECT:
     case IR_CHECK:
     case IR_BRANCH: return condition_names[ins->condition];
+    case IR_VECTOR: return lane_names[ins->storage];
     case IR_CALL:
     case IR_TAIL_CALL: return call_names[ins->call->kind];
     default: return NULL;
@@ -69,7 +74,9 @@ static void print_details(Text *text, const Ins *ins)
     }
     if (ins->scale)
         text_format(text, " scale=%u", ins->scale);
-    if (ins->offset)
+    if (ins->op == IR_VECTOR)
+        text_format(text, " %s", vector_names[ins->offset]);
+    else if (ins->offset)
         text_format(text, " offset=%d", ins->offset);
     for (uint32_t bit = 0; bit < COUNT_OF(flag_names); bit++)
         if (ins->flags >> bit & 1)

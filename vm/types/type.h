@@ -46,6 +46,7 @@ typedef enum {
     STORAGE_I64,
     STORAGE_F32,
     STORAGE_F64,
+    STORAGE_VECTOR, /* the compiler's, for an access: no type has it */
     STORAGE_REF,
     STORAGE_BYREF,
     STORAGE_STRUCT,
@@ -85,9 +86,10 @@ struct Type {
         GcShape shape;
         struct { /* for the kinds that it sees as a TypeDesc: see type_handle */
             void *desc_unused;
-            Object *desc_runtime_type; };
-uint8_t before_parent[0x10]; /* the same for any pointer size */
-};
+            Object *desc_runtime_type;
+        };
+        uint8_t before_parent[0x10]; /* the same for any pointer size */
+    };
     Type *parent;
     Method **vtable; /* by slot; an entry may be a METHOD_SLOT stand-in until its first call */
     TypeAuxiliary *auxiliary;
@@ -118,7 +120,7 @@ uint8_t before_parent[0x10]; /* the same for any pointer size */
     uint16_t integer_bytes, float_bytes;
     bool has_misaligned_field;
     uint8_t homogeneous_float; /* STORAGE_F32 or STORAGE_F64 if fields of that one kind fill it, at any depth; else 0 */
-    uint8_t underlying; /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
+    uint8_t underlying;        /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
 
     /* The type system's own. */
     uint32_t attributes;     /* of its TypeDef or GenericParam */

@@ -233,7 +233,6 @@ Ins *memory_load_scalar(Importer *im, Memory memory, Storage storage);
 void memory_store_scalar(Importer *im, Memory memory, Storage storage, Ins *value);
 Value memory_load(Importer *im, Memory memory, Type *type);
 void memory_store(Importer *im, Memory memory, Type *type, Value value);
-void memory_copy(Importer *im, Memory to, Memory from, uint32_t size, const ValueMap *map);
 void memory_zero(Importer *im, Memory memory, Type *type);
 Memory memory_indirect(Importer *im, Ins *address); /* through a pointer of the program's, with the prefixes */
 Slot *memory_new_slot(Importer *im, Type *type);
@@ -242,6 +241,7 @@ Ins *memory_new_scalar_slot(Importer *im, IrType type);   /* its address */
 Ins *memory_spill(Importer *im, Value value, Type *type); /* the address of a temporary that holds the value */
 Ins *memory_object_type(Importer *im, Ins *object);       /* also checks for null */
 Ins *memory_length(Importer *im, Ins *sequence);          /* likewise */
+bool memory_is_vector(const Type *type);                  /* a Vector128<T> or Vector<T>, which is moved as one value */
 Storage memory_word_storage(const Type *type, uint32_t offset);
 
 /* ---- values.c: the evaluation stack ---- */

@@ -82,7 +82,8 @@ static void bind_argument(Importer *callee, Variable *variable, Value value)
 {
     Type *type = variable->type;
     bool changes = variable->address_taken || variable->store_count;
-    if (value.kind == VALUE_STRUCT && !value.borrowed && !value.ins->offset && value.ins->slot->type == type) {
+    if (value.kind == VALUE_STRUCT && !value.borrowed && !value.ins->offset && value.ins->slot->type == type &&
+        !memory_is_vector(type)) {
         variable->slot = value.ins->slot;
     } else if (value.kind == VALUE_SCALAR && !changes) {
         value.ins = build_narrow(callee, value.ins, type->storage);

@@ -34,7 +34,7 @@ static const Intrinsic processor_rows[] = {
 static const IntrinsicTable processor_intrinsics = {processor_rows, COUNT_OF(processor_rows)};
 
 static const IntrinsicTable *const tables[] = {&memory_intrinsics, &number_intrinsics, &type_intrinsics,
-                                               &processor_intrinsics};
+                                               &vector_intrinsics, &processor_intrinsics};
 
 static bool is_processor_class(const Type *type)
 {

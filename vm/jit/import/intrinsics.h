@@ -31,7 +31,7 @@ typedef struct {
     uint32_t count;
 } IntrinsicTable;
 
-extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsics;
+extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsics, vector_intrinsics;
 
 static inline bool expand_to(Expansion *x, Ins *ins)
 {

@@ -139,11 +139,6 @@ static const Intrinsic rows[] = {
     {"BitOperations", "RotateLeft", rotate, 0, 0},
     {"BitOperations", "RotateRight", rotate, IR_NEG, 0},
     {"BinaryPrimitives", "ReverseEndianness", reverse_bytes, 0, 0},
-    {"Vector", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
-    {"Vector64", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
-    {"Vector128", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
-    {"Vector256", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
-    {"Vector512", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
 };
 
 const IntrinsicTable number_intrinsics = {rows, COUNT_OF(rows)};

@@ -52,6 +52,13 @@ static Ins *load_part(Importer *im, Ins *address, struct ArgPart part)
     return memory_load_scalar(im, memory_at(address, part.offset, 0), part.storage);
 }
 
+/* A slot that is accessed by parts cannot be one vector register, so a vector's parts go through a copy. */
+static Ins *copy_if_vector(Importer *im, Type *type, Ins *value)
+{
+    bool is_vector = im->jit->optimizing && is_struct(type) && memory_is_vector(type);
+    return is_vector ? memory_load(im, memory_at(value, 0, 0), type).ins : value;
+}
+
 static void add_argument(Importer *im, Operands *list, const ArgPlace *place, const Type *type, Ins *value)
 {
     if (!is_struct(type)) {
@@ -122,7 +129,7 @@ Value lower_call(Importer *im, CallKind kind, Ins *target, const Signature *sign
     for (uint32_t i = 0; i < layout->arg_count; i++) {
         Type *type = param_type(signature, i);
         Ins *value = native && type ? build_narrow(im, args[i].ins, type->storage) : args[i].ins;
-        add_argument(im, &list, &layout->args[i], type, value);
+        add_argument(im, &list, &layout->args[i], type, copy_if_vector(im, type, value));
     }
     Type *type = signature->result;
     Ins *buffer = NULL;
@@ -199,6 +206,8 @@ void lower_parameters(Importer *im, const Signature *signature, Variable *variab
     for (const struct Arrival *arrival = arrivals.items; arrivals.count--; arrival++)
         memory_store_scalar(im, memory_at(ir_slot_address(im->jit, arrival->slot, 0), arrival->offset, 0),
                             arrival->storage, arrival->param);
+    for (uint32_t i = 0; i < layout->arg_count; i++)
+        variables[i].slot = copy_if_vector(im, variables[i].type, ir_slot_address(im->jit, variables[i].slot, 0))->slot;
 }
 
 void lower_return(Importer *im, Value value)
@@ -207,6 +216,8 @@ void lower_return(Importer *im, Value value)
     Ins *parts[COUNT_OF(place->parts)] = {value.ins};
     if (im->builder->result_buffer)
         memory_store(im, memory_at(own_result_buffer(im), 0, 0), value.type, value);
+    else if (value.kind == VALUE_STRUCT)
+        value.ins = copy_if_vector(im, value.type, value.ins);
     for (uint32_t i = 0; value.kind == VALUE_STRUCT && i < place->part_count; i++)
         parts[i] = load_part(im, value.ins, place->parts[i]);
     build_end(im, IR_RETURN, place->part_count, parts, 0);

@@ -1,5 +1,6 @@
 /* vm/jit/import/memory.c - loads, stores and copies of typed values, and the slots that hold them. */
 #include "vm/jit/import/importer.h"
+#include "vm/jit/vector.h"
 
 /* An access further than this from a null pointer might land on a mapped page. */
 enum { FAULTING_OFFSET_LIMIT = 2048 };
@@ -21,6 +22,14 @@ static bool has_references(const ValueMap *map)
         if (!map->runs[i].byref)
             return true;
     return false;
+}
+
+bool memory_is_vector(const Type *type)
+{
+    if (type->value_size != VECTOR_BYTES || type->value_map || !type->args || type->module != corelib)
+        return false;
+    const char *name = type_name(type);
+    return (string_equals(name, "Vector128`1") || string_equals(name, "Vector`1")) && arch_has_vectors();
 }
 
 Storage memory_word_storage(const Type *type, uint32_t offset)
@@ -104,8 +113,14 @@ static void fence_if_volatile(Importer *im, Memory memory, Fence fence)
         build(im, IR_FENCE, IR_VOID, 0, NULL)->value = fence;
 }
 
-void memory_copy(Importer *im, Memory to, Memory from, uint32_t size, const ValueMap *map)
+static void copy_struct(Importer *im, Memory to, Memory from, const Type *type)
 {
+    uint32_t size = type->value_size;
+    const ValueMap *map = type->value_map;
+    if (memory_is_vector(type)) {
+        memory_store_scalar(im, to, STORAGE_VECTOR, memory_load_scalar(im, from, STORAGE_VECTOR));
+        return;
+    }
     to = settle(im, to);
     from = settle(im, from);
     bool barrier = to.flags & IR_BARRIER && has_references(map);
@@ -162,7 +177,7 @@ Value memory_load(Importer *im, Memory memory, Type *type)
     if (type->storage != STORAGE_STRUCT)
         return import_typed(memory_load_scalar(im, memory, type->storage), type);
     Ins *copy = memory_new_temporary(im, type);
-    memory_copy(im, memory_at(copy, 0, 0), memory, type->value_size, type->value_map);
+    copy_struct(im, memory_at(copy, 0, 0), memory, type);
     return (Value){.kind = VALUE_STRUCT, .ins = copy, .type = type};
 }
 
@@ -170,7 +185,7 @@ void memory_store(Importer *im, Memory memory, Type *type, Value value)
 {
     value = import_coerce(im, value, type);
     if (type->storage == STORAGE_STRUCT)
-        memory_copy(im, memory, memory_at(value.ins, 0, 0), type->value_size, type->value_map);
+        copy_struct(im, memory, memory_at(value.ins, 0, 0), type);
     else
         memory_store_scalar(im, memory, type->storage, value.ins);
 }

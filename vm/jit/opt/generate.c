@@ -212,6 +212,10 @@ static void assign_homes(Generator *generator)
     sort_events(&lodgers);
     for (const Event *lodger = lodgers.items; lodger < lodgers.items + lodgers.count; lodger++) {
         Web *web = (Web *)lodger->web;
+        if (web->type == IR_V128) {
+            web->home = emit_new_vector_spill(generator->emitter);
+            continue;
+        }
         uint32_t vacant = may_share ? 0 : homes.count;
         while (vacant < homes.count && homes.items[vacant].end > lodger->position)
             vacant++;

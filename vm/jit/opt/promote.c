@@ -5,13 +5,14 @@
  * every access covers whole pieces, and one that covers several is put together, or taken apart, with shifts. */
 #include "vm/jit/opt/passes.h"
 #include "vm/jit/opt/ssa.h"
+#include "vm/jit/opt/vectors.h"
 
 /* A larger slot is better copied as a block. */
 enum { MAX_COPIED_BYTES = 128, MAX_SLOT_BYTES = IR_BLOCK_MAX };
 
 /* What is known of each byte of a slot. */
-enum { CUT_BEFORE = 1, STARTS_F32 = 2, STARTS_F64 = 4, STORED = 8, STORED_IN_FILTER = 16 };
-enum { SHARED_BY_COPIES = CUT_BEFORE | STARTS_F32 | STARTS_F64 };
+enum { CUT_BEFORE = 1, STARTS_F32 = 2, STARTS_F64 = 4, STORED = 8, STORED_IN_FILTER = 16, STARTS_VECTOR = 32 };
+enum { SHARED_BY_COPIES = CUT_BEFORE | STARTS_F32 | STARTS_F64 | STARTS_VECTOR };
 
 typedef struct {
     Slot *slot;
@@ -85,7 +86,8 @@ static void note_access(Promoter *promoter, const Ins *ins, uint32_t operand)
     bytes[size] |= CUT_BEFORE;
     if (ins->op == IR_LOAD || ins->op == IR_STORE) {
         bytes[0] |= ins->storage == STORAGE_F32 ? STARTS_F32 : ins->storage == STORAGE_F64 ? STARTS_F64 : 0;
-        if (cutting->padding & byte_mask(at.offset, 1))
+        bytes[0] |= ins->storage == STORAGE_VECTOR ? STARTS_VECTOR : 0;
+        if (cutting->padding & byte_mask(at.offset, ins->storage == STORAGE_VECTOR ? size : 1))
             cutting->padding = 0; /* the program has a use for it */
     }
     if (ins->op == IR_STORE || ins->op == IR_ZERO || (ins->op == IR_COPY && operand == 0))
@@ -152,6 +154,7 @@ static Storage piece_storage(const Cutting *cutting, uint32_t offset, uint32_t s
     if (word != STORAGE_POINTER)
         return word;
     switch (size) {
+    case VECTOR_BYTES: return STORAGE_VECTOR;
     case 1: return STORAGE_U8;
     case 2: return STORAGE_U16;
     case 4: return cutting->bytes[offset] & STARTS_F32 ? STORAGE_F32 : STORAGE_I32;
@@ -166,12 +169,28 @@ static bool cut_into_scalars(Cutting *cutting)
     for (uint32_t offset = 0, size; offset < cutting->slot->size; offset += size) {
         uint32_t room = next_cut(cutting, offset) - offset;
         size = room;
-        if (room <= sizeof(int64_t) && (room & (room - 1)) == 0)
+        bool is_vector = room == VECTOR_BYTES && cutting->bytes[offset] & STARTS_VECTOR;
+        if (is_vector || (room <= sizeof(int64_t) && (room & (room - 1)) == 0))
             continue;
         for (size = POINTER_SIZE; size > room || offset % size;)
             size /= 2;
         cutting->bytes[offset + size] |= CUT_BEFORE;
         changed = true;
+    }
+    return changed;
+}
+
+/* A vector that is cut at all is put together from its halves, which no piece may straddle. */
+static bool cut_vectors_in_half(Cutting *cutting)
+{
+    bool changed = false;
+    for (uint32_t offset = 0; offset + VECTOR_BYTES <= cutting->slot->size; offset++) {
+        uint8_t *middle = &cutting->bytes[offset + VECTOR_BYTES / 2];
+        if (cutting->bytes[offset] & STARTS_VECTOR && !(*middle & CUT_BEFORE) &&
+            next_cut(cutting, offset) != offset + VECTOR_BYTES) {
+            *middle |= CUT_BEFORE;
+            changed = true;
+        }
     }
     return changed;
 }
@@ -214,8 +233,7 @@ static void settle_cuts(Promoter *promoter)
             continue;
         for (uint32_t i = 0; i < slot_count; i++)
             if (is_being_cut(&promoter->cuttings[i]))
-                changed |= cut_into_scalars(&promoter->cuttings[i]);
-        changed &= copy_count > 0;
+                changed |= cut_vectors_in_half(&promoter->cuttings[i]) || cut_into_scalars(&promoter->cuttings[i]);
     }
 }
 
@@ -306,9 +324,19 @@ static void store_piece(Jit *jit, Ins *at, Variable *piece, Ins *value)
          offset_ = next_cut((start).cutting, (uint32_t)offset_))              \
         for (Variable *piece = (start).cutting->pieces[offset_]; piece; piece = NULL)
 
+static bool is_cut_vector(Position at, Storage storage)
+{
+    return storage == STORAGE_VECTOR && next_cut(at.cutting, (uint32_t)at.offset) != at.offset + VECTOR_BYTES;
+}
+
 static Ins *read_scalar(Jit *jit, Ins *at, Position from, Storage storage)
 {
     uint32_t size = storage_size(storage);
+    if (is_cut_vector(from, storage)) {
+        Ins *low = read_scalar(jit, at, from, STORAGE_I64);
+        from.offset += VECTOR_BYTES / 2;
+        return vector_insert_pair(jit, at, low, read_scalar(jit, at, from, STORAGE_I64));
+    }
     IrType type = ir_storage_type(storage), bits = size > sizeof(int32_t) ? IR_I64 : IR_I32;
     Ins *value = NULL;
     FOR_EACH_PIECE (piece, from, size) {
@@ -329,6 +357,11 @@ static Ins *read_scalar(Jit *jit, Ins *at, Position from, Storage storage)
 static void write_scalar(Jit *jit, Ins *at, Position to, Storage storage, Ins *value)
 {
     uint32_t size = storage_size(storage);
+    if (is_cut_vector(to, storage)) {
+        for (uint32_t half = 0; half < 2; half++, to.offset += VECTOR_BYTES / 2)
+            write_scalar(jit, at, to, STORAGE_I64, vector_insert_half(jit, at, value, half));
+        return;
+    }
     FOR_EACH_PIECE (piece, to, size) {
         Ins *part = value;
         if (storage_size(piece->storage) != size)

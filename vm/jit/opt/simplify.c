@@ -3,6 +3,7 @@
  * Each rule returns NULL if it does not apply, the instruction itself if it has changed it, or else its replacement.
  * Constants go on the right, so the rules look for them only there. */
 #include "vm/jit/opt/passes.h"
+#include "vm/jit/opt/vectors.h"
 
 /* An access through null must still fault within the first page after an offset has been folded into it. */
 enum { MAX_FAULTING_OFFSET = 1024 };
@@ -547,6 +548,7 @@ static Ins *apply_rule(Jit *jit, Ins *ins)
     case IR_CHECK: return simplify_comparison(jit, ins);
     case IR_BRANCH:
     case IR_SWITCH: return simplify_branch(jit, ins);
+    case IR_VECTOR: return vector_simplify(jit, ins);
     case IR_ADDRESS: return simplify_address(jit, ins);
     case IR_LOAD:
     case IR_STORE: return simplify_access(jit, ins);

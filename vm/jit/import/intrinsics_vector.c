@@ -1,0 +1,358 @@
+/* vm/jit/import/intrinsics_vector.c - the portable vector methods of Vector128 and Vector<T>.
+ *
+ * All of them have IL that works, much of it in terms of the others, so only the basic ones are expanded. A vector is a
+ * struct like any other until a method is applied to it; the optimizer then finds its slot accessed as one value. */
+#include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/vector_build.h"
+
+/* The arguments, loaded. A scalar of the lane's type that stands for a vector has been made one. */
+typedef struct {
+    Lanes lanes;
+    Ins *args[VECTOR_BYTES];
+    uint32_t count, variant;
+} Operands;
+
+enum { ALL = 0x10, ANY = 0x20, CONDITION_MASK = 0xF };
+
+static Ins *operation(Operands *o)
+{
+    return vector_op(o->lanes, o->variant, o->args[0], o->args[o->count - 1]);
+}
+
+static Ins *same_bits(Operands *o)
+{
+    return o->args[0];
+}
+
+static Ins *constant(Operands *o)
+{
+    return vector_of_bits(o->lanes, o->variant ? UINT64_MAX : 0);
+}
+
+static Ins *lane_count(Operands *o)
+{
+    return build_int(o->lanes.im, (int32_t)(VECTOR_BYTES / lane_bytes(o->lanes.lane)));
+}
+
+static Ins *complement(Operands *o)
+{
+    return vector_op(o->lanes, VECTOR_XOR, o->args[0], vector_of_bits(o->lanes, UINT64_MAX));
+}
+
+static Ins *negate(Operands *o)
+{
+    return vector_negate(o->lanes, o->args[0]);
+}
+
+static Ins *absolute(Operands *o)
+{
+    return vector_abs(o->lanes, o->args[0]);
+}
+
+static Ins *shift(Operands *o)
+{
+    /* For unsigned lanes, >> is the logical shift. */
+    VectorOp op = o->variant == VECTOR_SAR && lane_is_unsigned(o->lanes.lane) ? VECTOR_SHR : o->variant;
+    return vector_shift(o->lanes, op, o->args[0], o->args[1]);
+}
+
+/* The IL knows what to do about NaN and the two zeros. */
+static Ins *extreme(Operands *o)
+{
+    return lane_is_float(o->lanes.lane) ? NULL : vector_extreme(o->lanes, o->variant, o->args[0], o->args[1]);
+}
+
+static Ins *native_extreme(Operands *o)
+{
+    return vector_extreme(o->lanes, o->variant, o->args[0], o->args[1]);
+}
+
+static Ins *choose(Operands *o)
+{
+    return vector_select(o->lanes, o->args[0], o->args[1], o->args[2]);
+}
+
+static Ins *compare(Operands *o)
+{
+    Importer *im = o->lanes.im;
+    Condition condition = o->variant & CONDITION_MASK;
+    bool differs = condition == COND_NE;
+    Ins *lanes = vector_compare(o->lanes, differs ? COND_EQ : condition, o->args[0], o->args[1]);
+    if (!lanes || !(o->variant & (ALL | ANY)))
+        return lanes;
+    Ins *bits = vector_op((Lanes){im, LANE_U8}, VECTOR_MASK, lanes, lanes);
+    if (o->variant & ALL || differs)
+        return build_compare(im, differs ? COND_NE : COND_EQ, bits, build_int(im, UINT16_MAX));
+    return build_compare(im, COND_NE, bits, build_int(im, 0));
+}
+
+static Ins *narrow(Operands *o)
+{
+    return vector_narrow(o->lanes, o->args[0], o->args[1]);
+}
+
+static Ins *shuffle(Operands *o)
+{
+    return vector_shuffle(o->lanes, o->args[0], o->args[1]);
+}
+
+static Ins *sum(Operands *o)
+{
+    return vector_sum(o->lanes, o->count == 1 ? o->args[0] : vector_op(o->lanes, VECTOR_MUL, o->args[0], o->args[1]));
+}
+
+static Ins *round_lanes(Operands *o)
+{
+    Ins *rounded = vector_op(o->lanes, VECTOR_ROUND, o->args[0], o->args[0]);
+    if (rounded)
+        rounded->scale = (uint8_t)o->variant;
+    return rounded;
+}
+
+static Ins *element(Operands *o)
+{
+    const Ins *index = o->count > 1 ? o->args[1] : build_int(o->lanes.im, 0);
+    bool is_known = index->op == IR_CONST && (uint64_t)index->value < VECTOR_BYTES / lane_bytes(o->lanes.lane);
+    return is_known ? vector_extract(o->lanes, o->args[0], (uint32_t)index->value) : NULL;
+}
+
+static Ins *bits_of(Importer *im, Ins *value, uint32_t size_bytes)
+{
+    if (ir_is_float(value->type))
+        value = build_unary(im, IR_BIT_CAST, size_bytes == 4 ? IR_I32 : IR_I64, value, 0);
+    if (size_bytes < 4)
+        value = build_narrow(im, value, size_bytes == 1 ? STORAGE_U8 : STORAGE_U16);
+    return size_bytes == 8 ? value : build_unary(im, IR_WIDEN, IR_I64, value, IR_UNSIGNED);
+}
+
+/* The lanes that are not given are 0. */
+static Ins *from_elements(Operands *o)
+{
+    Importer *im = o->lanes.im;
+    uint32_t size = lane_bytes(o->lanes.lane);
+    Ins *halves[2] = {ir_const(im->jit, IR_I64, 0), ir_const(im->jit, IR_I64, 0)};
+    for (uint32_t i = 0, offset = 0; i < o->count; i++, offset += size) {
+        Ins *bits = bits_of(im, o->args[i], size), **half = &halves[offset / 8];
+        *half = offset % 8 == 0
+                    ? bits
+                    : build_binary(
+                          im, IR_OR, IR_I64, *half,
+                          build_binary(im, IR_SHL, IR_I64, bits, build_int(im, (int32_t)(8 * (offset % 8))), 0), 0);
+    }
+    return vector_op(o->lanes, VECTOR_PAIR, halves[0], halves[1]);
+}
+
+/* A method's parameters are spelled with v for a vector, or a scalar to make one of; s for a scalar of the lane's type;
+ * i for an int; and * for a scalar for each lane. */
+typedef struct {
+    char name[28], parameters[4];
+    uint8_t variant;
+    Ins *(*expand)(Operands *o);
+} VectorMethod;
+
+/* clang-format off */
+#define COMPARISONS(name, condition) \
+    {name, "vv", condition, compare}, \
+    {name "All", "vv", (condition) | ALL, compare}, \
+    {name "Any", "vv", (condition) | ANY, compare}
+#define OPERATOR(symbol, name, parameters, variant, expand) \
+    {"op_" symbol, parameters, variant, expand}, {name, parameters, variant, expand}
+
+static const VectorMethod methods[] = {
+    {"get_Count", "", 0, lane_count},
+    {"get_ElementCount", "", 0, lane_count},
+    {"get_Zero", "", false, constant},
+    {"get_AllBitsSet", "", true, constant},
+    {"Create", "v", 0, same_bits},
+    {"Create", "*", 0, from_elements},
+    {"CreateScalar", "s", 0, from_elements},
+    {"CreateScalarUnsafe", "s", 0, from_elements},
+    {"ToScalar", "v", 0, element},
+    {"GetElement", "vi", 0, element},
+    {"ExtractMostSignificantBits", "v", VECTOR_MASK, operation},
+    OPERATOR("Addition", "Add", "vv", VECTOR_ADD, operation),
+    OPERATOR("Subtraction", "Subtract", "vv", VECTOR_SUB, operation),
+    OPERATOR("Multiply", "Multiply", "vv", VECTOR_MUL, operation),
+    OPERATOR("Division", "Divide", "vv", VECTOR_DIV, operation),
+    OPERATOR("BitwiseAnd", "BitwiseAnd", "vv", VECTOR_AND, operation),
+    OPERATOR("BitwiseOr", "BitwiseOr", "vv", VECTOR_OR, operation),
+    OPERATOR("ExclusiveOr", "Xor", "vv", VECTOR_XOR, operation),
+    OPERATOR("OnesComplement", "OnesComplement", "v", 0, complement),
+    OPERATOR("UnaryNegation", "Negate", "v", 0, negate),
+    OPERATOR("LeftShift", "ShiftLeft", "vi", VECTOR_SHL, shift),
+    OPERATOR("RightShift", "ShiftRightArithmetic", "vi", VECTOR_SAR, shift),
+    OPERATOR("UnsignedRightShift", "ShiftRightLogical", "vi", VECTOR_SHR, shift),
+    {"op_Equality", "vv", COND_EQ | ALL, compare},
+    {"op_Inequality", "vv", COND_NE | ANY, compare},
+    COMPARISONS("Equals", COND_EQ),
+    COMPARISONS("GreaterThan", COND_GT),
+    COMPARISONS("GreaterThanOrEqual", COND_GE),
+    COMPARISONS("LessThan", COND_LT),
+    COMPARISONS("LessThanOrEqual", COND_LE),
+    {"AndNot", "vv", VECTOR_AND_NOT, operation},
+    {"ConditionalSelect", "vvv", 0, choose},
+    {"AddSaturate", "vv", VECTOR_ADD_SATURATING, operation},
+    {"SubtractSaturate", "vv", VECTOR_SUB_SATURATING, operation},
+    {"Min", "vv", VECTOR_MIN, extreme},
+    {"Max", "vv", VECTOR_MAX, extreme},
+    {"MinNative", "vv", VECTOR_MIN, native_extreme},
+    {"MaxNative", "vv", VECTOR_MAX, native_extreme},
+    {"Abs", "v", 0, absolute},
+    {"Sqrt", "v", VECTOR_SQRT, operation},
+    {"SquareRoot", "v", VECTOR_SQRT, operation},
+    {"Floor", "v", ROUND_DOWN, round_lanes},
+    {"Ceiling", "v", ROUND_UP, round_lanes},
+    {"Truncate", "v", ROUND_TO_ZERO, round_lanes},
+    {"Round", "v", ROUND_NEAREST_EVEN, round_lanes},
+    {"ConvertToSingle", "v", VECTOR_INT_TO_FLOAT, operation},
+    {"WidenLower", "v", VECTOR_WIDEN_LOW, operation},
+    {"WidenUpper", "v", VECTOR_WIDEN_HIGH, operation},
+    {"Narrow", "vv", 0, narrow},
+    {"Shuffle", "vv", 0, shuffle},
+    {"ShuffleNative", "vv", 0, shuffle},
+    {"Sum", "v", 0, sum},
+    {"Dot", "vv", 0, sum},
+};
+/* clang-format on */
+
+static const VectorMethod reinterpretation = {"As", "v", 0, same_bits};
+
+/* False for an element type that vectors do not take, whose methods throw. */
+static bool lane_of(const Type *vector, Lane *lane)
+{
+    uint32_t element = vector->args->items[0]->element_type;
+    if (element == ELEMENT_TYPE_I || element == ELEMENT_TYPE_U)
+        element = (POINTER_SIZE == 8 ? ELEMENT_TYPE_I8 : ELEMENT_TYPE_I4) + (element == ELEMENT_TYPE_U);
+    *lane = element - ELEMENT_TYPE_I1;
+    return element >= ELEMENT_TYPE_I1 && element <= ELEMENT_TYPE_R8;
+}
+
+/* The vector type that says what the lanes are: the first parameter's, or the result's, or the method's owner. */
+static Type *subject_of(Expansion *x)
+{
+    for (uint32_t i = 0; i < x->signature->param_count; i++)
+        if (memory_is_vector(x->signature->params[i]))
+            return x->signature->params[i];
+    Type *owner = x->method->owner;
+    if (memory_is_vector(x->signature->result))
+        return x->signature->result;
+    return owner->args && type_load_value(owner, x->im->err) && memory_is_vector(owner) ? owner : NULL;
+}
+
+static bool fits(const VectorMethod *method, const Signature *signature, const Type *scalar_type, Lane lane)
+{
+    bool is_per_lane = method->parameters[0] == '*';
+    if (signature->param_count != (is_per_lane ? VECTOR_BYTES / lane_bytes(lane) : strlen(method->parameters)))
+        return false;
+    for (uint32_t i = 0; i < signature->param_count; i++) {
+        const Type *type = signature->params[i];
+        char wanted = method->parameters[is_per_lane ? 0 : i];
+        if (wanted == 'i' ? type->element_type != ELEMENT_TYPE_I4
+                          : type != scalar_type && !(wanted == 'v' && memory_is_vector(type)))
+            return false;
+    }
+    return true;
+}
+
+static const VectorMethod *find_method(Expansion *x, const Type *scalar_type, Lane lane)
+{
+    /* An explicit implementation of ISimdVector means what the method of its last name does. */
+    const char *name = method_name(x->method), *dot = strrchr(name, '.');
+    name = dot ? dot + 1 : name;
+    if (strncmp(name, "As", 2) == 0 && memory_is_vector(x->signature->result))
+        return fits(&reinterpretation, x->signature, NULL, lane) ? &reinterpretation : NULL;
+    for (const VectorMethod *method = methods; method < methods + COUNT_OF(methods); method++)
+        if (method->name[0] == name[0] && string_equals(method->name, name) &&
+            fits(method, x->signature, scalar_type, lane))
+            return method;
+    return NULL;
+}
+
+static void load_operands(Expansion *x, const VectorMethod *method, Operands *o)
+{
+    for (uint32_t i = 0; i < o->count; i++) {
+        Ins *arg = x->args[i].ins;
+        if (x->args[i].kind == VALUE_STRUCT)
+            arg = memory_load_scalar(x->im, memory_at(arg, 0, 0), STORAGE_VECTOR);
+        else if (method->parameters[0] != '*' && method->parameters[i] == 'v')
+            arg = vector_op(o->lanes, VECTOR_SPLAT, arg, arg);
+        o->args[i] = arg;
+    }
+}
+
+static bool expand_vector_method(Expansion *x)
+{
+    const Signature *signature = x->signature;
+    Type *subject = signature->has_this ? NULL : subject_of(x), *result_type = signature->result;
+    Operands o = {.lanes.im = x->im, .count = signature->param_count};
+    Lane result_lane;
+    if (!subject || !lane_of(subject, &o.lanes.lane) ||
+        (memory_is_vector(result_type) && !lane_of(result_type, &result_lane)))
+        return false;
+    const VectorMethod *method = find_method(x, subject->args->items[0], o.lanes.lane);
+    if (!method)
+        return false;
+    o.variant = method->variant;
+    load_operands(x, method, &o);
+    Ins *result = method->expand(&o);
+    if (!result)
+        return false;
+    if (result->type != IR_V128)
+        return expand_to(x, result);
+    x->result = (Value){.kind = VALUE_STRUCT, .ins = memory_new_temporary(x->im, result_type), .type = result_type};
+    memory_store_scalar(x->im, memory_at(x->result.ins, 0, 0), STORAGE_VECTOR, result);
+    return true;
+}
+
+static bool is_accelerated(Expansion *x)
+{
+    return expand_to_int(x, arch_has_vectors());
+}
+
+static bool is_element_supported(Expansion *x)
+{
+    Lane lane;
+    return expand_to_int(x, lane_of(x->method->owner, &lane));
+}
+
+/* LoadUnsafe and StoreUnsafe, whose IL would do: expanding them spares start-up four compilations each. */
+static bool access_memory(Expansion *x)
+{
+    const Signature *signature = x->signature;
+    uint32_t first = x->variant == IR_STORE;
+    Type *type = first ? signature->params[0] : signature->result;
+    Lane lane;
+    if (!memory_is_vector(type) || !lane_of(type, &lane))
+        return false;
+    Memory memory = memory_indirect(x->im, x->args[first].ins);
+    if (signature->param_count > first + 1)
+        memory = arrays_index(x->im, memory.base, 0, x->args[first + 1].ins, lane_bytes(lane));
+    memory.flags = IR_MAY_FAULT | IR_UNALIGNED;
+    if (first)
+        memory_store(x->im, memory, type, x->args[0]);
+    else
+        x->result = memory_load(x->im, memory, type);
+    return true;
+}
+
+/* clang-format off */
+#define VECTOR_ROWS(type) \
+    {type, "get_IsHardwareAccelerated", is_accelerated, 0, 0}, \
+    {type, "LoadUnsafe", access_memory, IR_LOAD, 0}, \
+    {type, "StoreUnsafe", access_memory, IR_STORE, 0}, \
+    {type, "Load", access_memory, IR_LOAD, 0}, \
+    {type, "Store", access_memory, IR_STORE, 0}, \
+    {type, NULL, expand_vector_method, 0, 0}, \
+    {type "`1", "get_IsSupported", is_element_supported, 0, 0}, \
+    {type "`1", NULL, expand_vector_method, 0, 0}
+/* clang-format on */
+
+static const Intrinsic rows[] = {
+    VECTOR_ROWS("Vector128"),
+    VECTOR_ROWS("Vector"),
+    {"Vector64", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
+    {"Vector256", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
+    {"Vector512", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
+};
+
+const IntrinsicTable vector_intrinsics = {rows, COUNT_OF(rows)};

@@ -1,0 +1,51 @@
+/* vm/jit/opt/vectors.c - puts vectors together from halves, takes them apart, and cancels the one against the other. */
+#include "vm/jit/opt/vectors.h"
+
+static Ins *insert(Jit *jit, Ins *position, VectorOp op, IrType type, Ins *a, Ins *b)
+{
+    Ins *ins = ins_insert(jit, position, IR_VECTOR, type, a, b);
+    ins->offset = op;
+    ins->storage = LANE_I64;
+    return ins;
+}
+
+Ins *vector_insert_pair(Jit *jit, Ins *position, Ins *low, Ins *high)
+{
+    return insert(jit, position, VECTOR_PAIR, IR_V128, low, high);
+}
+
+Ins *vector_insert_half(Jit *jit, Ins *position, Ins *vector, uint32_t half)
+{
+    Ins *ins = insert(jit, position, VECTOR_EXTRACT, IR_I64, vector, NULL);
+    ins->scale = (uint8_t)half;
+    return ins;
+}
+
+static bool is_op(const Ins *ins, VectorOp op)
+{
+    return ins->op == IR_VECTOR && ins->offset == (int32_t)op;
+}
+
+static bool is_half(const Ins *ins, uint32_t half)
+{
+    return is_op(ins, VECTOR_EXTRACT) && ins->type == IR_I64 && ins->scale == half;
+}
+
+Ins *vector_simplify(Jit *jit, const Ins *ins)
+{
+    Ins *a = ins->args[0], *b = ins->arg_count > 1 ? ins->args[1] : a;
+    switch (ins->offset) {
+    case VECTOR_EXTRACT:
+        if (a->op == IR_CONST)
+            return ir_const(jit, ins->type, 0);
+        return ins->type == IR_I64 && is_op(a, VECTOR_PAIR) ? ins_current(a->args[ins->scale]) : NULL;
+    case VECTOR_PAIR:
+        if (is_half(a, 0) && is_half(b, 1) && ins_current(a->args[0]) == ins_current(b->args[0]))
+            return ins_current(a->args[0]);
+        return ins_is_constant(a, 0) && ins_is_constant(b, 0) ? ir_const(jit, IR_V128, 0) : NULL;
+    case VECTOR_SPLAT: return ins_is_constant(a, 0) ? ir_const(jit, IR_V128, 0) : NULL;
+    case VECTOR_OR:
+    case VECTOR_XOR: return b->op == IR_CONST ? a : a->op == IR_CONST ? b : NULL;
+    default: return NULL;
+    }
+}

@@ -1,0 +1,12 @@
+/* vm/jit/opt/vectors.h - puts vectors together from halves, takes them apart, and cancels the one against the other. */
+#pragma once
+
+#include "vm/jit/opt/graph.h"
+#include "vm/jit/vector.h"
+
+/* Each inserts before `position`. A half is an IR_I64. */
+Ins *vector_insert_pair(Jit *jit, Ins *position, Ins *low, Ins *high);
+Ins *vector_insert_half(Jit *jit, Ins *position, Ins *vector, uint32_t half);
+
+/* What an IR_VECTOR comes to, or NULL. */
+Ins *vector_simplify(Jit *jit, const Ins *ins);

@@ -1,0 +1,71 @@
+/* vm/jit/vector.h - the operations of IR_VECTOR. Vectors are a capability, which a back end may lack in whole or in
+ * part.
+ *
+ * The importer composes the class library's portable vector methods from these, and leaves to its IL any method that
+ * needs one that is missing. */
+#pragma once
+
+#include "vm/base/base.h"
+
+enum { VECTOR_BYTES = 16 };
+
+/* In the order of the element types. */
+typedef enum { LANE_I8, LANE_U8, LANE_I16, LANE_U16, LANE_I32, LANE_U32, LANE_I64, LANE_U64, LANE_F32, LANE_F64 } Lane;
+
+/* Operands and results are vectors, unless stated. A small integer outside a vector is an IR_I32. */
+/* clang-format off */
+#define VECTOR_OPS(X) \
+    X(SPLAT)          /* the scalar a in every lane */ \
+    X(PAIR)           /* two IR_I64, the low half first */ \
+    X(EXTRACT)        /* lane number `scale` as a scalar; a small integer is zero-extended */ \
+    X(MASK)           /* an IR_I32 with each lane's top bit */ \
+    X(AND) \
+    X(OR) \
+    X(XOR) \
+    X(AND_NOT)        /* a & ~b */ \
+    X(ADD) \
+    X(SUB) \
+    X(EQUAL)          /* all ones or all zeros in each lane; false for NaN */ \
+    /* A back end with vectors has those above for every lane, and SHUFFLE for bytes. The rest are optional. */ \
+    X(SHUFFLE)        /* the bytes of a that those of b name: 0 where b's top bit is set, and unspecified from 16 to 127 */ \
+    X(GREATER) \
+    X(GREATER_EQUAL) \
+    X(MUL) \
+    X(DIV) \
+    X(SQRT) \
+    X(MIN)            /* of integers */ \
+    X(MAX) \
+    X(ADD_SATURATING) \
+    X(SUB_SATURATING) \
+    X(SHL)            /* b is an IR_I32, less than the lane's width */ \
+    X(SHR) \
+    X(SAR) \
+    X(WIDEN_LOW)      /* the lane is the operand's, of integers */ \
+    X(WIDEN_HIGH) \
+    X(PACK)           /* the lanes of a, then of b, at half their width, which they fit as unsigned numbers */ \
+    X(INT_TO_FLOAT)   /* of the same width */ \
+    X(ROUND)          /* `scale` is a Rounding */
+/* clang-format on */
+
+#define AS_VECTOR_OP(name) VECTOR_##name,
+typedef enum { VECTOR_OPS(AS_VECTOR_OP) VECTOR_OP_COUNT } VectorOp;
+#undef AS_VECTOR_OP
+
+static inline uint32_t lane_bytes(Lane lane)
+{
+    return lane == LANE_F32 ? 4 : lane == LANE_F64 ? 8 : 1U << lane / 2;
+}
+
+static inline bool lane_is_float(Lane lane)
+{
+    return lane >= LANE_F32;
+}
+
+static inline bool lane_is_unsigned(Lane lane)
+{
+    return !lane_is_float(lane) && lane % 2;
+}
+
+/* The back end's. */
+bool arch_has_vectors(void);
+bool arch_has_vector_op(VectorOp op, Lane lane);
