@@ -256,7 +256,7 @@ void x86_lower_new(Emitter *e, const Ins *ins, Place result, const Place *args)
     Label slow = assembler_new_label(as), done = assembler_new_label(as);
     measure_new(e, ins, args, slow);
     x86_alu(as, ALU_CMP, WIDTH_64, R11, THREAD_FIELD(mutator.limit));
-    x86_jump(as, e->allocates_inline ? CC_A : CC_ALWAYS, slow);
+    x86_jump(as, e->counts_allocations ? CC_ALWAYS : CC_A, slow);
     x86_op(as, X86_MOV_STORE, WIDTH_64, R11, THREAD_FIELD(mutator.next));
     store_low_half(e, x86_memory(RAX, offsetof(Object, type)), args[0]);
     if (is_vector)

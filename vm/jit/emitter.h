@@ -15,10 +15,10 @@ struct Emitter {
     Assembler as;
     Jit *jit;
     const Block *block, *next_block;
-    const Ins *ins;        /* being emitted */
-    LiveSet live;          /* across it */
-    bool allocates_inline; /* otherwise NEW_OBJECT and NEW_VECTOR always call their helper, which counts */
-    bool sites_everywhere; /* every instruction has a site, so that any pc has its IL offset and inlined call */
+    const Ins *ins;          /* being emitted */
+    LiveSet live;            /* across it */
+    bool counts_allocations; /* NEW_OBJECT and NEW_VECTOR always call their helper */
+    bool sites_everywhere;   /* every instruction has a site, so that any pc has its IL offset and inlined call */
     RegSet saved;
     uint32_t pushed_bytes; /* the saved registers, and a baseline frame's descriptor */
     uint32_t frame_bytes;  /* below the frame pointer so far, without the outgoing arguments */
