@@ -137,7 +137,7 @@ def write(folder: Path, cc: str, scratch: Path) -> None:
     wanted = [(name, VERSION) for name in (*names, ILASM, ILDASM)] + [(PACK + "linux-arm", SHIM_VERSION)]
     nuget = restore(wanted, scratch)
     packs = [nuget / name / VERSION for name in names]
-    for assembly in packs[0].glob("runtimes/*/lib/*/*.dll"):
-        shutil.copy(assembly, folder)
+    for file in packs[0].glob("runtimes/*/lib/*/*"):
+        shutil.copy(file, folder)
     write_corelib(nuget, packs, scratch, folder / CORELIB)
     write_shims(nuget / (PACK + "linux-arm") / SHIM_VERSION, cc, folder)

@@ -18,7 +18,7 @@ CPU_armhf := cortex-a9,neon=off
 cross: $(CROSS_TARGETS) ## build build/aarch64/run and build/armhf/run; `make aarch64` or `make armhf` builds one
 
 $(CROSS_TARGETS): %: build/%/config.mk build/%/dotnet build/%/run
-	@$(MAKE) VARIANT=$* CONFIG=$< all
+	@$(MAKE) VARIANT=$* CONFIG=$< build/$*/clivm
 
 $(CROSS_TARGETS:%=build/%/config.mk): build/%/config.mk: configure scripts/setup
 	$(call step,SETUP,$*) scripts/setup $(DEBIAN_$*) && CC= AR= ./configure --host=$(TRIPLET_$*) --output=$@

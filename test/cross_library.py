@@ -24,7 +24,7 @@ def write_library(rid: str, cc: str, folder: Path, scratch: Path) -> None:
         print(f"cannot restore the {rid} pack of .NET {VERSION}; ARMv7 is tested on a stand-in library instead")
         armhf_library.write(folder, cc, scratch)
         return
-    for pattern in ("*.dll", "libSystem.*.so"):
+    for pattern in ("*.dll", "*.deps.json", "libSystem.*.so"):
         for file in (pack / "runtimes" / rid).rglob(pattern):
             shutil.copy(file, folder)
 
