@@ -229,9 +229,23 @@ void a64_convert(Assembler *as, ConversionOp op, Width integer_width, Width floa
     put(as, op | wide(integer_width) | precision(float_width) | registers(to, from, 0));
 }
 
-void a64_byte_vector(Assembler *as, ByteVectorOp op, Reg to, Reg from)
+/* ---- Vectors ---- */
+
+void a64_simd(Assembler *as, SimdOp op, uint32_t size, Reg to, Reg a, Reg b)
 {
-    put(as, op | registers(to, from, 0));
+    put(as, op | field(size, 22, 2) | registers(to, a, b));
+}
+
+void a64_simd_shift(Assembler *as, SimdShiftOp op, uint32_t size, Reg to, Reg from, uint32_t amount)
+{
+    uint32_t lane_bits = 8u << size, as_signed = op & ~(uint32_t)A64_UNSIGNED;
+    bool to_right = as_signed == A64_VSSHR || as_signed == A64_VSSRA;
+    put(as, op | field(to_right ? 2 * lane_bits - amount : lane_bits + amount, 16, 7) | registers(to, from, 0));
+}
+
+void a64_simd_copy(Assembler *as, SimdCopyOp op, uint32_t size, Reg to, Reg from, uint32_t lane)
+{
+    put(as, op | field(size == BYTES_8, 30, 1) | field((2 * lane + 1) << size, 16, 5) | registers(to, from, 0));
 }
 
 /* ---- Memory ---- */

@@ -51,7 +51,23 @@ typedef enum { A64_FMUL = 0x1E200800, A64_FDIV = 0x1E201800, A64_FADD = 0x1E2028
 typedef enum {
     A64_SCVTF = 0x1E220000, A64_FCVTZS = 0x1E380000, A64_FMOV_TO_INTEGER = 0x1E260000, A64_FMOV_FROM_INTEGER = 0x1E270000,
 } ConversionOp;
-typedef enum { A64_CNT_8B = 0x0E205800, A64_ADDV_8B = 0x0E31B800 } ByteVectorOp;
+
+/* Advanced SIMD, on all 16 bytes. A64_UNSIGNED turns a signed operation into its unsigned one. */
+enum { A64_UNSIGNED = 0x20000000 };
+typedef enum {
+    A64_VAND   = 0x4E201C00, A64_VBIC   = 0x4E601C00, A64_VORR    = 0x4EA01C00, A64_VEOR    = 0x6E201C00,
+    A64_VADD   = 0x4E208400, A64_VSUB   = 0x6E208400, A64_VMUL    = 0x4E209C00, A64_VSSHL   = 0x4E204400,
+    A64_VCMEQ  = 0x6E208C00, A64_VCMGT  = 0x4E203400, A64_VCMGE   = 0x4E203C00, A64_VSMIN   = 0x4E206C00,
+    A64_VSMAX  = 0x4E206400, A64_VSQADD = 0x4E200C00, A64_VSQSUB  = 0x4E202C00, A64_VTBL    = 0x4E000000,
+    A64_VUZP1  = 0x4E001800, A64_VCNT   = 0x4E205800, A64_VADDV   = 0x4E31B800, A64_VSCVTF  = 0x4E21D800,
+    A64_VFADD  = 0x4E20D400, A64_VFSUB  = 0x4EA0D400, A64_VFMUL   = 0x6E20DC00, A64_VFDIV   = 0x6E20FC00,
+    A64_VFCMEQ = 0x4E20E400, A64_VFCMGE = 0x6E20E400, A64_VFCMGT  = 0x6EA0E400, A64_VFSQRT  = 0x6EA1F800,
+    A64_VFRINTN = 0x4E218800, A64_VFRINTM = 0x4E219800, A64_VFRINTP = 0x4EA18800, A64_VFRINTZ = 0x4EA19800,
+} SimdOp;
+typedef enum {
+    A64_VSHL = 0x4F005400, A64_VSSHR = 0x4F000400, A64_VSSRA = 0x4F001400, A64_VSSHLL = 0x0F00A400, A64_VSSHLL2 = 0x4F00A400,
+} SimdShiftOp;
+typedef enum { A64_DUP = 0x4E000C00, A64_INS = 0x4E001C00, A64_UMOV = 0x0E003C00 } SimdCopyOp;
 
 /* Each takes the size of its access as a power of two. A signed load widens to 32 bits. */
 typedef enum { A64_STR = 0x38000000, A64_LDR = 0x38400000, A64_LDRS = 0x38C00000 } AccessOp;
@@ -112,7 +128,16 @@ void a64_float_two_source(Assembler *as, FloatOp op, Width width, Reg to, Reg a,
 void a64_float_compare(Assembler *as, Width width, Reg a, Reg b);
 /* "Conversion between floating-point and integer". */
 void a64_convert(Assembler *as, ConversionOp op, Width integer_width, Width float_width, Reg to, Reg from);
-void a64_byte_vector(Assembler *as, ByteVectorOp op, Reg to, Reg from);
+
+/* ---- Vectors. `size` is that of a lane, as a power of two. ---- */
+
+/* "Three same", "two-register miscellaneous" and their like. `b` is V0 where there is none. For floating-point lanes
+ * `size` is a Width, and for the logical operations 0. */
+void a64_simd(Assembler *as, SimdOp op, uint32_t size, Reg to, Reg a, Reg b);
+/* "Shift by immediate". A shift to the right is by at least 1. */
+void a64_simd_shift(Assembler *as, SimdShiftOp op, uint32_t size, Reg to, Reg from, uint32_t amount);
+/* "Copy", between a lane and a general register. */
+void a64_simd_copy(Assembler *as, SimdCopyOp op, uint32_t size, Reg to, Reg from, uint32_t lane);
 
 /* ---- Memory. `reg` may be of either class, except in an ordered access or a pair; a base may be SP. ---- */
 

@@ -6,7 +6,7 @@
 
 static uint32_t size_of(IrType type)
 {
-    return BYTES_4 + width_of(type);
+    return type == IR_V128 ? BYTES_16 : BYTES_4 + width_of(type);
 }
 
 void a64_load(Emitter *e, Reg to, Place from)
@@ -24,13 +24,16 @@ void a64_load(Emitter *e, Reg to, Place from)
         source = ZR;
     else if (from.kind == PLACE_CONSTANT)
         a64_move_constant(as, width, source, from.value);
-    if (source != to)
+    if (source != to && source != ZR && from.type == IR_V128)
+        a64_simd(as, A64_VORR, 0, to, source, source);
+    else if (source != to)
         a64_move(as, width, to, source);
 }
 
 void a64_store(Emitter *e, Address to, Place from)
 {
-    a64_access(&e->as, A64_STR, size_of(from.type), a64_in_reg_or_zero(e, from, X16), to.base, to.offset);
+    Reg reg = from.type == IR_V128 ? a64_in_reg(e, from, V31) : a64_in_reg_or_zero(e, from, X16);
+    a64_access(&e->as, A64_STR, size_of(from.type), reg, to.base, to.offset);
 }
 
 void arch_emit_move(Emitter *e, Place to, Place from)
@@ -230,6 +233,7 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
     case IR_FLOAT_TO_INT: lowering = a64_lower_convert; break;
     case IR_BIT_CAST:
     case IR_RETYPE: arch_emit_move(e, result, args[0]); return;
+    case IR_VECTOR: lowering = a64_lower_vector; break;
     case IR_COMPARE: lowering = a64_lower_compare; break;
     case IR_SELECT: lowering = a64_lower_select; break;
     case IR_ADDRESS: lowering = a64_lower_address; break;

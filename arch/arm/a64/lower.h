@@ -17,6 +17,8 @@ Lowering a64_lower_add_sub, a64_lower_logical, a64_lower_multiply, a64_lower_mul
 /* lower_memory.c */
 Lowering a64_lower_address, a64_lower_load, a64_lower_store, a64_lower_copy, a64_lower_zero, a64_lower_atomic,
     a64_lower_alloca, a64_lower_check_null;
+/* lower_vector.c */
+Lowering a64_lower_vector;
 /* lower_branch.c */
 Lowering a64_lower_compare, a64_lower_select, a64_lower_check, a64_lower_branch, a64_lower_switch;
 /* lower_call.c */
@@ -39,7 +41,7 @@ static inline Reg result_reg(Place result, Reg scratch)
     return result.kind == PLACE_REG ? result.reg : scratch;
 }
 
-/* These leave the flags alone. a64_store destroys X16, unless the value is in a register or is 0. */
+/* These leave the flags alone. a64_store destroys X16 or V31, unless the value is in a register. */
 void a64_load(Emitter *e, Reg to, Place from);
 void a64_store(Emitter *e, Address to, Place from);
 void a64_set_result(Emitter *e, Place result, Reg from);

@@ -130,8 +130,8 @@ void a64_lower_unary(Emitter *e, const Ins *ins, Place result, const Place *args
         break;
     case IR_POP_COUNT:
         a64_move(as, width, V31, from);
-        a64_byte_vector(as, A64_CNT_8B, V31, V31);
-        a64_byte_vector(as, A64_ADDV_8B, V31, V31);
+        a64_simd(as, A64_VCNT, BYTES_1, V31, V31, V0);
+        a64_simd(as, A64_VADDV, BYTES_1, V31, V31, V0);
         a64_move(as, WIDTH_32, to, V31);
         break;
     default: a64_one_source(as, A64_REV, width, to, from); break;

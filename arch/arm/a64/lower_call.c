@@ -244,7 +244,7 @@ void a64_lower_new(Emitter *e, const Ins *ins, Place result, const Place *args)
     measure_new(e, ins, args, slow);
     a64_load_from_thread(as, X16, offsetof(Thread, mutator.limit));
     a64_alu(as, A64_SUBS, WIDTH_64, ZR, X15, X16);
-    a64_jump(as, e->allocates_inline ? CC_HI : CC_ALWAYS, slow);
+    a64_jump(as, e->counts_allocations ? CC_ALWAYS : CC_HI, slow);
     a64_access(as, A64_STR, BYTES_8, X15, THREAD_REG, offsetof(Thread, mutator.next));
     store_low_half(e, offsetof(Object, type), args[0]);
     if (is_vector)

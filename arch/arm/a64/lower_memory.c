@@ -21,6 +21,12 @@ static bool is_signed(Storage storage)
     return storage == STORAGE_I8 || storage == STORAGE_I16;
 }
 
+/* The instructions that acquire and release take one aligned integer. */
+static bool fits_ordered_access(const Ins *ins)
+{
+    return !(ins->flags & IR_UNALIGNED) && ins->storage != STORAGE_VECTOR;
+}
+
 static void note_fault(Emitter *e, const Ins *ins)
 {
     if (ins->flags & IR_MAY_FAULT)
@@ -111,8 +117,8 @@ void a64_lower_load(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Assembler *as = &e->as;
     Address from = address_of(e, ins, args, 0);
-    Reg to = result_reg(result, X14);
-    if ((ins->flags & (IR_VOLATILE | IR_UNALIGNED)) == IR_VOLATILE) {
+    Reg to = result_reg(result, ir_is_float(ins->type) ? V31 : X14);
+    if (ins->flags & IR_VOLATILE && fits_ordered_access(ins)) {
         to = a64_is_float(to) ? X14 : to;
         a64_ordered(as, A64_LDAR, size_of(ins->storage), to, in_one_reg(as, from, X15), ZR);
         note_fault(e, ins);
@@ -134,10 +140,10 @@ void a64_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Plac
     /* A constant is null or frozen: it needs no publishing, and is of no interest to the collector. */
     bool publishes = ins->storage == STORAGE_REF && args[0].kind != PLACE_CONSTANT && args[1].kind != PLACE_ADDRESS;
     bool releases = publishes || ins->flags & IR_VOLATILE;
-    Reg value = a64_in_reg_or_zero(e, args[0], X14);
+    Reg value = args[0].type == IR_V128 ? a64_in_reg(e, args[0], V31) : a64_in_reg_or_zero(e, args[0], X14);
     if (releases)
         to = (Address){in_one_reg(as, to, X15), 0};
-    if (releases && !(ins->flags & IR_UNALIGNED)) {
+    if (releases && fits_ordered_access(ins)) {
         if (a64_is_float(value))
             a64_load(e, X14, args[0]);
         a64_ordered(as, A64_STLR, size_of(ins->storage), a64_is_float(value) ? X14 : value, to.base, ZR);

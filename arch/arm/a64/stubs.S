@@ -52,34 +52,31 @@
         \pair x27, x28, [SAVED(27)]
 .endm
 
+.macro FLOATS pair, first, second, rest:vararg
+        \pair q\first, q\second, [sp, 16 * \first]
+        .ifnb \rest
+        FLOATS \pair, \rest
+        .endif
+.endm
+
 .macro ARGUMENTS pair
         \pair x0, x1, [SAVED(0)]
         \pair x2, x3, [SAVED(2)]
         \pair x4, x5, [SAVED(4)]
         \pair x6, x7, [SAVED(6)]
         \pair x8, x9, [SAVED(8)]
-        \pair d0, d1, [sp, 0]
-        \pair d2, d3, [sp, 16]
-        \pair d4, d5, [sp, 32]
-        \pair d6, d7, [sp, 48]
+        FLOATS \pair, 0, 1, 2, 3, 4, 5, 6, 7
 .endm
 
-/* C code keeps D8 to D15. */
 .macro VOLATILE pair
         ARGUMENTS \pair
         \pair x10, x11, [SAVED(10)]
         \pair x12, x13, [SAVED(12)]
-        \pair d16, d17, [sp, 64]
-        \pair d18, d19, [sp, 80]
-        \pair d20, d21, [sp, 96]
-        \pair d22, d23, [sp, 112]
-        \pair d24, d25, [sp, 128]
-        \pair d26, d27, [sp, 144]
-        \pair d28, d29, [sp, 160]
+        FLOATS \pair, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
 .endm
 
-#define ARGUMENT_FLOAT_BYTES 64
-#define VOLATILE_FLOAT_BYTES 176
+#define ARGUMENT_FLOAT_BYTES 8*16
+#define VOLATILE_FLOAT_BYTES 30*16
 
 /* Opens a frame with `extra` bytes below its Transition, and links that. Leaves it in X19, and every other register
  * as it was. */

@@ -26,6 +26,9 @@ enum {
     THREAD_REG = X28,
     STACK_ALIGNMENT = 16,
     FRAME_LINK_BYTES = 16, /* the caller's frame pointer and the return address; the stack arguments follow */
+    FRAME_BIAS = 0,          /* how far below its frame's link the frame register points */
+    SAVES_HIGHEST_FIRST = 0, /* the order of the callee-saved registers, down from the link */
+    CODE_ADDRESS_BIT = 0,    /* set in the address of any instruction that is jumped to */
 };
 /* clang-format on */
 
