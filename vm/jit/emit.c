@@ -70,6 +70,8 @@ Emitter *emit_begin(Jit *jit, RegSet saved)
     Emitter *emitter = ARENA_NEW(&jit->arena, Emitter);
     assembler_init(&emitter->as, &jit->arena, jit->ins_count * BYTES_PER_INSTRUCTION, jit->block_count);
     emitter->jit = jit;
+    emitter->counts_allocations = options.profile == PROFILE_ALLOC;
+    emitter->sites_everywhere = jit->optimizing ? options.profile == PROFILE_CPU : options.debug;
     emitter->outgoing_bytes = align_up(jit->outgoing_bytes, STACK_ALIGNMENT);
     emitter->saved = jit->optimizing ? saved & CALLEE_SAVED : 1ULL << CELLS_REG;
     emitter->pushed_bytes =
@@ -111,6 +113,8 @@ void emit_instruction(Emitter *emitter, const Ins *ins, Place result, const Plac
     emitter->ins = ins;
     emitter->live = live;
     arch_emit_instruction(emitter, ins, result, args);
+    if (UNLIKELY(emitter->sites_everywhere))
+        emit_throwing_site(emitter);
 }
 
 static void add_site(Emitter *emitter, uint32_t live)

@@ -22,9 +22,9 @@ static void forbid(Method *method, uint32_t flags)
 
 static bool may_inline(const Method *method)
 {
-    uint32_t forbidding = IMPL_ATTR_NO_INLINING | IMPL_ATTR_SYNCHRONIZED | IMPL_ATTR_NO_OPTIMIZATION;
+    uint32_t forbidding = IMPL_ATTR_NO_INLINING | IMPL_ATTR_SYNCHRONIZED;
     return !(method->impl_attributes & forbidding) && !(method->attributes & METHOD_ATTR_REQUIRE_SEC_OBJECT) &&
-           !(method->jit_flags & JIT_NEVER_INLINE);
+           !(method->jit_flags & JIT_NEVER_INLINE) && import_may_optimize(method);
 }
 
 /* The size of the IL that has no handlers, or 0. Notes a method that only throws, which is better called. */
