@@ -75,6 +75,8 @@ _Noreturn void thread_overflow_stack(void);
 
 /* Makes every thread of the process pass a full fence. Any thread may call it, in either mode. */
 void thread_fence_all(void);
+/* Between writing instructions and publishing them, on a processor that may have fetched the old bytes. Any thread. */
+void thread_sync_code(void);
 
 /* One turn of a spin loop. */
 void thread_pause(void);

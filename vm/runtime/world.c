@@ -21,6 +21,7 @@ enum { STOP_SPINS = 2000, STOP_RECHECK_NANOSECONDS = 100 * 1000 };
 static struct {
     Lock lock; /* guards `threads`; held from stop to start, and waited for in native mode only */
     Thread *threads;
+    _Atomic uint32_t thread_count;
     _Atomic uint32_t stopped;  /* 1 before any `stack_limit` is THREAD_STOP, and until none is */
     _Atomic uint32_t arrivals; /* changes when a thread stops */
     _Atomic uint32_t sleepers; /* threads that wait for the world to start */
@@ -55,12 +56,21 @@ void thread_fence_all(void)
         fence_by_page_protection();
 }
 
+/* Returning from the interrupt that fences a processor also empties its pipeline. A thread that attaches later makes
+ * system calls on the way, which do the same. */
+void thread_sync_code(void)
+{
+    if (!current_thread || world.thread_count > 1)
+        thread_fence_all();
+}
+
 void world_add(Thread *thread)
 {
     lock_acquire(&world.lock);
     gc_attach(&thread->mutator);
     thread->next = world.threads;
     world.threads = thread;
+    world.thread_count++;
     lock_release(&world.lock);
 }
 
@@ -72,6 +82,7 @@ void world_remove(Thread *thread)
     while (*link != thread)
         link = &(*link)->next;
     *link = thread->next;
+    world.thread_count--;
     lock_release(&world.lock);
 }
 
