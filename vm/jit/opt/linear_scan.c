@@ -184,10 +184,16 @@ static Segment horizon(const Scan *scan, const Part *part, uint32_t position)
 /* The uses that a register would serve, for each position that it is held. */
 static float density(const Scan *scan, const Part *part, uint32_t position)
 {
-    enum { MIN_LENGTH = 4 * POSITIONS_PER_INS };
+    enum { MIN_LENGTH = 4 * POSITIONS_PER_INS, OUTER_CYCLE_DISCOUNT = 16 };
     const Web *web = part->web;
     Segment ahead = horizon(scan, part, position);
     float overall = weight_between(web, ahead.from, ahead.to) / (float)(ahead.to - ahead.from + MIN_LENGTH);
+    /* Among those that this cycle has no use for, the ones that the nearest cycle around it uses count for more. */
+    float share = 1;
+    for (const Cycle *cycle = span_at(scan, position)->cycle; overall == 0 && cycle && (cycle = cycle->outer);) {
+        share /= OUTER_CYCLE_DISCOUNT;
+        overall = share * weight_between(web, cycle->from, cycle->to) / (float)(cycle->to - cycle->from);
+    }
     uint32_t index = web_use_index(web, position);
     if (index == web->uses.count || web->uses.items[index].position >= ahead.to || ahead.from < position)
         return overall;

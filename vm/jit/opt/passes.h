@@ -21,6 +21,7 @@ bool peel_loops(Jit *jit);
 bool form_selects(Jit *jit);
 bool expand_divisions(Jit *jit);
 bool fold_addresses(Jit *jit);
+bool trim_fresh_stores(Jit *jit);
 bool remove_polls(Jit *jit);
 
 /* Runs every pass that --disable-pass does not name. */

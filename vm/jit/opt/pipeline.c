@@ -92,6 +92,7 @@ void optimizer_run_passes(Jit *jit)
     RUN(remove_dead_code);
     RUN(remove_polls);
     RUN(clean_graph);
+    RUN(trim_fresh_stores); /* no safepoint may be added after it */
 }
 
 struct Code *optimizer_compile(Jit *jit)

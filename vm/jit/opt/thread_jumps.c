@@ -115,6 +115,16 @@ static uint32_t gather_region(Threader *threader, Block *head, Block *tested)
     return cost - (tested->last->op == IR_SWITCH ? 2 + tested->successor_count / 2 : 1);
 }
 
+/* Whether the edge brings the result of a comparison, which a copy of the branch could make for itself. */
+static bool brings_comparison(const Block *block, const Block *from)
+{
+    const Ins *test = block->last, *phi = test->args[0];
+    if (test->op != IR_BRANCH || phi->op != IR_PHI || phi->block != block || test->args[1]->op != IR_CONST)
+        return false;
+    const Ins *value = phi->args[edge_index(from, block)];
+    return value->op == IR_COMPARE && value->block == from && from->successor_count == 1;
+}
+
 /* A copy of a loop's header would be a second way into the loop. */
 static void thread_into(Threader *threader, Block *head, Block *tested)
 {
@@ -126,13 +136,12 @@ static void thread_into(Threader *threader, Block *head, Block *tested)
         if (cost > MAX_COST || threader->budget < (int32_t)cost)
             continue;
         Block *taken = choose_successor(threader, tested, from);
-        if (!taken)
+        if (!taken && !(head == tested && brings_comparison(head, from)))
             continue;
-        uint32_t way = 0;
-        while (tested->successors[way] != taken)
-            way++;
         Block *copy = duplicate_region(&threader->duplication, threader->region, from)[head != tested];
-        block_keep_successor(copy, copy->successors[way]);
+        for (uint32_t way = 0; way < copy->successor_count; way++)
+            if (tested->successors[way] == taken && copy->last->op != IR_JUMP)
+                block_keep_successor(copy, copy->successors[way]);
         threader->budget -= (int32_t)cost;
     }
 }
