@@ -2,6 +2,7 @@
 #include "vm/diag/debug.h"
 
 #include <link.h>
+#include <sys/mman.h>
 
 #include "arch/tools.h"
 #include "vm/base/dwarf.h"
@@ -166,6 +167,16 @@ static Text make_object_file(const char *name, const Code *code, DebugSections *
     return object.file;
 }
 
+/* The kernel lets a debugger write into a shared mapping only if the process could. */
+static void allow_breakpoints(const Code *code)
+{
+    uintptr_t start = (uintptr_t)code & ~(os_page_size() - 1), end = (uintptr_t)code + code->block_bytes;
+    static _Atomic bool warned;
+    if (mprotect((void *)start, end - start, PROT_READ | PROT_WRITE | PROT_EXEC) != 0 &&
+        !atomic_exchange(&warned, true))
+        print_error("--debug cannot make code writable: %s; use hardware breakpoints", strerror(errno));
+}
+
 bool debug_has_source(const Method *method)
 {
     return method->kind == METHOD_DEFINED && module_pdb(method_module(method));
@@ -183,6 +194,7 @@ void debug_register(const Code *code, const ImportResult *import)
     bool has_source = !code->is_optimized && debug_has_source(code->method);
     uintptr_t first_statement = has_source ? debug_describe_source(&sections, text_string(&name), code, import) : 0;
     current_thread = thread;
+    allow_breakpoints(code);
     announce(make_object_file(text_string(&name), code, &sections), first_statement);
     text_free(&name);
 }

@@ -100,6 +100,8 @@ static void print_value(Measure measure, uint64_t value)
 {
     if (measure == MEASURE_COUNT)
         fprintf(stderr, "%14" PRIu64, value);
+    else if (measure == MEASURE_BYTES && value < 1 << 20)
+        fprintf(stderr, "%10.2f KiB", (double)value / (1 << 10));
     else if (measure == MEASURE_BYTES)
         fprintf(stderr, "%10.2f MiB", (double)value / (1 << 20));
     else

@@ -44,8 +44,7 @@ static bool keep_or_withdraw(const Code *code, void *data)
 {
     Sweep *sweep = data;
     bool is_spared = sweep->spare_optimized && code->is_optimized && !code->is_osr;
-    /* A debugger has been told where the code is, and may have breakpoints in it. */
-    if (is_spared || options.debug || code->method->jit_flags & JIT_IN_USE) {
+    if (is_spared || code->method->jit_flags & JIT_IN_USE) {
         sweep->optimized_bytes += code->is_optimized ? code->block_bytes : 0;
         return true;
     }
@@ -56,6 +55,8 @@ static bool keep_or_withdraw(const Code *code, void *data)
 
 void pitch_code(bool spare_optimized)
 {
+    if (options.debug) /* the debugger knows where the code is, and may have breakpoints in it */
+        return;
     Sweep sweep = {.spare_optimized = spare_optimized};
     size_t before = code_used_bytes();
     const Underway *underway = publish_lock();
