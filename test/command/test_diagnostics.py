@@ -1,0 +1,160 @@
+"""--profile, --debug, --verify and the signals that inspect a running program."""
+
+from __future__ import annotations
+
+import json
+import random
+import re
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import toolchain
+from harness import CHECKOUT, CLIVM, TIMEOUT_SECONDS, CommandTest, built
+
+MIB = 1 << 20
+
+
+class Profiles(CommandTest):
+    def profile(self, kind: str, mode: str, report: str) -> tuple[str, str]:
+        """The top rows, and the report."""
+        done = self.succeed(CLIVM, f"--profile={kind}", f"--report={report}", built("command/profiled"), mode)
+        return done.stderr, (self.folder / report).read_text()
+
+    @staticmethod
+    def totals(folded: str) -> Counter[str]:
+        """The weight of the stacks that each frame is in."""
+        totals: Counter[str] = Counter()
+        for line in folded.splitlines():
+            stack, weight = line.rsplit(" ", 1)
+            totals.update(dict.fromkeys(stack.split(";"), int(weight)))
+        return totals
+
+    def test_time_is_shared_out_among_inlined_methods(self) -> None:
+        rows, folded = self.profile("cpu", "time", "out.folded")
+        totals = self.totals(folded)
+        thrice, single = totals["Profiled::Thrice"], totals["Profiled::Single"]
+        self.assertAlmostEqual(thrice / (thrice + single), 0.75, delta=0.05)
+        self.assertGreater(thrice + single, 0.9 * totals["Profiled::Main"])
+        self.assertIn("Profiled::Once", rows.splitlines()[2])
+
+    def test_bytes_are_counted_by_type_and_by_stack(self) -> None:
+        rows, folded = self.profile("alloc", "memory", "out.folded")
+        table = {name: (float(size), int(count), live) for size, count, live, name
+                 in re.findall(r"% +([\d.]+) MiB +(\d+) +([\d.]+ .iB) +(\S+)", rows)}
+        self.assertEqual(table["Kept"][:2], (32, 1 << 19))
+        self.assertEqual(table["Fleeting[]"][:2], (508, 1 << 19))
+        self.assertAlmostEqual(float(table["Kept"][2].removesuffix(" MiB")), 32, delta=1.6)
+        totals = self.totals(folded)
+        self.assertAlmostEqual(totals["Profiled::Keep"] / MIB, 32, delta=1.6)
+        self.assertAlmostEqual(totals["Profiled::Churn"] / MIB, 508, delta=25)
+
+    def test_names_stay_text(self) -> None:
+        _, page = self.profile("alloc", "name", "out.html")
+        self.assertNotIn("<img", page)
+        self.assertNotRegex(page, r"(src|href)=\"")
+        data = json.loads(page.split('type="application/json">')[1].split("</script>")[0])
+        self.assertTrue(any("</script><img src=x>" in name for _, name, _ in data["nodes"]))
+        self.assertGreater(data["timeline"][-1]["compiled_methods"], 0)
+        _, folded = self.profile("alloc", "name", "out.folded")
+        self.assertRegex(folded, r"RunOddName;[^;\n]*<img src=x>[^;\n]*;System.Byte\[\] \d+\n")
+
+    def test_sampling_survives_pitching(self) -> None:
+        done = self.succeed(CLIVM, "--profile=cpu", "--stress=pitch", built("bench/startup/json_config"))
+        self.assertIn("[compiler]", done.stderr)
+
+
+class Signals(CommandTest):
+    def test_stacks_and_statistics_are_printed_and_the_program_goes_on(self) -> None:
+        with subprocess.Popen([CLIVM, built("command/profiled"), "wait"], text=True, stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE, stderr=subprocess.PIPE) as program:
+            assert program.stdout and program.stderr
+            self.assertEqual(program.stdout.readline(), "waiting\n")
+            program.send_signal(signal.SIGRTMIN + 1)
+            stacks = program.stderr.readline()
+            program.send_signal(signal.SIGRTMIN + 2)
+            for line in program.stderr:
+                if line.startswith("baseline"):
+                    break
+                stacks += line
+            else:
+                self.fail("no statistics")
+            output, _ = program.communicate("more\n", timeout=TIMEOUT_SECONDS)
+        self.assertEqual((program.returncode, output), (0, "read more\n"))
+        self.assertRegex(stacks, r'"spinner", background\n(   at .*\n)*   at Profiled::Spin\n')
+        self.assertRegex(stacks, r"Thread 1 .*\n(   at .*\n)*   at Profiled::Wait\n   at Profiled::Main\n")
+
+
+class Debugger(CommandTest):
+    SOURCE = CHECKOUT / "test/command/debugged.cs"
+
+    def line(self, comment: str) -> int:
+        return next(n for n, text in enumerate(self.SOURCE.read_text().splitlines(), 1) if text.endswith(f"// {comment}"))
+
+    def test_a_session_in_gdb(self) -> None:
+        first, second, third, twice, greet, loop = map(self.line, ["first", "second", "third", "twice", "greet", "loop"])
+        session = [
+            (f"break debugged.cs:{first}", "pending"),
+            ("run", rf"Breakpoint 1, Program::Main \(\) at .*debugged.cs:{first}\n"),
+            ("print count", r"= 20\n"),
+            ("print text", r'= "héllo"\n'),
+            ("print numbers", r"= System.Int32\[3\] = \{1, 2, 3\}"),
+            ("print account", r'Account = \{Owner = "Ada", Opened = Friday, Next = Account'),
+            ("next", rf"\b{second}\t"),
+            ("print count", r"= 21\n"),
+            ("step", rf"Program::Twice \(value=21\) at .*debugged.cs:{twice}\n"),
+            ("backtrace 2", rf"#1 .* Program::Main \(\) at .*debugged.cs:{second}\n"),
+            ("next", rf"\b{twice + 1}\t"),
+            ("print doubled", r"= 42\n"),
+            ("finish", r"Program::Main"),
+            ("next", rf"\b{third}\t"),
+            ("step", rf"Account::Greet \(this=.*, times=42\) at .*debugged.cs:{greet}\n"),
+            ("print this->Owner", r'= "Ada"\n'),
+            (f"tbreak debugged.cs:{loop}", "Temporary"),
+            ("continue", rf"\b{loop}\t"),
+            ("print i", r"= 7\n"),
+            ("continue", r"exited normally"),
+        ]
+        commands = [word for command, _ in session for word in ("-ex", command, "-ex", r"echo @@\n")]
+        done = self.succeed("gdb", "-nx", "-batch", "-x", CHECKOUT / "scripts/clivm-gdb.py", *commands, "--args", CLIVM,
+                            "--debug", "--tier=optimized", built("command/debugged"))
+        for (command, expected), answer in zip(session, done.stdout.split("@@\n")):
+            self.assertRegex(answer, expected, f"after `{command}`\n{done.stdout}\n{done.stderr}")
+        self.assertIn("Ada x42 49 3\n", done.stdout)
+
+
+class Verify(CommandTest):
+    @staticmethod
+    def assembled(name: str) -> Path:
+        return toolchain.Program(CHECKOUT / f"test/programs/faults/{name}.il").build()
+
+    def test_a_sound_program_is_not_run(self) -> None:
+        done = self.succeed(CLIVM, "--verify", built("programs/core/static_constructors"))
+        self.assertEqual(done.stdout, "")
+        self.assertRegex(done.stderr, r"\A[1-9]\d* types, [1-9]\d* methods, 0 faults\n\Z")
+
+    def test_faults_are_listed_with_their_places(self) -> None:
+        for name, fault in [("invalid_il", r"::\w+: InvalidProgramException: .* at IL_\d+"),
+                            ("missing_members", r"::\w+ at IL_\w{4}: MissingMethodException"),
+                            ("bad_types", r"\(token 0x02\w{6}\): TypeLoadException")]:
+            with self.subTest(name):
+                done = self.execute(CLIVM, "--verify", self.assembled(name))
+                self.assertEqual((done.returncode, done.stdout), (1, ""))
+                self.assertRegex(done.stderr, fault)
+
+    def test_the_class_library_has_no_faults(self) -> None:
+        library = toolchain.newest("shared/Microsoft.NETCore.App/10.*")
+        for name in ("System.Private.CoreLib", "System.Linq.Expressions", "System.Text.Json"):
+            self.succeed(CLIVM, "--verify", library / f"{name}.dll")
+
+    def test_damage_gets_a_status_and_never_a_signal(self) -> None:
+        original, generator = built("programs/core/generics").read_bytes(), random.Random(1)
+        for trial in range(300):
+            damaged = bytearray(original)
+            for _ in range(generator.choice([1, 2, 8, 32])):
+                damaged[generator.randrange(len(damaged))] = generator.randrange(256)
+            (self.folder / "damaged.dll").write_bytes(damaged)
+            done = subprocess.run([CLIVM, "--verify", self.folder / "damaged.dll"], capture_output=True,
+                                  timeout=TIMEOUT_SECONDS)
+            self.assertIn(done.returncode, (0, 1, 126), f"trial {trial}: {done.stderr[-300:]!r}")
