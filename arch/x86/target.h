@@ -24,6 +24,9 @@ enum {
     FIRST_SCRATCH = RAX,   /* where a call wants its target. No move destroys these two unasked */
     FLOAT_SCRATCH = XMM14, /* can hold a value of any type */
     STACK_ALIGNMENT = 16,
+    FRAME_BIAS = 0,          /* how far below its frame's link the frame register points */
+    SAVES_HIGHEST_FIRST = 0, /* the order of the callee-saved registers, down from the link */
+    CODE_ADDRESS_BIT = 0,  /* set in the address of any instruction that is jumped to */
     FRAME_LINK_BYTES = 16, /* the caller's frame pointer and the return address; the stack arguments follow */
 };
 /* clang-format on */

@@ -4,6 +4,7 @@
  * it outlives a call or no register is free. A backward glance over each block tells which, so nothing is ever evicted.
  * `forward` is a value's last user, or NULL if it has none; `mark` is its index among the block's values. */
 #include "vm/jit/emitter.h"
+#include "vm/jit/split.h"
 
 #define CALLER_SAVED_INTEGERS (ALLOCATABLE_INTEGERS & ~CALLEE_SAVED)
 #define CALLER_SAVED_FLOATS (ALLOCATABLE_FLOATS & ~CALLEE_SAVED)
@@ -144,6 +145,8 @@ static void emit_one(Baseline *baseline, Ins *ins)
 
 Code *baseline_compile(Jit *jit)
 {
+    if (POINTER_SIZE == 4)
+        split_integers(jit);
     Baseline baseline = {
         .jit = jit, .emitter = emit_begin(jit, 0), .free = CALLER_SAVED_INTEGERS | CALLER_SAVED_FLOATS};
     for (uint32_t i = 0; i < jit->blocks.count; i++) {

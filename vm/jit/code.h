@@ -8,7 +8,7 @@
  * instruction ends, and each column has as many bytes as its largest number needs, which may be none. Roots and live
  * sets are lists of LEB128 numbers that end with 0.
  *
- * A frame has the callee-saved registers that it uses just below its frame pointer, the lowest-numbered first.
+ * A frame has the callee-saved registers that it uses just below its frame pointer, in the order of their numbers.
  *
  * Threads: any thread may install code, and look it up without a lock, even in a signal handler. */
 #pragma once
@@ -70,7 +70,7 @@ void code_sweep(bool (*keep)(const Code *code, void *data), void *data);
 
 static inline const void *code_entry(const Code *code)
 {
-    return code + 1;
+    return (const uint8_t *)(code + 1) + CODE_ADDRESS_BIT;
 }
 
 /* Of the instructions and their constants. */

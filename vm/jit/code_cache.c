@@ -12,7 +12,12 @@
 #include "vm/base/os.h"
 #include "vm/jit/code.h"
 
-enum { GRANULE_BYTES = 256, BATCH_BYTES = 64 << 10, MAX_CACHE_BYTES = 1 << 30, MIN_CACHE_BYTES = 1 << 20 };
+enum {
+    GRANULE_BYTES = 256,
+    BATCH_BYTES = 64 << 10,
+    MAX_CACHE_BYTES = POINTER_SIZE == 8 ? 1 << 30 : 128 << 20,
+    MIN_CACHE_BYTES = 1 << 20
+};
 
 static struct {
     Lock lock;
@@ -198,7 +203,7 @@ void *code_install_thunk(Bytes instructions)
         return NULL;
     memcpy(writable + 1, instructions.data, instructions.size);
     __builtin___clear_cache((char *)code, (char *)(code + 1) + instructions.size);
-    return code + 1;
+    return (uint8_t *)(code + 1) + CODE_ADDRESS_BIT;
 }
 
 const Code *code_find(uintptr_t pc)

@@ -57,7 +57,7 @@ void code_disassemble(Text *text, const Code *code)
         text_add(text, "clivm: --dump=asm needs libcapstone.so.4 or .5; install the Capstone library\n");
         return;
     }
-    const uint8_t *bytes = code_entry(code);
+    const uint8_t *bytes = (const uint8_t *)(code + 1);
     uint32_t end = code_size(code) - code->data_words * (uint32_t)sizeof(uint32_t), offset = 0;
     for (Decoded *decoded;
          offset < end && capstone.disasm(handle, bytes + offset, end - offset, offset, 1, &decoded);) {
@@ -96,7 +96,6 @@ void code_add_to_perf_map(const Code *code)
         if (name.data[i] == '\n')
             name.data[i] = ' ';
     const char *tier = code->is_osr ? "osr" : code->is_optimized ? "optimized" : "baseline";
-    dprintf(perf_map, "%" PRIxPTR " %x %s [%s]\n", (uintptr_t)code_entry(code), code_size(code), text_string(&name),
-            tier);
+    dprintf(perf_map, "%" PRIxPTR " %x %s [%s]\n", (uintptr_t)(code + 1), code_size(code), text_string(&name), tier);
     text_free(&name);
 }

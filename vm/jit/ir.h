@@ -156,6 +156,10 @@ enum {
     IR_NON_NULL = 1 << 10,
     IR_EXACT = 1 << 11,        /* null, or of exactly `known_class` */
     IR_NON_NEGATIVE = 1 << 12, /* a length */
+    /* Only after split_integers. The operands are the low halves of two 64-bit integers, and then their high halves:
+     * a COMPARE, CHECK or BRANCH compares those, and an ADD or SUB, checked or not, gives the high half of its result.
+     * A BIT_CAST makes an F64 of two halves, or takes from one the half at `offset`. */
+    IR_HALVES = 1 << 13,
 };
 
 /* Frame memory. The collector sees a slot's references throughout the method, so the prologue zeroes them. */

@@ -26,18 +26,30 @@ static uint64_t widen(const void *value, uint32_t size_bytes, uint8_t storage)
     return storage == STORAGE_I8 ? (uint64_t)(int8_t)bits : storage == STORAGE_I16 ? (uint64_t)(int16_t)bits : bits;
 }
 
-static void scatter(Registers *registers, const ArgPlace *place, const void *value, uint32_t size_bytes)
+static bool takes_pair(const struct ArgPart *part)
 {
-    for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++)
-        registers->values[part->reg] =
-            widen((const uint8_t *)value + part->offset, size_bytes - part->offset, part->storage);
+    return POINTER_SIZE == 4 && part->storage == STORAGE_I64;
 }
 
+static void scatter(Registers *registers, const ArgPlace *place, const void *value, uint32_t size_bytes)
+{
+    for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++) {
+        uint64_t bits = widen((const uint8_t *)value + part->offset, size_bytes - part->offset, part->storage);
+        registers->values[part->reg] = bits;
+        if (takes_pair(part))
+            registers->values[part->reg + 1] = bits >> 32;
+    }
+}
+
+/* A part may be narrower than what is written for it, so the parts go in order. */
 static void gather(const Registers *registers, const ArgPlace *place, void *value, uint32_t size_bytes)
 {
-    for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++)
-        memcpy((uint8_t *)value + part->offset, &registers->values[part->reg],
-               MIN(size_bytes - part->offset, sizeof(uint64_t)));
+    for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++) {
+        uint64_t bits = registers->values[part->reg];
+        if (takes_pair(part))
+            bits = (uint32_t)bits | registers->values[part->reg + 1] << 32;
+        memcpy((uint8_t *)value + part->offset, &bits, MIN(size_bytes - part->offset, sizeof bits));
+    }
 }
 
 /* ---- From C ---- */
@@ -141,7 +153,12 @@ static void run_callback(Method *method, Registers *registers, uint8_t *stack_ar
     for (uint32_t i = 0; i < layout->arg_count; i++) {
         const ArgPlace *place = &layout->args[i];
         args[i] = place->part_count ? (void *)gathered[i] : stack_args + place->stack_offset;
-        gather(registers, place, gathered[i], sizeof *gathered);
+        uint32_t size_bytes = argument_bytes(signature, i), in_registers = place->part_count * POINTER_SIZE;
+        if (place->is_split)
+            args[i] = __builtin_alloca(size_bytes);
+        gather(registers, place, args[i], size_bytes);
+        if (place->is_split)
+            memcpy((uint8_t *)args[i] + in_registers, stack_args + place->stack_offset, size_bytes - in_registers);
         if (place->by_address)
             args[i] = *(void **)args[i];
     }

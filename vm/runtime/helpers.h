@@ -36,11 +36,27 @@
     X(MOVE_REFERENCES,    gc_move_references,          LEAF) \
     X(MOVE_BYTES,         memmove,                     LEAF) \
     X(FILL_BYTES,         memset,                      LEAF) \
-    X(REMAINDER_F32,      fmodf,                       LEAF) \
     X(REMAINDER_F64,      fmod,                        LEAF) \
     X(F64_TO_U64,         helper_f64_to_u64,           LEAF) \
     X(U64_TO_F64,         helper_u64_to_f64,           LEAF) \
-    X(U64_TO_F32,         helper_u64_to_f32,           LEAF)
+    X(U64_TO_F32,         helper_u64_to_f32,           LEAF) \
+    X(DIVIDE_I32,         helper_divide_i32,           LEAF) \
+    X(DIVIDE_U32,         helper_divide_u32,           LEAF) \
+    X(REMAINDER_I32,      helper_remainder_i32,        LEAF) \
+    X(REMAINDER_U32,      helper_remainder_u32,        LEAF) \
+    X(DIVIDE_I64,         helper_divide_i64,           LEAF) \
+    X(DIVIDE_U64,         helper_divide_u64,           LEAF) \
+    X(REMAINDER_I64,      helper_remainder_i64,        LEAF) \
+    X(REMAINDER_U64,      helper_remainder_u64,        LEAF) \
+    X(HIGH_PRODUCT_I64,   helper_high_product_i64,     LEAF) \
+    X(HIGH_PRODUCT_U64,   helper_high_product_u64,     LEAF) \
+    X(I64_TO_F64,         helper_i64_to_f64,           LEAF) \
+    X(I64_TO_F32,         helper_i64_to_f32,           LEAF) \
+    X(F64_TO_I64,         helper_f64_to_i64,           LEAF) \
+    X(LOAD_64,            helper_load_64,              LEAF) \
+    X(EXCHANGE_64,        helper_exchange_64,          LEAF) \
+    X(EXCHANGE_ADD_64,    helper_exchange_add_64,      LEAF) \
+    X(COMPARE_EXCHANGE_64, helper_compare_exchange_64,  LEAF)
 /* clang-format on */
 
 #define AS_HELPER(name, function, kind) HELPER_##name,
@@ -84,3 +100,22 @@ void helper_throw_error(const Error *err);
 uint64_t helper_f64_to_u64(double value); /* saturates */
 double helper_u64_to_f64(uint64_t value);
 float helper_u64_to_f32(uint64_t value);
+
+/* What a 32-bit processor may have no instruction for. Divisors have been checked; the last four are full fences. */
+int32_t helper_divide_i32(int32_t a, int32_t b);
+uint32_t helper_divide_u32(uint32_t a, uint32_t b);
+int32_t helper_remainder_i32(int32_t a, int32_t b);
+uint32_t helper_remainder_u32(uint32_t a, uint32_t b);
+int64_t helper_divide_i64(int64_t a, int64_t b);
+uint64_t helper_divide_u64(uint64_t a, uint64_t b);
+int64_t helper_remainder_i64(int64_t a, int64_t b);
+uint64_t helper_remainder_u64(uint64_t a, uint64_t b);
+int64_t helper_high_product_i64(int64_t a, int64_t b);
+uint64_t helper_high_product_u64(uint64_t a, uint64_t b);
+double helper_i64_to_f64(int64_t value);
+float helper_i64_to_f32(int64_t value);
+int64_t helper_f64_to_i64(double value); /* saturates */
+uint64_t helper_load_64(_Atomic uint64_t *address);
+uint64_t helper_exchange_64(_Atomic uint64_t *address, uint64_t value);
+uint64_t helper_exchange_add_64(_Atomic uint64_t *address, uint64_t value);
+uint64_t helper_compare_exchange_64(_Atomic uint64_t *address, uint64_t value, uint64_t expected);

@@ -6,12 +6,17 @@
 
 /* ---- Physical frames ---- */
 
+static inline const FrameLink *caller_of(const FrameLink *link)
+{
+    return (const FrameLink *)((uintptr_t)link->caller + FRAME_BIAS);
+}
+
 static inline bool move_to_caller(Frame *frame, const FrameLink *callee)
 {
     while (UNLIKELY(callee->return_address == (uintptr_t)arch_tail_call_return))
-        callee = callee->caller;
+        callee = caller_of(callee);
     frame->callee = callee;
-    frame->link = callee->caller;
+    frame->link = caller_of(callee);
     frame->code = code_find(callee->return_address);
     if (frame->code)
         frame->site = code_site(frame->code, callee->return_address);
@@ -33,8 +38,10 @@ bool frame_next(Frame *frame)
         return false;
     }
     uintptr_t *saved = (uintptr_t *)frame->link;
-    for (uint32_t left = frame->code->saved; left; left &= left - 1)
-        frame->regs[__builtin_ctz(left)] = --saved;
+    for (uint32_t left = frame->code->saved, reg; left; left ^= 1u << reg) {
+        reg = SAVES_HIGHEST_FIRST ? 31 - __builtin_clz(left) : __builtin_ctz(left);
+        frame->regs[reg] = --saved;
+    }
     frame->is_replaced = frame->code->is_osr;
     return move_to_caller(frame, frame->link);
 }
@@ -53,7 +60,7 @@ bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation 
     Activation activation = {.il_offset = frame->site.il_offset, .frame = (uintptr_t)frame->link};
     /* The variables of a method whose loop was taken over may still lie in its baseline frame. */
     if (frame->code->is_osr)
-        activation.frame = (uintptr_t)frame->link->caller;
+        activation.frame = (uintptr_t)caller_of(frame->link);
     for (uint32_t number = frame->site.inlined; number;) {
         const CodeInline *inlined = code_inline(frame->code, number);
         activation.method = (Method *)(uintptr_t)inlined->method;

@@ -51,8 +51,11 @@ static Ins *binary(Importer *im, IrOp op, bool is_unsigned, Ins *a, Ins *b)
     if (ir_is_float(type)) {
         if (op > IR_REM || is_unsigned)
             import_invalid(im, "the operation is for integers only");
-        if (op == IR_REM)
-            return build_helper(im, type == IR_F32 ? HELPER_REMAINDER_F32 : HELPER_REMAINDER_F64, type, ARGS(a, b));
+        if (op == IR_REM) { /* it is exact, so the double one serves for singles */
+            a = build_convert(im, a, IR_F64);
+            b = build_convert(im, b, IR_F64);
+            return build_convert(im, build_helper(im, HELPER_REMAINDER_F64, IR_F64, ARGS(a, b)), type);
+        }
         return build_binary(im, op, type, a, b, 0);
     }
     bool adds = op == IR_ADD || op == IR_ADD_CHECKED, subtracts = op == IR_SUB || op == IR_SUB_CHECKED;

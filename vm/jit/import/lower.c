@@ -32,6 +32,8 @@ static uint32_t operand_count(const ArgPlace *place, const Type *type)
 {
     if (!is_struct(type))
         return 1;
+    if (place->is_split)
+        return word_count(type);
     return place->part_count ? place->part_count : type->value_size <= PIECEWISE_BYTES_MAX ? word_count(type) : 1;
 }
 
@@ -66,6 +68,10 @@ static void add_argument(Importer *im, Operands *list, const ArgPlace *place, co
     } else if (place->part_count) {
         for (uint32_t i = 0; i < place->part_count; i++)
             add_operand(list, load_part(im, value, place->parts[i]), place->parts[i].reg, 0, 0);
+        uint32_t in_registers = place->part_count * POINTER_SIZE;
+        for (uint32_t offset = in_registers; place->is_split && offset < type->value_size; offset += POINTER_SIZE)
+            add_operand(list, memory_load_scalar(im, memory_at(value, offset, 0), STORAGE_POINTER), NO_REG,
+                        place->stack_offset + offset - in_registers, 0);
     } else if (type->value_size <= PIECEWISE_BYTES_MAX) {
         for (uint32_t offset = 0; offset < type->value_size; offset += POINTER_SIZE) {
             Ins *word = memory_load_scalar(im, memory_at(value, offset, 0), memory_word_storage(type, offset));

@@ -1,6 +1,7 @@
 /* vm/jit/opt/pipeline.c - the optimizer's passes, in order. */
 #include "vm/jit/opt/allocation.h"
 #include "vm/jit/opt/passes.h"
+#include "vm/jit/split.h"
 
 static bool run_pass(Jit *jit, const char *name, bool (*pass)(Jit *))
 {
@@ -101,6 +102,11 @@ struct Code *optimizer_compile(Jit *jit)
     if (CLIVM_DEBUG)
         verify_graph(jit, "import");
     optimizer_run_passes(jit);
+    if (POINTER_SIZE == 4) {
+        graph_order(jit);
+        split_integers(jit);
+        remove_dead_code(jit);
+    }
     lay_out_blocks(jit);
     graph_drop_unused_slots(jit);
     jit_dump_ir(jit, "lay_out_blocks");
