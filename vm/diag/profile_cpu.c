@@ -53,7 +53,7 @@ static void add_stretch(Walk *walk, const FrameLink *link, uintptr_t low, uintpt
         else if (in_managed && link->return_address != (uintptr_t)arch_tail_call_return)
             return;
         low = (uintptr_t)(link + 1);
-        link = link->caller;
+        link = (const FrameLink *)((uintptr_t)link->caller + FRAME_BIAS);
     }
 }
 

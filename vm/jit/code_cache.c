@@ -11,6 +11,7 @@
 
 #include "vm/base/os.h"
 #include "vm/jit/code.h"
+#include "vm/runtime/thread.h"
 
 enum {
     GRANULE_BYTES = 256,
@@ -203,6 +204,8 @@ void *code_install_thunk(Bytes instructions)
         return NULL;
     memcpy(writable + 1, instructions.data, instructions.size);
     __builtin___clear_cache((char *)code, (char *)(code + 1) + instructions.size);
+    if (TARGET_SYNCS_CODE)
+        thread_sync_code();
     return (uint8_t *)(code + 1) + CODE_ADDRESS_BIT;
 }
 

@@ -1,6 +1,7 @@
 /* vm/jit/emit.c - the part of emitting that is the same on every target: frames, sites and tables. */
 #include "vm/jit/emitter.h"
 #include "vm/runtime/options.h"
+#include "vm/runtime/thread.h"
 
 enum { SPILL_BYTES = 8, MAX_FRAME_BYTES = 1 << 28, MAX_DATA_WORDS = (1 << 13) - 1 };
 
@@ -210,7 +211,7 @@ Code *emit_finish(Emitter *emitter)
     Assembler *as = &emitter->as;
     as->sections[SECTION_HOT].fixups.items[0].target =
         align_up(emitter->frame_bytes, STACK_ALIGNMENT) + emitter->outgoing_bytes - emitter->pushed_bytes;
-    uint32_t code_bytes = assembler_link(as), site_count;
+    uint32_t code_bytes = align_up(assembler_link(as), _Alignof(CodeHandler)), site_count;
     const SiteRow *rows = make_site_rows(emitter, &site_count);
     Code header = {.method = jit->method,
                    .handlers_offset = sizeof(Code) + code_bytes,
@@ -237,6 +238,8 @@ Code *emit_finish(Emitter *emitter)
     code_write_sites(&header, rows, next);
     memcpy(next + site_bytes, emitter->roots.items, emitter->roots.count);
     __builtin___clear_cache((char *)code, (char *)code + header.handlers_offset);
+    if (TARGET_SYNCS_CODE)
+        thread_sync_code();
     if (options.perf_map)
         code_add_to_perf_map(code);
     return code;

@@ -28,6 +28,7 @@ enum {
     FRAME_BIAS = 128, /* 16-bit loads and stores reach 128 bytes up from a register, and none down */
     SAVES_HIGHEST_FIRST = 1,
     CODE_ADDRESS_BIT = 1,
+    TARGET_SYNCS_CODE = 1,
     FRAME_LINK_BYTES = 8,
 };
 /* clang-format on */

@@ -30,7 +30,7 @@ static uint32_t word_count(const Type *type)
 
 static uint32_t operand_count(const ArgPlace *place, const Type *type)
 {
-    if (!is_struct(type))
+    if (!is_struct(type) || place->by_address)
         return 1;
     if (place->is_split)
         return word_count(type);
@@ -61,9 +61,14 @@ static Ins *copy_if_vector(Importer *im, Type *type, Ins *value)
     return is_vector ? memory_load(im, memory_at(value, 0, 0), type).ins : value;
 }
 
-static void add_argument(Importer *im, Operands *list, const ArgPlace *place, const Type *type, Ins *value)
+static void add_argument(Importer *im, Operands *list, const ArgPlace *place, Type *type, Ins *value)
 {
-    if (!is_struct(type)) {
+    if (place->by_address) {
+        Ins *copy = memory_new_temporary(im, type);
+        memory_store(im, memory_at(copy, 0, 0), type, (Value){.kind = VALUE_STRUCT, .ins = value, .type = type});
+        value = copy;
+    }
+    if (!is_struct(type) || place->by_address) {
         add_operand(list, value, place->part_count ? place->parts[0].reg : NO_REG, place->stack_offset, 0);
     } else if (place->part_count) {
         for (uint32_t i = 0; i < place->part_count; i++)
