@@ -174,7 +174,10 @@ static bool prove_by_lower_facts(Prover *prover, const Ins *a, const Ins *b, int
             break;
         case COND_ULT:
         case COND_ULE: proved = !a && k >= 0 && prove_natural(prover, other); break;
-        default: proved = !a && other->op == IR_CONST && other->value == ~k && prove_less(prover, a, b, k, -1); break;
+        case COND_NE:
+            proved = !a && other->op == IR_CONST && other->value == ~k && prove_less(prover, a, b, k, -1);
+            break;
+        default: break;
         }
         if (proved)
             return true;
