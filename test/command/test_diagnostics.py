@@ -117,7 +117,7 @@ class Debugger(CommandTest):
             ("continue", r"exited normally"),
         ]
         commands = [word for command, _ in session for word in ("-ex", command, "-ex", r"echo @@\n")]
-        done = self.succeed("gdb", "-nx", "-batch", "-x", CHECKOUT / "scripts/clivm-gdb.py", *commands, "--args", CLIVM,
+        done = self.succeed("gdb", "-nx", "-batch", "-x", CHECKOUT / "vm/diag/clivm-gdb.py", *commands, "--args", CLIVM,
                             "--debug", "--tier=optimized", built("command/debugged"))
         for (command, expected), answer in zip(session, done.stdout.split("@@\n")):
             self.assertRegex(answer, expected, f"after `{command}`\n{done.stdout}\n{done.stderr}")
