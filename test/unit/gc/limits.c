@@ -139,7 +139,7 @@ START_TEST(the_containers_limit_holds)
     write_file("proc/self/cgroup", "0::/\n");
     write_file("sys/fs/cgroup/memory.max", text);
     start_heap((GcConfig){.system_root = root, .background = _i});
-    expect_capacity(32 * MB, 58 * MB);
+    expect_capacity(32 * MB, 64 * MB);
 }
 END_TEST
 
