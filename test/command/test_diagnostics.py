@@ -90,10 +90,11 @@ class Debugger(CommandTest):
     SOURCE = CHECKOUT / "test/command/debugged.cs"
 
     def line(self, comment: str) -> int:
-        return next(n for n, text in enumerate(self.SOURCE.read_text().splitlines(), 1) if text.endswith(f"// {comment}"))
+        lines = self.SOURCE.read_text().splitlines()
+        return next(number for number, text in enumerate(lines, 1) if text.endswith(f"// {comment}"))
 
     def test_a_session_in_gdb(self) -> None:
-        first, second, third, twice, greet, loop = map(self.line, ["first", "second", "third", "twice", "greet", "loop"])
+        first, second, third, twice, greet, loop = map(self.line, "first second third twice greet loop".split())
         session = [
             (f"break debugged.cs:{first}", "pending"),
             ("run", rf"Breakpoint 1, Program::Main \(\) at .*debugged.cs:{first}\n"),
