@@ -61,7 +61,7 @@ $(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.c.o .clang-format .clang-tidy
 
 lint-scripts: ## lint the scripts and the manual page
 	shellcheck configure .ci/run scripts/*
-	flake8 $(PYTHON_FILES)
+	flake8 $(PYTHON_FILES) vm/diag/clivm-gdb.py
 	mypy $(PYTHON_FILES)
 	mandoc -T lint -W warning man/clivm.1
 
