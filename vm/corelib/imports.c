@@ -5,9 +5,9 @@
 
 #include "loader/signature.h"
 
-/* The linker defines these around each section. */
+/* The linker defines these around each section. A unit test may link no replacement. */
 extern const Import __start_clivm_imports[], __stop_clivm_imports[];
-extern const Import __start_clivm_replacements[], __stop_clivm_replacements[];
+__attribute__((weak)) extern const Import __start_clivm_replacements[], __stop_clivm_replacements[];
 
 static bool is_of_corelib(const Method *method)
 {

@@ -85,8 +85,8 @@ typedef struct {
 /* Takes the blocks as lay_out_blocks left them. Leaves each instruction's AT_GAP position in its `mark`. */
 void lifetimes_build(Allocation *allocation);
 void linear_scan(Allocation *allocation, RegSet available);
-/* Allocates from the `available` registers, and emits. */
-struct Code *generate_code(Jit *jit, RegSet available);
+/* Lays out the blocks, allocates from the `available` registers, and emits; through the checker, if `checked`. */
+struct Code *generate_code(Jit *jit, RegSet available, bool checked);
 
 static inline Web *web_of(const Allocation *allocation, const Ins *value)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "vm/jit/opt/allocation.h"
+#include "vm/jit/opt/passes.h"
 
 /* A move whose places are not final yet. Either side is a register or, if NO_REG, a home. */
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
     Jit *jit;
     Allocation allocation;
     Emitter *emitter;
-    Checker *checker;  /* in a debug build */
+    Checker *checker;  /* may be NULL */
     BlockPlan **plans; /* by block id */
     EventList splits, roots, live_roots;
     uint32_t next_split, next_root;
@@ -387,8 +388,11 @@ static void generate_block(Generator *generator, Block *block, const Block *next
         check_edges(generator, plan);
 }
 
-struct Code *generate_code(Jit *jit, RegSet available)
+struct Code *generate_code(Jit *jit, RegSet available, bool checked)
 {
+    lay_out_blocks(jit);
+    graph_drop_unused_slots(jit);
+    jit_dump_ir(jit, "lay_out_blocks");
     Generator generator = {.jit = jit, .allocation = {.jit = jit}};
     lifetimes_build(&generator.allocation);
     linear_scan(&generator.allocation, available);
@@ -397,7 +401,7 @@ struct Code *generate_code(Jit *jit, RegSet available)
 
     generator.emitter = emit_begin(jit, generator.allocation.used & CALLEE_SAVED);
     assign_homes(&generator);
-    if (CLIVM_DEBUG)
+    if (checked)
         generator.checker = checker_new(&generator.allocation);
     for (uint32_t i = 0; i < jit->blocks.count; i++)
         generate_block(&generator, jit->blocks.items[i], i + 1 < jit->blocks.count ? jit->blocks.items[i + 1] : NULL);

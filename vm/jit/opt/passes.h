@@ -6,23 +6,30 @@
 
 #include "vm/jit/opt/graph.h"
 
-bool nest_osr_loops(Jit *jit); /* before there are phis */
-bool clean_graph(Jit *jit);
-bool promote_slots(Jit *jit);
-bool simplify_instructions(Jit *jit);
-bool remove_dead_code(Jit *jit);
-bool thread_jumps(Jit *jit);
-bool number_values(Jit *jit);
-bool dissolve_objects(Jit *jit);
-bool remove_checks(Jit *jit);
-bool invert_loops(Jit *jit);
-bool hoist_invariants(Jit *jit);
-bool peel_loops(Jit *jit);
-bool form_selects(Jit *jit);
-bool expand_divisions(Jit *jit);
-bool fold_addresses(Jit *jit);
-bool trim_fresh_stores(Jit *jit);
-bool remove_polls(Jit *jit);
+/* clang-format off */
+#define OPTIMIZER_PASSES(X) \
+    X(nest_osr_loops)        /* osr_entry.c; before there are phis */ \
+    X(clean_graph)           /* clean.c */ \
+    X(promote_slots)         /* promote.c */ \
+    X(simplify_instructions) /* simplify.c */ \
+    X(remove_dead_code)      /* dead_code.c */ \
+    X(thread_jumps)          /* thread_jumps.c */ \
+    X(number_values)         /* number_values.c */ \
+    X(remove_checks)         /* checks.c */ \
+    X(dissolve_objects)      /* objects.c */ \
+    X(invert_loops)          /* loops.c */ \
+    X(hoist_invariants)      /* loops.c */ \
+    X(peel_loops)            /* loops.c */ \
+    X(form_selects)          /* selects.c */ \
+    X(expand_divisions)      /* division.c */ \
+    X(fold_addresses)        /* addresses.c */ \
+    X(remove_polls)          /* polls.c */ \
+    X(trim_fresh_stores)     /* fresh_objects.c */
+/* clang-format on */
+
+#define AS_PROTOTYPE(name) bool name(Jit *jit);
+OPTIMIZER_PASSES(AS_PROTOTYPE)
+#undef AS_PROTOTYPE
 
 /* Runs every pass that --disable-pass does not name. */
 void optimizer_run_passes(Jit *jit);

@@ -107,8 +107,5 @@ struct Code *optimizer_compile(Jit *jit)
         split_integers(jit);
         remove_dead_code(jit);
     }
-    lay_out_blocks(jit);
-    graph_drop_unused_slots(jit);
-    jit_dump_ir(jit, "lay_out_blocks");
-    return generate_code(jit, ALLOCATABLE_INTEGERS | ALLOCATABLE_FLOATS);
+    return generate_code(jit, ALLOCATABLE_INTEGERS | ALLOCATABLE_FLOATS, CLIVM_DEBUG);
 }
