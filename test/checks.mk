@@ -1,9 +1,12 @@
 # The Makefile's targets for tests, linters and benchmarks.
 
 .PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages bench \
-    lint lint-scripts analyze format
+    lint lint-back-end lint-scripts analyze format
 
-UNIT_SOURCES := $(sort $(wildcard test/unit/*/*.c))
+# A test whose name begins with that of a back end is for that one alone.
+OTHER_BACK_ENDS := $(filter-out $(notdir $(ARCH)),x86 a64 t32)
+UNIT_SOURCES := $(sort $(filter-out $(foreach name,$(OTHER_BACK_ENDS),test/unit/backend/$(name)_%), \
+    $(wildcard test/unit/*/*.c)))
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 CHOSEN_UNIT_TESTS := $(filter $(BUILD)/test/unit/$(ONLY)%,$(UNIT_TESTS))
 
@@ -26,7 +29,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/libclivm.a
 unit-build: $(CHOSEN_UNIT_TESTS) ## build the unit tests
 
 unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; ONLY=gc/ picks some
-	$(WITH_SDK) status=0 && for test in $^; do $$test || status=1; done && exit $$status
+	$(WITH_SDK) status=0 && for test in $^; do $(EMULATOR) $$test || status=1; done && exit $$status
 
 check-scripts: all ## test the command line and the conformance runner
 	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test python3 -m unittest discover -s test/command
@@ -46,7 +49,7 @@ bench: all ## compare time and memory with dotnet and Mono; ONLY=startup picks s
 	$(WITH_SDK) for group in $(wildcard test/bench/$(or $(ONLY),*)); do \
 	    echo "== $$group"; test/compare.py --runtime $(BUILD)/clivm $$group || exit; done
 
-C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) test/unit/*.h test/unit/*/*.[ch]))
+C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) test/unit/*/*.h) $(UNIT_SOURCES))
 PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
 
 lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-scripts ## check the format and run the linters, on what changed
@@ -57,7 +60,10 @@ $(BUILD)/lint/%.h.ok: %.h .clang-format
 # The object stands for the headers that the source includes.
 $(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.c.o .clang-format .clang-tidy
 	$(call step,LINT,$<) clang-format --dry-run -Werror $< && \
-	    clang-tidy --quiet $< -- $(LANGUAGE) -Wall -Wextra -fno-caret-diagnostics && touch $@
+	    clang-tidy --quiet $< -- --target=$$($(CC) -dumpmachine) $(LANGUAGE) -Wall -Wextra -fno-caret-diagnostics && touch $@
+
+# Every file that only this back end builds.
+lint-back-end: $(patsubst %,$(BUILD)/lint/%.ok,$(filter arch/$(ARCH)/% test/unit/backend/$(notdir $(ARCH))_%,$(C_FILES)))
 
 lint-scripts: ## lint the scripts and the manual page
 	shellcheck configure .ci/run scripts/*

@@ -42,6 +42,9 @@ check-cross: $(CROSS_TARGETS:%=check-%) ## run a few programs on each ARM target
 check-cross-all: $(CROSS_TARGETS:%=check-all-%) ## run all programs and packages on each ARM target
 
 $(CROSS_TARGETS:%=check-%): check-%: %
+	@$(MAKE) VARIANT=$* CONFIG=build/$*/config.mk EMULATOR='$(QEMU_$*) -cpu $(CPU_$*)' ONLY=backend/ unit lint-back-end
+	$(WITH_SDK) CLIVM=build/$*/run CC=$(TRIPLET_$*)-gcc PYTHONPATH=test:test/arm:test/command \
+	    python3 -m unittest test_conventions test_ordering
 	$(call conform_on,$*,baseline,--tier=baseline,$(QUICK_PROGRAMS))
 	$(call conform_on,$*,optimized,--tier=optimized,$(QUICK_PROGRAMS))
 
