@@ -95,11 +95,13 @@ static Ins *own_result_buffer(Importer *im)
     return buffer;
 }
 
-/* `tail.` is a request, which is dropped where the caller still has work to do. */
+/* `tail.` is a request, which is dropped where the caller still has work to do, or has localloc memory that the callee
+ * may read. */
 static bool can_jump(Importer *im, CallKind kind, const Signature *signature)
 {
     const Type *ours = im->signature->result, *theirs = signature->result;
     return im->prefix.tail && kind <= CALL_DISPATCH && !im->caller && !im->builder->block->handler &&
+           !im->has_localloc &&
            (ours == theirs || (ours->storage == theirs->storage && ours->storage != STORAGE_STRUCT));
 }
 
