@@ -4,7 +4,7 @@
 .assembly il_tail_localloc { }
 
 .class private abstract sealed Program extends [System.Runtime]System.Object {
-  .method static int32 Read(int32* value) noinlining {
+  .method static int32 Read(int32* address) noinlining {
     ldc.i4 512  localloc  ldc.i4.m1  ldc.i4 512  initblk
     ldarg.0  ldind.i4  ret
   }
