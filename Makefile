@@ -20,7 +20,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) $(CPPFLAGS)
 ALL_CFLAGS := $(LANGUAGE) -Wall -Wextra -Werror -fno-strict-aliasing -fno-omit-frame-pointer \
     -fno-pie -ffunction-sections -fdata-sections $(CFLAGS) $(FLAGS_$(VARIANT))
 # A fixed load address leaves nothing to relocate, so the tables stay clean, shared pages.
-ALL_LDFLAGS := -no-pie -pthread -Wl,--gc-sections,--as-needed,-O1,-z,noexecstack \
+ALL_LDFLAGS := -no-pie -pthread -Wl,--build-id,--gc-sections,--as-needed,-O1,-z,noexecstack \
     $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS)
 
 FOLDERS := cmd loader gc vm/* vm/*/* arch $(patsubst %/,%,$(dir arch/$(ARCH))) arch/$(ARCH)
@@ -35,12 +35,17 @@ WITH_SDK = $(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk) && export DOTNET_ROOT D
 
 .PHONY: all library objects debug sanitize example install uninstall clean distclean help
 
-all: $(BUILD)/clivm library ## build build/clivm, and stage its class library
+all: $(BUILD)/clivm $(BUILD)/training/done ## build build/clivm, and stage its class library with a native image
 
 # clivm finds the .NET on the machine, and copies only what has changed. Without one it still builds.
 library: $(BUILD)/clivm ## copy the class library to build/library, without its ReadyToRun code
 	$(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk 2>/dev/null || echo "$$DOTNET_ROOT") \
 	    $< --copy-library=$(BUILD)/library || echo 'make: going on without a copy of the class library' >&2
+
+# An image is for one build of clivm. Without an SDK there is none, and programs start a little later.
+$(BUILD)/training/done: $(BUILD)/clivm $(wildcard training/*.cs) scripts/train | library
+	$(call step,TRAIN,library.image) if [ -d $(BUILD)/library ] && scripts/train $< $(@D); then touch $@; \
+	    else echo 'make: going on without a native image of the class library' >&2; fi
 
 objects: $(OBJECTS) ## compile without linking
 

@@ -29,6 +29,8 @@
     X(STRESS,         "stress",         "=gc,tier,pitch",            "collect, optimize or pitch far more often") \
     X(DISABLE_PASS,   "disable-pass",   "=LIST",                     "leave out these passes of the optimizer") \
     X(OPTIMIZE_FIRST, "optimize-first", "=N",                        "optimize only the first N methods") \
+    X(MAKE_IMAGE,     "make-image",     "[=program|library]",        "run APP, and keep its code as a native image") \
+    X(NO_IMAGES,      "no-images",      "",                          "use no native image") \
     X(SERVE,          "serve",          "=SOCKET",                   "be a launcher, which keeps a process ready") \
     X(CONNECT,        "connect",        "=SOCKET",                   "start APP through that launcher") \
     X(NO_CONNECT,     "no-connect",     "",                          "start APP here, whatever CLIVM_OPTIONS says") \
@@ -37,9 +39,6 @@
     X(COPY_LIBRARY,   "copy-library",   "=DIR",                      "copy the class library, without ReadyToRun code") \
     X(HELP,           "help",           "",                          "show this text") \
     X(VERSION,        "version",        "",                          "show the version, the target and the class library")
-
-/* Names that are promised, for what this version cannot do. */
-#define RESERVED_OPTIONS(X) X("make-image") X("no-images")
 /* clang-format on */
 
 #define AS_OPTION_ID(id, name, value, help) OPTION_##id,
@@ -175,6 +174,8 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_STRESS: return choose_several(id, value, &options.stress);
     case OPTION_DISABLE_PASS: options.disabled_passes = value; break;
     case OPTION_OPTIMIZE_FIRST: return read_count(id, value, &options.optimize_limit);
+    case OPTION_MAKE_IMAGE: options.make_image = MAKE_PROGRAM_IMAGE + choice; break;
+    case OPTION_NO_IMAGES: options.no_images = true; break;
     case OPTION_SERVE: return set_action(command, ACTION_SERVE, value);
     case OPTION_CONNECT: command->launcher = value; break;
     case OPTION_NO_CONNECT: command->stays_local = true; break;
@@ -190,22 +191,17 @@ static bool apply(Command *command, OptionId id, const char *value)
 
 static void list_options(struct option *known)
 {
-    int count = 0;
-    for (; count < OPTION_COUNT; count++) {
+    for (int count = 0; count < OPTION_COUNT; count++) {
         char first = option_texts[count].value[0];
         int has_value = first == '=' ? required_argument : first == '[' ? optional_argument : no_argument;
         known[count] = (struct option){option_texts[count].name, has_value, NULL, FIRST_CODE + count};
     }
-#define AS_RESERVED(name)                                                              \
-    known[count] = (struct option){name, optional_argument, NULL, FIRST_CODE + count}; \
-    count++;
-    RESERVED_OPTIONS(AS_RESERVED)
 }
 
 /* Returns the index of the first word that is no option, or -1 after printing the fault. */
 static int parse_words(Command *command, int argc, char **argv, const char *where)
 {
-    struct option known[2 * OPTION_COUNT] = {0};
+    struct option known[OPTION_COUNT + 1] = {0};
     list_options(known);
     opterr = 0;
     optind = 0; /* starts afresh */
@@ -214,8 +210,6 @@ static int parse_words(Command *command, int argc, char **argv, const char *wher
         int id = code == 'h' ? OPTION_HELP : (is_refused ? optopt : code) - FIRST_CODE;
         if (id < 0)
             print_error("unknown option '%s'%s; see clivm --help", argv[at], where);
-        else if (id >= OPTION_COUNT)
-            print_error("--%s is not implemented in this version; leave it out", known[id].name);
         else if (code == '?')
             print_error("--%s takes no value; leave out the '=' and what follows", known[id].name);
         else if (code == ':' || (optarg && !*optarg))
@@ -268,6 +262,9 @@ bool arguments_parse(int argc, char **argv, Command *command)
         print_error("'%s' has no meaning here, since no program runs; leave it out", argv[first_unused]);
     else if (command->pack_with && action != ACTION_PACK)
         print_error("--pack-with adds to what --pack writes; give --pack=OUT too");
+    else if (options.make_image && !options_allow_images())
+        print_error(
+            "--make-image keeps the code of an ordinary run; leave out --tier, and the options that inspect code");
     else
         return true;
     return false;

@@ -2,6 +2,7 @@
 
 #include <sys/platform/x86.h>
 
+#include "arch/arch.h"
 #include "arch/x86/stubs.h"
 
 enum { REX = 0x40, REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
@@ -327,4 +328,12 @@ bool x86_has(Feature feature)
     case FEATURE_AVX: return CPU_FEATURE_ACTIVE(AVX);
     }
     return false;
+}
+
+uint32_t arch_feature_bits(void)
+{
+    uint32_t bits = 0;
+    for (Feature feature = 0; feature <= FEATURE_AVX; feature++)
+        bits |= (uint32_t)x86_has(feature) << feature;
+    return bits;
 }

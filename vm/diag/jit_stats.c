@@ -17,6 +17,10 @@ typedef struct {
     JitTotals tiers[2];
     uint64_t tier_ups, replacements, inlines, declined;
     uint64_t pitches, pitched_methods, pitched_bytes;
+    uint64_t image_methods;
+    struct Ignored {
+        const char *path, *reason;
+    } ignored_images[LISTED];
     struct Dear {
         Method *method;
         CompiledMethod compiled;
@@ -56,6 +60,23 @@ void jit_stats_add_declined(Method *method, const Error *reason)
             (struct Declined){method, reason->kind == ERR_PENDING ? "managed code threw while loading"
                                                                   : permanent_string(reason->message)};
     stats.declined++;
+    lock_release(&lock);
+}
+
+void jit_stats_add_image_method(void)
+{
+    lock_acquire(&lock);
+    stats.image_methods++;
+    lock_release(&lock);
+}
+
+void jit_stats_add_ignored_image(const char *path, const char *reason)
+{
+    lock_acquire(&lock);
+    struct Ignored *row = stats.ignored_images;
+    while (row->path && row < stats.ignored_images + LISTED - 1)
+        row++;
+    *row = (struct Ignored){path, permanent_string(reason)};
     lock_release(&lock);
 }
 
@@ -100,6 +121,7 @@ static void report_text(const Stats *now)
 {
     Text text = {0};
     text_format(&text, "%-10s %9s %10s %11s %10s\n", "jit", "methods", "IL bytes", "code bytes", "time");
+    text_format(&text, "%-10s %9" PRIu64 "\n", "image", now->image_methods);
     for (uint32_t i = 0; i < COUNT_OF(now->tiers); i++) {
         const JitTotals *tier = &now->tiers[i];
         text_format(&text, "%-10s %9" PRIu64 " %10" PRIu64 " %11" PRIu64 " %7.2f ms\n", tier_names[i], tier->methods,
@@ -108,6 +130,8 @@ static void report_text(const Stats *now)
     text_format(&text,
                 "%" PRIu64 " tier-ups, %" PRIu64 " on-stack replacements, %" PRIu64 " inlines, %" PRIu64 " declined\n",
                 now->tier_ups, now->replacements, now->inlines, now->declined);
+    for (const struct Ignored *row = now->ignored_images; row < now->ignored_images + LISTED && row->path; row++)
+        text_format(&text, "ignored    %s: %s\n", row->path, row->reason);
     if (now->pitches)
         text_format(&text, "%" PRIu64 " pitches freed %" PRIu64 " methods, %" PRIu64 " bytes\n", now->pitches,
                     now->pitched_methods, now->pitched_bytes);
@@ -162,11 +186,15 @@ static void report_json(const Stats *now)
                   {"pitches", now->pitches},
                   {"pitched_methods", now->pitched_methods},
                   {"pitched_bytes", now->pitched_bytes},
-                  {"image_methods", 0}}; /* clivm loads no native images */
+                  {"image_methods", now->image_methods}};
     json_t *report =
         json_pack("{soso}", "baseline", tier_as_json(&now->tiers[0]), "optimized", tier_as_json(&now->tiers[1]));
     for (uint32_t i = 0; i < COUNT_OF(counts); i++)
         json_object_set_new(report, counts[i].key, json_integer((json_int_t)counts[i].value));
+    json_t *ignored = json_array();
+    for (const struct Ignored *row = now->ignored_images; row < now->ignored_images + LISTED && row->path; row++)
+        json_array_append_new(ignored, json_pack("{ssss}", "path", row->path, "reason", row->reason));
+    json_object_set_new(report, "ignored_images", ignored);
     json_object_set_new(report, "first_declined", declined);
     json_object_set_new(report, "dearest", dearest);
     (void)json_dumpf(report, options.report, JSON_COMPACT | JSON_REAL_PRECISION(6));

@@ -3,34 +3,42 @@
 
 #include <stdlib.h>
 
+#include "arch/arch.h"
 #include "vm/base/os.h"
-#include "vm/runtime/exception.h"
+#include "vm/corelib/imports.h"
+#include "vm/jit/native/image.h"
+#include "vm/jit/native/native.h"
 
 /* A longer search would make a huge method take quadratic time, to save a few words. */
-enum { SEARCH_WORDS = 48 };
+enum { CELLS_SEARCHED = 32, SUBJECT_ALIGNMENT = 8 };
+
+/* One block holds this, the cells, the profiles, the offsets of the variables, and any symbols of its own. */
+typedef struct {
+    HotLoop *loops;
+    NativeImage *image; /* may be NULL */
+    const uint32_t *symbols;
+    uint32_t cell_count, profile_count;
+} CellHeader;
+
+CellSubject cell_subject(CellKind kind)
+{
+#define AS_SUBJECT(name, subject) SUBJECT_##subject,
+    static const uint8_t subjects[1 << CELL_KIND_BITS] = {CELL_KINDS(AS_SUBJECT)};
+    return subjects[kind];
+}
+
+static CellKind kind_of(uint32_t symbol)
+{
+    return symbol % (1 << CELL_KIND_BITS);
+}
 
 uint32_t cells_add(Jit *jit, CellList *list, CellKind kind, uintptr_t subject)
 {
-    bool lazy = kind != CELL_CONSTANT;
-    uintptr_t word = subject | kind;
-    uint32_t count = list->words.count;
-    /* A lazy cell's second word is never aligned, so only an odd constant could be mistaken for one. */
-    bool can_share = word && (lazy || subject % (1 << CELL_KIND_BITS) == 0);
-    for (uint32_t i = count; can_share && i > lazy && count - i < SEARCH_WORDS; i--)
-        if (list->words.items[i - 1] == word && (!lazy || list->words.items[i - 2] == 0))
-            return i - 1 - lazy;
-    if (lazy)
-        VECTOR_PUSH(&jit->arena, list->words, 0);
-    VECTOR_PUSH(&jit->arena, list->words, word);
-    return count;
-}
-
-uint32_t cells_add_profile(Jit *jit, CellList *list, uint32_t il_offset)
-{
-    uint32_t cell = list->words.count;
-    VECTOR_PUSH(&jit->arena, list->words, UINTPTR_MAX);
-    VECTOR_PUSH(&jit->arena, list->profiles, (struct PendingProfile){cell, il_offset});
-    return cell;
+    for (uint32_t i = list->count; i && list->count - i < CELLS_SEARCHED; i--)
+        if (list->items[i - 1].subject == subject && list->items[i - 1].kind == kind)
+            return i - 1;
+    VECTOR_PUSH(&jit->arena, *list, (Cell){kind, subject});
+    return list->count - 1;
 }
 
 static CellHeader *header_of(uintptr_t *cells)
@@ -48,34 +56,65 @@ int32_t *cells_variable_offsets(uintptr_t *cells)
     return (int32_t *)(profiles_of(cells) + header_of(cells)->profile_count);
 }
 
-uintptr_t *cells_finish(const CellList *list, bool has_loops, uint32_t variable_count)
+static uintptr_t *allocate(CellShape shape, uint32_t profile_count, uint32_t symbol_count)
 {
-    uint32_t count = list->words.count;
-    if (!count && !has_loops)
-        return NULL;
-    CellHeader *header = checked_malloc(sizeof(CellHeader) + count * sizeof(uintptr_t) +
-                                        list->profiles.count * sizeof(CallProfile) + variable_count * sizeof(int32_t));
-    *header = (CellHeader){.profile_count = list->profiles.count, .cell_count = count};
-    uintptr_t *cells = (uintptr_t *)(header + 1);
-    for (uint32_t i = 0; i < count; i++)
-        cells[i] = list->words.items[i];
-    CallProfile *profiles = profiles_of(cells);
-    for (uint32_t i = 0; i < list->profiles.count; i++) {
-        profiles[i] = (CallProfile){.il_offset = list->profiles.items[i].il_offset};
-        cells[list->profiles.items[i].cell] = (uintptr_t)profiles[i].samples;
+    size_t size_bytes = sizeof(CellHeader) + shape.cell_count * sizeof(uintptr_t) +
+                        profile_count * sizeof(CallProfile) +
+                        ((size_t)shape.variable_count + symbol_count) * sizeof(uint32_t);
+    CellHeader *header = memset(checked_malloc(size_bytes), 0, size_bytes);
+    header->cell_count = shape.cell_count;
+    header->profile_count = profile_count;
+    return (uintptr_t *)(header + 1);
+}
+
+static void give_out_profiles(uintptr_t *cells)
+{
+    const CellHeader *header = header_of(cells);
+    CallProfile *profile = profiles_of(cells), *end = profile + header->profile_count;
+    for (uint32_t i = 0; profile < end; i++) {
+        if (kind_of(header->symbols[i]) == CELL_PROFILE) {
+            profile->il_offset = header->symbols[i] >> CELL_KIND_BITS;
+            cells[i] = (uintptr_t)profile++->samples;
+        }
     }
+}
+
+uintptr_t *cells_finish(const Cell *list, CellShape shape)
+{
+    if (!shape.cell_count && !shape.has_loops)
+        return NULL;
+    uint32_t profile_count = 0, symbol_count = 0;
+    for (uint32_t i = 0; i < shape.cell_count; i++) {
+        profile_count += list[i].kind == CELL_PROFILE;
+        symbol_count = list[i].kind == CELL_CONSTANT ? symbol_count : i + 1;
+    }
+    uintptr_t *cells = allocate(shape, profile_count, symbol_count);
+    uint32_t *symbols = (uint32_t *)cells_variable_offsets(cells) + shape.variable_count;
+    header_of(cells)->symbols = symbols;
+    for (uint32_t i = 0; i < shape.cell_count; i++) {
+        Cell cell = list[i];
+        bool is_address = cell_subject(cell.kind) != SUBJECT_NUMBER;
+        if (cell.kind == CELL_CONSTANT)
+            cells[i] = cell.subject;
+        if (i < symbol_count)
+            symbols[i] =
+                cell_symbol(cell.kind, (uint32_t)(is_address ? cell.subject / SUBJECT_ALIGNMENT : cell.subject));
+    }
+    give_out_profiles(cells);
     return cells;
+}
+
+void cells_forget_loops(uintptr_t *cells)
+{
+    for (HotLoop *loop; cells && (loop = header_of(cells)->loops); free(loop))
+        header_of(cells)->loops = loop->next;
 }
 
 void cells_free(uintptr_t *cells)
 {
-    if (!cells)
-        return;
-    for (HotLoop *loop = header_of(cells)->loops, *next; loop; loop = next) {
-        next = loop->next;
-        free(loop);
-    }
-    free(header_of(cells));
+    cells_forget_loops(cells);
+    if (cells)
+        free(header_of(cells));
 }
 
 const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset)
@@ -99,9 +138,12 @@ HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new)
     return *link;
 }
 
+/* ---- Resolving ---- */
+
 Object *cells_load_string(Module *module, Token token, Error *err)
 {
-    Bytes units = metadata_user_string(module->image, token);
+    Bytes units = token == token_make(TABLE_USER_STRING, 0) ? (Bytes){(const uint8_t *)u"", 0}
+                                                            : metadata_user_string(module->image, token);
     if (!units.data) {
         error_set(err, ERR_BAD_IMAGE, "Bad string token 0x%08X in %s.", token, module->name);
         return NULL;
@@ -115,36 +157,85 @@ static bool initialize(Type *type, Error *err)
     return type_initialize(type);
 }
 
-/* Sets `*awaited` to a type whose static constructor must have finished before the value may be kept. */
-static void *resolve(Method *method, CellKind kind, uintptr_t subject, Type **awaited, Error *err)
+/* A stub that stands between a call and its method scans the arguments by the signature, which must be loaded by then.
+ * Code from an image needs no such stub. */
+static bool make_callable(Method *method, Error *err)
 {
-    Type *type = (Type *)subject;
-    Field *field = (Field *)subject;
+    bool threw = false, is_plain = method_module(method) == corelib && !(method->attributes & METHOD_ATTR_VIRTUAL);
+    if (is_plain && (atomic_load(&method->code) != arch_compile_stub || native_install(method, &threw)))
+        return true;
+    err->kind = ERR_PENDING;
+    return !threw && method_signature(method, err);
+}
+
+/* Sets `*awaited` to a type whose static constructor must have finished before the value may be kept. */
+static const void *value_of(CellKind kind, void *subject, Type **awaited, Error *err)
+{
+    const Import *import;
     switch (kind) {
-    case CELL_TYPE: return type_prepare(type, err) ? type : NULL;
-    case CELL_TYPE_OBJECT: return type_object(type, err);
-    case CELL_INITIALIZED_TYPE: *awaited = type; return initialize(type, err) ? type : NULL;
+    case CELL_TYPE:
+    case CELL_CAUGHT_TYPE: return type_prepare(subject, err) ? subject : NULL;
+    case CELL_INITIALIZED_TYPE: return initialize(*awaited = subject, err) ? subject : NULL;
+    case CELL_TYPE_OBJECT: return type_object(subject, err);
+    case CELL_THREAD_STATICS: return type_thread_statics(subject, err);
+    case CELL_METHOD: return make_callable(subject, err) ? subject : NULL;
+    case CELL_IMPORT: return (import = import_find(subject, err)) ? import->function : NULL;
+    case CELL_FIELD: return subject;
+    case CELL_DATA: return field_static_address(subject, err);
     case CELL_STATIC:
-        *awaited = field->owner;
-        return initialize(*awaited, err) ? field_static_address(field, err) : NULL;
-    case CELL_STRING:
-        return cells_load_string(method_module(method),
-                                 token_make(TABLE_USER_STRING, (uint32_t)(subject >> CELL_KIND_BITS)), err);
-    default: UNREACHABLE();
+        return initialize(*awaited = ((Field *)subject)->owner, err) ? field_static_address(subject, err) : NULL;
+    default: error_set(err, ERR_BAD_IMAGE, "A native image is damaged."); return NULL;
     }
+}
+
+static bool resolve(uintptr_t *cells, uint32_t index, Module *module, uintptr_t *value, Error *err)
+{
+    static const uint8_t sorts[] = {
+        [SUBJECT_TYPE] = SORT_TYPE, [SUBJECT_METHOD] = SORT_METHOD, [SUBJECT_FIELD] = SORT_FIELD};
+    const CellHeader *header = header_of(cells);
+    CellKind kind = kind_of(header->symbols[index]);
+    uint32_t number = header->symbols[index] >> CELL_KIND_BITS;
+    Type *awaited = NULL;
+    if (kind == CELL_STRING) {
+        *value = (uintptr_t)cells_load_string(module, token_make(TABLE_USER_STRING, token_row(number)), err);
+    } else {
+        void *subject = header->image ? native_image_entity(header->image, number, sorts[cell_subject(kind)], err)
+                                      : (void *)((uintptr_t)number * SUBJECT_ALIGNMENT);
+        *value = subject ? (uintptr_t)value_of(kind, subject, &awaited, err) : 0;
+    }
+    if (*value && (!awaited || type_is_initialized(awaited)))
+        __atomic_store_n(&cells[index], *value, __ATOMIC_RELEASE);
+    return *value;
 }
 
 uintptr_t helper_resolve_cell(Method *method, uint32_t index)
 {
     KEEP_ERRNO;
-    uintptr_t word = method->cells[index + 1];
-    CellKind kind = word % (1 << CELL_KIND_BITS);
-    Type *awaited = NULL;
+    uintptr_t value;
     Error err;
-    uintptr_t value = (uintptr_t)resolve(method, kind, word - kind, &awaited, &err);
-    if (!value)
+    if (!resolve(method->cells, index, method_module(method), &value, &err))
         throw_error(&err);
-    else if (!awaited || type_is_initialized(awaited))
-        __atomic_store_n(&method->cells[index], value, __ATOMIC_RELEASE);
     return value;
+}
+
+bool cells_from_image(NativeImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells, Error *err)
+{
+    *cells = NULL;
+    if (!shape.cell_count && !shape.has_loops && !shape.variable_count)
+        return true;
+    uint32_t profile_count = 0;
+    for (uint32_t i = 0; i < shape.cell_count; i++)
+        profile_count += kind_of(symbols[i]) == CELL_PROFILE;
+    *cells = allocate(shape, profile_count, 0);
+    header_of(*cells)->image = image;
+    header_of(*cells)->symbols = symbols;
+    give_out_profiles(*cells);
+    uintptr_t value;
+    for (uint32_t i = shape.cell_count; i && kind_of(symbols[i - 1]) == CELL_CAUGHT_TYPE; i--) {
+        if (!resolve(*cells, i - 1, NULL, &value, err)) {
+            cells_free(*cells);
+            return false;
+        }
+    }
+    return true;
 }

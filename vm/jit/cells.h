@@ -1,24 +1,50 @@
 /* vm/jit/cells.h - what a method's baseline code keeps outside itself: its cells and its profile.
  *
  * Baseline code holds no addresses. It loads each from a cell, a word that it finds through its descriptor. A cell
- * whose value is dear to make, or has an effect, is lazy: it is 0 until first used, and the word after it says what it
- * stands for.
+ * whose value is dear to make, or has an effect, is lazy: it is 0 until first used, and a symbol says what it stands
+ * for. In code from a native image, all of them are.
  *
  * Threads: cells and samples are written with plain stores, by whoever gets there. */
 #pragma once
 
 #include "vm/jit/compilation.h"
 
-typedef enum {
-    CELL_CONSTANT,         /* any address, known at once */
-    CELL_TYPE,             /* a Type, prepared */
-    CELL_INITIALIZED_TYPE, /* a Type, once its static constructor has run */
-    CELL_TYPE_OBJECT,      /* the RuntimeType of a Type */
-    CELL_STATIC,           /* the address of a Field, once its owner's static constructor has run */
-    CELL_STRING,           /* the literal at an offset in the module's user strings, shifted by CELL_KIND_BITS */
-} CellKind;
+struct NativeImage;
 
-enum { CELL_KIND_BITS = 3, SAMPLE_COUNT = 4 };
+typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } CellSubject;
+
+/* clang-format off */
+/*    name              subject    the value */
+#define CELL_KINDS(X) \
+    X(CONSTANT,         NUMBER) /* the subject itself, known at once */ \
+    X(PROFILE,          NUMBER) /* the samples of the call at that IL offset */ \
+    X(STRING,           NUMBER) /* the literal at that offset of the module's user strings; the empty one for 0 */ \
+    X(TYPE,             TYPE)   /* prepared */ \
+    X(CAUGHT_TYPE,      TYPE)   /* likewise, but before the method runs: the unwinder reads it */ \
+    X(INITIALIZED_TYPE, TYPE)   /* once its static constructor has run */ \
+    X(TYPE_OBJECT,      TYPE)   /* its RuntimeType */ \
+    X(THREAD_STATICS,   TYPE)   /* its ThreadStaticBlock */ \
+    X(METHOD,           METHOD) /* ready to be called */ \
+    X(IMPORT,           METHOD) /* its C function */ \
+    X(FIELD,            FIELD) \
+    X(DATA,             FIELD)  /* a static's address */ \
+    X(STATIC,           FIELD)  /* likewise, once its owner's static constructor has run */
+/* clang-format on */
+
+#define AS_CELL_KIND(name, subject) CELL_##name,
+typedef enum { CELL_KINDS(AS_CELL_KIND) CELL_KIND_COUNT } CellKind;
+#undef AS_CELL_KIND
+
+enum { CELL_KIND_BITS = 4, SAMPLE_COUNT = 4 };
+
+CellSubject cell_subject(CellKind kind);
+
+/* `number` is the subject if that is a number. Otherwise it is an entity of the image, or without one, the subject's
+ * address divided by 8. */
+static inline uint32_t cell_symbol(CellKind kind, uint32_t number)
+{
+    return number << CELL_KIND_BITS | kind;
+}
 
 /* What one virtual or delegate call has seen lately: addresses of types or of descriptors, and 0 for nothing yet. The
  * method's counter picks the sample to replace. */
@@ -34,35 +60,34 @@ typedef struct HotLoop {
     Method descriptor; /* only its `code`, which is NULL until there is some */
 } HotLoop;
 
-/* Lies just before the cells. The profiles follow them, and then the offsets of the variables, for on-stack
- * replacement. */
+/* A cell of a compilation under way. */
 typedef struct {
-    HotLoop *loops;
-    uint32_t profile_count, cell_count;
-} CellHeader;
+    CellKind kind;
+    uintptr_t subject;
+} Cell;
 
-/* The cells of a compilation under way. */
-typedef struct {
-    VECTOR(uintptr_t) words;
-    VECTOR(struct PendingProfile {
-        uint32_t cell;
-        uint32_t il_offset;
-    })
-    profiles;
-} CellList;
+typedef VECTOR(Cell) CellList;
 
-/* Each returns the number of a cell. */
+/* Returns the cell's number. */
 uint32_t cells_add(Jit *jit, CellList *list, CellKind kind, uintptr_t subject);
-uint32_t cells_add_profile(Jit *jit, CellList *list, uint32_t il_offset); /* it holds the address of the samples */
 
-/* The lasting form, for Method.cells; NULL where there is nothing to keep. The caller fills the offsets. */
-uintptr_t *cells_finish(const CellList *list, bool has_loops, uint32_t variable_count);
-void cells_free(uintptr_t *cells);
+typedef struct {
+    uint32_t cell_count, variable_count;
+    bool has_loops;
+} CellShape;
+
+/* These two make the lasting form, for Method.cells, which is NULL where there is nothing to keep. The caller fills
+ * the offsets of the variables, which on-stack replacement needs. */
+uintptr_t *cells_finish(const Cell *list, CellShape shape);
+bool cells_from_image(struct NativeImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells,
+                      Error *err);
 int32_t *cells_variable_offsets(uintptr_t *cells);
+void cells_free(uintptr_t *cells);
 
 /* For publish.c, under its lock. A loop is added when first looked for. */
 const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset);
 HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
+void cells_forget_loops(uintptr_t *cells);
 
 /* The literal that an ldstr token names. */
 Object *cells_load_string(Module *module, Token token, Error *err);

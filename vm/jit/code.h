@@ -21,8 +21,9 @@ typedef enum { SITE_END, SITE_IL_OFFSET, SITE_INLINED, SITE_HANDLER, SITE_LIVE, 
 enum { CODE_ALIGNMENT = 16, SITE_WIDTH_BITS = 3 };
 
 typedef struct Code {
-    _Alignas(CODE_ALIGNMENT) Method *method; /* NULL for a native thunk, a free block and one that is not filled yet */
-    uint32_t block_bytes, handlers_offset;   /* both from the start of this header */
+    _Alignas(
+        CODE_ALIGNMENT) Method *method;    /* NULL in a native image; and for a thunk, or a block that is not filled */
+    uint32_t block_bytes, handlers_offset; /* both from the start of this header */
     uint32_t site_count;
     uint32_t saved; /* a RegSet */
     uint16_t handler_count, inline_count;

@@ -11,6 +11,7 @@
 
 #include "vm/base/os.h"
 #include "vm/jit/code.h"
+#include "vm/jit/native/native.h"
 #include "vm/runtime/thread.h"
 
 enum {
@@ -213,7 +214,7 @@ const Code *code_find(uintptr_t pc)
 {
     size_t used = atomic_load_explicit(&cache.used, memory_order_acquire), offset = pc - (uintptr_t)cache.executable;
     if (offset >= used)
-        return NULL;
+        return native_code_at(pc);
     const Code *code = (const Code *)(cache.executable + cache.granules[offset / GRANULE_BYTES]);
     while (pc - (uintptr_t)code >= code->block_bytes)
         code = (const Code *)((const uint8_t *)code + code->block_bytes);

@@ -12,6 +12,7 @@
 #include "vm/jit/code.h"
 #include "vm/jit/import/import.h"
 #include "vm/jit/jit.h"
+#include "vm/jit/native/native.h"
 #include "vm/jit/pitch.h"
 #include "vm/jit/publish.h"
 #include "vm/runtime/object.h"
@@ -41,11 +42,10 @@ bool jit_pass_is_enabled(const char *name)
 
 static uintptr_t *finish_cells(const ImportResult *import)
 {
-    uintptr_t *cells = cells_finish(&import->cells, import->can_be_replaced, import->variable_count);
-    for (uint32_t i = 0; i < import->variable_count; i++) {
-        const Slot *slot = import->variables[i];
-        cells_variable_offsets(cells)[i] = slot ? slot->offset + (import->in_place[i] ? OSR_IN_PLACE : 0) : OSR_UNUSED;
-    }
+    CellShape shape = {import->cells.count, import->variable_count, import->can_be_replaced};
+    uintptr_t *cells = cells_finish(import->cells.items, shape);
+    for (uint32_t i = 0; i < import->variable_count; i++)
+        cells_variable_offsets(cells)[i] = import_variable_offset(import, i);
     return cells;
 }
 
@@ -133,7 +133,22 @@ static bool optimize(Method *method, Request request, Error *err)
 
 bool compile_baseline(Method *method, Error *err)
 {
+    native_note_compiled(method);
     return compile(method, (Request){0}, err);
+}
+
+bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err)
+{
+    Underway underway;
+    publish_begin(&underway, method);
+    Jit jit = {.method = method, .err = err};
+    ImportResult import = {.for_image = true};
+    const Code *code = run_stages(&jit, &import);
+    if (code)
+        receive(method, code, &import, data);
+    arena_free(&jit.arena);
+    publish_end(&underway);
+    return code;
 }
 
 bool compile_optimized(Method *method, Error *err)
@@ -155,6 +170,11 @@ bool jit_ensure_code(Method *method, Error *err)
     if (module && module != corelib && method->kind == METHOD_DEFINED && !module_initialize(module)) {
         err->kind = ERR_PENDING;
         return false;
+    }
+    bool threw;
+    if (native_install(method, &threw) || threw) {
+        err->kind = ERR_PENDING;
+        return !threw;
     }
     pitch_if_due(false);
     if (options.tier == TIER_OPTIMIZED && import_may_optimize(method)) {

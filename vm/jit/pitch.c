@@ -37,7 +37,7 @@ static void mark_methods_in_use(const Underway *underway, bool marked)
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         for (Transition *transition = thread->transition; transition; transition = transition->previous)
             for (bool more = frame_first(&frame, transition); more; more = frame_next(&frame))
-                set_mark(frame.code->method, marked);
+                set_mark(frame_method(&frame), marked);
 }
 
 static bool keep_or_withdraw(const Code *code, void *data)

@@ -33,6 +33,7 @@ void publish_baseline(Method *method, const Code *code, uintptr_t *cells)
     bool is_first = atomic_load(&method->code) == arch_compile_stub;
     if (is_first) {
         method->counter = tiering_first_count();
+        cells_free(method->cells); /* those of an image's code, if optimized code replaced it and was pitched */
         method->cells = cells;
         atomic_store_explicit(&method->code, code_entry(code), memory_order_release);
     }
@@ -88,6 +89,8 @@ void publish_withdraw(const Code *code)
         atomic_store(&method->code, arch_compile_stub);
         atomic_fetch_and(&method->jit_flags, (uint8_t)~JIT_OPTIMIZER_ASKED);
     }
+    if (code->is_osr)
+        cells_forget_loops(method->cells);
     if (!code->is_optimized) {
         cells_free(method->cells);
         method->cells = NULL;

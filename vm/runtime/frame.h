@@ -30,6 +30,12 @@ static inline Method *frame_method(const Frame *frame)
                                      : *(Method **)((uintptr_t)frame->link + BASELINE_METHOD_OFFSET);
 }
 
+/* Code from a native image holds no addresses, and has a cell for the type. */
+static inline Type *frame_catch_type(const Frame *frame, const CodeHandler *handler)
+{
+    return (Type *)(frame->code->method ? handler->catch_type : frame_method(frame)->cells[handler->catch_type]);
+}
+
 /* A call from C into managed code, where exceptions stop. */
 typedef struct Entry {
     struct Entry *previous;

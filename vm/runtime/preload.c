@@ -1,6 +1,7 @@
 #include "vm/runtime/preload.h"
 
 #include "vm/base/path.h"
+#include "vm/jit/native/native.h"
 #include "vm/runtime/assembly.h"
 
 #include <dlfcn.h>
@@ -38,6 +39,7 @@ void preload_library(void)
         if (module)
             load_referenced_types(module);
     }
+    native_preload();
     SCOPED_ARENA(arena);
     dlopen(ARENA_JOIN(&arena, path_folder(&arena, corelib->path), "libSystem.Native.so"), RTLD_NOW);
 }

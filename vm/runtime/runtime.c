@@ -15,6 +15,7 @@
 #include "vm/diag/profile.h"
 #include "vm/diag/verify.h"
 #include "vm/jit/jit.h"
+#include "vm/jit/native/native.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/host.h"
@@ -163,6 +164,8 @@ static _Noreturn void shut_down(void)
         pause();
     }
     profile_report();
+    if (!native_finish() && runtime_exit_code == 0)
+        runtime_exit_code = EXIT_BAD_SETUP;
     jit_report();
     gc_stats_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
@@ -177,6 +180,7 @@ void runtime_exit(int32_t status)
 
 void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
 {
+    native_open(app);
     signal(SIGPIPE, SIG_IGN);
     start_heap();
     faults_install();

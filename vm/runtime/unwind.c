@@ -160,7 +160,7 @@ static uint32_t find_clause(const Frame *frame, TraceBuilder *trace, Object **ex
     for (uint32_t clause = first_clause(frame); clause; clause = code_handler(frame->code, clause)->outer) {
         const CodeHandler *handler = code_handler(frame->code, clause);
         if (handler->kind == CLAUSE_CATCH) {
-            if (is_caught_as(as_seen_by(frame, *exception), (Type *)(uintptr_t)handler->catch_type))
+            if (is_caught_as(as_seen_by(frame, *exception), frame_catch_type(frame, handler)))
                 return clause;
         } else if (handler->kind == CLAUSE_FILTER) {
             trace_store(trace, exception, false);

@@ -1,6 +1,7 @@
 /* arch/arm/a64/stubs.c - the C side of stubs.S. */
 #include "arch/arm/a64/stubs.h"
 
+#include <sys/auxv.h>
 #include <ucontext.h>
 
 #include "arch/arm/a64/encode.h"
@@ -89,4 +90,9 @@ bool arch_has_op(uint32_t op)
 {
     return op == IR_ROUND || op == IR_LEADING_ZEROS || op == IR_TRAILING_ZEROS || op == IR_POP_COUNT ||
            op == IR_MUL_HIGH;
+}
+
+uint32_t arch_feature_bits(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ATOMICS;
 }

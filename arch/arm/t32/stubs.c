@@ -128,3 +128,8 @@ bool arch_has_vector_op(VectorOp op UNUSED, Lane lane UNUSED)
 {
     return false;
 }
+
+uint32_t arch_feature_bits(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ARM_IDIVT;
+}

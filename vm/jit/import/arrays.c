@@ -114,7 +114,8 @@ static void store_element(Importer *im, Value array, Memory memory, Type *type, 
 static Value element_address(Importer *im, Value array, Memory memory, Type *type)
 {
     if (type->storage == STORAGE_REF && !im->prefix.readonly && exact_element(array) != type)
-        build_check(im, COND_NE, element_class(im, array.ins), build_pointer(im, type), ERR_ARRAY_TYPE_MISMATCH);
+        build_check(im, COND_NE, element_class(im, array.ins), build_symbol(im, CELL_TYPE, type, type),
+                    ERR_ARRAY_TYPE_MISMATCH);
     return scalar(memory_address(im, memory));
 }
 

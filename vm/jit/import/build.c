@@ -181,6 +181,8 @@ static Ins *load_cell(Importer *im, CellKind kind, uintptr_t subject, IrType typ
 
 static Ins *constant_address(Importer *im, const void *address, IrType type)
 {
+    if (im->builder->result->for_image)
+        jit_fail(im->jit, ERR_NOT_SUPPORTED, "it needs an address of this process");
     if (!im->jit->optimizing)
         return load_cell(im, CELL_CONSTANT, (uintptr_t)address, type);
     Ins *constant = ir_const(im->jit, type, (intptr_t)address);
@@ -191,6 +193,18 @@ static Ins *constant_address(Importer *im, const void *address, IrType type)
 Ins *build_pointer(Importer *im, const void *pointer)
 {
     return constant_address(im, pointer, IR_WORD);
+}
+
+Ins *build_symbol(Importer *im, CellKind kind, const void *subject, const void *value)
+{
+    return im->builder->result->for_image ? build_lazy_cell(im, kind, (uintptr_t)subject, IR_WORD)
+                                          : build_pointer(im, value);
+}
+
+Ins *build_method(Importer *im, Method *method)
+{
+    import_mention_method(im, method);
+    return build_symbol(im, CELL_METHOD, method, method);
 }
 
 Ins *build_frozen(Importer *im, const Object *object)
@@ -213,12 +227,14 @@ Ins *build_type(Importer *im, Type *type)
     if (!im->jit->optimizing && atomic_load_explicit(&type->stage, memory_order_acquire) < TYPE_PREPARED)
         return build_lazy_cell(im, CELL_TYPE, (uintptr_t)type, IR_WORD);
     import_require(im, type_prepare(type, im->err));
-    return build_pointer(im, type);
+    return build_symbol(im, CELL_TYPE, type, type);
 }
 
 bool import_must_initialize(const Importer *im, Type *type)
 {
-    return !type_is_initialized(type) && type_static_constructor(type) != im->jit->method;
+    bool is_pending =
+        im->builder->result->for_image ? type_static_constructor(type) != NULL : !type_is_initialized(type);
+    return is_pending && type_static_constructor(type) != im->jit->method;
 }
 
 void build_type_init(Importer *im, Type *type)

@@ -82,7 +82,7 @@ Value calls_descriptor(Importer *im, Method *method, Value *args)
 {
     const Signature *signature = import_method_signature(im, method);
     calls_coerce(im, signature, args);
-    Value result = lower_call(im, CALL_MANAGED, build_pointer(im, method), signature, args, method);
+    Value result = lower_call(im, CALL_MANAGED, build_method(im, method), signature, args, method);
     if (im->jit->optimizing && method->jit_flags & JIT_NEVER_RETURNS && !im->builder->dead) {
         im->builder->block->cold = true;
         build_end(im, IR_UNREACHABLE, 0, NULL, 0);
@@ -110,7 +110,7 @@ Value calls_direct(Importer *im, Method *method, Value *args)
         import_require(im, import || !is_own_body);
         if (import)
             return lower_call(im, import->flags & IMPORT_LEAF ? CALL_LEAF : CALL_RUNTIME,
-                              build_pointer(im, import->function), signature, args, method);
+                              build_symbol(im, CELL_IMPORT, method, import->function), signature, args, method);
     } else if (is_own_body) {
         import_invalid(im, "the intrinsic is not defined for these type arguments");
     } else if (inline_is_worthwhile(im, method, args) && inline_call(im, method, args, &result)) {
@@ -261,8 +261,8 @@ static void import_function(Importer *im)
         Ins *object = import_pop_as(im, IR_REF);
         build_null_check(im, object);
         if (method->attributes & METHOD_ATTR_VIRTUAL) {
-            import_push(im, scalar(build_helper(im, HELPER_VIRTUAL_FUNCTION, IR_WORD,
-                                                ARGS(object, build_pointer(im, method)))));
+            import_push(
+                im, scalar(build_helper(im, HELPER_VIRTUAL_FUNCTION, IR_WORD, ARGS(object, build_method(im, method)))));
             return;
         }
     }
@@ -272,7 +272,7 @@ static void import_function(Importer *im)
         import_push(im, scalar(build_pointer(im, entry)));
         return;
     }
-    import_push(im, (Value){.kind = VALUE_SCALAR, .ins = build_pointer(im, method), .method = method});
+    import_push(im, (Value){.kind = VALUE_SCALAR, .ins = build_method(im, method), .method = method});
 }
 
 void calls_import(Importer *im)

@@ -8,7 +8,8 @@ static Ins *thread_statics(Importer *im, Type *owner)
     import_require(im, block);
     build_type_init(im, owner);
     if (!im->jit->optimizing)
-        return build_helper(im, HELPER_THREAD_STATICS, IR_WORD, ARGS(build_pointer(im, block)));
+        return build_helper(im, HELPER_THREAD_STATICS, IR_WORD,
+                            ARGS(build_symbol(im, CELL_THREAD_STATICS, owner, block)));
 
     Memory found = memory_at(memory_new_scalar_slot(im, IR_WORD), 0, 0);
     Block *first_use = build_new_block(im, true), *done = build_new_block(im, false);
@@ -43,12 +44,18 @@ static Memory static_memory(Importer *im, Field *field)
     void *address = field_static_address(field, im->err);
     import_require(im, address);
     build_type_init(im, field->owner);
-    return memory_at(build_pointer(im, address), 0, flags);
+    return memory_at(build_symbol(im, CELL_DATA, field, address), 0, flags);
 }
 
 static bool is_named(const Field *field, const char *type, const char *name)
 {
     return string_equals(type_name(field->owner), type) && string_equals(field_name(field), name);
+}
+
+static Ins *empty_string(Importer *im)
+{
+    return im->jit->optimizing ? build_frozen(im, &string_literal(u"", 0)->header)
+                               : build_lazy_cell(im, CELL_STRING, 0, IR_REF);
 }
 
 /* The fields of CoreLib that no code assigns, or that a static constructor need not be run for. */
@@ -57,7 +64,7 @@ static bool load_known_static(Importer *im, const Field *field)
     if (field->owner->module != corelib || !(field->attributes & FIELD_ATTR_INIT_ONLY))
         return false;
     if (is_named(field, "String", "Empty"))
-        import_push(im, import_exact(build_frozen(im, &string_literal(u"", 0)->header), field->owner));
+        import_push(im, import_exact(empty_string(im), field->owner));
     else if (is_named(field, "IntPtr", "Zero") || is_named(field, "UIntPtr", "Zero"))
         import_push(im, scalar(build_word(im, 0)));
     else if (is_named(field, "BitConverter", "IsLittleEndian"))

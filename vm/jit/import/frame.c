@@ -42,6 +42,7 @@ static void place_variable(Importer *im, Variable *variable)
     import_require(im, type_load_value(variable->type, im->err));
     if (variable->type->storage == STORAGE_VOID)
         import_invalid(im, "a variable has the type void");
+    import_mention(im, variable->type);
     variable->slot = memory_new_slot(im, variable->type);
     variable->slot->pinned = variable->pinned && variable->type->storage != STORAGE_STRUCT && variable->slot->map;
     bool must_zero = im->body.init_locals || variable->slot->map || variable->type->storage != STORAGE_STRUCT;
@@ -94,8 +95,7 @@ void frame_store(Importer *im, uint32_t index, Value value)
 static bool triggers_static_constructor(Method *method)
 {
     Type *owner = method->owner;
-    if (method->kind != METHOD_DEFINED || atomic_load_explicit(&owner->initialized, memory_order_acquire) ||
-        type_attributes(owner) & TYPE_ATTR_BEFORE_FIELD_INIT)
+    if (method->kind != METHOD_DEFINED || type_attributes(owner) & TYPE_ATTR_BEFORE_FIELD_INIT)
         return false;
     return method->attributes & (METHOD_ATTR_STATIC | METHOD_ATTR_RT_SPECIAL_NAME) || type_is_value_type(owner) ||
            type_is_interface(owner);
@@ -325,6 +325,8 @@ void import_method(Jit *jit, ImportResult *result)
     Body body;
     if (!body_find(jit->method, &body, jit->err))
         longjmp(jit->abandon, 1);
+    if (body.synthetic && result->for_image)
+        jit_fail(jit, ERR_NOT_SUPPORTED, "its IL is made at run time");
     Builder *builder = ARENA_NEW(&jit->arena, Builder);
     builder->result = result;
     result->il_bytes = body.il.size;

@@ -10,6 +10,7 @@ enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
 
 typedef struct {
     uint32_t osr_il_offset; /* given, if Jit.is_osr */
+    bool for_image;         /* given: the code may assume nothing of this process */
 
     uint32_t il_bytes, inline_count;
     /* If the compilation is abandoned while this is set, it is worth another try without inlining this method. */
@@ -17,7 +18,8 @@ typedef struct {
 
     /* For the baseline tier. */
     CellList cells;
-    bool can_be_replaced; /* a loop can be taken over, and the rest is filled */
+    VECTOR(Type *) mentioned; /* if `for_image`: every type that the code may depend on */
+    bool can_be_replaced;     /* a loop can be taken over, and the rest is filled */
     uint32_t variable_count;
     Slot **variables; /* NULL for one that is never used */
     bool *in_place;
@@ -26,6 +28,12 @@ typedef struct {
     uint32_t described_count;
     Type **variable_types;
 } ImportResult;
+
+static inline int32_t import_variable_offset(const ImportResult *result, uint32_t index)
+{
+    const Slot *slot = result->variables[index];
+    return slot ? slot->offset + (result->in_place[index] ? OSR_IN_PLACE : 0) : OSR_UNUSED;
+}
 
 /* Fills the Jit with IR. */
 void import_method(Jit *jit, ImportResult *result);

@@ -209,7 +209,10 @@ void build_throw(Importer *im, Helper helper, uint32_t arg_count, Ins *const *ar
 #define ARGS(...) (uint32_t)(sizeof((Ins *[]){__VA_ARGS__}) / sizeof(Ins *)), ((Ins *[]){__VA_ARGS__})
 
 /* Addresses of the VM's things: constants in optimized code, and cells in baseline code. */
-Ins *build_pointer(Importer *im, const void *pointer);
+Ins *build_pointer(Importer *im, const void *pointer); /* keeps the method out of native images */
+Ins *build_symbol(Importer *im, CellKind kind, const void *subject,
+                  const void *value); /* `value`, as that cell has it */
+Ins *build_method(Importer *im, Method *method);
 Ins *build_frozen(Importer *im, const Object *object);
 Ins *build_lazy_cell(Importer *im, CellKind kind, uintptr_t subject, IrType type); /* baseline only */
 Ins *build_type(Importer *im, Type *type);                                         /* prepared */
@@ -269,6 +272,9 @@ Method *import_callee(Importer *im);
 Field *import_field(Importer *im);
 const Signature *import_signature(Importer *im);
 const Signature *import_method_signature(Importer *im, Method *method);
+/* For a native image, which must know what each method's code depends on. */
+void import_mention(Importer *im, Type *type);
+void import_mention_method(Importer *im, const Method *method);
 void import_ldstr(Importer *im);
 void import_ldtoken(Importer *im);
 Value import_member_handle(Importer *im, Method *method, Field *field);

@@ -39,7 +39,8 @@ static bool type_of(Expansion *x)
 
 static Ins *type_address(Importer *im, Value value)
 {
-    return value.kind == VALUE_TYPE_OF ? memory_object_type(im, value.ins) : build_pointer(im, certain_type(value));
+    Type *type = certain_type(value);
+    return type ? build_symbol(im, CELL_TYPE, type, type) : memory_object_type(im, value.ins);
 }
 
 static bool compare_types(Expansion *x)
@@ -168,7 +169,7 @@ static bool create_span(Expansion *x)
     if (!data)
         return false;
     Ins *span = memory_new_temporary(im, x->signature->result);
-    memory_store_scalar(im, memory_at(span, 0, 0), STORAGE_BYREF, build_pointer(im, data));
+    memory_store_scalar(im, memory_at(span, 0, 0), STORAGE_BYREF, build_symbol(im, CELL_DATA, x->args[0].field, data));
     memory_store_scalar(im, memory_at(span, POINTER_SIZE, 0), STORAGE_I32,
                         build_int(im, (int32_t)(x->args[0].field->type->value_size / element->value_size)));
     x->result = (Value){.kind = VALUE_STRUCT, .ins = span, .type = x->signature->result};
@@ -189,7 +190,8 @@ static bool initialize_array(Expansion *x)
                              build_word(im, type->element->value_size), 0);
     build_check(im, COND_UGT, size, build_word(im, x->args[1].field->type->value_size), ERR_ARGUMENT);
     Ins *elements = memory_address(im, memory_at(array.ins, type->shape.base_size - POINTER_SIZE, 0));
-    build_helper(im, HELPER_MOVE_BYTES, IR_VOID, ARGS(elements, build_pointer(im, data), size));
+    build_helper(im, HELPER_MOVE_BYTES, IR_VOID,
+                 ARGS(elements, build_symbol(im, CELL_DATA, x->args[1].field, data), size));
     return true;
 }
 

@@ -27,6 +27,29 @@ void import_fail_load(Importer *im)
     longjmp(im->next_block, 1);
 }
 
+void import_mention(Importer *im, Type *type)
+{
+    ImportResult *result = im->builder->result;
+    if (UNLIKELY(result->for_image))
+        VECTOR_PUSH(&im->jit->arena, result->mentioned, type);
+}
+
+static void mention_signature(Importer *im, const Signature *signature)
+{
+    if (LIKELY(!im->builder->result->for_image))
+        return;
+    import_mention(im, signature->result);
+    for (uint32_t i = 0; i < signature->param_count; i++)
+        import_mention(im, signature->params[i]);
+}
+
+void import_mention_method(Importer *im, const Method *method)
+{
+    import_mention(im, method->owner);
+    for (uint32_t i = 0; method->args && i < method->args->count; i++)
+        import_mention(im, method->args->items[i]);
+}
+
 static Token operand_token(const Importer *im)
 {
     return (Token)im->cil.operand;
@@ -62,6 +85,7 @@ static Type *named_type(Importer *im)
         return require_kind(im, resolve_synthetic(im).type);
     Type *type = type_from_token(im->module, operand_token(im), &im->context, im->err);
     import_require(im, type && is_instantiated(im, type) && access_check_type(im->method, type, im->err));
+    import_mention(im, type);
     return type;
 }
 
@@ -80,6 +104,7 @@ bool import_catch_type(Importer *im, Token token, Type **type)
     else if (im->body.synthetic->resolve(im->body.synthetic, token, &resolved, im->err))
         require_kind(im, resolved.type);
     *type = resolved.type;
+    import_mention(im, *type);
     return *type && type_prepare(*type, im->err);
 }
 
@@ -99,6 +124,8 @@ Field *import_field(Importer *im)
                                       : field_from_token(im->module, operand_token(im), &im->context, im->err);
     import_require(im, field && field_load(field, im->err) && is_instantiated(im, field->owner) &&
                            (im->body.synthetic || access_check_field(im->method, field, im->err)));
+    import_mention(im, field->owner);
+    import_mention(im, field->type);
     return field;
 }
 
@@ -109,6 +136,7 @@ const Signature *import_signature(Importer *im)
     Bytes blob = metadata_blob(im->module->image, operand_token(im), STANDALONE_SIG_SIGNATURE);
     const Signature *signature = signature_parse(im->module, blob, &im->context, im->err);
     import_require(im, signature);
+    mention_signature(im, signature);
     return signature;
 }
 
@@ -118,6 +146,8 @@ const Signature *import_method_signature(Importer *im, Method *method)
     if (!signature)
         signature = method_signature(method, im->err);
     import_require(im, signature);
+    import_mention_method(im, method);
+    mention_signature(im, signature);
     return signature;
 }
 
@@ -131,7 +161,7 @@ void import_ldstr(Importer *im)
         import_require(im, literal);
         string = build_frozen(im, literal);
     } else {
-        string = build_lazy_cell(im, CELL_STRING, (uintptr_t)token_row(operand_token(im)) << CELL_KIND_BITS, IR_REF);
+        string = build_lazy_cell(im, CELL_STRING, token_row(operand_token(im)), IR_REF);
     }
     import_push(im, import_exact(string, known_type(KNOWN_STRING)));
 }
@@ -142,7 +172,7 @@ Value import_member_handle(Importer *im, Method *method, Field *field)
                           : CORELIB_METHOD("System", "RuntimeFieldInfoStub", "FromPtr", 1);
     Type *type = known_type(method ? KNOWN_RUNTIME_METHOD_HANDLE : KNOWN_RUNTIME_FIELD_HANDLE);
     import_require(im, type_load_value(type, im->err));
-    Value member = scalar(build_pointer(im, method ? (void *)method : (void *)field));
+    Value member = scalar(method ? build_method(im, method) : build_symbol(im, CELL_FIELD, field, field));
     Ins *stub = calls_descriptor(im, make, &member).ins;
     Ins *handle = memory_new_temporary(im, type);
     memory_store_scalar(im, memory_at(handle, 0, 0), STORAGE_REF, stub);

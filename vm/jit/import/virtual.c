@@ -12,7 +12,7 @@ static void sample(Importer *im, Ins *seen)
     if (im->jit->optimizing || !im->current || !import_wants_profile(im->method))
         return;
     Ins *samples = build(im, IR_CELL, IR_WORD, 0, NULL);
-    samples->value = cells_add_profile(im->jit, &im->builder->result->cells, im->cil.offset);
+    samples->value = cells_add(im->jit, &im->builder->result->cells, CELL_PROFILE, im->cil.offset);
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
     Ins *turn = build_binary(im, IR_AND, IR_I32, memory_load_scalar(im, counter, STORAGE_I32),
                              build_int(im, SAMPLE_COUNT - 1), 0);
@@ -89,7 +89,7 @@ static Value dispatch(Importer *im, Method *declaration, const Signature *signat
     Ins *type = memory_object_type(im, args[0].ins);
     sample(im, type);
     if (type_is_interface(declaration->owner) || declaration->args)
-        return lower_call(im, CALL_DISPATCH, build_pointer(im, declaration), signature, args, declaration);
+        return lower_call(im, CALL_DISPATCH, build_method(im, declaration), signature, args, declaration);
     uint32_t slot;
     import_require(im, method_slot(declaration, &slot, im->err));
     Ins *table = memory_load_scalar(im, memory_at(type, offsetof(Type, vtable), IR_INVARIANT), STORAGE_POINTER);

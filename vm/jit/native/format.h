@@ -1,0 +1,81 @@
+/* vm/jit/native/format.h - the layout of a native image: baseline code that is ready to be mapped.
+ *
+ * The file is an ELF object with one segment, which is mapped read-only and never written. It needs no relocations,
+ * because baseline code holds no addresses: what a cell stands for is spelled out as an Entity, and is looked up when
+ * the cell is first used. An image is a cache for one build of clivm, so the layout has no version, and the byte order
+ * is the machine's. Offsets count from the NativeHeader, with which the segment begins. */
+#pragma once
+
+#include "vm/types/method.h"
+
+enum { BUILD_ID_BYTES = 20, MVID_BYTES = 16 };
+
+/* What code is made for. */
+typedef struct {
+    uint8_t build_id[BUILD_ID_BYTES];
+    uint32_t processor_features;
+} NativeTarget;
+
+typedef struct {
+    uint32_t offset, count;
+} NativeSpan;
+
+typedef struct {
+    char magic[8];
+    NativeTarget target;
+    NativeSpan modules;  /* NativeModule; the first is CoreLib */
+    NativeSpan names;    /* char; ends with a zero */
+    NativeSpan entities; /* Entity; the first is unused, so that 0 is none */
+    NativeSpan words;    /* uint32_t: the lists that entities and methods refer to */
+    NativeSpan buckets;  /* uint32_t: 1 + the number of a method, or 0. A power of two, probed linearly from the key */
+    NativeSpan methods;  /* NativeMethod, in the order of their code */
+    NativeSpan code;     /* bytes: a Code block for each method, with no `method`, and a cell for each `catch_type` */
+} NativeHeader;
+
+#define NATIVE_MAGIC "clivmni"
+
+typedef struct {
+    uint8_t mvid[MVID_BYTES];
+    uint32_t name; /* within `names` */
+    uint32_t is_framework;
+} NativeModule;
+
+typedef enum {
+    ENTITY_TYPE_DEF,      /* module a, token b */
+    ENTITY_INSTANTIATION, /* of the definition a, over the list b */
+    ENTITY_VECTOR,        /* of a */
+    ENTITY_ARRAY,         /* of a, with the rank b */
+    ENTITY_POINTER,
+    ENTITY_BYREF,
+    ENTITY_LIST,         /* b types, from word a on */
+    ENTITY_METHOD,       /* of the type a, token b, over the list c or none */
+    ENTITY_ARRAY_METHOD, /* of the type a: ArrayMethod b, with c parameters */
+    ENTITY_FIELD,        /* of the type a, token b */
+} EntityKind;
+
+/* It refers only to entities before it. */
+typedef struct {
+    uint32_t kind, a, b, c;
+} Entity;
+
+typedef struct {
+    uint64_t key;  /* native_method_key */
+    uint32_t code; /* within `code` */
+    /* From this word on: a symbol for each cell, the offset of each variable, and the number of each module that its
+     * code takes a layout or a meaning from. */
+    uint32_t words;
+    uint32_t cell_count, variable_count;
+    uint16_t module_count;
+    uint16_t has_loops;
+    uint32_t unused;
+} NativeMethod;
+
+/* False where the executable was linked without a build id. */
+bool native_this_target(NativeTarget *target);
+
+/* A hash of the MVIDs and tokens that name the method, which is taken for its identity. 0 where it can be in no image:
+ * it is made at run time, or from an assembly outside the default context. */
+uint64_t native_method_key(const Method *method);
+
+const uint8_t *native_mvid(const Image *image);
+bool native_can_hold(const Module *module);

@@ -1,0 +1,330 @@
+/* vm/jit/native/writer.c - gathers an image's tables. */
+#include "vm/jit/native/writer.h"
+
+#include "vm/base/table.h"
+#include "vm/jit/compile.h"
+#include "vm/jit/native/format.h"
+#include "vm/runtime/assembly.h"
+#include "vm/runtime/exception.h"
+
+enum { NO_MODULE = UINT32_MAX, MAX_IMAGE_BYTES = 1 << 30 };
+
+typedef VECTOR(uint32_t) Words;
+typedef VECTOR(uint8_t) Buffer;
+
+/* What has been worked out for a Module, Type, TypeList, Method or Field. */
+typedef struct {
+    const void *thing;
+    uint32_t number;
+    bool is_numbered;
+    uint32_t visit; /* the last method whose dependencies it was counted among */
+} Note;
+
+typedef struct {
+    Arena arena;
+    bool library_only;
+    Table notes;
+    VECTOR(NativeModule) modules;
+    VECTOR(Entity) entities;
+    VECTOR(NativeMethod) methods;
+    Words words;
+    Buffer names, code;
+    /* Of the method at hand. */
+    uint32_t visit;
+    Words dependencies;
+} Writer;
+
+static bool is_note_of(const void *note, const void *thing)
+{
+    return ((const Note *)note)->thing == thing;
+}
+
+static Note *note_of(Writer *writer, const void *thing)
+{
+    uint32_t hash = hash_mix(0, (uintptr_t)thing);
+    Note *note = table_find(&writer->notes, hash, is_note_of, thing);
+    if (!note) {
+        note = ARENA_NEW(&writer->arena, Note);
+        note->thing = thing;
+        table_add(&writer->notes, hash, note);
+    }
+    return note;
+}
+
+static uint32_t append(Writer *writer, Buffer *buffer, const void *data, size_t size_bytes)
+{
+    while (buffer->capacity - buffer->count < size_bytes)
+        buffer->items = arena_regrow(&writer->arena, buffer->items, &buffer->capacity, 1);
+    if (size_bytes)
+        memcpy(buffer->items + buffer->count, data, size_bytes);
+    buffer->count += (uint32_t)size_bytes;
+    return buffer->count - (uint32_t)size_bytes;
+}
+
+/* ---- Modules ---- */
+
+/* A later process must get the same assembly by asking for its name. */
+static bool binds_by_name(const Module *module)
+{
+    if (module == corelib || module == host_entry_module())
+        return true;
+    Error err;
+    Image *offered = module->path ? host_open_assembly(module->name, "", &err) : NULL;
+    if (!offered)
+        return false;
+    bool is_same = memcmp(native_mvid(offered), native_mvid(module->image), MVID_BYTES) == 0;
+    image_close(offered);
+    return is_same;
+}
+
+static uint32_t number_module(Writer *writer, const Module *module)
+{
+    Note *note = note_of(writer, module);
+    if (note->is_numbered)
+        return note->number;
+    note->is_numbered = true;
+    bool is_framework = module == corelib || (module->path && host_is_framework_file(module->path));
+    if (!native_can_hold(module) || (writer->library_only && !is_framework) || !binds_by_name(module))
+        return note->number = NO_MODULE;
+    NativeModule record = {.name = append(writer, &writer->names, module->name, strlen(module->name) + 1),
+                           .is_framework = is_framework};
+    memcpy(record.mvid, native_mvid(module->image), MVID_BYTES);
+    VECTOR_PUSH(&writer->arena, writer->modules, record);
+    return note->number = writer->modules.count - 1;
+}
+
+static bool visit_first(Writer *writer, const void *thing)
+{
+    Note *note = note_of(writer, thing);
+    bool is_first = note->visit != writer->visit;
+    note->visit = writer->visit;
+    return is_first;
+}
+
+/* Adds the modules that have a say in what a type is, and in how it is laid out. False if one can be in no image. */
+static bool depend_on(Writer *writer, Type *type)
+{
+    if (!type || type_is_generic_variable(type) || !visit_first(writer, type))
+        return true;
+    if (type->module && type->module != corelib && visit_first(writer, type->module)) {
+        uint32_t number = number_module(writer, type->module);
+        if (number == NO_MODULE)
+            return false;
+        VECTOR_PUSH(&writer->arena, writer->dependencies, number);
+    }
+    bool possible = depend_on(writer, type->element);
+    for (uint32_t i = 0; type->args && i < type->args->count; i++)
+        possible = possible && depend_on(writer, type->args->items[i]);
+    /* CoreLib's types are made of nothing else but their arguments. */
+    if (!possible || type->element || type->module == corelib || type->stage < TYPE_LAID_OUT)
+        return possible;
+    Field *fields;
+    uint32_t count;
+    Error err;
+    possible = depend_on(writer, type->parent) && type_fields(type, &fields, &count, &err);
+    for (uint32_t i = 0; possible && i < count; i++)
+        if (!(fields[i].attributes & FIELD_ATTR_STATIC) && fields[i].type && type_is_value_type(fields[i].type))
+            possible = depend_on(writer, fields[i].type);
+    return possible;
+}
+
+/* ---- Entities. Each function gives 0 for what an image cannot name. ---- */
+
+static uint32_t add_entity(Writer *writer, Note *note, bool possible, Entity entity)
+{
+    if (possible)
+        VECTOR_PUSH(&writer->arena, writer->entities, entity);
+    note->is_numbered = true;
+    return note->number = possible ? writer->entities.count - 1 : 0;
+}
+
+static uint32_t number_type(Writer *writer, const Type *type);
+
+static uint32_t number_list(Writer *writer, const TypeList *list)
+{
+    Note *note = note_of(writer, list);
+    if (note->is_numbered)
+        return note->number;
+    bool possible = true;
+    for (uint32_t i = 0; i < list->count; i++)
+        possible = possible && number_type(writer, list->items[i]);
+    uint32_t first = writer->words.count;
+    for (uint32_t i = 0; possible && i < list->count; i++)
+        VECTOR_PUSH(&writer->arena, writer->words, note_of(writer, list->items[i])->number);
+    return add_entity(writer, note, possible, (Entity){ENTITY_LIST, first, list->count, 0});
+}
+
+static uint32_t number_type(Writer *writer, const Type *type)
+{
+    Note *note = note_of(writer, type);
+    if (note->is_numbered)
+        return note->number;
+    if (type->element) {
+        EntityKind kind = type->element_type == ELEMENT_TYPE_SZARRAY ? ENTITY_VECTOR
+                          : type->element_type == ELEMENT_TYPE_ARRAY ? ENTITY_ARRAY
+                          : type->element_type == ELEMENT_TYPE_PTR   ? ENTITY_POINTER
+                                                                     : ENTITY_BYREF;
+        uint32_t element = number_type(writer, type->element);
+        return add_entity(writer, note, element, (Entity){kind, element, type->rank, 0});
+    }
+    if (token_table(type->token) != TABLE_TYPE_DEF)
+        return 0;
+    if (type->definition != type) {
+        uint32_t definition = number_type(writer, type->definition), args = number_list(writer, type->args);
+        return add_entity(writer, note, definition && args, (Entity){ENTITY_INSTANTIATION, definition, args, 0});
+    }
+    uint32_t module = number_module(writer, type->module);
+    return add_entity(writer, note, module != NO_MODULE, (Entity){ENTITY_TYPE_DEF, module, type->token, 0});
+}
+
+static uint32_t number_method(Writer *writer, const Method *method)
+{
+    Note *note = note_of(writer, method);
+    if (note->is_numbered)
+        return note->number;
+    uint32_t owner = method->kind <= METHOD_ARRAY ? number_type(writer, method->owner) : 0;
+    if (owner && method->kind == METHOD_ARRAY)
+        return add_entity(writer, note, true,
+                          (Entity){ENTITY_ARRAY_METHOD, owner, method->slot, method->signature->param_count});
+    uint32_t args = owner && method->args ? number_list(writer, method->args) : 0;
+    return add_entity(writer, note, owner && (args || !method->args),
+                      (Entity){ENTITY_METHOD, owner, method->token, args});
+}
+
+static uint32_t number_field(Writer *writer, const Field *field)
+{
+    Note *note = note_of(writer, field);
+    if (note->is_numbered)
+        return note->number;
+    uint32_t owner = number_type(writer, field->owner);
+    return add_entity(writer, note, owner, (Entity){ENTITY_FIELD, owner, field->token, 0});
+}
+
+/* ---- Methods ---- */
+
+static bool add_symbol(Writer *writer, Words *symbols, Cell cell)
+{
+    uint32_t number = (uint32_t)cell.subject;
+    switch (cell_subject(cell.kind)) {
+    case SUBJECT_NUMBER: break;
+    case SUBJECT_TYPE: number = number_type(writer, (const Type *)cell.subject); break;
+    case SUBJECT_METHOD: number = number_method(writer, (const Method *)cell.subject); break;
+    case SUBJECT_FIELD: number = number_field(writer, (const Field *)cell.subject); break;
+    }
+    VECTOR_PUSH(&writer->arena, *symbols, cell_symbol(cell.kind, number));
+    return cell.kind != CELL_CONSTANT && (number || cell_subject(cell.kind) == SUBJECT_NUMBER);
+}
+
+/* Takes the addresses out of a copy of the code. */
+static bool add_code(Writer *writer, const Code *original, Words *symbols)
+{
+    uint32_t offset = append(writer, &writer->code, original, original->block_bytes);
+    Code *code = (Code *)(writer->code.items + offset);
+    code->method = NULL;
+    for (uint32_t number = 1; number <= code->handler_count; number++) {
+        CodeHandler *handler = (CodeHandler *)code_handler(code, number);
+        if (!handler->catch_type)
+            continue;
+        if (!add_symbol(writer, symbols, (Cell){CELL_CAUGHT_TYPE, handler->catch_type}))
+            return false;
+        handler->catch_type = symbols->count - 1;
+    }
+    return true;
+}
+
+static void add_method(Method *method, const Code *code, const ImportResult *import, void *data)
+{
+    Writer *writer = data;
+    writer->visit++;
+    writer->dependencies.count = 0;
+    Words symbols = {0};
+    bool possible = writer->code.count < MAX_IMAGE_BYTES;
+    for (uint32_t i = 0; possible && i < import->mentioned.count; i++)
+        possible = depend_on(writer, import->mentioned.items[i]);
+    for (uint32_t i = 0; possible && i < import->cells.count; i++)
+        possible = add_symbol(writer, &symbols, import->cells.items[i]);
+    uint32_t code_offset = writer->code.count;
+    if (!possible || !add_code(writer, code, &symbols)) {
+        writer->code.count = code_offset;
+        return;
+    }
+    VECTOR_PUSH(&writer->arena, writer->methods,
+                (NativeMethod){.key = native_method_key(method),
+                               .code = code_offset,
+                               .words = writer->words.count,
+                               .cell_count = symbols.count,
+                               .variable_count = import->variable_count,
+                               .module_count = (uint16_t)writer->dependencies.count,
+                               .has_loops = import->can_be_replaced});
+    for (uint32_t i = 0; i < symbols.count; i++)
+        VECTOR_PUSH(&writer->arena, writer->words, symbols.items[i]);
+    for (uint32_t i = 0; i < import->variable_count; i++)
+        VECTOR_PUSH(&writer->arena, writer->words, (uint32_t)import_variable_offset(import, i));
+    for (uint32_t i = 0; i < writer->dependencies.count; i++)
+        VECTOR_PUSH(&writer->arena, writer->words, writer->dependencies.items[i]);
+}
+
+/* ---- The file ---- */
+
+static Words make_buckets(Writer *writer)
+{
+    Words buckets = {.count = 2};
+    while (buckets.count < 2 * writer->methods.count)
+        buckets.count *= 2;
+    buckets.items = ARENA_ARRAY(&writer->arena, uint32_t, buckets.count);
+    for (uint32_t i = 0; i < writer->methods.count; i++) {
+        uint64_t probe = writer->methods.items[i].key;
+        while (buckets.items[probe & (buckets.count - 1)])
+            probe++;
+        buckets.items[probe & (buckets.count - 1)] = i + 1;
+    }
+    return buckets;
+}
+
+static NativeSpan add_table(Writer *writer, Buffer *segment, const void *items, uint32_t count, size_t item_bytes)
+{
+    static const uint8_t padding[CODE_ALIGNMENT];
+    append(writer, segment, padding, -segment->count % CODE_ALIGNMENT);
+    return (NativeSpan){append(writer, segment, items, count * item_bytes), count};
+}
+
+#define ADD_TABLE(vector) add_table(writer, &segment, (vector).items, (vector).count, sizeof *(vector).items)
+
+static bool write_file(Writer *writer, const char *path, Error *err)
+{
+    NativeHeader header = {.magic = NATIVE_MAGIC};
+    if (!native_this_target(&header.target))
+        return error_set(err, ERR_NOT_SUPPORTED, "clivm was linked without a build id");
+    Buffer segment = {0};
+    Words buckets = make_buckets(writer);
+    append(writer, &segment, &header, sizeof header);
+    header.modules = ADD_TABLE(writer->modules);
+    header.names = ADD_TABLE(writer->names);
+    header.buckets = ADD_TABLE(buckets);
+    header.methods = ADD_TABLE(writer->methods);
+    header.entities = ADD_TABLE(writer->entities);
+    header.words = ADD_TABLE(writer->words);
+    header.code = ADD_TABLE(writer->code);
+    memcpy(segment.items, &header, sizeof header);
+    return native_write_elf(path, (Bytes){segment.items, segment.count}, err);
+}
+
+bool native_write(const char *path, Method *const *methods, uint32_t count, bool library_only, Error *err)
+{
+    Writer writer = {.library_only = library_only};
+    VECTOR_PUSH(&writer.arena, writer.entities, (Entity){0});
+    number_module(&writer, corelib);
+    /* An assembly that only forwards types decides what the others mean, though no method depends on it. */
+    for (uint32_t i = 0; !library_only && i < assembly_count(); i++)
+        if (assembly_at(i))
+            number_module(&writer, assembly_at(i));
+    for (uint32_t i = 0; i < count; i++) {
+        Note *note = note_of(&writer, methods[i]);
+        if (!note->visit++ && !compile_for_image(methods[i], add_method, &writer, err) && err->kind == ERR_PENDING)
+            exception_take();
+    }
+    bool written = write_file(&writer, path, err);
+    table_free(&writer.notes);
+    arena_free(&writer.arena);
+    return written;
+}
