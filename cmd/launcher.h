@@ -24,6 +24,9 @@ typedef struct {
     uint32_t string_bytes;
 } Request;
 
+/* The arguments, a null, the variables and a null. NULL unless the counts fit the strings. */
+char **launcher_split_strings(const Request *request, char *strings);
+
 /* False, after printing the line, if the path is too long. */
 bool launcher_address(const char *path, struct sockaddr_un *address);
 

@@ -44,8 +44,7 @@ typedef struct {
 
 /* ---- The candidate ---- */
 
-/* The arguments, a null, the variables and a null. NULL unless the counts fit the strings. */
-static char **split_strings(const Request *request, char *strings)
+char **launcher_split_strings(const Request *request, char *strings)
 {
     uint64_t count = (uint64_t)request->argument_count + request->variable_count;
     if (request->argument_count == 0 || count > request->string_bytes)
@@ -88,7 +87,7 @@ static bool take_request(int connection, int news, int *argc, char ***argv)
         return false;
     char *strings = permanent_alloc(request.string_bytes);
     bool is_whole = recv(connection, strings, request.string_bytes, MSG_WAITALL) == (ssize_t)request.string_bytes;
-    char **words = is_whole ? split_strings(&request, strings) : NULL;
+    char **words = is_whole ? launcher_split_strings(&request, strings) : NULL;
     pid_t self = getpid();
     int32_t started = REPLY_STARTED;
     if (!words || fchdir(files[0]) != 0 || !launcher_send(news, &self, sizeof self, &connection, 1) ||

@@ -45,6 +45,7 @@ void bundle_add(Text *bundle, const char *name, Bytes contents)
 
 const char *files_mount(Bytes bundle, const char *folder)
 {
+    mounted.files.count = 0;
     for (Reader r = reader_of(bundle); reader_left(&r) > 0;) {
         PackedFile file = {0};
         uint32_t name_bytes = read_u32(&r);

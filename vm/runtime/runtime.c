@@ -178,7 +178,7 @@ void runtime_exit(int32_t status)
     shut_down();
 }
 
-void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
+void runtime_start(void)
 {
     native_open(app);
     signal(SIGPIPE, SIG_IGN);
@@ -187,6 +187,11 @@ void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *a
     thread_attach();
     thread_enter_managed();
     start_library();
+}
+
+void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
+{
+    runtime_start();
     if (options.verify)
         exit(verify_module(app) ? EXIT_FAILURE : EXIT_SUCCESS);
     inspect_start();

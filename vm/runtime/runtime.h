@@ -3,6 +3,9 @@
 
 #include "vm/types/module.h"
 
+/* Makes the heap, and leaves the calling thread in managed mode. CoreLib has been loaded. */
+void runtime_start(void);
+
 /* Starts the VM, runs the entry point of `app`, waits for foreground threads, prints the reports that the options
  * ask for, and exits the process. host_open has succeeded. */
 _Noreturn void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv);

@@ -1,0 +1,90 @@
+#!/usr/bin/env python3
+"""Runs fuzzers from seeds that it makes out of the test programs.
+
+Without --seconds, each does a fixed number of runs from a fixed seed. With it, the corpus
+in build/fuzz/corpus grows from run to run. Inputs that fail are kept in build/fuzz/findings.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import struct
+import subprocess
+import sys
+import time
+import zlib
+from pathlib import Path
+
+import toolchain
+
+TESTS = Path(__file__).parent
+MAX_SEED_BYTES = 10_000
+
+# The runs of a short check, and of one process in a long one: loaded types are never freed.
+RUNS = {"assembly": (400, 5_000), "image": (10_000, 300_000)}
+DEFAULT_RUNS = (30_000, 1_000_000)
+
+
+def debug_build(folder: Path, kind: str) -> Path:
+    assembly = folder / kind / "cli_tool.dll"
+    assembly.parent.mkdir(parents=True, exist_ok=True)
+    toolchain.csc(TESTS / "bench/startup/cli_tool.cs", assembly, toolchain.references(), [f"-debug:{kind}"])
+    return assembly
+
+
+def seeds(name: str, folder: Path, with_pdb: Path) -> list[bytes]:
+    if name == "pdb":
+        return [with_pdb.with_suffix(".pdb").read_bytes()]
+    if name == "request":
+        return [struct.pack("<6I", 0, 0, 0, 2, 1, 0) + b"clivm\0app.dll\0TZ=UTC\0"]
+    if name == "bundle":
+        contents = with_pdb.read_bytes()[:600]
+        packed = zlib.compress(contents)
+        return [2 * (struct.pack("<3I", 8, len(contents), len(packed)) + b"app.dll\0" + packed)]
+    programs = toolchain.programs([TESTS / "programs" / area for area in ("core", "faults", "interop", "optimizer")])
+    assemblies = [program.build().read_bytes() for program in programs]
+    return [debug_build(folder, "embedded").read_bytes(), *(a for a in assemblies if len(a) <= MAX_SEED_BYTES)]
+
+
+def fuzz(fuzzer: Path, seconds: float | None, with_pdb: Path) -> bool:
+    folder, name = fuzzer.parent.parent, fuzzer.name
+    corpus = folder / ("corpus" if seconds else "short") / name
+    if not seconds:
+        shutil.rmtree(corpus, ignore_errors=True)
+    corpus.mkdir(parents=True, exist_ok=True)
+    (folder / "findings").mkdir(exist_ok=True)
+    for number, seed in enumerate(seeds(name, folder, with_pdb)):
+        (corpus / f"seed-{number}").write_bytes(seed)
+
+    short_runs, long_runs = RUNS.get(name, DEFAULT_RUNS)
+    environment = os.environ | {"FUZZ_ASSEMBLY": str(with_pdb), "ASAN_OPTIONS": "detect_leaks=0",
+                                "UBSAN_OPTIONS": "print_stacktrace=1"}
+    end, runs = time.monotonic() + (seconds or 0), 0
+    while not runs or time.monotonic() < end:
+        limits = ([f"-runs={long_runs}", f"-max_total_time={int(end - time.monotonic()) + 1}"] if seconds
+                  else [f"-runs={short_runs}", "-seed=1"])
+        done = subprocess.run([fuzzer, *limits, "-timeout=60", "-rss_limit_mb=4096", "-print_final_stats=1",
+                               f"-artifact_prefix={folder}/findings/{name}-", corpus],
+                              env=environment, stderr=subprocess.PIPE, text=True, errors="replace")
+        if done.returncode:
+            report = [line for line in done.stderr.splitlines() if not line.startswith("#")]
+            print(f"FAIL {name}", *report[-80:], sep="\n    ", flush=True)
+            return False
+        runs += int(done.stderr.partition("number_of_executed_units:")[2].split()[0])
+    print(f"{name}: {runs} runs, no finding", flush=True)
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fuzzers", nargs="+", type=Path, metavar="FUZZER", help="a file of build/fuzz/fuzzers")
+    parser.add_argument("--seconds", type=float, help="how long to run each")
+    options = parser.parse_args()
+    with_pdb = debug_build(options.fuzzers[0].parent.parent, "portable")
+    return int(not all([fuzz(fuzzer, options.seconds, with_pdb) for fuzzer in options.fuzzers]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,48 @@
+/* The type loader, the importer and both tiers, on the real class library. Nothing of the input runs. */
+#include "vm/runtime/assembly.h"
+#include "test/fuzz/fuzz.h"
+#include "vm/diag/verify.h"
+#include "vm/jit/compile.h"
+#include "vm/runtime/options.h"
+#include "vm/runtime/runtime.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
+{
+    Module *model;
+    const char *path = getenv("FUZZ_ASSEMBLY");
+    options = (Options){.tier = TIER_BASELINE,
+                        .gc = GC_MODE_BLOCKING,
+                        .verify = true,
+                        .optimize_limit = UINT32_MAX,
+                        .report = fopen("/dev/null", "we")};
+    if (!path || host_open(path, &model) != 0)
+        fatal("FUZZ_ASSEMBLY must name a program");
+    runtime_start();
+    return 0;
+}
+
+static void optimize_methods(Module *module)
+{
+    Error err;
+    for (Token row = token_make(TABLE_METHOD_DEF, 1); metadata_has(module->image, row); row++) {
+        Method *method = method_from_token(module, row, NULL, &err);
+        if (method && !method->args && !method->owner->args && metadata_value(module->image, row, METHOD_DEF_RVA) &&
+            method_signature(method, &err) && type_prepare(method->owner, &err))
+            compile_optimized(method, &err);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    Error err;
+    /* A context of its own, so that inputs of one name do not meet. The default one binds its references. */
+    Module *module = assembly_load_bytes(context_new(0, false), (Bytes){data, (uint32_t)size}, (Bytes){0}, &err);
+    if (!module)
+        return 0;
+    module->context = &default_context;
+    verify_module(module);
+    optimize_methods(module);
+    return 0;
+}
