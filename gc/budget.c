@@ -26,7 +26,6 @@ enum {
     CHEAP_ABOVE_RATIO = 256,
 
     SMALLEST_OLD_GROWTH_BYTES = 4 * MIB,
-    SMALLEST_PRESSURE_BYTES = 16 * MIB,
 
     STRESS_EVERY_TIME = 1000, /* for so many pauses, each allocation has one */
 };
@@ -205,7 +204,7 @@ void budget_after_old(size_t cycle_growth_bytes)
 
     budget.stranded_bytes = 0;
     int64_t pressure = MAX(budget.pressure_bytes, 0);
-    budget.pressure_trigger_bytes = pressure + MAX(pressure / 2 + (int64_t)growth, SMALLEST_PRESSURE_BYTES);
+    budget.pressure_trigger_bytes = pressure + pressure / 2 + (int64_t)growth;
     if (headroom_bytes() >= 3 * RESERVE_BYTES)
         budget.reserve_is_open = false;
     set_young_budget();
