@@ -19,7 +19,7 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
                         .report = fopen("/dev/null", "we")};
     if (!path || host_open(path, &model) != 0)
         fatal("FUZZ_ASSEMBLY must name a program");
-    runtime_start();
+    runtime_start(model);
     return 0;
 }
 

@@ -178,7 +178,7 @@ void runtime_exit(int32_t status)
     shut_down();
 }
 
-void runtime_start(void)
+void runtime_start(Module *app)
 {
     native_open(app);
     signal(SIGPIPE, SIG_IGN);
@@ -191,7 +191,7 @@ void runtime_start(void)
 
 void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
 {
-    runtime_start();
+    runtime_start(app);
     if (options.verify)
         exit(verify_module(app) ? EXIT_FAILURE : EXIT_SUCCESS);
     inspect_start();

@@ -3,8 +3,8 @@
 
 #include "vm/types/module.h"
 
-/* Makes the heap, and leaves the calling thread in managed mode. CoreLib has been loaded. */
-void runtime_start(void);
+/* Makes the heap, and leaves the calling thread in managed mode. host_open has succeeded. */
+void runtime_start(Module *app);
 
 /* Starts the VM, runs the entry point of `app`, waits for foreground threads, prints the reports that the options
  * ask for, and exits the process. host_open has succeeded. */
