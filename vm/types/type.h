@@ -257,7 +257,7 @@ bool type_can_unbox(const Type *from, const Type *to);
 /* ---- Fields ---- */
 
 struct Field {
-    Type *owner; /* exact */
+    _Alignas(8) Type *owner; /* exact. Every descriptor is so aligned: a cell keeps its kind in the low bits */
     Type *type;  /* through field_load */
     Token token;
     uint16_t attributes;

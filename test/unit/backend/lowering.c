@@ -51,7 +51,7 @@ static Place constant(IrType type, int64_t value)
 
 static uint64_t mask_of(IrType type)
 {
-    return type == IR_I32 || type == IR_F32 ? UINT32_MAX : UINT64_MAX;
+    return UINT64_MAX >> (64 - 8 * storage_size(ir_type_storage(type)));
 }
 
 /* Low-numbered registers are favoured: they are the ones that some instructions insist on. */
@@ -71,7 +71,7 @@ static int64_t random_value(IrType type)
     static const double floats[] = {0, -0.0, 1, -1, 0.5, 2.5, -3.5, 0x1p31, -0x1p31, 0x1p63, -0x1p64, INFINITY, NAN};
     if (!ir_is_float(type)) {
         int64_t value = random_below(2) ? RANDOM_OF(integers) : (int64_t)random_bits() >> random_below(64);
-        return type == IR_I32 ? (int32_t)value : value;
+        return mask_of(type) == UINT32_MAX ? (int32_t)value : value;
     }
     double wide = random_below(2) ? RANDOM_OF(floats) : (double)(int32_t)random_bits() / 1024;
     float narrow = (float)wide;
@@ -110,8 +110,12 @@ static void begin(void)
     block = ir_new_block(&jit, NULL);
     emitter = emit_begin(&jit, CALLEE_SAVED);
     emit_block(emitter, block, NULL, false);
-    for (uint32_t i = 0; i < SPILLS; i++)
+    for (uint32_t i = 0; i < SPILLS; i++) {
+        /* Now and then, some are beyond the reach of short displacements. */
+        for (uint32_t unused = random_below(30) ? 0 : random_below(700); unused; unused--)
+            emit_new_spill(emitter);
         spills[i] = emit_new_spill(emitter);
+    }
     for (uint32_t i = 0; i < LOCATIONS; i++)
         before[i] = random_bits();
     for (uint32_t i = 0; i < MEMORY_BYTES; i += sizeof(uint64_t))
@@ -126,7 +130,7 @@ static void emit_transfers(IrOp op, uint64_t *values)
     for (uint32_t i = 0; i < LOCATIONS; i++) {
         if (!exists(i))
             continue;
-        IrType type = is_float_reg(i) ? IR_F64 : IR_I64;
+        IrType type = is_float_reg(i) || i >= REG_COUNT ? IR_F64 : IR_WORD;
         Place args[] = {place_of(i, type), constant(IR_WORD, (intptr_t)&values[i])};
         Ins *ins = op == IR_LOAD ? ir_new(&jit, op, type, 1) : ir_new(&jit, op, IR_VOID, 2);
         ins->storage = ir_type_storage(type);
@@ -146,6 +150,8 @@ static void run(void)
     thread.mutator = (GcMutator){.heap_base = (uintptr_t)memory,
                                  .heap_bytes = MEMORY_BYTES,
                                  .card_bias = (uintptr_t)cards - ((uintptr_t)memory >> GC_CARD_SHIFT)};
+    arch_init_thread(&thread);
+    memcpy(after, before, sizeof after);
     emit_transfers(IR_STORE, after);
     emit_instruction(emitter, ir_new(&jit, IR_RETURN, IR_VOID, 0), (Place){0}, NULL, (LiveSet){0});
     Registers registers = {0};
@@ -209,8 +215,8 @@ static const struct {
 static IrType type_for(char letter, bool wide, bool other_wide)
 {
     switch (letter) {
-    case 'i': return wide ? IR_I64 : IR_I32;
-    case 'j': return other_wide ? IR_I64 : IR_I32;
+    case 'i': return wide ? IR_WORD : IR_I32;
+    case 'j': return other_wide ? IR_WORD : IR_I32;
     case 'f': return wide ? IR_F64 : IR_F32;
     case 'g': return wide ? IR_F32 : IR_F64;
     default: return letter == '8' ? IR_I64 : IR_I32;
@@ -248,10 +254,12 @@ static bool model(const Ins *ins, int64_t *value)
         return true;
     }
     if (ins->op == IR_MUL_HIGH) {
-        uint32_t bits = ins->type == IR_I32 ? 32 : 64;
-        uint64_t x = (uint64_t)a->value, y = (uint64_t)ins->args[1]->value, mask = mask_of(ins->type);
-        *value = ins->flags & IR_UNSIGNED ? (int64_t)((unsigned __int128)(x & mask) * (y & mask) >> bits)
-                                          : (int64_t)((__int128)(int64_t)x * (int64_t)y >> bits);
+        int64_t x = a->value, y = ins->args[1]->value;
+        if (ins->flags & IR_UNSIGNED)
+            *value = (int64_t)(ins->type == IR_I32 ? (uint64_t)(uint32_t)x * (uint32_t)y >> 32
+                                                   : helper_high_product_u64(x, y));
+        else
+            *value = ins->type == IR_I32 ? x * y >> 32 : helper_high_product_i64(x, y);
         return true;
     }
     const Ins *folded = ir_fold_constants(&jit, ins);
@@ -259,14 +267,21 @@ static bool model(const Ins *ins, int64_t *value)
     return folded != NULL;
 }
 
+/* Not if split_integers would have rewritten it. */
+static bool is_emitted(IrOp op)
+{
+    return arch_has_op(op) && (POINTER_SIZE == 8 || (op != IR_WIDEN && op != IR_TRUNCATE));
+}
+
 START_TEST(pure_operations_agree_with_the_folder)
 {
     const char *types = pure_ops[_i].types, *name = ir_op_info[pure_ops[_i].op].name;
     uint32_t count = (uint32_t)strlen(types) - 1, rounds_run = 0;
     random_seed(_i);
-    for (uint32_t round = 0; round < ROUNDS / 8 && arch_has_op(pure_ops[_i].op); round++) {
+    for (uint32_t round = 0; round < ROUNDS / 8 && is_emitted(pure_ops[_i].op); round++) {
         begin();
-        bool wide = random_below(2), other_wide = random_below(2);
+        bool wide = random_below(2) && (POINTER_SIZE == 8 || pure_ops[_i].op != IR_BIT_CAST),
+             other_wide = random_below(2);
         Ins *ins = ir_new(&jit, pure_ops[_i].op, type_for(types[0], wide, other_wide), count);
         ins->flags = ins->op != IR_INT_TO_FLOAT && ins->op != IR_FLOAT_TO_INT && random_below(2) ? IR_UNSIGNED : 0;
         ins->condition = ins->op == IR_NARROW ? STORAGE_I8 + random_below(4) : random_below(COND_ULE + 1);
@@ -289,7 +304,7 @@ START_TEST(pure_operations_agree_with_the_folder)
         check(name, round);
         rounds_run++;
     }
-    ck_assert_msg(rounds_run > 0 || !arch_has_op(pure_ops[_i].op), "%s was never run", name);
+    ck_assert_msg(rounds_run > 0 || !is_emitted(pure_ops[_i].op), "%s was never run", name);
 }
 END_TEST
 
@@ -317,6 +332,7 @@ START_TEST(loads_and_stores_reach_their_address)
     for (uint32_t round = 0; round < ROUNDS; round++) {
         begin();
         Storage storage = STORAGE_I8 + random_below(STORAGE_BYREF);
+        storage = storage == STORAGE_I64 ? STORAGE_POINTER : storage;
         IrType type = ir_storage_type(storage);
         bool stores = random_below(2), indexed = random_below(2);
         uint32_t at = random_below(MEMORY_BYTES / 8) * 8;
@@ -365,8 +381,8 @@ END_TEST
 
 START_TEST(atomics_return_the_old_value)
 {
-    static const Storage storages[] = {STORAGE_I8,  STORAGE_U8,  STORAGE_I16, STORAGE_U16,
-                                       STORAGE_I32, STORAGE_I64, STORAGE_REF};
+    static const Storage storages[] = {STORAGE_I8,  STORAGE_U8,      STORAGE_I16, STORAGE_U16,
+                                       STORAGE_I32, STORAGE_POINTER, STORAGE_REF};
     random_seed(3);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         begin();
@@ -379,7 +395,7 @@ START_TEST(atomics_return_the_old_value)
         uint64_t old = model_load(storage, at), value = (uint64_t)random_value(ins->type),
                  guess = old ^ random_below(2);
         Place args[] = {place_value(IR_BYREF, (intptr_t)(memory + at)), place_value(ins->type, (int64_t)value),
-                        place_value(ins->type, ins->type == IR_I32 ? (int32_t)guess : (int64_t)guess)};
+                        place_value(ins->type, mask_of(ins->type) == UINT32_MAX ? (int32_t)guess : (int64_t)guess)};
         Place result = random_result(ins->type, args, COUNT_OF(args));
         run_instruction(ins, result, args);
         value = op == IR_EXCHANGE_ADD ? old + value : op == IR_EXCHANGE || guess == old ? value : old;
@@ -401,7 +417,7 @@ START_TEST(moves_take_effect_at_once)
         Move moves[LOCATIONS], copy[LOCATIONS];
         uint32_t count = 0;
         for (uint32_t tries = random_below(2 * LOCATIONS); tries; tries--) {
-            IrType type = random_below(2) ? IR_I64 : IR_F64;
+            IrType type = random_below(2) ? IR_WORD : IR_F64;
             uint32_t to = random_location(type);
             if (taken >> to & 1)
                 continue;
@@ -414,8 +430,8 @@ START_TEST(moves_take_effect_at_once)
         emit_moves(emitter, copy, count);
         run();
         for (const Move *move = moves; move < moves + count; move++)
-            expected[location_of(move->to)] =
-                move->from.kind == PLACE_CONSTANT ? (uint64_t)move->from.value : before[location_of(move->from)];
+            expect_value(move->to, move->from.kind == PLACE_CONSTANT ? (uint64_t)move->from.value
+                                                                     : before[location_of(move->from)]);
         check("moves", round);
     }
 }
