@@ -61,9 +61,8 @@ static int32_t pause_percent(void)
     return pause_share() / 100;
 }
 
-/* GCMemoryInfoData, whose layout is sequential. */
+/* GCMemoryInfoData, whose layout is sequential. On a 32-bit target its data is not aligned as this is. */
 typedef struct {
-    Object header;
     uint64_t high_load_threshold_bytes, available_bytes, load_bytes;
     uint64_t heap_bytes, fragmented_bytes, committed_bytes, promoted_bytes;
     uint64_t pinned_count, finalizable_count, index;
@@ -117,8 +116,10 @@ static void get_memory_info(Object *info, int32_t kind)
     ROOT(info);
     /* Finding the field for the first time may collect. */
     const Field *last = CORELIB_FIELD("System", "GCMemoryInfoData", "_pauseDuration1");
-    ASSERT(last->offset == offsetof(MemoryInfo, pause_ticks[1]));
-    fill_memory_info((MemoryInfo *)info, kind);
+    ASSERT(last->offset == sizeof(Object) + offsetof(MemoryInfo, pause_ticks[1]));
+    MemoryInfo data = {0};
+    fill_memory_info(&data, kind);
+    memcpy(object_data(info), &data, sizeof data);
 }
 
 /* clang-format off */

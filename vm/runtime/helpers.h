@@ -115,7 +115,7 @@ uint64_t helper_high_product_u64(uint64_t a, uint64_t b);
 double helper_i64_to_f64(int64_t value);
 float helper_i64_to_f32(int64_t value);
 int64_t helper_f64_to_i64(double value); /* saturates */
-uint64_t helper_load_64(_Atomic uint64_t *address);
-uint64_t helper_exchange_64(_Atomic uint64_t *address, uint64_t value);
-uint64_t helper_exchange_add_64(_Atomic uint64_t *address, uint64_t value);
-uint64_t helper_compare_exchange_64(_Atomic uint64_t *address, uint64_t value, uint64_t expected);
+uint64_t helper_load_64(void *address);
+uint64_t helper_exchange_64(void *address, uint64_t value);
+uint64_t helper_exchange_add_64(void *address, uint64_t value);
+uint64_t helper_compare_exchange_64(void *address, uint64_t value, uint64_t expected);

@@ -1,6 +1,7 @@
 /* vm/runtime/helpers_wide.c - the arithmetic that code for a 32-bit processor leaves to C. */
 #include <math.h>
 
+#include "vm/base/os.h"
 #include "vm/runtime/helpers.h"
 
 int32_t helper_divide_i32(int32_t a, int32_t b)
@@ -72,23 +73,58 @@ int64_t helper_f64_to_i64(double value)
     return isnan(value) ? 0 : value >= 0x1p63 ? INT64_MAX : value <= -0x1p63 ? INT64_MIN : (int64_t)value;
 }
 
-uint64_t helper_load_64(_Atomic uint64_t *address)
+/* ---- Atomics ----
+ *
+ * Data begins four bytes into an object, so a field of a box or of a sequential class may be out of line for the
+ * processor's own atomics. Objects stay 8-byte aligned as they move, so such a field always is, and a lock will do. */
+
+static Lock unaligned_lock;
+
+typedef enum { UPDATE_EXCHANGE, UPDATE_ADD, UPDATE_IF_EXPECTED } Update;
+
+static bool is_aligned(const void *address)
 {
-    return atomic_load_explicit(address, memory_order_seq_cst);
+    return (uintptr_t)address % sizeof(uint64_t) == 0;
 }
 
-uint64_t helper_exchange_64(_Atomic uint64_t *address, uint64_t value)
+static uint64_t update_unaligned(void *address, Update update, uint64_t value, uint64_t expected)
 {
-    return atomic_exchange_explicit(address, value, memory_order_seq_cst);
+    uint64_t old;
+    lock_acquire(&unaligned_lock);
+    memcpy(&old, address, sizeof old);
+    value = update == UPDATE_ADD ? old + value : value;
+    if (value != old && (update != UPDATE_IF_EXPECTED || old == expected))
+        memcpy(address, &value, sizeof value);
+    lock_release(&unaligned_lock);
+    return old;
 }
 
-uint64_t helper_exchange_add_64(_Atomic uint64_t *address, uint64_t value)
+uint64_t helper_load_64(void *address)
 {
-    return atomic_fetch_add_explicit(address, value, memory_order_seq_cst);
+    if (!is_aligned(address))
+        return update_unaligned(address, UPDATE_ADD, 0, 0);
+    return atomic_load_explicit((_Atomic uint64_t *)address, memory_order_seq_cst);
 }
 
-uint64_t helper_compare_exchange_64(_Atomic uint64_t *address, uint64_t value, uint64_t expected)
+uint64_t helper_exchange_64(void *address, uint64_t value)
 {
-    atomic_compare_exchange_strong_explicit(address, &expected, value, memory_order_seq_cst, memory_order_seq_cst);
+    if (!is_aligned(address))
+        return update_unaligned(address, UPDATE_EXCHANGE, value, 0);
+    return atomic_exchange_explicit((_Atomic uint64_t *)address, value, memory_order_seq_cst);
+}
+
+uint64_t helper_exchange_add_64(void *address, uint64_t value)
+{
+    if (!is_aligned(address))
+        return update_unaligned(address, UPDATE_ADD, value, 0);
+    return atomic_fetch_add_explicit((_Atomic uint64_t *)address, value, memory_order_seq_cst);
+}
+
+uint64_t helper_compare_exchange_64(void *address, uint64_t value, uint64_t expected)
+{
+    if (!is_aligned(address))
+        return update_unaligned(address, UPDATE_IF_EXPECTED, value, expected);
+    atomic_compare_exchange_strong_explicit((_Atomic uint64_t *)address, &expected, value, memory_order_seq_cst,
+                                            memory_order_seq_cst);
     return expected;
 }

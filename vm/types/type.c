@@ -259,10 +259,10 @@ static void describe_nullable(Type *type)
     Type *const **dictionaries = PERMANENT_NEW(Type *const *);
     *dictionaries = type->args->items;
     type->element_handle = (uintptr_t)dictionaries;
-    type->nullable_value_offset = value->offset;
+    type->nullable_word = value->offset;
     type->nullable_value_size = type->args->items[0]->value_size;
     if (POINTER_SIZE == 4) /* there the class library reads both from one word */
-        type->nullable_value_offset |= type->nullable_value_size << 8;
+        type->nullable_word |= type->nullable_value_size << 8;
 }
 
 /* The class library follows these links without asking, so what they lead to is prepared first. */

@@ -95,7 +95,11 @@ struct Type {
     TypeAuxiliary *auxiliary;
     _Atomic(DispatchCache *) dispatch; /* never NULL once prepared */
     uintptr_t element_handle;          /* arrays: the element's handle; Nullable<T>: leads to T by two loads */
-    uint32_t nullable_value_offset, nullable_value_size;
+    union {
+        uint32_t nullable_word; /* on a 32-bit target, the size is here too, above the offset */
+        uint8_t nullable_value_offset;
+    };
+    uint32_t nullable_value_size;
 
     _Atomic uint8_t stage;
     uint8_t element_type; /* a primitive's, STRING, OBJECT, TYPEDBYREF, CLASS, VALUETYPE (enums and instantiations too),
