@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import random
 import re
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -87,17 +89,33 @@ class Signals(CommandTest):
 
 
 class Debugger(CommandTest):
+    """With CLIVM_CROSS=build/aarch64 or build/armhf, it debugs that build under qemu-user."""
+
     SOURCE = CHECKOUT / "test/command/debugged.cs"
 
     def line(self, comment: str) -> int:
         lines = self.SOURCE.read_text().splitlines()
         return next(number for number, text in enumerate(lines, 1) if text.endswith(f"// {comment}"))
 
+    def start(self, *arguments: str | Path) -> tuple[list[str | Path], str]:
+        """The debugger's command line, and the command that sets the program going."""
+        emulated = os.environ.get("CLIVM_CROSS")
+        if not emulated:
+            return ["gdb", "--args", CLIVM, *arguments], "run"
+        socket, folder = self.folder / "gdb.socket", Path(emulated).resolve()
+        program = subprocess.Popen([folder / "run", *arguments], env=os.environ | {"QEMU_GDB": str(socket)})
+        self.addCleanup(program.wait)
+        self.addCleanup(program.kill)
+        while not socket.exists() and program.poll() is None:
+            time.sleep(0.05)
+        return ["gdb-multiarch", "-iex", f"file {folder / 'clivm'}", "-iex", f"target remote {socket}"], "continue"
+
     def test_a_session_in_gdb(self) -> None:
         first, second, third, twice, greet, loop = map(self.line, "first second third twice greet loop".split())
+        (debugger, *target), start = self.start("--debug", "--tier=optimized", built("command/debugged"))
         session = [
             (f"break debugged.cs:{first}", "pending"),
-            ("run", rf"Breakpoint 1, Program::Main \(\) at .*debugged.cs:{first}\n"),
+            (start, rf"Breakpoint 1, Program::Main \(\) at .*debugged.cs:{first}\n"),
             ("print count", r"= 20\n"),
             ("print text", r'= "héllo"\n'),
             ("print numbers", r"= System.Int32\[3\] = \{1, 2, 3\}"),
@@ -115,14 +133,13 @@ class Debugger(CommandTest):
             (f"tbreak debugged.cs:{loop}", "Temporary"),
             ("continue", rf"\b{loop}\t"),
             ("print i", r"= 7\n"),
+            ("print text", r'= "Ada x42"\n'),
             ("continue", r"exited normally"),
         ]
         commands = [word for command, _ in session for word in ("-ex", command, "-ex", r"echo @@\n")]
-        done = self.succeed("gdb", "-nx", "-batch", "-x", CHECKOUT / "vm/diag/clivm-gdb.py", *commands, "--args", CLIVM,
-                            "--debug", "--tier=optimized", built("command/debugged"))
+        done = self.succeed(debugger, "-nx", "-batch", "-x", CHECKOUT / "vm/diag/clivm-gdb.py", *commands, *target)
         for (command, expected), answer in zip(session, done.stdout.split("@@\n")):
             self.assertRegex(answer, expected, f"after `{command}`\n{done.stdout}\n{done.stderr}")
-        self.assertIn("Ada x42 49 3\n", done.stdout)
 
 
 class Verify(CommandTest):

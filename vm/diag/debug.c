@@ -70,7 +70,7 @@ static void describe_frame(Text *out, const Code *code)
 
     size_t own = dwarf_reserve(out);
     dwarf_put(out, common, 4);
-    dwarf_put(out, (uintptr_t)code_entry(code), POINTER_SIZE);
+    dwarf_put(out, debug_code_start(code), POINTER_SIZE);
     dwarf_put(out, code_size(code), POINTER_SIZE);
     end_frame_entry(out, own, arch_frame_description.prologue_rules);
 }
@@ -123,12 +123,13 @@ static void add_code_and_symbol(ObjectFile *object, const char *name, const Code
 {
     ElfW(Shdr) *text = add_header(object, ".text", SHT_NOBITS);
     text->sh_flags = SHF_ALLOC | SHF_EXECINSTR;
-    text->sh_addr = (uintptr_t)code_entry(code);
+    text->sh_addr = debug_code_start(code);
     text->sh_size = code_size(code);
     add_header(object, ".strtab", SHT_STRTAB);
     ElfW(Sym) symbols[2] = {[1] = {.st_name = add_string(object, name),
                                    .st_info = ELF32_ST_INFO(STB_GLOBAL, STT_FUNC),
                                    .st_shndx = SECTION_TEXT,
+                                   .st_value = CODE_ADDRESS_BIT,
                                    .st_size = code_size(code)}};
     ElfW(Shdr) *table = add_header(object, ".symtab", SHT_SYMTAB);
     table->sh_link = SECTION_STRINGS;

@@ -22,6 +22,11 @@ void debug_register(const Code *code, const ImportResult *import);
 
 /* ---- Between the debugger's files ---- */
 
+static inline uintptr_t debug_code_start(const Code *code)
+{
+    return (uintptr_t)code_entry(code) - CODE_ADDRESS_BIT;
+}
+
 /* The sections of one method's object file. */
 typedef struct {
     Text info, abbrev, line, ranges, frame;

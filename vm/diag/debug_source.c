@@ -111,7 +111,7 @@ static uint32_t write_lines(Unit *unit)
     Text *out = &unit->sections->line;
     size_t length = dwarf_reserve(out);
     write_line_header(unit);
-    put_extended(out, DW_LNE_SET_ADDRESS, (uintptr_t)code_entry(unit->code), POINTER_SIZE);
+    put_extended(out, DW_LNE_SET_ADDRESS, debug_code_start(unit->code), POINTER_SIZE);
     Stretch last = {.position.line = 1, .is_prologue = true};
     uint32_t first_statement = 0;
     for (const Stretch *next = unit->stretches.items; next < unit->stretches.items + unit->stretches.count; next++) {
@@ -233,7 +233,7 @@ static void write_scopes(Unit *unit)
 
 static void put_code_range(Text *out, const Code *code)
 {
-    dwarf_put(out, (uintptr_t)code_entry(code), POINTER_SIZE);
+    dwarf_put(out, debug_code_start(code), POINTER_SIZE);
     dwarf_put_unsigned(out, code_size(code));
 }
 
@@ -255,7 +255,7 @@ static void write_info(Unit *unit, const char *name)
     dwarf_put(out, ENTRY_METHOD, 1);
     dwarf_put_string(out, name);
     put_code_range(out, unit->code);
-    put_location(out, DW_OP_BREG0 + arch_frame_description.frame_register, 0);
+    put_location(out, DW_OP_BREG0 + arch_frame_description.frame_register, FRAME_BIAS);
     write_arguments(unit);
     write_scopes(unit);
     dwarf_put(out, ENTRY_END, 1);
@@ -275,7 +275,7 @@ uintptr_t debug_describe_source(DebugSections *sections, const char *name, const
                  .types.info = &sections->info};
     uintptr_t first_statement = 0;
     if (find_stretches(&unit)) {
-        first_statement = (uintptr_t)code_entry(code) + write_lines(&unit);
+        first_statement = debug_code_start(code) + write_lines(&unit);
         write_info(&unit, name);
         debug_write_abbreviations(&sections->abbrev);
     }

@@ -91,7 +91,7 @@ static void take_sample(UNUSED int number, UNUSED siginfo_t *info, void *context
     walk.skips_next = false;
     Interruption at = arch_interruption(context);
     lock_acquire(&profile.lock);
-    bool in_managed = code_find(at.pc) && add_managed(&walk, at.pc + 1);
+    bool in_managed = code_find(at.pc) && add_managed(&walk, at.pc + 1 + CODE_ADDRESS_BIT);
     if (!in_managed) {
         const char *label = activity();
         sample_add(&walk.sample, label ? FRAME_LABEL : FRAME_NATIVE, label ? label : (const char *)at.pc);
