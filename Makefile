@@ -34,7 +34,7 @@ step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);) mkdir -p $(@D);
 WITH_SDK = $(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk) && export DOTNET_ROOT DOTNET_NOLOGO=1 \
     DOTNET_CLI_TELEMETRY_OPTOUT=1 &&
 
-.PHONY: all library objects debug sanitize example install uninstall clean distclean help
+.PHONY: all library objects debug sanitize example install uninstall dist deb clean distclean help
 
 all: $(BUILD)/clivm $(BUILD)/training/done ## build build/clivm, and stage its class library with a native image
 
@@ -73,17 +73,30 @@ example: $(BUILD)/clivm ## build examples/word-count and run it with --jit-stats
 	$(WITH_SDK) $< --jit-stats build/examples/word-count/word-count.dll README.md
 
 bundledir = $(bindir)/../lib/clivm
+completiondir = $(bindir)/../share/bash-completion/completions
 
-install: all ## install the command, its class library and its manual
+install: all ## install the command, its class library, its manual and its completion
 	install -D -m 755 $(BUILD)/clivm "$(DESTDIR)$(bindir)/clivm"
 	install -D -m 644 man/clivm.1 "$(DESTDIR)$(mandir)/man1/clivm.1"
+	install -D -m 644 scripts/clivm.bash "$(DESTDIR)$(completiondir)/clivm"
 	rm -rf "$(DESTDIR)$(bundledir)"
 	if [ -d $(BUILD)/library ]; then install -d "$(DESTDIR)$(bundledir)" && \
 	    cp -R $(BUILD)/library/. "$(DESTDIR)$(bundledir)" && chmod -R a+rX "$(DESTDIR)$(bundledir)"; fi
 
 uninstall: ## remove what install made
-	rm -f "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(mandir)/man1/clivm.1"
+	rm -f "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(mandir)/man1/clivm.1" "$(DESTDIR)$(completiondir)/clivm"
 	rm -rf "$(DESTDIR)$(bundledir)"
+
+VERSION = $(shell sed -n 's/^.define CLIVM_VERSION "\(.*\)"/\1/p' cmd/main.c)
+
+dist: ## write the committed sources to build/clivm-VERSION.tar.gz
+	mkdir -p build
+	git archive --prefix=clivm-$(VERSION)/ -o build/clivm-$(VERSION).tar.gz HEAD
+
+deb: all ## write a Debian package, with the class library, to build/
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb bindir=/usr/bin mandir=/usr/share/man
+	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 clean: ## remove what was built
 	rm -rf build

@@ -61,6 +61,22 @@ class OptionTest(CommandTest):
         offered = set(re.findall(r"--([a-z][a-z-]+)", self.succeed(CLIVM, "--help").stdout))
         self.assertEqual(offered, set(re.findall(r"^\.It Fl (?:\w , Fl )?-([a-z-]+)", manual, re.MULTILINE)))
 
+    def test_the_docs_name_only_real_options(self) -> None:
+        offered = set(re.findall(r"--[a-z-]+", self.succeed(CLIVM, "--help").stdout))
+        for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/**/*.md")]:
+            for options in re.findall(r"\bclivm((?: --[^\s`']+)+)", page.read_text()):
+                self.assertLessEqual(set(re.findall(r" (--[a-z-]+)", options)), offered, page.name)
+
+    def test_bash_completion(self) -> None:
+        for name in ("app.dll", "app.txt"):
+            (self.folder / name).touch()
+        script = 'source "$0"; COMP_LINE=$2 COMP_POINT=${#2}; _clivm "$1"; echo "${COMPREPLY[*]}"'
+        for line, expected in (("--ti", "--tier="), ("--jit", "--jit-stats"), ("--tier=b", "baseline"),
+                               ("--gc-stats=", "text json"), ("--dump=il,a", "il,asm"), ("--report=", ""),
+                               ("--tier=auto a", "app.dll"), ("app.dll --ti", "")):
+            done = self.succeed("bash", "-c", script, CHECKOUT / "scripts/clivm.bash", CLIVM, f"clivm {line}")
+            self.assertEqual(done.stdout, expected + "\n", line)
+
     def test_options_end_at_the_program(self) -> None:
         source = self.folder / "echo.cs"
         source.write_text('System.Console.Write(string.Join("|", args));')

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import http.client
+import json
 import re
 import shutil
 import subprocess
@@ -31,6 +32,15 @@ class WorkflowTest(CommandTest):
         self.assertTrue((self.folder / "p/man/man1/clivm.1").exists())
         done = self.succeed("p/bin/clivm", built("bench/startup/hello"))
         self.assertEqual(done.stdout, output_of("bench/startup/hello"))
+
+    def test_the_debian_package_runs_on_its_own_library(self) -> None:
+        written = self.succeed("make", "-C", CHECKOUT, "deb").stdout
+        package = re.findall(r"'(\S+\.deb)'", written)[-1]
+        self.succeed("dpkg-deb", "--extract", CHECKOUT / package, "root")
+        self.assertIn(str(self.folder / "root/usr/lib/clivm"), self.succeed("root/usr/bin/clivm", "--version").stdout)
+        done = self.succeed("root/usr/bin/clivm", "--jit-stats=json", built("bench/startup/hello"))
+        self.assertEqual(done.stdout, output_of("bench/startup/hello"))
+        self.assertGreater(json.loads(done.stderr)["image_methods"], 0)
 
     def test_the_csharp_compiler_writes_the_same_assembly(self) -> None:
         arguments = [str(toolchain.csc_dll()), "-nologo", "-noconfig", "-nostdlib", "-deterministic", "-optimize+",
