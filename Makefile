@@ -77,6 +77,7 @@ completiondir = $(bindir)/../share/bash-completion/completions
 
 install: all ## install the command, its class library, its manual and its completion
 	install -D -m 755 $(BUILD)/clivm "$(DESTDIR)$(bindir)/clivm"
+	install -D -m 644 vm/diag/clivm-gdb.py "$(DESTDIR)$(bindir)/../share/clivm/clivm-gdb.py"
 	install -D -m 644 man/clivm.1 "$(DESTDIR)$(mandir)/man1/clivm.1"
 	install -D -m 644 scripts/clivm.bash "$(DESTDIR)$(completiondir)/clivm"
 	rm -rf "$(DESTDIR)$(bundledir)"
@@ -84,6 +85,7 @@ install: all ## install the command, its class library, its manual and its compl
 	    cp -R $(BUILD)/library/. "$(DESTDIR)$(bundledir)" && chmod -R a+rX "$(DESTDIR)$(bundledir)"; fi
 
 uninstall: ## remove what install made
+	rm -rf "$(DESTDIR)$(bindir)/../share/clivm"
 	rm -f "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(mandir)/man1/clivm.1" "$(DESTDIR)$(completiondir)/clivm"
 	rm -rf "$(DESTDIR)$(bundledir)"
 
