@@ -181,6 +181,7 @@ void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
             continue;
         if (kept_end < start) {
             make_free_block(kept_end, start);
+            note_granules(kept_end, start); /* the profiler may ask about a stale address */
             give_back(kept_end + sizeof(Code), start);
             free_bytes += start - kept_end;
         }
