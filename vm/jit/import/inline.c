@@ -95,11 +95,13 @@ static void bind_argument(Importer *callee, Variable *variable, Value value)
     }
 }
 
-static void release_pins(Importer *callee)
+/* A variable that stays in memory is a root for the whole frame, and must not keep its object past the call. */
+static void release_variables(Importer *callee)
 {
-    for (uint32_t i = callee->arg_count; i < callee->variable_count; i++) {
+    for (uint32_t i = 0; i < callee->variable_count; i++) {
         Variable *variable = &callee->variables[i];
-        if (variable->slot && variable->slot->pinned)
+        bool may_stay = variable->address_taken && variable->type->storage == STORAGE_REF;
+        if (variable->slot && (variable->slot->pinned || may_stay))
             memory_zero(callee, frame_variable(callee, variable), variable->type);
     }
 }
@@ -131,7 +133,7 @@ static Value import_callee_body(Importer *im, Importer *callee, const Value *arg
     flow_import_body(callee, 0);
     frame_leave(callee);
     Value result = flow_join(callee, &callee->returns, callee->signature->result);
-    release_pins(callee);
+    release_variables(callee);
     if (result.kind == VALUE_SCALAR && result.ins->type == IR_REF && !result.type)
         result.type = callee->signature->result;
     return result;
