@@ -45,6 +45,9 @@ extern const uint8_t arch_tail_call_return[];
 
 /* For signal handlers, whose third argument `context` is. */
 uintptr_t arch_fault_pc(const void *context);
+/* Carries out and skips the instruction that faulted, if it is a volatile access that the processor refuses only for
+ * being misaligned. Reflection makes those for the fields of packed structs. */
+bool arch_fault_repair(void *context);
 /* Makes the instruction that faulted, which is in managed code, call the RUNTIME helper `function` with `argument` once
  * the handler returns. The helper must not return. */
 void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t argument);

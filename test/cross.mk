@@ -19,6 +19,13 @@ cross: $(CROSS_TARGETS) ## build build/aarch64/run and build/armhf/run; `make aa
 
 $(CROSS_TARGETS): %: build/%/config.mk build/%/dotnet build/%/run
 	@$(MAKE) VARIANT=$* CONFIG=$< build/$*/clivm
+	@$(MAKE) build/$*/training/emulated
+
+# As for this machine's build. The stand-in's shims need the older ones beside them.
+$(CROSS_TARGETS:%=build/%/training/emulated): build/%/training/emulated: build/%/clivm $(wildcard training/*.cs) scripts/train
+	$(call step,TRAIN,$*) build/$*/run --copy-library=build/$*/library && \
+	    (cd build/$*/dotnet && find shared -name 'libLegacy*' -exec cp {} ../library/{} ';') && \
+	    scripts/train build/$*/run $(@D) && touch $@
 
 $(CROSS_TARGETS:%=build/%/config.mk): build/%/config.mk: configure scripts/setup
 	$(call step,SETUP,$*) scripts/setup $(DEBIAN_$*) && CC= AR= ./configure --host=$(TRIPLET_$*) --output=$@
@@ -43,8 +50,8 @@ check-cross-all: $(CROSS_TARGETS:%=check-all-%) ## run all programs and packages
 
 $(CROSS_TARGETS:%=check-%): check-%: %
 	@$(MAKE) VARIANT=$* CONFIG=build/$*/config.mk EMULATOR='$(QEMU_$*) -cpu $(CPU_$*)' ONLY=backend/ unit lint-back-end
-	$(WITH_SDK) CLIVM=build/$*/run CC=$(TRIPLET_$*)-gcc PYTHONPATH=test:test/arm:test/command \
-	    python3 -m unittest test_conventions test_ordering
+	$(WITH_SDK) CLIVM=build/$*/run CC=$(TRIPLET_$*)-gcc EMULATOR=$(QEMU_$*) PYTHONPATH=test:test/arm:test/command \
+	    python3 -m unittest test_conventions test_ordering test_deployment
 	$(call conform_on,$*,baseline,--tier=baseline,$(QUICK_PROGRAMS))
 	$(call conform_on,$*,optimized,--tier=optimized,$(QUICK_PROGRAMS))
 

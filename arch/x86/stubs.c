@@ -78,6 +78,12 @@ uintptr_t arch_fault_pc(const void *context)
     return (uintptr_t)((const ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
 }
 
+/* A volatile access is a plain load or store here. */
+bool arch_fault_repair(void *context UNUSED)
+{
+    return false;
+}
+
 void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t argument)
 {
     greg_t *regs = ((ucontext_t *)context)->uc_mcontext.gregs;

@@ -15,6 +15,11 @@ static void throw_null_reference(uintptr_t address UNUSED)
     helper_throw_kind(ERR_NULL_REFERENCE);
 }
 
+static void throw_misaligned(uintptr_t address UNUSED)
+{
+    throw_new("System", "DataMisalignedException", NULL);
+}
+
 static void report_access_violation(uintptr_t address UNUSED)
 {
     fputs(
@@ -40,7 +45,11 @@ static void handle_fault(int number, siginfo_t *info, void *context)
             thread_overflow_stack();
         if (code_find(arch_fault_pc(context))) {
             bool is_null = address < NULL_AREA_BYTES && info->si_code != SI_KERNEL;
-            arch_fault_divert(context, is_null ? throw_null_reference : report_access_violation, address);
+            bool is_misaligned = !is_null && number == SIGBUS && info->si_code == BUS_ADRALN;
+            if (!is_misaligned)
+                arch_fault_divert(context, is_null ? throw_null_reference : report_access_violation, address);
+            else if (!arch_fault_repair(context))
+                arch_fault_divert(context, throw_misaligned, address);
             return;
         }
         fprintf(stderr, "clivm: native code faulted at address %p; it was called from:\n", info->si_addr);

@@ -76,6 +76,29 @@ uintptr_t arch_fault_pc(const void *context)
     return ((const ucontext_t *)context)->uc_mcontext.pc;
 }
 
+bool arch_fault_repair(void *context)
+{
+    enum { SIZE_SHIFT = 30, REGISTER_MASK = 31, BASE_SHIFT = 5, OPERANDS = 0x3FF, NO_OTHER = ZR << 16 };
+    mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
+    uint32_t word = *(const uint32_t *)machine->pc, operation = word & ((1u << SIZE_SHIFT) - 1) & ~(uint32_t)OPERANDS;
+    Reg reg = word & REGISTER_MASK, base = word >> BASE_SHIFT & REGISTER_MASK;
+    if (base == SP || (operation != (A64_LDAR | NO_OTHER) && operation != (A64_STLR | NO_OTHER)))
+        return false;
+    void *memory = (void *)machine->regs[base];
+    size_t size_bytes = (size_t)1 << (word >> SIZE_SHIFT);
+    uint64_t value = 0;
+    atomic_thread_fence(memory_order_seq_cst);
+    if (operation == (A64_LDAR | NO_OTHER)) {
+        memcpy(&value, memory, size_bytes);
+        machine->regs[reg] = value;
+    } else {
+        memcpy(memory, reg == ZR ? (void *)&value : &machine->regs[reg], size_bytes);
+    }
+    atomic_thread_fence(memory_order_seq_cst);
+    machine->pc += INSTRUCTION_BYTES;
+    return true;
+}
+
 void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t argument)
 {
     mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;

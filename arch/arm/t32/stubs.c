@@ -99,6 +99,12 @@ uintptr_t arch_fault_pc(const void *context)
     return ((const ucontext_t *)context)->uc_mcontext.arm_pc;
 }
 
+/* A volatile access is a plain load or store here. */
+bool arch_fault_repair(void *context UNUSED)
+{
+    return false;
+}
+
 void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t argument)
 {
     mcontext_t *regs = &((ucontext_t *)context)->uc_mcontext;
