@@ -75,7 +75,7 @@ static Ins *signed_quotient(const Division *division)
     Ins *dividend = division->dividend, *sign = shift(division, IR_SAR, dividend, division->width - 1), *floored;
     uint32_t bits = division->bits;
     if (division->divisor >> (bits - 1) == 2) {
-        Ins *bias = shift(division, IR_SHR, sign, division->width - bits);
+        Ins *bias = shift(division, IR_SHR, bits == 1 ? dividend : sign, division->width - bits);
         return shift(division, IR_SAR, combine(division, IR_ADD, dividend, bias), bits);
     }
     Reciprocal near = reciprocal(division->divisor, division->width + bits - 2);

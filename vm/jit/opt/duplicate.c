@@ -95,6 +95,25 @@ Block **duplicate_region(Duplication *duplication, BlockList region, Block *from
     return copies;
 }
 
+void duplicate_loop(Duplication *duplication, const Loop *loop, Block *from)
+{
+    Jit *jit = duplication->jit;
+    Block *header = loop->header, **copies = duplicate_region(duplication, loop->blocks, from);
+    for (uint32_t i = 0; i < loop->blocks.count; i++) {
+        int32_t edge = edge_index(copies[i], header);
+        if (edge == NO_EDGE)
+            continue;
+        VECTOR_PUSH(&jit->arena, copies[0]->predecessors, copies[i]);
+        Ins *twin = copies[0]->first;
+        FOR_EACH_PHI (phi, header) {
+            ins_add_operand(jit, twin, phi->args[edge]);
+            twin = twin->next;
+        }
+        edge_remove(copies[i], header);
+        block_retarget(copies[i], header, copies[0]);
+    }
+}
+
 typedef struct {
     Variable variable;
     bool is_needed; /* a member is used outside its own block */

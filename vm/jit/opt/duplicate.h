@@ -17,6 +17,9 @@ typedef struct {
  * region where the original does, and also where that goes back to its first block. Returns the copies, in order. */
 Block **duplicate_region(Duplication *duplication, BlockList region, Block *from);
 
+/* Likewise for a whole loop, whose copy goes round by itself. */
+void duplicate_loop(Duplication *duplication, const Loop *loop, Block *from);
+
 /* Returns whether anything was copied. */
 bool duplication_finish(Duplication *duplication);
 

@@ -9,15 +9,16 @@
 
 #include "vm/jit/compilation.h"
 
+typedef VECTOR(Block *) BlockList;
+
 /* A natural loop. A cycle with two ways in is not one, nor is one that a catch block rejoins. */
 typedef struct Loop {
     Block *header;
     struct Loop *parent;
-    VECTOR(Block *) blocks; /* in order, the header first; those of inner loops too */
+    BlockList blocks; /* in order, the header first; those of inner loops too */
     bool has_inner;
 } Loop;
 
-typedef VECTOR(Block *) BlockList;
 typedef VECTOR(Ins *) InsList;
 typedef VECTOR(Loop *) LoopList;
 
@@ -70,6 +71,12 @@ bool loop_always_runs(const Loop *loop, const Block *block); /* on each turn tha
 static inline bool loop_defines(const Loop *loop, const Ins *value)
 {
     return value->block && loop_contains(loop, value->block);
+}
+
+static inline bool loop_is_left_by(const Loop *loop, const Block *block)
+{
+    return block->last->op == IR_BRANCH &&
+           (!loop_contains(loop, block->successors[0]) || !loop_contains(loop, block->successors[1]));
 }
 
 /* As graph_estimate_frequencies, having first given each loop a preheader: a block that only jumps to the header,

@@ -1,39 +1,50 @@
-/* vm/jit/opt/loops.c - moves work out of loops.
+/* vm/jit/opt/loops.c - reshapes loops by copying parts of them, so that other passes can do more.
  *
- * Inversion puts the test at the bottom, so that the top is known to run. Hoisting then takes out what is safe to do
- * early. What is not, because it may throw or needs a check before it, is done by a peeled first turn, after which
- * value numbering finds it redundant in the loop. */
-#include "vm/jit/opt/alias.h"
+ * Inversion puts the test at the bottom, so that the top is known to run. What cannot be hoisted even then, because it
+ * may throw or needs a check before it, is done by a peeled first turn, after which value numbering finds it redundant
+ * in the loop. A loop of very few turns is peeled away altogether. */
 #include "vm/jit/opt/duplicate.h"
 #include "vm/jit/opt/passes.h"
 
-enum { MAX_INVERTED_COST = 24, MAX_PEELED_COST = 100, PEELING_BUDGET = 800, MAX_WRITERS_ASKED = 32 };
+enum {
+    MAX_INVERTED_COST = 24,
+    MAX_PEELED_COST = 100,
+    MAX_UNROLLED_COST = 160,
+    MAX_UNROLLED_TURNS = 4,
+    MAX_UNSWITCHED_COST = 250
+};
+enum { BUDGET = 800 }; /* for each pass */
 
-static bool leaves_loop(const Loop *loop, const Block *block)
+static uint32_t cost_of_loop(const Loop *loop)
 {
-    return block->last->op == IR_BRANCH &&
-           (!loop_contains(loop, block->successors[0]) || !loop_contains(loop, block->successors[1]));
+    uint32_t cost = 0;
+    FOR_EACH_BLOCK (block, loop->blocks)
+        cost += duplication_cost(block);
+    return cost;
 }
+
+/* ---- Inversion ---- */
 
 static bool ends_with_test(const Loop *loop)
 {
     FOR_EACH_BLOCK (latch, loop->header->predecessors) {
         if (!loop_contains(loop, latch))
             continue;
-        if (!leaves_loop(loop, latch) || latch->successors[0]->facts->rare || latch->successors[1]->facts->rare)
+        if (!loop_is_left_by(loop, latch) || latch->successors[0]->facts->rare || latch->successors[1]->facts->rare)
             return false;
     }
     return true;
 }
 
 /* The copy runs once, so it has no need to poll. */
-static void copy_for_entry(Duplication *duplication, BlockList region, Block *preheader)
+static Block **copy_for_entry(Duplication *duplication, BlockList region, Block *preheader)
 {
     Block **copies = duplicate_region(duplication, region, preheader);
     for (uint32_t i = 0; i < region.count; i++)
         FOR_EACH_INS (ins, copies[i])
             if (ins->op == IR_POLL && region.items[i]->facts->loop == region.items[0]->facts->loop)
                 ir_remove(ins);
+    return copies;
 }
 
 bool invert_loops(Jit *jit)
@@ -43,7 +54,7 @@ bool invert_loops(Jit *jit)
     for (uint32_t i = 0; i < loops.count; i++) {
         const Loop *loop = loops.items[i];
         Block *header = loop->header;
-        if (header->facts->rare || !leaves_loop(loop, header) || ends_with_test(loop) ||
+        if (header->facts->rare || !loop_is_left_by(loop, header) || ends_with_test(loop) ||
             header->successors[0]->facts->rare || header->successors[1]->facts->rare ||
             duplication_cost(header) > MAX_INVERTED_COST)
             continue;
@@ -56,147 +67,138 @@ bool invert_loops(Jit *jit)
     return duplication_finish(&duplication);
 }
 
-/* ---- What is the same on every turn ---- */
+/* ---- Peeling and unrolling ---- */
 
+/* What to do with a loop. All are planned before any is changed, since that spoils the analyses. */
 typedef struct {
     const Loop *loop;
-    MemoryClasses written;
-    const Ins *writers[MAX_WRITERS_ASKED];
-    uint32_t writer_count; /* may be more than there is room for */
-} LoopWrites;
+    Block *preheader;
+    uint32_t turns;
+    uint32_t latch; /* its index among the loop's blocks, if there is more than one turn to peel */
+} Plan;
 
-static void find_writes(LoopWrites *writes, const Loop *loop)
-{
-    *writes = (LoopWrites){.loop = loop};
-    FOR_EACH_BLOCK (block, loop->blocks)
-        FOR_EACH_INS (ins, block) {
-            MemoryClasses classes = alias_classes_written(ins);
-            writes->written |= classes;
-            if (classes && writes->writer_count++ < MAX_WRITERS_ASKED)
-                writes->writers[writes->writer_count - 1] = ins;
-        }
-}
-
-static bool is_changed_in_loop(const LoopWrites *writes, const Ins *load)
-{
-    if (!(alias_classes_read(load) & writes->written))
-        return false;
-    for (uint32_t i = 0; i < writes->writer_count; i++)
-        if (i == MAX_WRITERS_ASKED || alias_may_change(writes->writers[i], load))
-            return true;
-    return false;
-}
-
-static bool has_invariant_operands(const Loop *loop, const Ins *ins)
-{
-    for (uint32_t i = 0; i < ins->arg_count; i++)
-        if (loop_defines(loop, ins->args[i]))
-            return false;
-    return true;
-}
-
-static bool is_invariant(const LoopWrites *writes, const Ins *ins)
-{
-    if (ins->op == IR_PHI || ir_effects(ins) & (IR_WRITES | IR_COLLECTS | IR_STAYS | IR_ENDS))
-        return false;
-    return has_invariant_operands(writes->loop, ins) && !ins_depends_on_address(ins) &&
-           (ins->op != IR_LOAD || !is_changed_in_loop(writes, ins));
-}
-
-/* ---- Hoisting ---- */
-
-/* Whether it may run even on a path that did not ask for it. A byref may not be made that could point nowhere. */
-static bool is_harmless(const Ins *ins)
-{
-    if (ins->op != IR_LOAD)
-        return !(ir_effects(ins) & (IR_THROWS | IR_GUARDED)) && !ir_is_gc(ins->type);
-    const Ins *base = ins->args[0];
-    if (memory_index(ins) || ins->offset < 0 || !value_is_non_null(base))
-        return false;
-    if (base->op == IR_SLOT_ADDRESS)
-        return !ir_is_gc(ins->type) && (uint32_t)(base->offset + ins->offset) < base->slot->size;
-    const Type *type = base->known_class;
-    return base->type == IR_REF && type && type->stage >= TYPE_LAID_OUT && !type_is_interface(type) &&
-           !(ins->flags & (IR_ELEMENT | IR_FIELD_OR_ELEMENT)) && !(type->shape.flags & SHAPE_HAS_COMPONENTS) &&
-           (uint32_t)ins->offset + storage_size(ins->storage) + POINTER_SIZE <= type->shape.base_size;
-}
-
-static bool hoist_from(const LoopWrites *writes, Block *block, Ins *position)
-{
-    bool changed = false;
-    /* Whether everything before it in the loop that may throw, and that writes, has been hoisted. */
-    bool is_unguarded = block == writes->loop->header, is_first_effect = is_unguarded;
-    FOR_EACH_INS (ins, block) {
-        uint32_t effects = ir_effects(ins);
-        bool is_in_order = effects & IR_THROWS ? is_first_effect : is_unguarded;
-        if (is_invariant(writes, ins) && (is_in_order || is_harmless(ins))) {
-            ins_move_before(position, ins);
-            changed = true;
-            continue;
-        }
-        is_unguarded &= !(effects & IR_THROWS);
-        is_first_effect &= !(effects & (IR_THROWS | IR_WRITES));
-    }
-    return changed;
-}
-
-bool hoist_invariants(Jit *jit)
+static bool peel_by_plan(Jit *jit, void (*choose)(Jit *, Plan *))
 {
     LoopList loops = graph_prepare_loops(jit);
-    bool changed = false;
+    VECTOR(Plan) plans = {0};
+    uint32_t budget = BUDGET;
     for (uint32_t i = 0; i < loops.count; i++) {
-        const Loop *loop = loops.items[i];
-        Block *preheader = loop_preheader(loop);
-        LoopWrites writes;
-        find_writes(&writes, loop);
-        /* A hoisted value holds a register for the whole loop, so it must save a good share of the turns. */
-        FOR_EACH_BLOCK (block, loop->blocks)
-            if (block->facts->loop == loop && 3 * block->facts->frequency > loop->header->facts->frequency)
-                changed |= hoist_from(&writes, block, preheader->last);
+        Plan plan = {.loop = loops.items[i], .preheader = loop_preheader(loops.items[i])};
+        if (plan.loop->has_inner || plan.loop->header->facts->rare)
+            continue;
+        choose(jit, &plan);
+        uint32_t cost = plan.turns * cost_of_loop(plan.loop);
+        if (plan.turns == 0 || cost > budget)
+            continue;
+        budget -= cost;
+        VECTOR_PUSH(&jit->arena, plans, plan);
     }
-    return changed;
+    Duplication duplication = {.jit = jit};
+    for (uint32_t i = 0; i < plans.count; i++) {
+        Plan plan = plans.items[i];
+        for (Block *from = plan.preheader; plan.turns--;)
+            from = copy_for_entry(&duplication, plan.loop->blocks, from)[plan.latch];
+    }
+    return duplication_finish(&duplication);
 }
 
-/* ---- Peeling ---- */
-
-static bool gains_by_peeling(const Loop *loop)
+static void choose_first_turn(Jit *jit UNUSED, Plan *plan)
 {
-    LoopWrites writes;
-    find_writes(&writes, loop);
-    FOR_EACH_BLOCK (block, loop->blocks) {
-        if (!loop_always_runs(loop, block))
-            continue;
-        FOR_EACH_INS (ins, block) {
-            bool is_one_off = ins->op == IR_INIT_TYPE || (ins->op == IR_BRANCH && leaves_loop(loop, block));
-            if (is_one_off ? has_invariant_operands(loop, ins) : is_invariant(&writes, ins) && ins->op != IR_ADDRESS)
-                return true;
-        }
-    }
-    return false;
+    plan->turns = cost_of_loop(plan->loop) <= MAX_PEELED_COST && loop_has_stuck_invariants(plan->loop);
 }
 
 bool peel_loops(Jit *jit)
 {
-    LoopList loops = graph_prepare_loops(jit), chosen = {0};
-    BlockList preheaders = {0};
-    uint32_t budget = PEELING_BUDGET;
-    for (uint32_t i = 0; i < loops.count; i++) {
-        Loop *loop = loops.items[i];
-        if (loop->has_inner || loop->header->facts->rare)
-            continue;
-        uint32_t cost = 0;
-        FOR_EACH_BLOCK (block, loop->blocks)
-            cost += duplication_cost(block);
-        if (cost > MIN(budget, MAX_PEELED_COST) || !gains_by_peeling(loop))
-            continue;
-        budget -= cost;
-        VECTOR_PUSH(&jit->arena, chosen, loop);
-        VECTOR_PUSH(&jit->arena, preheaders, loop_preheader(loop));
+    return peel_by_plan(jit, choose_first_turn);
+}
+
+/* For a loop whose one latch tests a counter that has a constant start, step and limit. 0 for any other, or too many.
+ */
+static uint32_t count_turns(Jit *jit, const Block *header, const Block *latch)
+{
+    const Ins *test = latch->last, *next = test->op == IR_BRANCH ? test->args[0] : NULL;
+    if (!next || next->op != IR_ADD || next->type != IR_I32 || next->args[1]->op != IR_CONST)
+        return 0;
+    const Ins *phi = next->args[0];
+    int32_t back = edge_index(latch, header);
+    if (phi->op != IR_PHI || phi->block != header || phi->args[back] != next || phi->args[!back]->op != IR_CONST)
+        return 0;
+    for (uint32_t turns = 1; turns <= MAX_UNROLLED_TURNS; turns++) {
+        const Ins *counter = ir_const(jit, IR_I32, phi->args[!back]->value + turns * next->args[1]->value);
+        int32_t outcome = ir_decide(test->condition, counter, test->args[1]);
+        if (outcome < 0 || latch->successors[!outcome] != header)
+            return outcome < 0 ? 0 : turns;
     }
+    return 0;
+}
+
+static void choose_all_turns(Jit *jit, Plan *plan)
+{
+    const Loop *loop = plan->loop;
+    if (loop->header->predecessors.count != 2)
+        return;
+    while (edge_index(loop->blocks.items[plan->latch], loop->header) == NO_EDGE)
+        plan->latch++;
+    uint32_t turns = count_turns(jit, loop->header, loop->blocks.items[plan->latch]);
+    plan->turns = turns * cost_of_loop(loop) <= MAX_UNROLLED_COST ? turns : 0;
+}
+
+/* Folding then finds that the last copy never goes on to the loop. */
+bool unroll_loops(Jit *jit)
+{
+    return peel_by_plan(jit, choose_all_turns);
+}
+
+/* ---- Unswitching ---- */
+
+/* A test, such as of a receiver's class, that sends a turn along a rare path, and always comes out the same. */
+static bool is_invariant_guard(const Loop *loop, const Block *block)
+{
+    return block->last->op == IR_BRANCH && !block->facts->rare && !loop_is_left_by(loop, block) &&
+           block->successors[0]->facts->rare != block->successors[1]->facts->rare &&
+           loop_has_invariant_operands(loop, block->last);
+}
+
+/* Makes the guard's test at the end of `preheader`, and takes it out of the loop. Returns the new preheader. */
+static Block *move_guard(Jit *jit, Block *guard, Block *preheader, Block *failure)
+{
+    Block *next = edge_split(jit, preheader, preheader->successors[0]);
+    uint32_t usual = guard->successors[0]->facts->rare;
+    ins_insert(jit, preheader->last, IR_BRANCH, IR_VOID, guard->last->args[0], guard->last->args[1])->condition =
+        guard->last->condition;
+    ir_remove(preheader->last);
+    preheader->successor_count = 2;
+    preheader->successors = ARENA_ARRAY(&jit->arena, Block *, 2);
+    preheader->successors[usual] = next;
+    preheader->successors[!usual] = failure;
+    edge_add(jit, preheader, failure, 0);
+    block_keep_successor(guard, guard->successors[usual]);
+    return next;
+}
+
+/* The loop's guards are tested before it. If any fails, a cold copy that still has them runs instead. */
+bool unswitch_loops(Jit *jit)
+{
+    LoopList loops = graph_prepare_loops(jit);
     Duplication duplication = {.jit = jit};
-    for (uint32_t i = 0; i < chosen.count; i++) {
-        const Loop *loop = chosen.items[i];
-        copy_for_entry(&duplication, (BlockList){loop->blocks.items, loop->blocks.count, 0}, preheaders.items[i]);
+    uint32_t budget = BUDGET;
+    for (uint32_t i = 0; i < loops.count; i++) {
+        const Loop *loop = loops.items[i];
+        BlockList guards = {0};
+        FOR_EACH_BLOCK (block, loop->blocks)
+            if (!loop->has_inner && is_invariant_guard(loop, block))
+                VECTOR_PUSH(&jit->arena, guards, block);
+        if (guards.count == 0 || cost_of_loop(loop) > MIN(budget, MAX_UNSWITCHED_COST))
+            continue;
+        budget -= cost_of_loop(loop);
+
+        Block *preheader = loop_preheader(loop), *failure = block_new(jit, preheader);
+        failure->cold = true;
+        block_end_with_jump(jit, failure, loop->header);
+        edge_add(jit, failure, loop->header, edge_index(preheader, loop->header));
+        duplicate_loop(&duplication, loop, failure);
+        FOR_EACH_BLOCK (guard, guards)
+            preheader = move_guard(jit, guard, preheader, failure);
     }
     return duplication_finish(&duplication);
 }

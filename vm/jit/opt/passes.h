@@ -1,4 +1,4 @@
-/* vm/jit/opt/passes.h - the optimizer's passes, a file for each. pipeline.c puts them in order.
+/* vm/jit/opt/passes.h - the optimizer's passes. pipeline.c puts them in order.
  *
  * A pass takes and leaves IR that meets the invariants of graph.h, and returns whether it changed anything. None is
  * needed for correctness, so any may be turned off with --disable-pass. */
@@ -18,7 +18,9 @@
     X(remove_checks)         /* checks.c */ \
     X(dissolve_objects)      /* objects.c */ \
     X(invert_loops)          /* loops.c */ \
-    X(hoist_invariants)      /* loops.c */ \
+    X(unroll_loops)          /* loops.c */ \
+    X(hoist_invariants)      /* hoist.c */ \
+    X(unswitch_loops)        /* loops.c */ \
     X(peel_loops)            /* loops.c */ \
     X(form_selects)          /* selects.c */ \
     X(expand_divisions)      /* division.c */ \
@@ -46,6 +48,10 @@ void verify_graph(Jit *jit, const char *after_pass);
 bool simplify_instruction(Jit *jit, Ins *ins);
 /* Restores the invariants after that. */
 void simplify_finish(Jit *jit);
+
+bool loop_has_invariant_operands(const Loop *loop, const Ins *ins);
+/* Whether every turn repeats something that hoist_invariants could not move. */
+bool loop_has_stuck_invariants(const Loop *loop);
 
 /* Signed bounds that an integer has wherever it is used. */
 typedef struct {

@@ -47,6 +47,43 @@ static void remove_redundancy(Jit *jit)
         tidy(jit);
 }
 
+/* An object that only a dissolved one referred to can go in the next round. */
+static void dissolve_all(Jit *jit)
+{
+    while (RUN(dissolve_objects)) {
+        tidy(jit);
+        promote_all(jit);
+        remove_redundancy(jit);
+    }
+    promote_all(jit);
+}
+
+static void improve_loops(Jit *jit)
+{
+    enum { MAX_UNROLLED_DEPTH = 2 };
+    if (RUN(invert_loops))
+        tidy(jit);
+    for (uint32_t depth = 0; depth < MAX_UNROLLED_DEPTH && RUN(unroll_loops); depth++) {
+        tidy(jit);
+        dissolve_all(jit);
+    }
+    RUN(hoist_invariants);
+    remove_redundancy(jit);
+    if (RUN(unswitch_loops)) {
+        tidy(jit);
+        thread_all(jit);
+        if (RUN(invert_loops))
+            tidy(jit);
+        RUN(hoist_invariants);
+        remove_redundancy(jit);
+    }
+    if (RUN(peel_loops)) {
+        remove_redundancy(jit);
+        RUN(hoist_invariants);
+    }
+    RUN(clean_graph);
+}
+
 static bool has_cycle(Jit *jit)
 {
     graph_order(jit);
@@ -65,25 +102,11 @@ void optimizer_run_passes(Jit *jit)
     promote_all(jit);
     thread_all(jit);
     remove_redundancy(jit);
-    while (RUN(dissolve_objects)) {
-        tidy(jit);
-        promote_all(jit);
-        remove_redundancy(jit);
-    }
-    promote_all(jit);
+    dissolve_all(jit);
     thread_all(jit);
 
-    if (has_cycle(jit)) {
-        if (RUN(invert_loops))
-            tidy(jit);
-        RUN(hoist_invariants);
-        remove_redundancy(jit);
-        if (RUN(peel_loops)) {
-            remove_redundancy(jit);
-            RUN(hoist_invariants);
-        }
-        RUN(clean_graph);
-    }
+    if (has_cycle(jit))
+        improve_loops(jit);
 
     if (RUN(form_selects))
         tidy(jit);

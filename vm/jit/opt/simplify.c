@@ -318,6 +318,10 @@ static bool simplify_test(Jit *jit, Ins *ins)
             return false;
         return set_test(ins, condition, operand(a, 0), operand(a, 1));
     }
+    if (condition <= COND_NE && ins_is_constant(b, 0) && is_op_with_constant(a, IR_REM) && a->args[1]->value > 0 &&
+        is_power_of_two((uint64_t)a->args[1]->value))
+        return set_test(ins, condition,
+                        ins_insert_with_constant(jit, ins, IR_AND, operand(a, 0), a->args[1]->value - 1), b);
     if (a->op == IR_WIDEN) {
         bool with_zeros = a->flags & IR_UNSIGNED;
         Ins *other = unwidened(jit, b, with_zeros);

@@ -22,8 +22,12 @@ typedef struct {
 /* Anywhere but in its own block, a phi may stand for one of its copies. */
 static const Ins *at_end_of(const Block *block, const Ins *value)
 {
-    bool is_copy = value->op == IR_PHI && value->block == block && value->arg_count == 1;
-    return is_copy && value->args[0]->op == IR_CONST ? value->args[0] : value;
+    const Ins *source = value;
+    for (uint32_t asked = 0;
+         asked < MAX_EDGES_ASKED && source->op == IR_PHI && source->block == block && source->arg_count == 1;
+         source = source->args[0], asked++)
+        block = block->predecessors.items[0];
+    return source->op == IR_CONST ? source : value;
 }
 
 /* What `value` is after the edge into `head`, or NULL if it is computed later than that. */
@@ -146,6 +150,33 @@ static void thread_into(Threader *threader, Block *head, Block *tested)
     }
 }
 
+/* The phi of `block` whose value a branch tests, after no more than other such merges; or NULL. */
+static const Ins *phi_tested_later(const Block *block, uint32_t depth)
+{
+    enum { MAX_MERGES = 3, MAX_MERGE_COST = 2 };
+    const Ins *last = block->last, *tested = NULL;
+    if (block->facts->mark & HEADS_CYCLE || block->first->op != IR_PHI || depth > MAX_MERGES)
+        return NULL;
+    if (last->op == IR_BRANCH || last->op == IR_SWITCH) {
+        tested = last->args[0];
+    } else if (last->op == IR_JUMP && duplication_cost(block) <= MAX_MERGE_COST) {
+        const Ins *next = phi_tested_later(block->successors[0], depth + 1);
+        tested = next ? next->args[edge_index(block, next->block)] : NULL;
+    }
+    return tested && tested->op == IR_PHI && tested->block == block ? tested : NULL;
+}
+
+/* A method that returns what another returned merges twice. Each constant gets its own way to the second merge. */
+static void undo_merge(Threader *threader, Block *block)
+{
+    const Ins *phi = phi_tested_later(block, 0);
+    for (uint32_t i = block->predecessors.count; phi && i-- && block->predecessors.count > 1;) {
+        Block *from = block->predecessors.items[i];
+        if (at_end_of(from, phi->args[i])->op == IR_CONST && threader->budget-- > 0)
+            duplicate_region(&threader->duplication, (BlockList){&block, 1, 1}, from);
+    }
+}
+
 bool thread_jumps(Jit *jit)
 {
     enum { BASE_BUDGET = 1000, BUDGET_PER_BLOCK = 4 };
@@ -159,6 +190,8 @@ bool thread_jumps(Jit *jit)
     for (uint32_t i = 0, count = jit->blocks.count; i < count; i++) {
         Block *block = jit->blocks.items[i];
         const Ins *test = block->last;
+        if (test->op == IR_JUMP)
+            undo_merge(&threader, block);
         if (test->op != IR_BRANCH && test->op != IR_SWITCH)
             continue;
         thread_into(&threader, block, block);
