@@ -60,8 +60,9 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     uint32_t size = measure(im, method), spent = im->jit->ins_count;
     if (!size || !may_inline(method))
         return false;
+    /* A small method takes in one level of itself, which halves its calls. */
     for (const Importer *outer = im; outer; outer = outer->caller)
-        if (outer->method == method)
+        if (outer->method == method && (im->caller || size > USUAL_SIZE))
             return false;
     if (size <= TRIVIAL_SIZE)
         return spent < FORCED_BUDGET;

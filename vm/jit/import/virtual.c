@@ -164,9 +164,11 @@ Value virtual_call(Importer *im, Method *declaration, Value *args)
     return call_override(im, target, args);
 }
 
+/* A delegate that can be invoked no longer changes. */
 static Ins *load_delegate_field(Importer *im, Ins *delegate, const Field *field)
 {
-    return memory_load_scalar(im, memory_at(delegate, field->offset, IR_MAY_FAULT), field->type->storage);
+    return memory_load_scalar(im, memory_at(delegate, field->offset, IR_MAY_FAULT | IR_INVARIANT),
+                              field->type->storage);
 }
 
 /* Whether a call of `method` can stand for that of a delegate closed over its `this`. */

@@ -31,7 +31,28 @@ static bool is_half(const Ins *ins, uint32_t half)
     return is_op(ins, VECTOR_EXTRACT) && ins->type == IR_I64 && ins->scale == half;
 }
 
-Ins *vector_simplify(Jit *jit, const Ins *ins)
+/* A Vector2 or a Vector3 is the first lanes of a vector, and zeros when it is widened again. Returns the mask for the
+ * upper half, or -1 if `high` is something else. */
+static int64_t upper_lanes_kept(const Ins *vector, const Ins *high)
+{
+    if (ins_is_constant(high, 0))
+        return 0;
+    if (high->op != IR_WIDEN || !(high->flags & IR_UNSIGNED) || ins_current(high->args[0])->op != IR_TRUNCATE)
+        return -1;
+    const Ins *half = ins_current(ins_current(high->args[0])->args[0]);
+    return is_half(half, 1) && ins_current(half->args[0]) == vector ? (int64_t)UINT32_MAX : -1;
+}
+
+static Ins *simplify_shortened(Jit *jit, Ins *pair, Ins *vector)
+{
+    int64_t kept = upper_lanes_kept(vector, pair->args[1]);
+    if (kept < 0)
+        return NULL;
+    Ins *mask = vector_insert_pair(jit, pair, ir_const(jit, IR_I64, -1), ir_const(jit, IR_I64, kept));
+    return insert(jit, pair, VECTOR_AND, IR_V128, vector, mask);
+}
+
+Ins *vector_simplify(Jit *jit, Ins *ins)
 {
     Ins *a = ins->args[0], *b = ins->arg_count > 1 ? ins->args[1] : a;
     switch (ins->offset) {
@@ -42,6 +63,8 @@ Ins *vector_simplify(Jit *jit, const Ins *ins)
     case VECTOR_PAIR:
         if (is_half(a, 0) && is_half(b, 1) && ins_current(a->args[0]) == ins_current(b->args[0]))
             return ins_current(a->args[0]);
+        if (is_half(a, 0))
+            return simplify_shortened(jit, ins, ins_current(a->args[0]));
         return ins_is_constant(a, 0) && ins_is_constant(b, 0) ? ir_const(jit, IR_V128, 0) : NULL;
     case VECTOR_SPLAT: return ins_is_constant(a, 0) ? ir_const(jit, IR_V128, 0) : NULL;
     case VECTOR_OR:

@@ -9,4 +9,4 @@ Ins *vector_insert_pair(Jit *jit, Ins *position, Ins *low, Ins *high);
 Ins *vector_insert_half(Jit *jit, Ins *position, Ins *vector, uint32_t half);
 
 /* What an IR_VECTOR comes to, or NULL. */
-Ins *vector_simplify(Jit *jit, const Ins *ins);
+Ins *vector_simplify(Jit *jit, Ins *ins);
