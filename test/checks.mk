@@ -24,7 +24,11 @@ $(BUILD)/libclivm.a: $(filter-out %/cmd/main.c.o,$(OBJECTS))
 	$(call step,AR,$@) rm -f $@; $(AR) qcsT $@ $^
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/libclivm.a
-	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $$(pkg-config --libs check)
+	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) \
+	    $$(pkg-config --libs check)
+
+# Nothing refers to a file of imports by name, so the archive would leave them out.
+$(BUILD)/test/unit/corelib/imports: $(filter $(BUILD)/obj/vm/corelib/%,$(OBJECTS))
 
 unit-build: $(CHOSEN_UNIT_TESTS) ## build the unit tests
 
