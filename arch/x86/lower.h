@@ -4,6 +4,7 @@
  * first operand and the result, R11 and XMM14 for the second, and R11 for an address. */
 #pragma once
 
+#include "arch/instructions.h"
 #include "arch/x86/encode.h"
 #include "arch/x86/stubs.h"
 #include "vm/jit/emitter.h"
@@ -16,6 +17,9 @@ Lowering x86_lower_alu, x86_lower_multiply, x86_lower_wide, x86_lower_shift, x86
 Lowering x86_lower_float_binary, x86_lower_float_unary, x86_lower_float_sign, x86_lower_float_to_int;
 /* lower_vector.c */
 Lowering x86_lower_vector;
+/* instructions.c, instruction_functions.c */
+Lowering x86_lower_named_instruction;
+const void *x86_find_function(const InstructionQuery *query);
 /* lower_memory.c */
 Lowering x86_lower_address, x86_lower_load, x86_lower_store, x86_lower_copy, x86_lower_zero, x86_lower_atomic,
     x86_lower_alloca, x86_lower_check_null;

@@ -202,6 +202,10 @@ static void combine(Emitter *e, VectorOp op, Lane lane, Reg to, const Place *arg
 
 void x86_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
+    if (ins->offset >= VECTOR_OP_COUNT) {
+        x86_lower_named_instruction(e, ins, result, args);
+        return;
+    }
     VectorOp op = ins->offset;
     Lane lane = ins->storage;
     Reg to = result_reg(result, ir_is_float(ins->type) ? XMM15 : RAX);

@@ -74,7 +74,7 @@ static void print_details(Text *text, const Ins *ins)
     }
     if (ins->scale)
         text_format(text, " scale=%u", ins->scale);
-    if (ins->op == IR_VECTOR)
+    if (ins->op == IR_VECTOR && ins->offset < VECTOR_OP_COUNT)
         text_format(text, " %s", vector_names[ins->offset]);
     else if (ins->offset)
         text_format(text, " offset=%d", ins->offset);

@@ -2,7 +2,7 @@
  * part.
  *
  * The importer composes the class library's portable vector methods from these, and leaves to its IL any method that
- * needs one that is missing. */
+ * needs one that is missing. An operation past those listed here is the back end's own: see arch/instructions.h. */
 #pragma once
 
 #include "vm/base/base.h"

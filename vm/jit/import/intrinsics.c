@@ -15,42 +15,16 @@ bool intrinsic_constant(Expansion *x)
     return expand_to_int(x, (int32_t)x->variant);
 }
 
-/* The IL of a processor's operation calls itself, expecting to be expanded. */
-static bool refuse_operation(Expansion *x)
-{
-    if (x->method != x->im->method)
-        return false;
-    build_throw(x->im, HELPER_THROW_KIND, ARGS(build_int(x->im, ERR_PLATFORM)));
-    x->result = flow_join(x->im, &(Returns){0}, x->signature->result);
-    return true;
-}
-
-/* No class of processor instructions is supported, so the library takes its portable paths. */
-static const char ANY_PROCESSOR[] = "*";
-static const Intrinsic processor_rows[] = {
-    {ANY_PROCESSOR, "get_IsSupported", intrinsic_constant, false, 0},
-    {ANY_PROCESSOR, NULL, refuse_operation, 0, 0},
-};
-static const IntrinsicTable processor_intrinsics = {processor_rows, COUNT_OF(processor_rows)};
-
 static const IntrinsicTable *const tables[] = {&memory_intrinsics, &number_intrinsics, &type_intrinsics,
                                                &vector_intrinsics, &processor_intrinsics};
-
-static bool is_processor_class(const Type *type)
-{
-    static const char prefix[] = "System.Runtime.Intrinsics.";
-    while (!*type_namespace(type) && type_enclosing(type))
-        type = type_enclosing(type);
-    return strncmp(type_namespace(type), prefix, sizeof prefix - 1) == 0;
-}
 
 static uint32_t look_up(const Method *method)
 {
     if (method->kind != METHOD_DEFINED || method->owner->module != corelib)
         return NOT_INTRINSIC;
     const char *type = type_name(method->owner), *name = method_name(method);
-    if (is_processor_class(method->owner))
-        type = ANY_PROCESSOR;
+    if (intrinsic_is_processor_class(method->owner))
+        type = ANY_PROCESSOR_CLASS;
     else if (strncmp(type_namespace(method->owner), "System", strlen("System")) != 0)
         return NOT_INTRINSIC; /* a nested type may have any name */
     for (uint32_t t = 0; t < COUNT_OF(tables); t++) {

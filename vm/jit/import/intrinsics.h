@@ -31,7 +31,12 @@ typedef struct {
     uint32_t count;
 } IntrinsicTable;
 
-extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsics, vector_intrinsics;
+extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsics, vector_intrinsics,
+    processor_intrinsics;
+
+/* The `type` of the rows for Sse2, AdvSimd and their like. */
+#define ANY_PROCESSOR_CLASS "*"
+bool intrinsic_is_processor_class(const Type *type);
 
 static inline bool expand_to(Expansion *x, Ins *ins)
 {

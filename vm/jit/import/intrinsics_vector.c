@@ -220,11 +220,7 @@ static const VectorMethod reinterpretation = {"As", "v", 0, same_bits};
 /* False for an element type that vectors do not take, whose methods throw. */
 static bool lane_of(const Type *vector, Lane *lane)
 {
-    uint32_t element = vector->args->items[0]->element_type;
-    if (element == ELEMENT_TYPE_I || element == ELEMENT_TYPE_U)
-        element = (POINTER_SIZE == 8 ? ELEMENT_TYPE_I8 : ELEMENT_TYPE_I4) + (element == ELEMENT_TYPE_U);
-    *lane = element - ELEMENT_TYPE_I1;
-    return element >= ELEMENT_TYPE_I1 && element <= ELEMENT_TYPE_R8;
+    return lane_of_element(vector->args->items[0], lane);
 }
 
 /* The vector type that says what the lanes are: the first parameter's, or the result's, or the method's owner. */
@@ -297,10 +293,7 @@ static bool expand_vector_method(Expansion *x)
     Ins *result = method->expand(&o);
     if (!result)
         return false;
-    if (result->type != IR_V128)
-        return expand_to(x, result);
-    x->result = (Value){.kind = VALUE_STRUCT, .ins = memory_new_temporary(x->im, result_type), .type = result_type};
-    memory_store_scalar(x->im, memory_at(x->result.ins, 0, 0), STORAGE_VECTOR, result);
+    x->result = result->type == IR_V128 ? vector_as_struct(x->im, result, result_type) : scalar(result);
     return true;
 }
 

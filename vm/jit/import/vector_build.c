@@ -6,6 +6,22 @@ IrType lane_type(Lane lane)
     return lane == LANE_F32 ? IR_F32 : lane == LANE_F64 ? IR_F64 : lane >= LANE_I64 ? IR_I64 : IR_I32;
 }
 
+bool lane_of_element(const Type *type, Lane *lane)
+{
+    uint32_t element = type->element_type;
+    if (element == ELEMENT_TYPE_I || element == ELEMENT_TYPE_U)
+        element = (POINTER_SIZE == 8 ? ELEMENT_TYPE_I8 : ELEMENT_TYPE_I4) + (element == ELEMENT_TYPE_U);
+    *lane = element - ELEMENT_TYPE_I1;
+    return element >= ELEMENT_TYPE_I1 && element <= ELEMENT_TYPE_R8;
+}
+
+Value vector_as_struct(Importer *im, Ins *vector, Type *type)
+{
+    Ins *temporary = memory_new_temporary(im, type);
+    memory_store_scalar(im, memory_at(temporary, 0, 0), STORAGE_VECTOR, vector);
+    return (Value){.kind = VALUE_STRUCT, .ins = temporary, .type = type};
+}
+
 static Lanes with_lane(Lanes lanes, uint32_t lane)
 {
     return (Lanes){lanes.im, lane};

@@ -13,6 +13,9 @@ typedef struct {
 } Lanes;
 
 IrType lane_type(Lane lane);
+bool lane_of_element(const Type *type, Lane *lane); /* false for a type that vectors do not hold */
+Value vector_as_struct(Importer *im, Ins *vector, Type *type);
+
 Ins *vector_op(Lanes lanes, VectorOp op, Ins *a, Ins *b); /* just that operation; give `a` twice if it takes one */
 Ins *vector_of_bits(Lanes lanes, uint64_t bits);          /* in every lane */
 Ins *vector_extract(Lanes lanes, Ins *vector, uint32_t index);

@@ -1,0 +1,37 @@
+/* arch/instructions.h - the class library's methods that stand for one processor instruction each, such as Sse2.Add.
+ *
+ * The importer describes a method, and the back end answers with a recipe. The importer sees to memory and to the
+ * constant operand, so a back end's instructions work on registers alone. A back end need not have any. */
+#pragma once
+
+#include "vm/jit/vector.h"
+
+typedef struct {
+    const char *name;
+    /* A letter for each parameter: v for a vector or a pointer to its lanes, s for a scalar, i for the constant byte.
+     * The pointer that a method stores through has none. */
+    char operands[5];
+    Lane lane, result_lane; /* of the last operand but the constant; of the result, or the same if that has none */
+    bool stores;
+} InstructionQuery;
+
+typedef enum {
+    RECIPE_INSTRUCTION, /* an IR_VECTOR whose `offset` is `code`, and whose `scale` is the constant */
+    RECIPE_OPERAND,     /* the operand itself: the method only loads or stores */
+    RECIPE_FUNCTION,    /* a call of `function`, as of an import */
+    RECIPE_FENCE,
+    RECIPE_HINT, /* nothing need be done */
+} RecipeKind;
+
+typedef struct {
+    RecipeKind kind;
+    int32_t code;          /* at least VECTOR_OP_COUNT */
+    uint8_t constant;      /* unless the method takes one */
+    uint32_t memory_bytes; /* read through a pointer into the low lanes, or written from them */
+    const void *function;
+} Recipe;
+
+/* The classes are named as within System.Runtime.Intrinsics: "X86" and "Sse2", which stands for its nested classes too.
+ * A class is supported whole, or not at all. */
+bool arch_has_instruction_class(const char *family, const char *name);
+bool arch_find_recipe(const InstructionQuery *query, Recipe *recipe);

@@ -1,0 +1,282 @@
+/* arch/x86/instructions.c - the classes from X86Base to Sse42. They are encoded with VEX, and so need AVX. */
+#include "arch/instructions.h"
+
+#include "arch/x86/lower.h"
+
+typedef enum {
+    OPERAND, /* no instruction */
+    BINARY,  /* with one operand, that is both sources */
+    SWAPPED,
+    UNARY,
+    BY_DIGIT,  /* a shift by a constant, whose /digit is the row's constant */
+    BLEND,     /* the constant byte names a third source */
+    TO_REG,    /* a general register is the reg operand */
+    TO_RM,     /* ... or the r/m operand */
+    FROM_RM,   /* the last source is a general register */
+    LOW_BIT,   /* of BINARY's result */
+    CONDITION, /* the row's constant is the ConditionCode to test afterwards */
+} Form;
+
+/* The fields of Recipe.code, above the opcode. */
+enum { FORM_SHIFT = 16, DETAIL_SHIFT = 20, HAS_CONSTANT = 1 << 24, IS_WIDE = 1 << 25, FIELD_MASK = 0xF };
+
+enum { SIGNED = 1, UNSIGNED = 2, WITH_CONSTANT = 4, ONE_LANE = 8, HALF = 16 };
+
+typedef struct {
+    char name[42], operands[4];
+    uint8_t form, flags, constant;
+    uint16_t opcodes[6]; /* for integer lanes of 1, 2, 4 and 8 bytes, singles, and doubles */
+} Row;
+
+/* clang-format off */
+#define NP(opcode) (MAP_0F | (opcode))
+#define P66(opcode) (PREFIX_66 | MAP_0F | (opcode))
+#define PF2(opcode) (PREFIX_F2 | MAP_0F | (opcode))
+#define PF3(opcode) (PREFIX_F3 | MAP_0F | (opcode))
+#define M38(opcode) (PREFIX_66 | MAP_0F38 | (opcode))
+#define M3A(opcode) (PREFIX_66 | MAP_0F3A | (opcode))
+#define PACKED(opcode) [4] = NP(opcode), P66(opcode)
+#define SCALAR(opcode) [4] = PF3(opcode), PF2(opcode)
+#define ANY_INTEGER(opcode) opcode, opcode, opcode, opcode
+#define ANY_LANE(opcode) ANY_INTEGER(opcode), opcode, opcode
+
+#define COMPARISON(name, predicate) \
+    {"Compare" name, "vv", BINARY, WITH_CONSTANT, predicate, {PACKED(0xC2)}}, \
+    {"CompareScalar" name, "vv", BINARY, WITH_CONSTANT, predicate, {SCALAR(0xC2)}}
+#define RELATION(name, predicate) \
+    COMPARISON(name, predicate), \
+    {"CompareScalarOrdered" name, "vv", LOW_BIT, WITH_CONSTANT, predicate, {SCALAR(0xC2)}}, \
+    {"CompareScalarUnordered" name, "vv", LOW_BIT, WITH_CONSTANT, predicate, {SCALAR(0xC2)}}
+#define OF_FLOATS(name, opcode) \
+    {name, "vv", BINARY, 0, 0, {PACKED(opcode)}}, {name "Scalar", "vv", BINARY, 0, 0, {SCALAR(opcode)}}
+#define OF_A_FLOAT(name, opcode) \
+    {name, "v", UNARY, 0, 0, {PACKED(opcode)}}, \
+    {name "Scalar", "v", BINARY, 0, 0, {SCALAR(opcode)}}, \
+    {name "Scalar", "vv", BINARY, 0, 0, {SCALAR(opcode)}}
+#define ROUNDING(name, mode) \
+    {name, "v", UNARY, WITH_CONSTANT, mode, {[4] = M3A(0x08), M3A(0x09)}}, \
+    {name "Scalar", "v", BINARY, WITH_CONSTANT, mode, {[4] = M3A(0x0A), M3A(0x0B)}}, \
+    {name "Scalar", "vv", BINARY, WITH_CONSTANT, mode, {[4] = M3A(0x0A), M3A(0x0B)}}
+#define BY_SIGN(name, operands, form, if_signed, if_unsigned) \
+    {name, operands, form, SIGNED, 0, {if_signed}}, {name, operands, form, UNSIGNED, 0, {if_unsigned}}
+#define LANES(...) __VA_ARGS__
+#define MEMORY(name, operands, flags) {name, operands, OPERAND, flags, 0, {ANY_LANE(1)}}
+
+static const Row rows[] = {
+    MEMORY("LoadVector128", "v", 0),
+    MEMORY("LoadAlignedVector128", "v", 0),
+    MEMORY("LoadAlignedVector128NonTemporal", "v", 0),
+    MEMORY("LoadDquVector128", "v", 0),
+    MEMORY("LoadScalarVector128", "v", ONE_LANE),
+    MEMORY("Store", "v", 0),
+    MEMORY("StoreAligned", "v", 0),
+    MEMORY("StoreAlignedNonTemporal", "v", 0),
+    MEMORY("StoreNonTemporal", "s", ONE_LANE),
+    MEMORY("StoreScalar", "v", ONE_LANE),
+    MEMORY("StoreLow", "v", HALF),
+    {"StoreHigh", "v", BINARY, HALF, 0, {ANY_LANE(NP(0x12))}},
+    {"LoadHigh", "vv", BINARY, HALF, 0, {ANY_LANE(NP(0x16))}},
+    {"LoadLow", "vv", BINARY, HALF, 0, {ANY_LANE(PF2(0x10))}},
+    {"LoadAndDuplicateToVector128", "v", UNARY, HALF, 0, {[5] = PF2(0x12)}},
+
+    {"And", "vv", BINARY, 0, 0, {ANY_INTEGER(P66(0xDB)), PACKED(0x54)}},
+    {"AndNot", "vv", BINARY, 0, 0, {ANY_INTEGER(P66(0xDF)), PACKED(0x55)}},
+    {"Or", "vv", BINARY, 0, 0, {ANY_INTEGER(P66(0xEB)), PACKED(0x56)}},
+    {"Xor", "vv", BINARY, 0, 0, {ANY_INTEGER(P66(0xEF)), PACKED(0x57)}},
+    {"MoveMask", "v", TO_REG, 0, 0, {P66(0xD7), PACKED(0x50)}},
+    {"TestZ", "vv", CONDITION, 0, CC_E, {ANY_INTEGER(M38(0x17))}},
+    {"TestC", "vv", CONDITION, 0, CC_B, {ANY_INTEGER(M38(0x17))}},
+    {"TestNotZAndNotC", "vv", CONDITION, 0, CC_A, {ANY_INTEGER(M38(0x17))}},
+    {"ShiftLeftLogical", "vv", BINARY, 0, 0, {0, P66(0xF1), P66(0xF2), P66(0xF3)}},
+    {"ShiftRightLogical", "vv", BINARY, 0, 0, {0, P66(0xD1), P66(0xD2), P66(0xD3)}},
+    {"ShiftRightArithmetic", "vv", BINARY, 0, 0, {0, P66(0xE1), P66(0xE2)}},
+    {"ShiftLeftLogical", "vi", BY_DIGIT, 0, 6, {0, P66(0x71), P66(0x72), P66(0x73)}},
+    {"ShiftRightLogical", "vi", BY_DIGIT, 0, 2, {0, P66(0x71), P66(0x72), P66(0x73)}},
+    {"ShiftRightArithmetic", "vi", BY_DIGIT, 0, 4, {0, P66(0x71), P66(0x72)}},
+    {"ShiftLeftLogical128BitLane", "vi", BY_DIGIT, 0, 7, {ANY_INTEGER(P66(0x73))}},
+    {"ShiftRightLogical128BitLane", "vi", BY_DIGIT, 0, 3, {ANY_INTEGER(P66(0x73))}},
+
+    {"Add", "vv", BINARY, 0, 0, {P66(0xFC), P66(0xFD), P66(0xFE), P66(0xD4)}},
+    {"Subtract", "vv", BINARY, 0, 0, {P66(0xF8), P66(0xF9), P66(0xFA), P66(0xFB)}},
+    BY_SIGN("AddSaturate", "vv", BINARY, LANES(P66(0xEC), P66(0xED)), LANES(P66(0xDC), P66(0xDD))),
+    BY_SIGN("SubtractSaturate", "vv", BINARY, LANES(P66(0xE8), P66(0xE9)), LANES(P66(0xD8), P66(0xD9))),
+    BY_SIGN("Min", "vv", BINARY, LANES(M38(0x38), P66(0xEA), M38(0x39)), LANES(P66(0xDA), M38(0x3A), M38(0x3B))),
+    BY_SIGN("Max", "vv", BINARY, LANES(M38(0x3C), P66(0xEE), M38(0x3D)), LANES(P66(0xDE), M38(0x3E), M38(0x3F))),
+    BY_SIGN("Multiply", "vv", BINARY, LANES(0, 0, M38(0x28)), LANES(0, 0, P66(0xF4))),
+    BY_SIGN("MultiplyHigh", "vv", BINARY, LANES(0, P66(0xE5)), LANES(0, P66(0xE4))),
+    {"MultiplyLow", "vv", BINARY, 0, 0, {0, P66(0xD5), M38(0x40)}},
+    {"MultiplyHighRoundScale", "vv", BINARY, 0, 0, {0, M38(0x0B)}},
+    {"MultiplyAddAdjacent", "vv", BINARY, 0, 0, {M38(0x04), P66(0xF5)}},
+    {"Average", "vv", BINARY, 0, 0, {P66(0xE0), P66(0xE3)}},
+    {"Abs", "v", UNARY, 0, 0, {M38(0x1C), M38(0x1D), M38(0x1E)}},
+    {"Sign", "vv", BINARY, 0, 0, {M38(0x08), M38(0x09), M38(0x0A)}},
+    {"SumAbsoluteDifferences", "vv", BINARY, 0, 0, {P66(0xF6)}},
+    {"MultipleSumAbsoluteDifferences", "vvi", BINARY, 0, 0, {M3A(0x42)}},
+    {"MinHorizontal", "v", UNARY, 0, 0, {0, M38(0x41)}},
+    {"HorizontalAdd", "vv", BINARY, 0, 0, {0, M38(0x01), M38(0x02), 0, PF2(0x7C), P66(0x7C)}},
+    {"HorizontalSubtract", "vv", BINARY, 0, 0, {0, M38(0x05), M38(0x06), 0, PF2(0x7D), P66(0x7D)}},
+    {"HorizontalAddSaturate", "vv", BINARY, 0, 0, {0, M38(0x03)}},
+    {"HorizontalSubtractSaturate", "vv", BINARY, 0, 0, {0, M38(0x07)}},
+    {"CompareEqual", "vv", BINARY, 0, 0, {P66(0x74), P66(0x75), P66(0x76), M38(0x29)}},
+    {"CompareGreaterThan", "vv", BINARY, 0, 0, {P66(0x64), P66(0x65), P66(0x66), M38(0x37)}},
+    {"CompareLessThan", "vv", SWAPPED, 0, 0, {P66(0x64), P66(0x65), P66(0x66)}},
+
+    {"Shuffle", "vv", BINARY, 0, 0, {M38(0x00)}},
+    {"Shuffle", "vi", UNARY, 0, 0, {0, 0, P66(0x70)}},
+    {"Shuffle", "vvi", BINARY, 0, 0, {PACKED(0xC6)}},
+    {"ShuffleHigh", "vi", UNARY, 0, 0, {0, PF3(0x70)}},
+    {"ShuffleLow", "vi", UNARY, 0, 0, {0, PF2(0x70)}},
+    {"AlignRight", "vvi", BINARY, 0, 0, {ANY_INTEGER(M3A(0x0F))}},
+    {"UnpackLow", "vv", BINARY, 0, 0, {P66(0x60), P66(0x61), P66(0x62), P66(0x6C), PACKED(0x14)}},
+    {"UnpackHigh", "vv", BINARY, 0, 0, {P66(0x68), P66(0x69), P66(0x6A), P66(0x6D), PACKED(0x15)}},
+    {"PackSignedSaturate", "vv", BINARY, 0, 0, {0, P66(0x63), P66(0x6B)}},
+    {"PackUnsignedSaturate", "vv", BINARY, 0, 0, {0, P66(0x67), M38(0x2B)}},
+    {"Blend", "vvi", BINARY, 0, 0, {0, M3A(0x0E), 0, 0, M3A(0x0C), M3A(0x0D)}},
+    {"BlendVariable", "vvv", BLEND, 0, 0, {ANY_INTEGER(M3A(0x4C)), M3A(0x4A), M3A(0x4B)}},
+    {"Extract", "vi", TO_RM, 0, 0, {M3A(0x14), M3A(0x15), M3A(0x16), M3A(0x16)}},
+    {"Extract", "vi", UNARY, 0, 0, {[4] = P66(0x70)}},
+    {"Insert", "vsi", FROM_RM, 0, 0, {M3A(0x20), P66(0xC4), M3A(0x22), M3A(0x22)}},
+    {"Insert", "vvi", BINARY, 0, 0, {[4] = M3A(0x21)}},
+    {"MoveScalar", "v", UNARY, 0, 0, {[3] = PF3(0x7E)}},
+    {"MoveScalar", "vv", BINARY, 0, 0, {SCALAR(0x10)}},
+    {"MoveHighToLow", "vv", BINARY, 0, 0, {[4] = NP(0x12)}},
+    {"MoveLowToHigh", "vv", BINARY, 0, 0, {[4] = NP(0x16)}},
+    {"MoveAndDuplicate", "v", UNARY, 0, 0, {[5] = PF2(0x12)}},
+    {"MoveLowAndDuplicate", "v", UNARY, 0, 0, {[4] = PF3(0x12)}},
+    {"MoveHighAndDuplicate", "v", UNARY, 0, 0, {[4] = PF3(0x16)}},
+
+    BY_SIGN("ConvertToVector128Int16", "v", UNARY, M38(0x20), M38(0x30)),
+    BY_SIGN("ConvertToVector128Int32", "v", UNARY, LANES(M38(0x21), M38(0x23)), LANES(M38(0x31), M38(0x33))),
+    BY_SIGN("ConvertToVector128Int64", "v", UNARY, LANES(M38(0x22), M38(0x24), M38(0x25)), LANES(M38(0x32), M38(0x34), M38(0x35))),
+    {"ConvertToVector128Int32", "v", UNARY, 0, 0, {[4] = P66(0x5B), PF2(0xE6)}},
+    {"ConvertToVector128Int32WithTruncation", "v", UNARY, 0, 0, {[4] = PF3(0x5B), P66(0xE6)}},
+    {"ConvertToVector128Single", "v", UNARY, 0, 0, {[2] = NP(0x5B), [5] = P66(0x5A)}},
+    {"ConvertToVector128Double", "v", UNARY, 0, 0, {[2] = PF3(0xE6), [4] = NP(0x5A)}},
+    {"ConvertScalarToVector128Single", "vs", FROM_RM, 0, 0, {[2] = PF3(0x2A), PF3(0x2A)}},
+    {"ConvertScalarToVector128Double", "vs", FROM_RM, 0, 0, {[2] = PF2(0x2A), PF2(0x2A)}},
+    {"ConvertScalarToVector128Single", "vv", BINARY, 0, 0, {[5] = PF2(0x5A)}},
+    {"ConvertScalarToVector128Double", "vv", BINARY, 0, 0, {[4] = PF3(0x5A)}},
+    {"ConvertScalarToVector128Int32", "s", FROM_RM, 0, 0, {[2] = P66(0x6E)}},
+    {"ConvertScalarToVector128UInt32", "s", FROM_RM, 0, 0, {[2] = P66(0x6E)}},
+    {"ConvertScalarToVector128Int64", "s", FROM_RM, 0, 0, {[3] = P66(0x6E)}},
+    {"ConvertScalarToVector128UInt64", "s", FROM_RM, 0, 0, {[3] = P66(0x6E)}},
+    {"ConvertToInt32", "v", TO_RM, 0, 0, {[2] = P66(0x7E)}},
+    {"ConvertToUInt32", "v", TO_RM, 0, 0, {[2] = P66(0x7E)}},
+    {"ConvertToInt64", "v", TO_RM, 0, 0, {[3] = P66(0x7E)}},
+    {"ConvertToUInt64", "v", TO_RM, 0, 0, {[3] = P66(0x7E)}},
+    {"ConvertToInt32", "v", TO_REG, 0, 0, {SCALAR(0x2D)}},
+    {"ConvertToInt64", "v", TO_REG, 0, 0, {SCALAR(0x2D)}},
+    {"ConvertToInt32WithTruncation", "v", TO_REG, 0, 0, {SCALAR(0x2C)}},
+    {"ConvertToInt64WithTruncation", "v", TO_REG, 0, 0, {SCALAR(0x2C)}},
+
+    OF_FLOATS("Add", 0x58), OF_FLOATS("Multiply", 0x59), OF_FLOATS("Subtract", 0x5C),
+    OF_FLOATS("Min", 0x5D), OF_FLOATS("Divide", 0x5E), OF_FLOATS("Max", 0x5F),
+    OF_A_FLOAT("Sqrt", 0x51), OF_A_FLOAT("ReciprocalSqrt", 0x52), OF_A_FLOAT("Reciprocal", 0x53),
+    {"AddSubtract", "vv", BINARY, 0, 0, {[4] = PF2(0xD0), P66(0xD0)}},
+    {"DotProduct", "vvi", BINARY, 0, 0, {[4] = M3A(0x40), M3A(0x41)}},
+    ROUNDING("RoundCurrentDirection", 4), ROUNDING("RoundToNearestInteger", 8), ROUNDING("RoundToZero", 11),
+    ROUNDING("RoundToNegativeInfinity", 9), ROUNDING("Floor", 9),
+    ROUNDING("RoundToPositiveInfinity", 10), ROUNDING("Ceiling", 10),
+    RELATION("Equal", 0), RELATION("LessThan", 1), RELATION("LessThanOrEqual", 2),
+    RELATION("NotEqual", 4), RELATION("GreaterThanOrEqual", 13), RELATION("GreaterThan", 14),
+    COMPARISON("Unordered", 3), COMPARISON("NotLessThan", 5), COMPARISON("NotLessThanOrEqual", 6),
+    COMPARISON("Ordered", 7), COMPARISON("NotGreaterThanOrEqual", 9), COMPARISON("NotGreaterThan", 10),
+};
+/* clang-format on */
+
+bool arch_has_instruction_class(const char *family, const char *name)
+{
+    static const char classes[][8] = {"X86Base", "Sse", "Sse2", "Sse3", "Ssse3", "Sse41", "Sse42"};
+    for (uint32_t i = 0; i < COUNT_OF(classes); i++)
+        if (string_equals(name, classes[i]))
+            return string_equals(family, "X86") && arch_has_vectors() && x86_has(FEATURE_AVX);
+    return false;
+}
+
+static uint32_t opcode_in(const Row *row, const InstructionQuery *query)
+{
+    Lane lane = query->lane;
+    if (row->name[0] != query->name[0] || !string_equals(row->name, query->name) ||
+        !string_equals(row->operands, query->operands) || row->flags & (lane_is_unsigned(lane) ? SIGNED : UNSIGNED))
+        return 0;
+    return row->opcodes[lane_is_float(lane) ? 4 + lane - LANE_F32 : lane / 2];
+}
+
+static Recipe recipe_of(const Row *row, uint32_t opcode, const InstructionQuery *query)
+{
+    Lane scalar = row->form == FROM_RM ? query->lane : query->result_lane;
+    bool is_wide = row->form >= TO_REG && row->form <= FROM_RM && lane_bytes(scalar) == 8;
+    bool has_constant = row->flags & WITH_CONSTANT || strchr(query->operands, 'i');
+    uint32_t lane_size = lane_bytes(query->lane);
+    return (Recipe){.kind = row->form == OPERAND ? RECIPE_OPERAND : RECIPE_INSTRUCTION,
+                    .code = (int32_t)(opcode | row->form << FORM_SHIFT | (row->constant & FIELD_MASK) << DETAIL_SHIFT |
+                                      (has_constant ? HAS_CONSTANT : 0) | (is_wide ? IS_WIDE : 0)),
+                    .constant = row->constant,
+                    .memory_bytes = row->flags & ONE_LANE ? lane_size
+                                    : row->flags & HALF   ? VECTOR_BYTES / 2
+                                                          : VECTOR_BYTES * lane_size / lane_bytes(query->result_lane)};
+}
+
+bool arch_find_recipe(const InstructionQuery *query, Recipe *recipe)
+{
+    for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        uint32_t opcode = opcode_in(row, query);
+        if (opcode) {
+            *recipe = recipe_of(row, opcode, query);
+            return true;
+        }
+    }
+    const char *name = query->name;
+    *recipe = (Recipe){.kind = RECIPE_FUNCTION, .function = x86_find_function(query)};
+    if (strstr(name, "Fence"))
+        recipe->kind = RECIPE_FENCE;
+    else if (strncmp(name, "Prefetch", strlen("Prefetch")) == 0)
+        recipe->kind = RECIPE_HINT;
+    return recipe->kind != RECIPE_FUNCTION || recipe->function;
+}
+
+/* ---- Lowering ---- */
+
+/* With three sources and two scratch registers, the middle one is read from memory unless it is in a register. */
+static Operand blended_source(Emitter *e, Place place)
+{
+    if (place.kind != PLACE_CONSTANT)
+        return x86_operand(e, place, XMM14);
+    Operand red_zone = x86_memory(RSP, -VECTOR_BYTES);
+    x86_store(e, red_zone, place);
+    return red_zone;
+}
+
+void x86_lower_named_instruction(Emitter *e, const Ins *ins, Place result, const Place *args)
+{
+    enum { NO_SOURCE = XMM0, REGISTER_IN_CONSTANT_SHIFT = 4 };
+    Assembler *as = &e->as;
+    uint32_t code = (uint32_t)ins->offset, opcode = (uint16_t)code, detail = code >> DETAIL_SHIFT & FIELD_MASK;
+    Form form = code >> FORM_SHIFT & FIELD_MASK;
+    Width width = code & IS_WIDE ? WIDTH_64 : WIDTH_32;
+    Reg to = result_reg(result, ir_is_float(ins->type) ? XMM15 : RAX);
+    Operand middle = form == BLEND ? blended_source(e, args[1]) : (Operand){0};
+    Place last_place = args[ins->arg_count - 1];
+    Reg last = x86_in_reg(e, last_place, ir_is_float(last_place.type) ? XMM14 : RAX);
+    Reg first = ins->arg_count > 1 ? x86_in_reg(e, args[0], XMM15) : form == FROM_RM ? NO_SOURCE : last;
+    switch (form) {
+    case SWAPPED: x86_vex(as, opcode, width, to, last, x86_reg(first)); break;
+    case UNARY:
+    case TO_REG: x86_vex(as, opcode, width, to, NO_SOURCE, x86_reg(last)); break;
+    case BY_DIGIT: x86_vex(as, opcode, width, (Reg)detail, to, x86_reg(last)); break;
+    case BLEND: x86_vex(as, opcode, width, to, first, middle); break;
+    case TO_RM: x86_vex(as, opcode, width, last, NO_SOURCE, x86_reg(to)); break;
+    case CONDITION: x86_vex(as, opcode, width, first, NO_SOURCE, x86_reg(last)); break;
+    default: x86_vex(as, opcode, width, form == LOW_BIT ? XMM15 : to, first, x86_reg(last)); break;
+    }
+    if (form == BLEND || code & HAS_CONSTANT)
+        assembler_put(as, form == BLEND ? (uint32_t)(last - XMM0) << REGISTER_IN_CONSTANT_SHIFT : ins->scale, 1);
+    if (form == LOW_BIT) {
+        x86_op(as, X86_MOVD_STORE, WIDTH_32, XMM15, x86_reg(to));
+        x86_alu_immediate(as, ALU_AND, WIDTH_32, x86_reg(to), 1);
+    } else if (form == CONDITION) {
+        x86_unary(as, X86_SETCC + detail, WIDTH_32, x86_reg(to));
+        x86_op(as, X86_MOVZX8, WIDTH_32, to, x86_reg(to));
+    }
+    x86_set_result(e, result, to);
+}
