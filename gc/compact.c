@@ -7,6 +7,7 @@
 #include "gc/nursery.h"
 #include "gc/regions.h"
 #include "gc/roots.h"
+#include "gc/trial.h"
 
 /* A region's `filled_bytes` is planned to be where its last object will end. */
 typedef struct {
@@ -238,6 +239,7 @@ static void finish_region(uint32_t index)
 size_t compact_heap(bool make_runs)
 {
     prepare_regions();
+    trial_begin();
     mark_begin();
     mark_roots();
     mark_tracer.drain();
@@ -267,5 +269,6 @@ size_t compact_heap(bool make_runs)
         if (is_movable(region))
             finish_region(region);
     sweep_immovable();
+    trial_end();
     return moved_bytes;
 }

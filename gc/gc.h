@@ -116,7 +116,7 @@ void gc_move_references(void *to, const void *from, size_t size_bytes); /* memmo
 bool gc_contains(const void *address);
 
 /* Memory outside the heap that holds references for good, such as statics. `map` counts from `base`. Any thread, in
- * any mode, may add some. */
+ * any mode, may add some. Those in a zone last as long as it does: see gc/trial.h. */
 void gc_add_roots(void *base, const GcMap *map);
 
 /* A handle is the address of a slot that holds the reference. The first four are numbered as in GCHandleType.

@@ -46,3 +46,10 @@ bool host_is_critical(const GcShape *shape);
 /* With the world stopped, for each unreachable object that has a finalizer. Returns true if the VM has done the
  * finalizer's work, so that the object can die at once (WeakReference). It may free handles, and nothing else. */
 bool host_finalize_at_once(Object *object);
+
+/* With the world stopped, around a full blocking collection. The first begins a trial of zones (vm/base/zone.h), and
+ * keeps those that threads use; false if it began none. The second keeps those whose addresses a reachable object
+ * holds other than as references. The third ends a trial in which some are left. */
+bool host_begin_unloading(void);
+void host_keep_zones_of(const Object *object);
+void host_finish_unloading(void);

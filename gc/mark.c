@@ -5,6 +5,7 @@
 #include "gc/list.h"
 #include "gc/record.h"
 #include "gc/roots.h"
+#include "vm/base/zone.h"
 
 enum {
     STEP_OBJECTS = 1024,
@@ -133,6 +134,7 @@ static ALWAYS_INLINE void shader_finish(Shader *shader)
 
 static void shade_root(UNUSED void *context, Object **slot)
 {
+    zone_keep(*slot);
     Shader shader;
     shader_begin(&shader);
     shade(&shader, slot);
@@ -262,10 +264,15 @@ static void drain(void)
 
 static Object *survivor(Object *object)
 {
-    return !gc_contains(object) || is_marked(object) ? object : NULL;
+    return (gc_contains(object) ? is_marked(object) : !zone_is_doubted(object)) ? object : NULL;
 }
 
 const Tracer mark_tracer = {survivor, shade_root, drain, .young_only = false};
+
+size_t mark_marked_bytes(void)
+{
+    return marker.marked_bytes;
+}
 
 size_t mark_end(void)
 {

@@ -28,3 +28,5 @@ extern const Tracer mark_tracer;
 
 /* Frees the stack. Returns the bytes of all objects that were reached, not counting those that were made grey. */
 size_t mark_end(void);
+
+size_t mark_marked_bytes(void); /* so far */

@@ -5,6 +5,7 @@
 #include "gc/host.h"
 #include "gc/list.h"
 #include "gc/nursery.h"
+#include "vm/base/zone.h"
 
 typedef struct {
     void **slot;
@@ -99,6 +100,8 @@ bool roots_gather(void)
 void roots_visit(bool young_only, SlotVisitor *visit, void *context)
 {
     for (Root *root = gathered.list.items, *end = root + gathered.list.count; root < end; root++) {
+        if (zone_is_doubted(root->slot))
+            continue;
         Object *before = root->object;
         visit(context, &root->object);
         if (root->object != before)
@@ -106,12 +109,34 @@ void roots_visit(bool young_only, SlotVisitor *visit, void *context)
     }
     lock_acquire(&statics.lock);
     for (size_t i = 0; i < statics.blocks.count; i++)
-        visit_map(statics.blocks.items[i].base, statics.blocks.items[i].map, visit, context);
+        if (!zone_is_doubted(statics.blocks.items[i].base))
+            visit_map(statics.blocks.items[i].base, statics.blocks.items[i].map, visit, context);
     lock_release(&statics.lock);
 
     handles_visit(HANDLE_STRONG, young_only, visit, context);
     if (!young_only)
         finalizers_visit_ready(visit, context);
+}
+
+void roots_forget_doubted(void)
+{
+    lock_acquire(&statics.lock);
+    size_t kept = 0;
+    for (size_t i = 0; i < statics.blocks.count; i++) {
+        StaticBlock block = statics.blocks.items[i];
+        if (!zone_is_doubted(block.base))
+            statics.blocks.items[kept++] = block;
+        for (uint32_t run = 0; zone_is_doubted(block.base) && run < block.map->run_count; run++)
+            statics.slot_count -= block.map->runs[run].count;
+    }
+    statics.blocks.count = kept;
+    lock_release(&statics.lock);
+
+    kept = 0;
+    for (size_t i = 0; i < gathered.list.count; i++)
+        if (!zone_is_doubted(gathered.list.items[i].slot))
+            gathered.list.items[kept++] = gathered.list.items[i];
+    gathered.list.count = kept;
 }
 
 void roots_visit_pinned(void (*visit)(Object *object))

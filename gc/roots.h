@@ -23,3 +23,6 @@ size_t roots_count(void);
 /* After a collection of the whole heap has moved objects: brings every root, handle and finalizable object up to date,
  * and the VM's weak tables. */
 void roots_update(Survivor *survivor);
+
+/* Drops the statics of the zones that are about to be freed. */
+void roots_forget_doubted(void);

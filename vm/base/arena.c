@@ -151,6 +151,14 @@ void *permanent_alloc(size_t size_bytes)
     return permanent_alloc_aligned(size_bytes, 8);
 }
 
+void *permanent_reserve(size_t size_bytes)
+{
+    lock_acquire(&permanent.lock);
+    uintptr_t start = permanent_map(size_bytes);
+    lock_release(&permanent.lock);
+    return (void *)start;
+}
+
 char *permanent_string(const char *text)
 {
     size_t size_bytes = strlen(text) + 1;

@@ -53,6 +53,7 @@ size_t arena_held_bytes(void); /* by all arenas, and in the chunks that are kept
  * 32-bit type word and an instruction's immediate. For descriptors, statics and frozen objects. */
 void *permanent_alloc(size_t size_bytes);
 void *permanent_alloc_aligned(size_t size_bytes, size_t alignment);
+void *permanent_reserve(size_t size_bytes); /* a range of its own; a multiple of 4 MiB */
 char *permanent_string(const char *text);
 size_t permanent_used_bytes(void);
 #define PERMANENT_NEW(type) ((type *)permanent_alloc(sizeof(type)))

@@ -68,6 +68,16 @@ void table_remove(Table *table, uint32_t hash, const void *item)
     table->count--;
 }
 
+void table_remove_if(Table *table, bool (*is_unwanted)(void *item))
+{
+    Table old = *table;
+    *table = (Table){0};
+    for (uint32_t i = 0; i < old.capacity; i++)
+        if (old.entries[i].item && !is_unwanted(old.entries[i].item))
+            table_add(table, old.entries[i].hash, old.entries[i].item);
+    free(old.entries);
+}
+
 void table_free(Table *table)
 {
     free(table->entries);

@@ -19,6 +19,7 @@ typedef bool TableMatch(const void *item, const void *key);
 void *table_find(const Table *table, uint32_t hash, TableMatch *match, const void *key);
 void table_add(Table *table, uint32_t hash, void *item);
 void table_remove(Table *table, uint32_t hash, const void *item);
+void table_remove_if(Table *table, bool (*is_unwanted)(void *item));
 void table_free(Table *table);
 
 uint32_t hash_bytes(const void *data, size_t size_bytes);

@@ -1,6 +1,7 @@
 /* vm/corelib/dynamic_method.c - DynamicMethod: a synthetic method whose IL and tokens come from a managed Resolver.
  *
  * The first compilation copies everything out of the resolver, so later ones run no managed code.
+ * All of it lies in a zone of its own.
  * Invariant: the resolver is held strongly until then, and only weakly after, to lead back to the DynamicMethod. */
 #include <stdlib.h>
 
@@ -10,6 +11,7 @@
 #include "vm/corelib/reflection.h"
 #include "vm/jit/opcodes.h"
 #include "vm/jit/source.h"
+#include "vm/runtime/unload.h"
 
 typedef struct {
     MethodSource source;
@@ -39,8 +41,13 @@ static Bytes copy_bytes(Arena *arena, const Array *array)
 {
     if (!array)
         return (Bytes){0};
-    uint8_t *copy = arena ? arena_alloc(arena, array->length + 1u) : permanent_alloc(array->length + 1u);
+    uint8_t *copy = arena_alloc(arena, array->length + 1u);
     return (Bytes){memcpy(copy, array->data, array->length), array->length};
+}
+
+static Bytes keep_bytes(const void *neighbour, const void *data, size_t size_bytes)
+{
+    return (Bytes){memcpy(alloc_beside(neighbour, size_bytes), data, size_bytes), (uint32_t)size_bytes};
 }
 
 static bool resolve(const SyntheticBody *body, Token token, Resolved *resolved, Error *err)
@@ -129,7 +136,7 @@ static bool copy_tokens(Copier *copier, DynamicBody *dynamic)
             return false;
     dynamic->token_count = copier->tokens.count;
     if (dynamic->token_count) {
-        dynamic->tokens = PERMANENT_ARRAY(Resolved, dynamic->token_count);
+        dynamic->tokens = ARRAY_BESIDE(dynamic, Resolved, dynamic->token_count);
         memcpy(dynamic->tokens, copier->tokens.items, dynamic->token_count * sizeof(Resolved));
     }
     return true;
@@ -146,9 +153,9 @@ static bool copy_locals(Copier *copier, SyntheticBody *body)
         return error_set(copier->err, ERR_BAD_IMAGE, "The signature of the dynamic method's variables is cut short.");
     if (body->local_count == 0)
         return true;
-    bool *pinned = PERMANENT_ARRAY(bool, body->local_count);
+    bool *pinned = ARRAY_BESIDE(body, bool, body->local_count);
     body->pinned = pinned;
-    body->locals = PERMANENT_ARRAY(Type *, body->local_count);
+    body->locals = ARRAY_BESIDE(body, Type *, body->local_count);
     for (uint32_t i = 0; i < body->local_count; i++) {
         signature_skip_modifiers(&blob);
         pinned[i] = peek_u8(&blob) == ELEMENT_TYPE_PINNED;
@@ -175,7 +182,7 @@ static bool copy_clauses(Copier *copier, SyntheticBody *body)
             return false;
         body->clause_count = raw.clause_count;
     }
-    Clause *clauses = PERMANENT_ARRAY(Clause, body->clause_count);
+    Clause *clauses = ARRAY_BESIDE(body, Clause, body->clause_count);
     body->clauses = clauses;
     for (uint32_t i = 0; i < body->clause_count; i++) {
         if (raw.clause_count)
@@ -194,7 +201,8 @@ static bool copy_code(Copier *copier, SyntheticBody *body)
     uintptr_t args[4] = {(uintptr_t)&body->max_stack, (uintptr_t)&init_locals, (uintptr_t)&body->clause_count};
     if (!ask(copier->resolver, RESOLVER_METHOD("GetCodeInfo", 3), &il, args, copier->err))
         return false;
-    body->il = copy_bytes(NULL, il);
+    if (il)
+        body->il = keep_bytes(body, il->data, il->length);
     return true;
 }
 
@@ -213,7 +221,7 @@ static const SyntheticBody *make_body(Method *method, Error *err)
         return made;
     Object *resolver = *dynamic->resolver;
     ROOT(resolver);
-    DynamicBody *body = PERMANENT_NEW(DynamicBody);
+    DynamicBody *body = NEW_BESIDE(method, DynamicBody);
     body->body.resolve = resolve;
     Copier copier = {.resolver = &resolver, .err = err};
     bool copied = copy_code(&copier, &body->body) && copy_locals(&copier, &body->body) &&
@@ -247,17 +255,17 @@ static void create(QCallModule module, const char *name, const uint8_t *blob, ui
         throw_error(&err);
         return;
     }
-    DynamicMethod *dynamic = PERMANENT_NEW(DynamicMethod);
-    dynamic->source.name = permanent_string(name);
+    DynamicMethod *dynamic = NEW_BESIDE(zone_new(), DynamicMethod);
+    dynamic->source.name = (const char *)keep_bytes(dynamic, name, strlen(name) + 1).data;
     dynamic->source.make_body = make_body;
-    dynamic->signature = (Bytes){memcpy(permanent_alloc(blob_size), blob, blob_size), blob_size};
+    dynamic->signature = keep_bytes(dynamic, blob, blob_size);
     dynamic->resolver = gc_handle_new(HANDLE_WEAK_TRACK_RESURRECTION, *resolver.slot);
     dynamic->keeper = gc_handle_new(HANDLE_STRONG, *resolver.slot);
     if (!dynamic->resolver || !dynamic->keeper) {
         throw_out_of_memory();
         return;
     }
-    Method *method = method_new(METHOD_SYNTHETIC, owner, signature);
+    Method *method = method_new_beside(dynamic, METHOD_SYNTHETIC, owner, signature);
     method->source = &dynamic->source;
     method->attributes = METHOD_ATTR_STATIC | ACCESS_PUBLIC;
     method->impl_attributes = IMPL_ATTR_NO_INLINING;
@@ -267,14 +275,13 @@ static void create(QCallModule module, const char *name, const uint8_t *blob, ui
     }
 }
 
-static Object *get_resolver(Method *method)
+Object *dynamic_method_resolver(Method *method)
 {
     Handle resolver = method_is_dynamic(method) ? ((DynamicMethod *)method->source)->resolver : NULL;
     return resolver ? *resolver : NULL;
 }
 
-/* The resolver is gone. The descriptor and its body stay: a frame, a stack trace or a compilation may still have them.
- */
+/* The resolver is gone, but a frame, a stack trace or a compilation may still have the method. */
 static void destroy(Method *method)
 {
     DynamicMethod *dynamic = (DynamicMethod *)method->source;
@@ -282,12 +289,13 @@ static void destroy(Method *method)
     dynamic->resolver = NULL;
     if (resolver)
         gc_handle_free(resolver);
+    unload_retire_method(method);
 }
 
 /* clang-format off */
 IMPORTS(dynamic_method,
     {"ModuleHandle_GetDynamicMethod", create, 6, 0},
     {"RuntimeMethodHandle::IsDynamicMethod", method_is_dynamic, 1, IMPORT_LEAF},
-    {"RuntimeMethodHandle::GetResolver", get_resolver, 1, IMPORT_LEAF},
+    {"RuntimeMethodHandle::GetResolver", dynamic_method_resolver, 1, IMPORT_LEAF},
     {"RuntimeMethodHandle_Destroy", destroy, 1, 0});
 /* clang-format on */

@@ -7,6 +7,7 @@
 #include "vm/base/path.h"
 #include "vm/corelib/emit.h"
 #include "vm/runtime/resolve_events.h"
+#include "vm/runtime/unload.h"
 
 #include <sys/random.h>
 
@@ -47,6 +48,8 @@ static void create_assembly(ObjectOnStack context, const NameParts *parts, uint3
     Module *module = assembly_add_dynamic(owner, image, access & ACCESS_COLLECT);
     events_announce_load(module);
     *result.slot = module_assembly_object(module);
+    if (access & ACCESS_COLLECT && *result.slot)
+        unload_retire(module, ASSEMBLY_COST_BYTES);
 }
 
 /* ---- Bringing another module's tokens and signatures into this one ---- */

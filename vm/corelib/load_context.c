@@ -36,10 +36,13 @@ static void get_entry_assembly(ObjectOnStack result)
 
 static void get_loaded_assemblies(ObjectOnStack result)
 {
-    uint32_t count = assembly_count();
+    SCOPED_ARENA(arena);
+    uint32_t count;
+    Module **modules = assembly_list(&arena, &count);
+    ROOT_ARRAY(modules, count);
     *result.slot = (Object *)array_new(CORELIB_TYPE("System.Reflection", "RuntimeAssembly"), count);
     for (uint32_t i = 0; i < count && !exception_is_pending(); i++) {
-        Object *assembly = module_assembly_object(assembly_at(i));
+        Object *assembly = module_assembly_object(modules[i]);
         gc_store(&array_objects(*result.slot)[i], assembly);
     }
 }
@@ -82,10 +85,12 @@ static LoadContext *initialize_context(uintptr_t handle, Bool32 is_default, Bool
     return &default_context;
 }
 
-/* The context's assemblies stay loaded, so the strong handle that replaces the weak one is kept for good. */
-static void release_context(LoadContext *context, uintptr_t strong_handle)
+/* The handle would keep the context's object, and that the context, for good. */
+static void release_context(LoadContext *context, Handle strong_handle)
 {
-    context_set_handle(context, strong_handle);
+    Object *object = *strong_handle;
+    gc_handle_free(strong_handle);
+    context_release(context, object);
 }
 
 static uintptr_t get_context(QCallModule assembly)
@@ -187,7 +192,7 @@ IMPORTS(load_context,
     {"AssemblyNative_InternalLoad", load_by_name, 6, 0},
     {"AssemblyNative_LoadFromPath", load_from_path, 4, 0},
     {"AssemblyNative_LoadFromStream", load_from_bytes, 6, 0},
-    {"AssemblyNative_PrepareForAssemblyLoadContextRelease", release_context, 2, IMPORT_LEAF},
+    {"AssemblyNative_PrepareForAssemblyLoadContextRelease", release_context, 2, 0},
     {"FileLoadException_GetMessageForHR", get_message_for_hresult, 2, 0},
     {"GetFileLoadExceptionMessage", get_file_load_format, 2, 0},
     {"MultiCoreJIT_InternalSetProfileRoot", ignore_profile_hint, 1, IMPORT_LEAF},

@@ -5,6 +5,7 @@
 #include "vm/interop/interop.h"
 #include "vm/jit/jit.h"
 #include "vm/runtime/stack.h"
+#include "vm/runtime/unload.h"
 
 /* ---- One method ---- */
 
@@ -44,8 +45,13 @@ static bool is_constructor(Method *method)
            (string_equals(name, ".ctor") || string_equals(name, ".cctor"));
 }
 
-/* Nothing is unloaded, so no handle needs an object to keep it alive. */
-static Object *get_loader_allocator(UNUSED void *handle)
+/* The class library caches generic methods in it. A handle needs no object to keep its zone. */
+static Object *get_loader_allocator(Method *method)
+{
+    return method->args ? unload_allocator_object(method) : NULL;
+}
+
+static Object *get_field_loader_allocator(UNUSED Field *field)
 {
     return NULL;
 }
@@ -260,8 +266,8 @@ IMPORTS(method_handle,
     {"RuntimeMethodHandle::GetUtf8NameInternal", get_name, 1, IMPORT_LEAF},
     {"RuntimeMethodHandle::GetMethodTable", get_owner, 1, 0},
     {"RuntimeMethodHandle::IsConstructor", is_constructor, 1, IMPORT_LEAF},
-    {"RuntimeMethodHandle::GetLoaderAllocatorInternal", get_loader_allocator, 1, IMPORT_LEAF},
-    {"RuntimeFieldHandle::GetLoaderAllocatorInternal", get_loader_allocator, 1, IMPORT_LEAF},
+    {"RuntimeMethodHandle::GetLoaderAllocatorInternal", get_loader_allocator, 1, 0},
+    {"RuntimeFieldHandle::GetLoaderAllocatorInternal", get_field_loader_allocator, 1, IMPORT_LEAF},
     {"RuntimeMethodHandle_GetIsCollectible", is_collectible, 1, 0},
     {"MethodBase_GetCurrentMethod", get_current_method, 1, 0},
     {"RuntimeTypeHandle::GetFirstIntroducedMethod", get_first_declared, 1, 0},

@@ -6,6 +6,7 @@
 #include "gc/limits.h"
 #include "gc/stats.h"
 #include "vm/base/arena.h"
+#include "vm/base/zone.h"
 #include "vm/runtime/options.h"
 
 typedef enum { UNIT_COUNT, UNIT_BYTES, UNIT_NANOSECONDS } Unit;
@@ -66,7 +67,8 @@ void gc_stats_report(void)
 
     /* The code cache is the only shared memory that clivm maps. */
     ProcessMemory process = limits_process_memory();
-    uint64_t heap = gc_resident_bytes(), types = permanent_used_bytes(), scratch = arena_held_bytes();
+    uint64_t heap = gc_resident_bytes(), types = permanent_used_bytes() + zones_used_bytes(),
+             scratch = arena_held_bytes();
     const Figure memory[] = {
         {"heap_bytes", "heap", UNIT_BYTES, heap},
         {"code_bytes", "code, in both its mappings", UNIT_BYTES, process.shared_bytes},

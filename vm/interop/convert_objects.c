@@ -1,5 +1,6 @@
 /* vm/interop/convert_objects.c - the conversions of delegates, handles, custom-marshaled objects and AsAny. */
 #include "vm/base/arena.h"
+#include "vm/base/zone.h"
 #include "vm/interop/delegates.h"
 #include "vm/interop/marshaler.h"
 #include "vm/interop/memo.h"
@@ -166,6 +167,7 @@ CustomMarshaler *custom_marshaler_new(const MarshalSpec *spec)
                        bytes_equal(spec->custom_cookie, custom->cookie)))
         custom = custom->next;
     if (!custom) {
+        zone_pin(spec->module);
         custom = PERMANENT_NEW(CustomMarshaler);
         *custom =
             (CustomMarshaler){all, spec->module, terminated(spec->custom_type), terminated(spec->custom_cookie), NULL};

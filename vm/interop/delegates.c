@@ -1,6 +1,7 @@
 #include "vm/interop/delegates.h"
 
 #include "vm/base/arena.h"
+#include "vm/base/zone.h"
 #include "vm/interop/memo.h"
 #include "vm/interop/plan.h"
 #include "vm/runtime/call.h"
@@ -52,6 +53,7 @@ static Pool *make_pool(Type *type, Error *err)
             return NULL;
         }
     }
+    zone_pin(type); /* its entry points are permanent */
     Pool *pool = PERMANENT_NEW(Pool);
     pool->native_signature = plan_native_signature(plan);
     pool->sweep_at = FIRST_SWEEP;

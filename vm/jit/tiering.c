@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 #include "vm/diag/jit_stats.h"
 #include "vm/jit/compile.h"
 #include "vm/jit/import/import.h"
@@ -26,6 +27,7 @@ typedef struct Job {
 static struct {
     Lock lock;
     Job *first, **end;
+    Method *current;
     _Atomic uint32_t posted; /* a futex */
     bool thread_started;
 } queue = {.end = &queue.first};
@@ -88,6 +90,7 @@ static void *run_compiler_thread(UNUSED void *argument)
         Job *job = queue.first;
         if (job && !(queue.first = job->next))
             queue.end = &queue.first;
+        queue.current = job ? job->method : NULL;
         lock_release(&queue.lock);
         if (job)
             tier_up(job->method);
@@ -96,6 +99,15 @@ static void *run_compiler_thread(UNUSED void *argument)
         free(job);
     }
     return NULL;
+}
+
+void tiering_keep_zones(void)
+{
+    lock_acquire(&queue.lock);
+    zone_keep(queue.current);
+    for (const Job *job = queue.first; job; job = job->next)
+        zone_keep(job->method);
+    lock_release(&queue.lock);
 }
 
 /* False where there is no other thread to do it. */

@@ -17,3 +17,6 @@ typedef struct {
 
 /* Looks at the object that a root holds. The compiler's thread may do so too. */
 ObjectFacts tiering_inspect(Object *const *root);
+
+/* Keeps the zones of the methods that wait for the compiler's thread. With the world stopped. */
+void tiering_keep_zones(void);

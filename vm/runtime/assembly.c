@@ -7,6 +7,7 @@
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/runtime/resolve_events.h"
+#include "vm/runtime/unload.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -15,7 +16,7 @@ struct LoadContext {
     Table own;      /* the Bindings of the assemblies that were loaded into it */
     Table borrowed; /* those that managed code or the default context supplied */
     _Atomic uintptr_t handle;
-    bool is_collectible;
+    _Atomic size_t file_bytes; /* of its images */
 };
 
 typedef struct {
@@ -26,8 +27,8 @@ typedef struct {
 typedef struct {
     Module module;
     AssemblyName identity;
-    bool is_collectible;
-    VECTOR(Module *) references; /* by AssemblyRef row; NULL until resolved */
+    uint32_t reference_count;
+    Module **references; /* by AssemblyRef row; NULL until resolved */
     bool has_sought_pdb;
     Image *pdb;
 } Assembly;
@@ -81,10 +82,15 @@ static Module *find(const Table *bindings, const AssemblyName *name)
     return module;
 }
 
+static const char *string_beside(const void *neighbour, const char *text)
+{
+    return memcpy(alloc_beside(neighbour, strlen(text) + 1), text, strlen(text) + 1);
+}
+
 static void bind_locked(Table *bindings, const AssemblyName *name, Module *module)
 {
-    Binding *binding = PERMANENT_NEW(Binding);
-    *binding = (Binding){permanent_string(name->name), permanent_string(culture_of(name)), module};
+    Binding *binding = NEW_BESIDE(bindings, Binding);
+    *binding = (Binding){string_beside(bindings, name->name), string_beside(bindings, culture_of(name)), module};
     table_add(bindings, hash_name(name->name), binding);
 }
 
@@ -99,12 +105,26 @@ static Module *borrow(LoadContext *context, const AssemblyName *name, Module *mo
     return earlier ? earlier : module;
 }
 
+static void free_context(void *subject)
+{
+    LoadContext *context = subject;
+    table_free(&context->own);
+    table_free(&context->borrowed);
+    gc_handle_free((Handle)context->handle);
+}
+
 LoadContext *context_new(uintptr_t handle, bool is_collectible)
 {
-    LoadContext *context = PERMANENT_NEW(LoadContext);
+    LoadContext *context = NEW_BESIDE(is_collectible ? zone_new() : NULL, LoadContext);
     context->handle = handle;
-    context->is_collectible = is_collectible;
+    zone_on_free(context, free_context);
     return context;
+}
+
+void context_release(LoadContext *context, Object *object)
+{
+    gc_store(unload_new_root(context), object);
+    unload_retire(context, ASSEMBLY_COST_BYTES + context->file_bytes);
 }
 
 void context_set_handle(LoadContext *context, uintptr_t handle)
@@ -119,11 +139,26 @@ uintptr_t context_handle(const LoadContext *context)
 
 /* ---- Adding assemblies ---- */
 
-static Assembly *assembly_new(LoadContext *context, Image *image)
+static void free_assembly(void *subject)
 {
-    Assembly *assembly = PERMANENT_NEW(Assembly);
+    Assembly *assembly = subject;
+    lock_acquire(&assemblies.lock);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < assemblies.all.count; i++)
+        if (assemblies.all.items[i] != assembly)
+            assemblies.all.items[kept++] = assemblies.all.items[i];
+    assemblies.all.count = kept;
+    lock_release(&assemblies.lock);
+    image_close(assembly->module.image);
+    if (assembly->pdb)
+        image_close(assembly->pdb);
+}
+
+static Assembly *assembly_new(const void *neighbour, LoadContext *context, Image *image)
+{
+    Assembly *assembly = NEW_BESIDE(neighbour, Assembly);
+    context->file_bytes += image_file(image).size;
     assembly->identity = image_assembly_name(image, ASSEMBLY_TOKEN);
-    assembly->is_collectible = context->is_collectible;
     assembly->module = (Module){
         .image = image,
         .context = context,
@@ -150,19 +185,19 @@ static Module *publish(Assembly *assembly)
     if (!earlier)
         VECTOR_PUSH(&assemblies.arena, assemblies.all, assembly);
     lock_release(&assemblies.lock);
+    if (!earlier)
+        zone_on_free(assembly, free_assembly);
     return earlier ? earlier : module;
 }
 
 Module *assembly_add_initial(Image *image)
 {
-    return publish(assembly_new(&default_context, image));
+    return publish(assembly_new(NULL, &default_context, image));
 }
 
 Module *assembly_add_dynamic(LoadContext *context, Image *image, bool is_collectible)
 {
-    Assembly *assembly = assembly_new(context, image);
-    assembly->is_collectible |= is_collectible;
-    return publish(assembly);
+    return publish(assembly_new(is_collectible ? (const void *)zone_new() : context, context, image));
 }
 
 static Module *fail(Error *err, ErrorKind kind, const char *subject, const char *cause)
@@ -202,7 +237,7 @@ static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
     } else if (!current_thread && events_want_loads()) {
         error_set(err, ERR_NEEDS_MANAGED, "AppDomain.AssemblyLoad has a handler");
     } else {
-        Assembly *assembly = assembly_new(context, image);
+        Assembly *assembly = assembly_new(context, context, image);
         assembly->has_sought_pdb = pdb.size > 0;
         assembly->pdb = pdb.size > 0 ? pdb_open(image, pdb) : NULL;
         module = publish(assembly);
@@ -292,7 +327,7 @@ Module *assembly_bind(LoadContext *context, const AssemblyName *name, Module *re
         module = find_fitting(&context->borrowed, name, err);
     if (is_open(module, err) && !is_corelib_satellite) {
         module = bind_by_events(context, name, requester, err);
-        if (module && module_is_collectible(module) && !context->is_collectible)
+        if (module && module_is_collectible(module) && !is_in_zone(context))
             return fail_for_name(err, ERR_FILE_LOAD, name, "Operation is not supported. (0x80131515)");
         if (module && !find(&context->borrowed, name))
             module = borrow(context, name, module);
@@ -347,12 +382,15 @@ uint32_t assembly_count(void)
     return count;
 }
 
-Module *assembly_at(uint32_t index)
+Module **assembly_list(Arena *arena, uint32_t *count)
 {
     lock_acquire(&assemblies.lock);
-    Module *module = &assemblies.all.items[index]->module;
+    *count = assemblies.all.count;
+    Module **modules = ARENA_ARRAY(arena, Module *, *count);
+    for (uint32_t i = 0; i < *count; i++)
+        modules[i] = &assemblies.all.items[i]->module;
     lock_release(&assemblies.lock);
-    return module;
+    return modules;
 }
 
 /* ---- Modules ---- */
@@ -361,9 +399,16 @@ Module *module_set_reference(Module *module, Token assembly_ref, Module *target)
 {
     Assembly *assembly = assembly_of(module);
     lock_acquire(&assemblies.lock);
-    while (assembly->references.count <= token_row(assembly_ref))
-        VECTOR_PUSH(&assemblies.arena, assembly->references, NULL);
-    Module **meaning = &assembly->references.items[token_row(assembly_ref)];
+    uint32_t row = token_row(assembly_ref), old_count = assembly->reference_count;
+    if (row >= old_count) {
+        Module **old = assembly->references;
+        assembly->reference_count =
+            MAX(MAX(row, metadata_row_count(module->image, TABLE_ASSEMBLY_REF)) + 1, 2 * old_count);
+        assembly->references = ARRAY_BESIDE(module, Module *, assembly->reference_count);
+        for (uint32_t i = 0; i < old_count; i++)
+            assembly->references[i] = old[i];
+    }
+    Module **meaning = &assembly->references[row];
     target = *meaning = *meaning ? *meaning : target;
     lock_release(&assemblies.lock);
     return target;
@@ -395,7 +440,7 @@ uintptr_t module_context_handle(const Module *module)
 
 bool module_is_collectible(const Module *module)
 {
-    return assembly_of(module)->is_collectible;
+    return is_in_zone(module);
 }
 
 const Image *module_pdb(Module *module)

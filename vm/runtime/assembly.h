@@ -1,7 +1,7 @@
 /* vm/runtime/assembly.h - binds assembly names to modules, in load contexts, and gives modules their managed objects.
  *
  * Invariant: a context has at most one assembly of each name and culture, and a name that it has bound stays bound.
- *   Nothing is unloaded.
+ *   A collectible context lies in a zone with all its modules, and they are unloaded together (unload.h).
  * Threads: any thread in managed mode, or the compiler's thread, which gets ERR_NEEDS_MANAGED where only managed
  *   code could answer. Whatever takes an Error may run managed code, and so collect. */
 #pragma once
@@ -17,6 +17,8 @@ extern LoadContext default_context;
 /* The native half of an AssemblyLoadContext. `handle` is its GCHandle, which the class library owns. */
 LoadContext *context_new(uintptr_t handle, bool is_collectible);
 void context_set_handle(LoadContext *context, uintptr_t handle);
+/* Lets a collectible context be unloaded. `object` is its managed half, which stays until then. May collect. */
+void context_release(LoadContext *context, Object *object);
 uintptr_t context_handle(const LoadContext *context); /* 0 until the default context has its managed half */
 
 /* Asks the context, then the default context, then the events. `requester` may be NULL. */
@@ -30,9 +32,9 @@ Module *assembly_load_bytes(LoadContext *context, Bytes file, Bytes pdb, Error *
 Module *assembly_add_initial(Image *image);
 Module *assembly_add_dynamic(LoadContext *context, Image *image, bool is_collectible);
 
-/* The modules in the order of their loading. The count only grows. */
+/* The modules in the order of their loading. Those that are not roots may be gone after the next safepoint. */
+Module **assembly_list(Arena *arena, uint32_t *count);
 uint32_t assembly_count(void);
-Module *assembly_at(uint32_t index);
 
 /* ---- Modules ---- */
 

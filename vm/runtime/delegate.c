@@ -2,6 +2,7 @@
 #include "vm/runtime/delegate.h"
 
 #include "arch/arch.h"
+#include "vm/base/zone.h"
 #include "vm/interop/memo.h"
 #include "vm/jit/il_builder.h"
 #include "vm/runtime/exception.h"
@@ -35,7 +36,7 @@ static DelegateInfo *make_info(Type *type, Error *err)
     const Signature *signature = method_signature(invoke, err);
     if (!signature)
         return NULL;
-    DelegateInfo *info = PERMANENT_NEW(DelegateInfo), *earlier = NULL;
+    DelegateInfo *info = NEW_BESIDE(type, DelegateInfo), *earlier = NULL;
     info->invoke = invoke;
     info->signature = signature;
     return atomic_compare_exchange_strong(&type->auxiliary->delegate, &earlier, info) ? info : earlier;

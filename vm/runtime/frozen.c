@@ -1,16 +1,28 @@
 /* vm/runtime/frozen.c - objects outside the heap, among them the RuntimeType of each type. */
-#include "vm/base/arena.h"
+#include "vm/base/zone.h"
 #include "vm/runtime/object.h"
 
-Object *object_new_frozen(Type *type, uint32_t length)
+static Object *new_frozen_beside(const void *neighbour, Type *type, uint32_t length)
 {
     bool has_components = type->shape.flags & SHAPE_HAS_COMPONENTS;
     size_t component_bytes = has_components ? (uint16_t)type->shape.flags : 0;
-    Object *object = permanent_alloc(gc_fixed_bytes(&type->shape) + length * component_bytes);
+    Object *object = alloc_beside(neighbour, gc_fixed_bytes(&type->shape) + length * component_bytes);
     object->type = (uint32_t)(uintptr_t)type;
     if (has_components)
         ((Sequence *)object)->length = length;
     return object;
+}
+
+Object *object_new_frozen(Type *type, uint32_t length)
+{
+    return new_frozen_beside(NULL, type, length);
+}
+
+static void free_cache_handle(void *runtime_type)
+{
+    Handle cache = OBJECT_FIELD(Handle, runtime_type, CORELIB_FIELD("System", "RuntimeType", "m_cache"));
+    if (cache)
+        gc_handle_free(cache);
 }
 
 static const Field *handle_field(void)
@@ -18,7 +30,7 @@ static const Field *handle_field(void)
     return CORELIB_FIELD("System", "RuntimeType", "m_handle");
 }
 
-/* The object's one reference, m_keepalive, stays null: no type is ever unloaded. */
+/* The object's one reference, m_keepalive, stays null: the object's address keeps its type's zone. */
 Object *type_object(Type *type, Error *err)
 {
     if (!type_prepare(type, err))
@@ -28,7 +40,8 @@ Object *type_object(Type *type, Error *err)
     Object *existing = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
     if (existing)
         return existing;
-    Object *object = object_new_frozen(CORELIB_TYPE("System", "RuntimeType"), 0);
+    Object *object = new_frozen_beside(type, CORELIB_TYPE("System", "RuntimeType"), 0);
+    zone_on_free(object, free_cache_handle);
     OBJECT_FIELD(uintptr_t, object, handle_field()) = handle;
     bool first = __atomic_compare_exchange_n(slot, &existing, object, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
     return first ? object : existing;

@@ -410,8 +410,10 @@ static bool suits_loaded_assemblies(const Image *program)
 {
     const char *core_folder = host.frameworks.items[host.frameworks.count - 1].folder;
     bool suits = string_equals(path_folder(&host.arena, corelib->path), core_folder);
-    for (uint32_t i = 0; suits && i < assembly_count(); i++) {
-        const char *name = assembly_at(i)->name;
+    uint32_t count;
+    Module **loaded = assembly_list(&host.arena, &count);
+    for (uint32_t i = 0; suits && i < count; i++) {
+        const char *name = loaded[i]->name;
         suits = !find_named(&host.deps.assemblies, name, strlen(name)) &&
                 strcasecmp(name, image_assembly_name(program, ASSEMBLY_TOKEN).name) != 0;
     }

@@ -5,6 +5,7 @@
 #include "vm/base/table.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/unload.h"
 
 /* A static constructor that is running, or has failed. */
 typedef struct {
@@ -91,12 +92,26 @@ static bool rethrow(const Initialization *initialization)
     return initialization->failure ? throw_object(*initialization->failure) : throw_out_of_memory();
 }
 
+static void forget_failure(void *type)
+{
+    lock_acquire(&initializations.lock);
+    Initialization *initialization = find(type);
+    table_remove(&initializations.by_type, hash_type(type), initialization);
+    lock_release(&initializations.lock);
+    free(initialization);
+}
+
 static bool run(Initialization *initialization, Method *constructor)
 {
     Type *type = initialization->type;
     bool succeeded = call_words(constructor, NULL, NULL);
-    if (!succeeded)
-        initialization->failure = gc_handle_new(HANDLE_STRONG, wrap_failure(type, exception_take()));
+    if (!succeeded) {
+        Object *failure = wrap_failure(type, exception_take());
+        initialization->failure = is_in_zone(type) ? unload_new_root(type) : gc_handle_new(HANDLE_STRONG, failure);
+        if (is_in_zone(type))
+            gc_store(initialization->failure, failure);
+        zone_on_free(type, forget_failure);
+    }
 
     lock_acquire(&initializations.lock);
     initialization->runner = NULL;

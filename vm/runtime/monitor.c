@@ -5,6 +5,7 @@
 
 #include "gc/host.h"
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 #include "vm/runtime/runtime.h"
 #include "vm/runtime/thread_record.h"
 
@@ -145,6 +146,8 @@ void host_update_weak(Object *(*survivor)(Object *object))
     for (Monitor *monitor = monitors.used; monitor; monitor = monitor->next) {
         if (monitor->object && gc_contains(monitor->object))
             monitor->object = survivor(monitor->object);
+        else if (zone_is_doubted(monitor->object))
+            monitor->object = NULL;
     }
 }
 

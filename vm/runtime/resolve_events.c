@@ -6,6 +6,7 @@
 #include "vm/base/path.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/unload.h"
 
 #include <stdlib.h>
 
@@ -15,9 +16,19 @@
 
 /* ---- Managed objects ---- */
 
+static Handle new_root(const Module *module, Object *object)
+{
+    if (!module_is_collectible(module))
+        return gc_handle_new(HANDLE_STRONG, object);
+    Object **slot = unload_new_root(module);
+    gc_store(slot, object);
+    return slot;
+}
+
 static bool create_objects(Module *module)
 {
     static Lock lock;
+    ROOT_BYREF(module); /* keeps its zone */
     Object *assembly = object_new(CORELIB_TYPE("System.Reflection", "RuntimeAssembly"));
     ROOT(assembly);
     Object *manifest = assembly ? object_new(CORELIB_TYPE("System.Reflection", "RuntimeModule")) : NULL;
@@ -29,7 +40,7 @@ static bool create_objects(Module *module)
         &OBJECT_FIELD(Object *, manifest, CORELIB_FIELD("System.Reflection", "RuntimeModule", "m_runtimeAssembly")),
         assembly);
 
-    Handle handles[] = {gc_handle_new(HANDLE_STRONG, assembly), gc_handle_new(HANDLE_STRONG, manifest)};
+    Handle handles[] = {new_root(module, assembly), new_root(module, manifest)};
     lock_acquire(&lock);
     bool publishes = !module->assembly_object && handles[0] && handles[1];
     if (publishes) {
@@ -39,7 +50,7 @@ static bool create_objects(Module *module)
     bool exists = module->assembly_object != NULL;
     lock_release(&lock);
     for (size_t i = 0; i < COUNT_OF(handles) && !publishes; i++)
-        if (handles[i])
+        if (handles[i] && !is_in_zone(handles[i]))
             gc_handle_free(handles[i]);
     return exists || throw_out_of_memory();
 }

@@ -9,6 +9,7 @@
 
 #include "arch/arch.h"
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
@@ -16,7 +17,7 @@
 
 enum { MAIN_STACK_MAX_BYTES = 1 << 30, UNLIMITED_STACK_BYTES = 64 << 20 };
 
-/* Stands before the statics that one type has on one thread. */
+/* Stands before the statics that one type has on one thread, unless those are in the type's zone. */
 typedef struct StaticsHeader {
     struct StaticsHeader *next;
     const GcMap *map;
@@ -86,6 +87,18 @@ Thread *thread_attach(void)
     return current_thread ? current_thread : thread_attach_as(thread_record_adopt());
 }
 
+void thread_forget_doubted(Thread *thread)
+{
+    for (StaticsHeader **link = &thread->static_blocks, *header; (header = *link);) {
+        if (zone_is_doubted(header->data)) {
+            *link = header->next;
+            free(header);
+        } else {
+            link = &header->next;
+        }
+    }
+}
+
 void thread_detach(void)
 {
     Thread *thread = current_thread;
@@ -121,9 +134,10 @@ void *helper_thread_statics(const ThreadStaticBlock *block)
         thread->statics_count = count;
     }
     size_t alignment = MAX(block->alignment, 8);
-    StaticsHeader *header = checked_calloc(1, sizeof *header + alignment + block->size_bytes);
-    *header =
-        (StaticsHeader){thread->static_blocks, block->map, (uint8_t *)align_up((uintptr_t)(header + 1), alignment)};
+    size_t size_bytes = sizeof(StaticsHeader) + alignment + block->size_bytes;
+    StaticsHeader *header = checked_calloc(1, is_in_zone(block) ? sizeof *header : size_bytes);
+    uint8_t *data = is_in_zone(block) ? alloc_beside(block, size_bytes) : (uint8_t *)(header + 1);
+    *header = (StaticsHeader){thread->static_blocks, block->map, (uint8_t *)align_up((uintptr_t)data, alignment)};
     thread->static_blocks = header;
     return thread->statics[block->index] = header->data;
 }

@@ -4,10 +4,13 @@
 
 #include "vm/base/os.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/unload.h"
 
 enum { INTS_PER_ENTRY = sizeof(TraceEntry) / sizeof(int32_t) };
 
 __thread bool trace_next_throw_is_foreign;
+
+static Type *_Atomic trace_type;
 
 static Object **trace_field(const Object *exception)
 {
@@ -21,6 +24,8 @@ Object *trace_of(const Object *exception)
 
 const TraceEntry *trace_entries(const Object *trace, uint32_t *count)
 {
+    if (trace && object_type(trace) != trace_type)
+        trace = *(Object *const *)((const Array *)trace)->data;
     *count = trace ? ((const Array *)trace)->length / INTS_PER_ENTRY : 0;
     return trace ? (const TraceEntry *)((const Array *)trace)->data : NULL;
 }
@@ -66,13 +71,54 @@ bool trace_add(const Activation *activation, void *builder)
     return true;
 }
 
+/* Any structure of one int will do whose arrays the class library does not make, so that a trace can be told apart. */
 static Type *prepare_trace_type(void)
 {
     Error err;
-    Type *type = type_vector_of(type_primitive(ELEMENT_TYPE_I4), &err);
+    Type *type = type_vector_of(corelib_type("System.Reflection", "MetadataToken"), &err);
     if (!type || !type_prepare(type, &err))
-        fatal("cannot load int[]: %s", err.message);
-    return type;
+        fatal("cannot load the type of stack traces: %s", err.message);
+    return trace_type = type;
+}
+
+void trace_keep_zones(const Object *array)
+{
+    uint32_t count;
+    const TraceEntry *entries = trace_entries(object_type(array) == trace_type ? array : NULL, &count);
+    for (uint32_t i = 0; i < count; i++)
+        zone_keep((const void *)(uintptr_t)entries[i].method);
+}
+
+static Method *method_at(const Object *trace, uint32_t index)
+{
+    uint32_t count;
+    return (Method *)(uintptr_t)trace_entries(trace, &count)[index].method;
+}
+
+/* A DynamicMethod has a name only while its resolver lives. Where that is gone already, the trace keeps the zone. */
+static Object *with_resolvers(Object *trace)
+{
+    ROOT(trace);
+    uint32_t count, resolver_count = 0;
+    trace_entries(trace, &count);
+    for (uint32_t i = 0; i < count; i++)
+        resolver_count += is_in_zone(method_at(trace, i)) && dynamic_method_resolver(method_at(trace, i));
+    Error err;
+    Type *type = resolver_count ? type_vector_of(known_type(KNOWN_OBJECT), &err) : NULL;
+    Array *all = type && type_prepare(type, &err)
+                     ? (Array *)gc_allocate(&current_thread->mutator, &type->shape, 1 + resolver_count, GC_ALLOC_NORMAL)
+                     : NULL;
+    Object **next = all ? (Object **)all->data : NULL;
+    if (all)
+        gc_store(next++, trace);
+    for (uint32_t i = 0; i < count; i++) {
+        Object *resolver = all ? dynamic_method_resolver(method_at(trace, i)) : NULL;
+        if (resolver)
+            gc_store(next++, resolver);
+        else
+            zone_expose(method_at(trace, i));
+    }
+    return all ? &all->header : trace;
 }
 
 void trace_store(TraceBuilder *builder, Object **exception, bool is_open)
@@ -84,21 +130,23 @@ void trace_store(TraceBuilder *builder, Object **exception, bool is_open)
     uint32_t earlier_count;
     trace_entries(earlier, &earlier_count);
     uint32_t count = earlier_count + builder->count;
-    Array *trace = (Array *)gc_allocate(&current_thread->mutator, &CACHED(Type *, prepare_trace_type())->shape,
-                                        count * INTS_PER_ENTRY, GC_ALLOC_NORMAL);
+    Array *trace =
+        (Array *)gc_allocate(&current_thread->mutator, &(trace_type ? trace_type : prepare_trace_type())->shape,
+                             count * INTS_PER_ENTRY, GC_ALLOC_NORMAL);
     if (!trace)
         return; /* the exception matters more than its trace */
 
     TraceEntry *entries = (TraceEntry *)trace->data;
     if (earlier_count) {
-        memcpy(entries, ((Array *)earlier)->data, earlier_count * sizeof *entries);
+        memcpy(entries, trace_entries(earlier, &earlier_count), earlier_count * sizeof *entries);
         entries[earlier_count - 1].is_open = false;
         entries[earlier_count - 1].ends_foreign |= builder->earlier_is_foreign;
     }
     memcpy(entries + earlier_count, builder->entries, builder->count * sizeof *entries);
     if (count)
         entries[count - 1].is_open = is_open;
-    gc_store(trace_field(*exception), &trace->header);
+    Object *stored = with_resolvers(&trace->header);
+    gc_store(trace_field(*exception), stored);
     builder->count = 0;
     builder->keeps_earlier = true;
     builder->earlier_is_foreign = false;

@@ -1,6 +1,7 @@
 /* vm/runtime/trace.h - an exception's stack trace.
  *
- * Its `_stackTrace` is an int[] of TraceEntry, innermost first. An array is never changed once it is stored, so that
+ * Its `_stackTrace` is an array of TraceEntry, innermost first; or, if there are DynamicMethods among them, an object[]
+ * of that array and their resolvers. An array is never changed once it is stored, so that
  * ExceptionDispatchInfo can keep it, and threads that throw one exception at once do no harm. */
 #pragma once
 
@@ -40,3 +41,6 @@ extern __thread bool trace_next_throw_is_foreign;
 
 /* How many exceptions have been thrown. */
 extern _Atomic uint32_t exceptions_thrown;
+
+/* If the array is a trace, keeps the zones of its methods. */
+void trace_keep_zones(const Object *array);

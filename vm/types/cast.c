@@ -216,6 +216,15 @@ static void remember(const Type *from, const Type *to, bool answer)
     lock_release(&types_lock);
 }
 
+/* The compiler's thread may be reading it, and then misses. */
+void casts_forget_all(void)
+{
+    CastCache *cache = atomic_load_explicit(&cast_cache, memory_order_relaxed);
+    for (uint32_t i = 0; cache->count > 0 && i <= cache->mask; i++)
+        atomic_store_explicit(&cache->entries[i], 0, memory_order_relaxed);
+    cache->count = 0;
+}
+
 CastResult type_can_cast(Type *from, Type *to, Error *err)
 {
     int32_t cached = type_cached_cast(from, to);

@@ -9,16 +9,16 @@ void type_set_storage(Type *type, Storage storage, uint32_t size_bytes)
     type->value_size = size_bytes;
     type->alignment = size_bytes;
     if (storage == STORAGE_F32 || storage == STORAGE_F64) {
-type->homogeneous_float = storage;
-type->float_bytes = (1u << size_bytes) - 1;
-} else {
-type->integer_bytes = (1u << size_bytes) - 1;
-}
+        type->homogeneous_float = storage;
+        type->float_bytes = (1u << size_bytes) - 1;
+    } else {
+        type->integer_bytes = (1u << size_bytes) - 1;
+    }
 }
 
-Type *type_new(ElementType element_type, uint32_t traits)
+Type *type_new(const void *neighbour, ElementType element_type, uint32_t traits)
 {
-    Type *type = PERMANENT_NEW(Type);
+    Type *type = NEW_BESIDE(neighbour, Type);
     type->element_type = element_type;
     type->definition = type;
     atomic_init(&type->traits, traits);
@@ -59,7 +59,8 @@ static void *instance_make(const void *key)
     const InstanceKey *wanted = key;
     Type *definition = wanted->definition;
     uint32_t inherited = atomic_load_explicit(&definition->traits, memory_order_relaxed) & TRAITS_OF_DEFINITION;
-    Type *type = type_new(definition->element_type, inherited | openness(wanted->args->items, wanted->args->count));
+    Type *type = type_new(zone_younger(definition, wanted->args), definition->element_type,
+                          inherited | openness(wanted->args->items, wanted->args->count));
     type->module = definition->module;
     type->token = definition->token;
     type->attributes = definition->attributes;
@@ -128,7 +129,8 @@ static void *composed_make(const void *key)
     const Signature *function = wanted->function;
     uint32_t traits = function ? openness(&function->result, 1) | openness(function->params, function->param_count)
                                : openness(&wanted->element, 1);
-    Type *type = type_new(wanted->kind, traits | (wanted->rank ? 0 : TRAIT_PARENT_LOADED));
+    Type *type = type_new(zone_younger(wanted->element, function), wanted->kind,
+                          traits | (wanted->rank ? 0 : TRAIT_PARENT_LOADED));
     type->module = function ? function->result->module : wanted->element->module;
     type->element = wanted->element;
     type->rank = wanted->rank;

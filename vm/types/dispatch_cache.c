@@ -27,12 +27,12 @@ static void cache_add(DispatchCache *cache, struct DispatchEntry added)
 }
 
 /* Kept at most half full. Code may still be reading the old table, so that stays. */
-static DispatchCache *cache_with_room(DispatchCache *old)
+static DispatchCache *cache_with_room(const Type *type, DispatchCache *old)
 {
     if (old->count < (old->mask + 1) / 2)
         return old;
     uint32_t capacity = MAX(4, (old->mask + 1) * 2);
-    DispatchCache *cache = permanent_alloc(sizeof(DispatchCache) + capacity * sizeof(struct DispatchEntry));
+    DispatchCache *cache = alloc_beside(type, sizeof(DispatchCache) + capacity * sizeof(struct DispatchEntry));
     cache->mask = capacity - 1;
     for (uint32_t i = 0; i <= old->mask; i++) {
         if (old->entries[i].declaration)
@@ -47,6 +47,21 @@ static DispatchCache *cache_of(const Type *type)
     return cache ? cache : &dispatch_cache_empty;
 }
 
+/* The permanent types whose caches have declarations that lie in zones, once for each. */
+static Arena tainted_arena;
+static VECTOR(Type *) tainted;
+
+void dispatch_caches_forget_zones(void)
+{
+    for (uint32_t i = 0; i < tainted.count; i++) {
+        DispatchCache *cache = cache_of(tainted.items[i]);
+        for (uint32_t at = 0; cache->count > 0 && at <= cache->mask; at++)
+            __atomic_store_n((uint64_t *)&cache->entries[at], 0, __ATOMIC_RELAXED);
+        cache->count = 0;
+    }
+    tainted.count = 0;
+}
+
 Method *method_dispatch_and_cache(Type *type, Method *declaration, Error *err)
 {
     struct DispatchEntry seen;
@@ -58,9 +73,11 @@ Method *method_dispatch_and_cache(Type *type, Method *declaration, Error *err)
     if (!target)
         return NULL;
     lock_acquire(&types_lock);
-    DispatchCache *cache = cache_with_room(cache_of(type));
+    DispatchCache *cache = cache_with_room(type, cache_of(type));
     cache_add(cache, (struct DispatchEntry){address_pack(declaration), address_pack(target)});
     atomic_store_explicit(&type->dispatch, cache, memory_order_release);
+    if (is_in_zone(declaration) && !is_in_zone(type))
+        VECTOR_PUSH(&tainted_arena, tainted, type);
     lock_release(&types_lock);
     return target;
 }

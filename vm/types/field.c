@@ -14,7 +14,7 @@ Field *fields_of(Type *type, uint32_t *count)
     Field *fields = atomic_load_explicit(&type->fields, memory_order_acquire);
     if (fields)
         return fields;
-    Field *fresh = PERMANENT_ARRAY(Field, rows.count);
+    Field *fresh = ARRAY_BESIDE(type, Field, rows.count);
     for (uint32_t i = 0; i < rows.count; i++) {
         fresh[i].owner = type;
         fresh[i].token = token_list_at(rows, i);
@@ -99,11 +99,12 @@ static void *allocate_reference(void)
     return next++;
 }
 
-static void *allocate_static(const Type *type)
+static void *allocate_static(const Field *field)
 {
-    if (type->storage == STORAGE_REF)
+    const Type *type = field->type;
+    if (type->storage == STORAGE_REF && !is_in_zone(field))
         return allocate_reference();
-    void *memory = permanent_alloc_aligned(type->value_size, MAX(type->alignment, 8));
+    void *memory = alloc_beside_aligned(field, type->value_size, MAX(type->alignment, 8));
     const GcMap *map = map_of_variable(type);
     if (map)
         gc_add_roots(memory, map);
@@ -131,7 +132,7 @@ void *field_static_address(Field *field, Error *err)
     lock_acquire(&types_lock);
     address = field->offset;
     if (!address) {
-        address = address_pack(allocate_static(type));
+        address = address_pack(allocate_static(field));
         __atomic_store_n(&field->offset, address, __ATOMIC_RELEASE);
     }
     lock_release(&types_lock);
@@ -139,11 +140,11 @@ void *field_static_address(Field *field, Error *err)
 }
 
 /* `types` has the type of each thread-static field, and NULL for the others. Needs `types_lock`. */
-static const ThreadStaticBlock *lay_out_thread_statics(Field *fields, const TypeBuffer *types)
+static const ThreadStaticBlock *lay_out_thread_statics(const Type *owner, Field *fields, const TypeBuffer *types)
 {
     static uint32_t block_count;
-    ThreadStaticBlock *block = PERMANENT_NEW(ThreadStaticBlock);
-    MapBuilder map = {0};
+    ThreadStaticBlock *block = NEW_BESIDE(owner, ThreadStaticBlock);
+    MapBuilder map = {.type = owner};
     block->index = ++block_count;
     block->alignment = 8;
     for (uint32_t i = 0; i < types->count; i++) {
@@ -188,7 +189,7 @@ const ThreadStaticBlock *type_thread_statics(Type *type, Error *err)
     }
     lock_acquire(&types_lock);
     if (!details->thread_statics)
-        details->thread_statics = lay_out_thread_statics(fields, &types);
+        details->thread_statics = lay_out_thread_statics(type, fields, &types);
     lock_release(&types_lock);
     return details->thread_statics;
 }

@@ -53,20 +53,21 @@ const ValueMap *map_for_value(MapBuilder *map)
     normalize(map);
     if (map->runs.count == 0)
         return NULL;
-    ValueMap *result = permanent_alloc(sizeof(ValueMap) + map->runs.count * sizeof(struct ValueRun));
+    ValueMap *result = alloc_beside(map->type, sizeof(ValueMap) + map->runs.count * sizeof(struct ValueRun));
     result->count = map->runs.count;
     memcpy(result->runs, map->runs.items, map->runs.count * sizeof(struct ValueRun));
     return result;
 }
 
-static const GcMap *references_among(const struct ValueRun *runs, uint32_t count, uint32_t added_offset)
+static const GcMap *references_among(const Type *type, const struct ValueRun *runs, uint32_t count,
+                                     uint32_t added_offset)
 {
     GcMap *result = NULL;
     for (uint32_t i = 0; i < count; i++) {
         if (runs[i].byref)
             continue;
         if (!result)
-            result = permanent_alloc(sizeof(GcMap) + (count - i) * sizeof(struct GcRun));
+            result = alloc_beside(type, sizeof(GcMap) + (count - i) * sizeof(struct GcRun));
         result->runs[result->run_count++] = (struct GcRun){runs[i].offset + added_offset, runs[i].words};
     }
     return result;
@@ -75,12 +76,12 @@ static const GcMap *references_among(const struct ValueRun *runs, uint32_t count
 const GcMap *map_for_heap(MapBuilder *map, uint32_t added_offset)
 {
     normalize(map);
-    return references_among(map->runs.items, map->runs.count, added_offset);
+    return references_among(map->type, map->runs.items, map->runs.count, added_offset);
 }
 
 const GcMap *map_of_variable(const Type *type)
 {
     if (type->storage == STORAGE_REF)
-        return CACHED(const GcMap *, references_among(&(struct ValueRun){0, 1, false}, 1, 0));
-    return type->value_map ? references_among(type->value_map->runs, type->value_map->count, 0) : NULL;
+        return CACHED(const GcMap *, references_among(NULL, &(struct ValueRun){0, 1, false}, 1, 0));
+    return type->value_map ? references_among(type, type->value_map->runs, type->value_map->count, 0) : NULL;
 }

@@ -1,6 +1,6 @@
 #include "vm/types/intern.h"
 
-#include "vm/base/arena.h"
+#include "vm/types/module.h"
 
 #include <stdlib.h>
 
@@ -16,8 +16,14 @@ static struct InternEntry *free_entry(const InternSet *set, uint32_t hash)
     return &set->entries[at];
 }
 
+static InternSet *sets_in_use;
+
 static void grow(InternSet *set)
 {
+    if (set->capacity == 0) {
+        set->next = sets_in_use;
+        sets_in_use = set;
+    }
     InternSet old = *set;
     set->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
     set->entries = checked_calloc(set->capacity, sizeof(*set->entries));
@@ -48,6 +54,38 @@ void *intern(InternSet *set, uint32_t hash, TableMatch *match, void *(*make)(con
     return item;
 }
 
+/* An item lies in the youngest zone that it refers to, and keeps the others, so its own address decides. */
+static void forget_doubted(InternSet *set)
+{
+    uint32_t mask = set->capacity - 1, start = 0;
+    while (set->entries[start].address)
+        start++;
+    /* From a free entry on, each is placed anew, which can only move it back towards its hash. */
+    bool has_gap = false;
+    for (uint32_t i = 1; i <= mask; i++) {
+        struct InternEntry *at = &set->entries[(start + i) & mask], entry = *at;
+        bool is_doubted = zone_is_doubted(address_unpack(entry.address));
+        has_gap = entry.address && (has_gap || is_doubted);
+        if (!has_gap)
+            continue;
+        *at = (struct InternEntry){0};
+        if (is_doubted)
+            set->count--;
+        else
+            *free_entry(set, entry.hash) = entry;
+    }
+}
+
+void types_forget_doubted(void)
+{
+    lock_acquire(&types_lock);
+    for (InternSet *set = sets_in_use; set; set = set->next)
+        forget_doubted(set);
+    casts_forget_all();
+    dispatch_caches_forget_zones();
+    lock_release(&types_lock);
+}
+
 /* A reader may still hold the old directory, which shares its chunks with the new one and is never freed. */
 static RowDirectory *directory_for(RowMap *map, const Image *image, Token token)
 {
@@ -57,7 +95,7 @@ static RowDirectory *directory_for(RowMap *map, const Image *image, Token token)
         return old;
     uint32_t rows = MAX(metadata_row_count(image, token_table(token)), token_row(token));
     uint32_t count = MAX(rows / ROW_CHUNK + 1, old_count * 2);
-    RowDirectory *directory = permanent_alloc(sizeof(RowDirectory) + count * sizeof(uint32_t));
+    RowDirectory *directory = alloc_beside(map, sizeof(RowDirectory) + count * sizeof(uint32_t));
     directory->chunk_count = count;
     for (uint32_t i = 0; i < old_count; i++)
         atomic_init(&directory->chunks[i], atomic_load_explicit(&old->chunks[i], memory_order_relaxed));
@@ -71,7 +109,7 @@ uint32_t row_map_publish(RowMap *map, const Image *image, Token token, uint32_t 
     _Atomic uint32_t *link = &directory_for(map, image, token)->chunks[token_row(token) / ROW_CHUNK];
     _Atomic uint32_t *chunk = address_unpack(atomic_load_explicit(link, memory_order_relaxed));
     if (!chunk) {
-        chunk = PERMANENT_ARRAY(_Atomic uint32_t, ROW_CHUNK);
+        chunk = ARRAY_BESIDE(map, _Atomic uint32_t, ROW_CHUNK);
         atomic_store_explicit(link, address_pack(chunk), memory_order_release);
     }
     _Atomic uint32_t *word = &chunk[token_row(token) % ROW_CHUNK];
@@ -141,7 +179,8 @@ static bool list_matches(const void *item, const void *key)
 static void *list_make(const void *key)
 {
     const ListKey *wanted = key;
-    TypeList *list = permanent_alloc(sizeof(TypeList) + wanted->count * sizeof(Type *));
+    TypeList *list = alloc_beside(youngest_of(NULL, wanted->items, wanted->count),
+                                  sizeof(TypeList) + wanted->count * sizeof(Type *));
     list->count = wanted->count;
     memcpy(list->items, wanted->items, list->count * sizeof(Type *));
     return list;

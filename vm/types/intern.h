@@ -1,10 +1,11 @@
 /* vm/types/intern.h - the containers that keep types, lists, signatures and methods unique.
  *
- * What they hold is permanent, so each address takes 32 bits. */
+ * What they hold is permanent or in a zone, so each address takes 32 bits. */
 #pragma once
 
 #include "vm/base/os.h"
 #include "vm/base/table.h"
+#include "vm/base/zone.h"
 #include "vm/types/type.h"
 
 /* Guards the publication of whatever the type system loads. Its holder loads nothing. */
@@ -21,7 +22,8 @@ static inline void *address_unpack(uint32_t address)
 }
 
 /* All zeros is empty. */
-typedef struct {
+typedef struct InternSet {
+    struct InternSet *next; /* of those in use */
     struct InternEntry {
         uint32_t hash, address;
     } * entries;
@@ -75,6 +77,18 @@ bool type_buffer_has(const TypeBuffer *buffer, const Type *type);
     name.items = name.room;                                     \
     name.count = 0;                                             \
     name.capacity = COUNT_OF(name.room)
+
+/* Of `other` and the items, the one beside which to put what refers to them all. */
+static inline const void *youngest_of(const void *other, Type *const *items, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        other = zone_younger(other, items[i]);
+    return other;
+}
+
+/* The parts of types_forget_doubted. They need `types_lock`. */
+void casts_forget_all(void);
+void dispatch_caches_forget_zones(void);
 
 static inline uint32_t type_list_count(const TypeList *list)
 {

@@ -140,7 +140,7 @@ Type *type_ancestor_like(Type *type, const Type *definition);
 Type *type_name_token(Module *module, Token token, const GenericContext *context, Error *err);
 const TypeList *generic_parameters_of(Module *module, Token owner);
 bool type_can_be_argument(const Type *type);
-Type *type_new(ElementType element_type, uint32_t traits);
+Type *type_new(const void *neighbour, ElementType element_type, uint32_t traits);
 void type_set_storage(Type *type, Storage storage, uint32_t size_bytes);
 
 /* ---- known.c ---- */
@@ -181,6 +181,7 @@ Reader field_type_signature(const Type *owner, Token field);
 
 /* Collects where the references and byrefs of some memory are. Its owner frees `arena`. */
 typedef struct {
+    const Type *type; /* beside which the result goes */
     Arena arena;
     VECTOR(struct ValueRun) runs;
 } MapBuilder;

@@ -151,10 +151,11 @@ static void place_scalars(Layout *layout, uint32_t size_bytes, bool references)
 }
 
 /* An object is aligned and its header may not be, so a class's fields are aligned from the object's start. */
-static void place_automatically(Layout *layout) {
-uint32_t header_bytes = type_is_value_type(layout->type) ? 0 : sizeof(Object) % DATA_ALIGNMENT;
-layout->size_bytes += header_bytes;
-fill_gap(layout);
+static void place_automatically(Layout *layout)
+{
+    uint32_t header_bytes = type_is_value_type(layout->type) ? 0 : sizeof(Object) % DATA_ALIGNMENT;
+    layout->size_bytes += header_bytes;
+    fill_gap(layout);
     for (uint32_t size_bytes = 8; size_bytes > 0; size_bytes /= 2) {
         if (size_bytes == POINTER_SIZE)
             place_scalars(layout, size_bytes, true);
@@ -170,9 +171,10 @@ fill_gap(layout);
         else
             alignment = MAX(alignment, POINTER_SIZE);
         layout->alignment = MAX(layout->alignment, alignment);
-placement->offset -= header_bytes; }
-layout->size_bytes -= header_bytes;
-if (!type_is_value_type(layout->type))
+        placement->offset -= header_bytes;
+    }
+    layout->size_bytes -= header_bytes;
+    if (!type_is_value_type(layout->type))
         return;
     if (layout->size_bytes <= POINTER_SIZE) {
         for (layout->alignment = 1; layout->alignment < layout->size_bytes;)
@@ -458,7 +460,9 @@ static Storage find_homogeneous_float(const Layout *layout)
             return 0;
         filled_bytes += layout->fields[i].held_as->value_size;
     }
-    return filled_bytes * apparent_repetitions(layout) >= layout->size_bytes && !layout->type->has_misaligned_field ? kind : 0;
+    return filled_bytes * apparent_repetitions(layout) >= layout->size_bytes && !layout->type->has_misaligned_field
+               ? kind
+               : 0;
 }
 
 static void publish_fields(Layout *layout)
@@ -482,7 +486,8 @@ static void publish_fields(Layout *layout)
     } else if (!type_is_primitive(type)) {
         type->value_size = layout->size_bytes;
         type->alignment = layout->alignment;
-        classify_bytes(layout); type->homogeneous_float = find_homogeneous_float(layout);
+        classify_bytes(layout);
+        type->homogeneous_float = find_homogeneous_float(layout);
         type->padding = find_padding(layout);
         type->value_map = map_for_value(&layout->map);
     }
@@ -521,7 +526,7 @@ bool layout_type(Type *type, const Pending *outer, Error *err)
     if (!type_load_parent(type, err) || (type->parent && !layout_type(type->parent, NULL, err)))
         return false;
 
-    Layout layout = {.type = type, .alignment = 1, .repetitions = 1};
+    Layout layout = {.type = type, .map.type = type, .alignment = 1, .repetitions = 1};
     bool done = type_is_array(type)  ? lay_out_element(type, err)
                 : type_is_enum(type) ? lay_out_enum(&layout, &pending, err)
                                      : lay_out_fields(&layout, &pending, err);

@@ -124,7 +124,8 @@ static Type *name_owner(Module *module, Token token, const MemberKind *kind, Err
     static __thread Type *latest;
     Type *owner = latest;
     if (!owner || owner->module != module || token_list_index(type_rows(owner, kind->list), token) < 0)
-        latest = owner = type_name_token(module, metadata_owner(module->image, token), NULL, err);
+        owner = type_name_token(module, metadata_owner(module->image, token), NULL, err);
+    latest = is_in_zone(owner) ? NULL : owner;
     return owner;
 }
 

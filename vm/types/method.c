@@ -13,9 +13,9 @@ typedef struct {
     Method *target;             /* METHOD_UNBOXING */
 } MethodKey;
 
-Method *method_new(MethodKind kind, Type *owner, const Signature *signature)
+Method *method_new_beside(const void *neighbour, MethodKind kind, Type *owner, const Signature *signature)
 {
-    Method *method = PERMANENT_NEW(Method);
+    Method *method = NEW_BESIDE(neighbour, Method);
     atomic_init(&method->code, arch_compile_stub);
     atomic_init(&method->signature, signature);
     method->kind = kind;
@@ -25,10 +25,16 @@ Method *method_new(MethodKind kind, Type *owner, const Signature *signature)
     return method;
 }
 
+Method *method_new(MethodKind kind, Type *owner, const Signature *signature)
+{
+    return method_new_beside(zone_younger(owner, signature), kind, owner, signature);
+}
+
 static void *method_make(const void *key)
 {
     const MethodKey *wanted = key;
-    Method *method = method_new(wanted->kind, wanted->owner, wanted->signature);
+    const void *neighbour = zone_younger(zone_younger(wanted->owner, wanted->signature), wanted->args);
+    Method *method = method_new_beside(neighbour, wanted->kind, wanted->owner, wanted->signature);
     if (wanted->kind == METHOD_ARRAY) {
         method->slot = wanted->which;
         method->attributes |= wanted->which == ARRAY_CONSTRUCTOR ? METHOD_ATTR_RT_SPECIAL_NAME : 0;

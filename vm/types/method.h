@@ -60,6 +60,7 @@ Method *type_array_method(Type *array, uint32_t index);
 bool method_check_constraints(Method *method, Error *err);
 /* A descriptor of METHOD_SYNTHETIC or METHOD_THUNK. It is static unless `signature` has a `this`. */
 Method *method_new(MethodKind kind, Type *owner, const Signature *signature);
+Method *method_new_beside(const void *neighbour, MethodKind kind, Type *owner, const Signature *signature);
 
 const char *method_name(const Method *method);
 Module *method_module(const Method *method);

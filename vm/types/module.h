@@ -33,3 +33,6 @@ void module_bind_type_ref(Module *module, Token type_ref, Type *type);
 Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err);
 /* Its full display name. The binder supplies it. */
 void module_format_name(Text *text, const Module *module);
+
+/* Purges every cache of what lies in a zone that is about to be freed. With the world stopped. */
+void types_forget_doubted(void);

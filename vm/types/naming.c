@@ -7,7 +7,7 @@ enum { MAX_FORWARDS = 64 };
 
 void module_init_types(Module *module)
 {
-    module->types = PERMANENT_NEW(ModuleTypes);
+    module->types = NEW_BESIDE(module, ModuleTypes);
     module->types->vouched = !module->dynamic && image_kind(module->image).is_ready_to_run;
 }
 
@@ -43,7 +43,7 @@ Type *type_generic_parameter(Module *module, Token generic_param)
     if (type)
         return type;
     bool of_method = token_table(metadata_owner(module->image, generic_param)) == TABLE_METHOD_DEF;
-    type = type_new(of_method ? ELEMENT_TYPE_MVAR : ELEMENT_TYPE_VAR, TRAIT_OPEN | TRAIT_PARENT_LOADED);
+    type = type_new(module, of_method ? ELEMENT_TYPE_MVAR : ELEMENT_TYPE_VAR, TRAIT_OPEN | TRAIT_PARENT_LOADED);
     type->module = module;
     type->token = generic_param;
     type->attributes = metadata_value(module->image, generic_param, GENERIC_PARAM_FLAGS);
@@ -116,7 +116,8 @@ static Type *name_definition(Module *module, Token token, Error *err)
         }
     }
 
-    type = type_new(primitive                   ? primitive
+    type = type_new(module,
+                    primitive                   ? primitive
                     : traits & TRAIT_VALUE_TYPE ? ELEMENT_TYPE_VALUETYPE
                                                 : ELEMENT_TYPE_CLASS,
                     traits);
@@ -190,7 +191,9 @@ static Type *name_specification(Module *module, Token token, const GenericContex
         return bad_token(module, token, err);
     Reader blob = reader_of(metadata_blob(module->image, token, TYPE_SPEC_SIGNATURE));
     Type *type = type_from_signature(module, &blob, context, err);
-    if (type)
+    bool may_be_freed =
+        is_in_zone(module) || is_in_zone(address_unpack(type_args)) || is_in_zone(address_unpack(method_args));
+    if (type && !may_be_freed)
         *entry = (struct Recent){address_pack(module->types), token, type_args, method_args, address_pack(type)};
     return type;
 }

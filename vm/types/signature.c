@@ -195,7 +195,8 @@ static bool signature_has_key(const void *item, const void *key)
 static void *signature_new(const void *key)
 {
     const SignatureKey *wanted = key;
-    Signature *signature = permanent_alloc(sizeof(Signature) + wanted->param_count * sizeof(Type *));
+    const void *neighbour = youngest_of(wanted->result, wanted->params, wanted->param_count);
+    Signature *signature = alloc_beside(neighbour, sizeof(Signature) + wanted->param_count * sizeof(Type *));
     signature->convention = wanted->convention;
     signature->has_this = (wanted->convention & (CALLCONV_HAS_THIS | CALLCONV_EXPLICIT_THIS)) == CALLCONV_HAS_THIS;
     signature->param_count = wanted->param_count;

@@ -246,7 +246,7 @@ static bool build_table(Builder *builder, Error *err)
         if (!add_override(builder, token_list_at(rows, i), err))
             return false;
     }
-    SlotTable *table = permanent_alloc(sizeof(SlotTable) + builder->entries.count * sizeof(SlotEntry));
+    SlotTable *table = alloc_beside(type, sizeof(SlotTable) + builder->entries.count * sizeof(SlotEntry));
     *table = (SlotTable){builder->slot_count, overrides_finalize(builder), builder->has_default_constructor,
                          builder->method_count, builder->entries.count};
     for (uint32_t i = 0; i < table->entry_count; i++)
@@ -341,7 +341,7 @@ Method **slots_new_vtable(Type *type)
     uint32_t count = type_is_interface(type) ? 0 : table_of(type)->slot_count;
     if (count == 0)
         return NULL;
-    Method **vtable = PERMANENT_ARRAY(Method *, count);
+    Method **vtable = ARRAY_BESIDE(type, Method *, count);
     lock_acquire(&types_lock);
     if (count > stand_in_count)
         stand_ins = checked_realloc(stand_ins, count * sizeof(Method *));

@@ -136,7 +136,7 @@ TypeDetails *type_details(Type *type)
     TypeDetails *details = atomic_load_explicit(&type->details, memory_order_acquire);
     if (details)
         return details;
-    TypeDetails *fresh = PERMANENT_NEW(TypeDetails);
+    TypeDetails *fresh = NEW_BESIDE(type, TypeDetails);
     return atomic_compare_exchange_strong(&type->details, &details, fresh) ? fresh : details;
 }
 
@@ -246,7 +246,7 @@ static uint32_t library_flags(Type *type)
 
 static Type **list_ancestors(Type *type)
 {
-    Type **ancestors = PERMANENT_ARRAY(Type *, MAX(type->depth + 1, TYPE_ANCESTOR_MIN));
+    Type **ancestors = ARRAY_BESIDE(type, Type *, MAX(type->depth + 1, TYPE_ANCESTOR_MIN));
     for (; type; type = type->parent)
         ancestors[type->depth] = type;
     return ancestors;
@@ -256,7 +256,7 @@ static void describe_nullable(Type *type)
 {
     uint32_t count;
     const Field *value = &fields_of(type, &count)[1];
-    Type *const **dictionaries = PERMANENT_NEW(Type *const *);
+    Type *const **dictionaries = NEW_BESIDE(type, Type *const *);
     *dictionaries = type->args->items;
     type->element_handle = (uintptr_t)dictionaries;
     type->nullable_word = value->offset;
@@ -290,7 +290,7 @@ static bool prepare(Type *type, Error *err)
         type->shape.flags |= flags;
         type->vtable = vtable;
         type->ancestors = list_ancestors(type);
-        type->auxiliary = PERMANENT_NEW(TypeAuxiliary);
+        type->auxiliary = NEW_BESIDE(type, TypeAuxiliary);
         if (!atomic_load_explicit(&type->dispatch, memory_order_relaxed))
             atomic_store_explicit(&type->dispatch, &dispatch_cache_empty, memory_order_relaxed);
         if (type_is_array(type))

@@ -145,6 +145,22 @@ void host_shed_memory(GcPressure reason)
     world.shed_counts[reason]++;
 }
 
+/* These tests make no zones. */
+bool host_begin_unloading(void)
+{
+    return false;
+}
+
+void host_keep_zones_of(UNUSED const Object *object)
+{
+    UNREACHABLE();
+}
+
+void host_finish_unloading(void)
+{
+    UNREACHABLE();
+}
+
 void host_wake_finalizer(void)
 {
 }

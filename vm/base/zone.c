@@ -1,0 +1,331 @@
+/* A zone is a chain of blocks whose sizes are powers of two. It starts small, since most DynamicMethods need no more.
+ * A table gives the zone of each granule of the range. Free blocks are zeros, and are kept by size. */
+#include "vm/base/zone.h"
+
+#include "vm/base/os.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { GRANULE_BITS = 9, USUAL_BLOCK_BITS = 15, RANGE_BITS = 29 };
+
+typedef struct Block {
+    struct Block *older;
+    uint32_t size_bits;
+} Block;
+
+typedef struct Release {
+    struct Release *older;
+    void (*release)(void *subject);
+    void *subject;
+} Release;
+
+struct Zone {
+    Block *blocks;
+    uint8_t *next; /* in the newest block */
+    Release *releases;
+    _Atomic(void *) attachment;
+    Zone *next_to_scan;
+    uint64_t serial;
+    atomic_bool is_retired, is_exposed, is_pinned;
+    atomic_bool is_doubted;
+    bool is_kept; /* in this trial */
+};
+
+struct ZoneRange zone_range;
+
+static struct {
+    Lock lock;
+    Arena arena;
+    _Atomic uint32_t *owners; /* by granule: the address of a Zone, or 0 */
+    uintptr_t unused;         /* the start of what no block has had yet */
+    VECTOR(uint32_t) free_blocks[RANGE_BITS + 1];
+    VECTOR(Zone *) all;
+    uint64_t made_count;
+    size_t used_bytes;
+    _Atomic uint32_t doubted_count;
+} zones;
+
+static size_t block_bytes(const Block *block)
+{
+    return (size_t)1 << block->size_bits;
+}
+
+static _Atomic uint32_t *owner_entry(const void *address)
+{
+    return &zones.owners[((uintptr_t)address - zone_range.start) >> GRANULE_BITS];
+}
+
+Zone *zone_of(const void *address)
+{
+    return is_in_zone(address) ? (Zone *)(uintptr_t)atomic_load_explicit(owner_entry(address), memory_order_acquire)
+                               : NULL;
+}
+
+/* ---- Blocks. The caller holds the lock. ---- */
+
+static void open_range(void)
+{
+    size_t size_bytes = (size_t)1 << RANGE_BITS;
+    struct rlimit limit;
+    while (getrlimit(RLIMIT_AS, &limit) == 0 && size_bytes > limit.rlim_cur / 16 && size_bytes > 4 << 20)
+        size_bytes /= 2;
+    zones.owners = os_map_zeroed((size_bytes >> GRANULE_BITS) * sizeof *zones.owners);
+    if (!zones.owners)
+        fatal("out of memory for types and methods");
+    zone_range.start = zones.unused = (uintptr_t)permanent_reserve(size_bytes);
+    zone_range.size_bytes = size_bytes;
+}
+
+static Block *take_block(uint32_t size_bits)
+{
+    if (size_bits > RANGE_BITS)
+        fatal("out of memory for collectible types and methods");
+    size_t size_bytes = (size_t)1 << size_bits;
+    uintptr_t start;
+    if (zones.free_blocks[size_bits].count > 0) {
+        start = zones.free_blocks[size_bits].items[--zones.free_blocks[size_bits].count];
+    } else {
+        start = align_up(zones.unused, MIN(size_bytes, os_page_size()));
+        zones.unused = start + size_bytes;
+        if (zones.unused - zone_range.start > zone_range.size_bytes)
+            fatal("out of memory for collectible types and methods");
+    }
+    zones.used_bytes += size_bytes;
+    Block *block = (Block *)start;
+    block->size_bits = size_bits;
+    return block;
+}
+
+static void set_owner(const Block *block, const Zone *zone)
+{
+    for (size_t offset = 0; offset < block_bytes(block); offset += 1 << GRANULE_BITS)
+        atomic_store_explicit(owner_entry((const uint8_t *)block + offset), (uint32_t)(uintptr_t)zone,
+                              memory_order_release);
+}
+
+static void free_block(Block *block)
+{
+    size_t size_bytes = block_bytes(block);
+    VECTOR_PUSH(&zones.arena, zones.free_blocks[block->size_bits], (uint32_t)(uintptr_t)block);
+    set_owner(block, NULL);
+    zones.used_bytes -= size_bytes;
+    if (size_bytes < os_page_size() || madvise(block, size_bytes, MADV_DONTNEED) != 0)
+        memset(block, 0, size_bytes);
+}
+
+/* ---- Allocating ---- */
+
+Zone *zone_new(void)
+{
+    lock_acquire(&zones.lock);
+    if (!zones.owners)
+        open_range();
+    Block *block = take_block(GRANULE_BITS);
+    Zone *zone = (Zone *)align_up((uintptr_t)(block + 1), 8);
+    zone->blocks = block;
+    zone->next = (uint8_t *)(zone + 1);
+    zone->serial = ++zones.made_count;
+    set_owner(block, zone);
+    VECTOR_PUSH(&zones.arena, zones.all, zone);
+    lock_release(&zones.lock);
+    return zone;
+}
+
+static void *allocate(Zone *zone, size_t size_bytes, size_t alignment)
+{
+    uintptr_t start = align_up((uintptr_t)zone->next, alignment),
+              end = (uintptr_t)zone->blocks + block_bytes(zone->blocks);
+    if (start >= end || size_bytes > end - start) {
+        uint32_t size_bits = MIN(zone->blocks->size_bits + 1, USUAL_BLOCK_BITS);
+        while (size_bits <= RANGE_BITS && ((size_t)1 << size_bits) - sizeof(Block) - alignment < size_bytes)
+            size_bits++;
+        Block *block = take_block(size_bits);
+        block->older = zone->blocks;
+        zone->blocks = block;
+        set_owner(block, zone);
+        start = align_up((uintptr_t)(block + 1), alignment);
+    }
+    zone->next = (uint8_t *)start + MAX(size_bytes, 1);
+    return (void *)start;
+}
+
+void *alloc_beside_aligned(const void *neighbour, size_t size_bytes, size_t alignment)
+{
+    if (LIKELY(!is_in_zone(neighbour)))
+        return permanent_alloc_aligned(size_bytes, alignment);
+    Zone *zone = zone_of(neighbour);
+    ASSERT(zone);
+    lock_acquire(&zones.lock);
+    void *memory = allocate(zone, size_bytes, alignment);
+    lock_release(&zones.lock);
+    return memory;
+}
+
+const void *zone_younger_slowly(const void *a, const void *b)
+{
+    return is_in_zone(a) && zone_of(a)->serial >= zone_of(b)->serial ? a : b;
+}
+
+void zone_on_free(void *subject, void (*release)(void *subject))
+{
+    Zone *zone = zone_of(subject);
+    if (!zone)
+        return;
+    lock_acquire(&zones.lock);
+    Release *entry = allocate(zone, sizeof(Release), 8);
+    *entry = (Release){zone->releases, release, subject};
+    zone->releases = entry;
+    lock_release(&zones.lock);
+}
+
+_Atomic(void *) *zone_attachment(const void *address)
+{
+    return &zone_of(address)->attachment;
+}
+
+size_t zones_used_bytes(void)
+{
+    lock_acquire(&zones.lock);
+    size_t used_bytes = zones.used_bytes;
+    lock_release(&zones.lock);
+    return used_bytes;
+}
+
+uint32_t zones_count(void)
+{
+    lock_acquire(&zones.lock);
+    uint32_t count = zones.all.count;
+    lock_release(&zones.lock);
+    return count;
+}
+
+/* ---- Freeing ---- */
+
+void zone_retire(const void *address)
+{
+    if (is_in_zone(address))
+        zone_of(address)->is_retired = true;
+}
+
+void zone_expose(const void *address)
+{
+    if (is_in_zone(address))
+        zone_of(address)->is_exposed = true;
+}
+
+bool zone_is_exposed(const void *address)
+{
+    return is_in_zone(address) && zone_of(address)->is_exposed;
+}
+
+void zone_pin(const void *address)
+{
+    if (is_in_zone(address))
+        zone_of(address)->is_pinned = true;
+}
+
+static void push_if_new(Zone **to_scan, Zone *zone)
+{
+    if (!zone || zone->is_kept)
+        return;
+    zone->is_kept = true;
+    if (zone->is_doubted)
+        zones.doubted_count--;
+    zone->is_doubted = false;
+    zone->next_to_scan = *to_scan;
+    *to_scan = zone;
+}
+
+/* A number that only looks like an address keeps a zone too long, and does no other harm. */
+static void keep(Zone *first)
+{
+    Zone *to_scan = NULL;
+    push_if_new(&to_scan, first);
+    while (to_scan) {
+        Zone *zone = to_scan;
+        to_scan = zone->next_to_scan;
+        zone->next_to_scan = NULL;
+        for (const Block *block = zone->blocks; block; block = block->older) {
+            const uint8_t *end = block == zone->blocks ? zone->next : (const uint8_t *)block + block_bytes(block);
+            for (const uint32_t *word = (const uint32_t *)block; (const uint8_t *)word < end; word++)
+                push_if_new(&to_scan, zone_of((const void *)(uintptr_t)__atomic_load_n(word, __ATOMIC_RELAXED)));
+        }
+    }
+}
+
+bool zones_begin_trial(bool sees_heap)
+{
+    lock_acquire(&zones.lock);
+    for (uint32_t i = 0; i < zones.all.count; i++) {
+        Zone *zone = zones.all.items[i];
+        zone->is_kept = false;
+        zone->is_doubted = zone->is_retired && !zone->is_pinned && (sees_heap || !zone->is_exposed);
+        zones.doubted_count += zone->is_doubted;
+    }
+    for (uint32_t i = 0; sees_heap && zones.doubted_count > 0 && i < zones.all.count; i++)
+        if (!zones.all.items[i]->is_doubted)
+            keep(zones.all.items[i]);
+    lock_release(&zones.lock);
+    return zones.doubted_count > 0;
+}
+
+void zone_keep_slowly(const void *address)
+{
+    Zone *zone = zones.doubted_count > 0 ? zone_of(address) : NULL;
+    if (!zone || zone->is_kept)
+        return;
+    lock_acquire(&zones.lock);
+    keep(zone);
+    lock_release(&zones.lock);
+}
+
+bool zone_is_doubted_slowly(const void *address)
+{
+    const Zone *zone = zones.doubted_count > 0 ? zone_of(address) : NULL;
+    return zone && zone->is_doubted;
+}
+
+uint32_t zones_doubted_count(void)
+{
+    return zones.doubted_count;
+}
+
+/* Takes the condemned zones off the list, and chains them. */
+static Zone *take_doubted(void)
+{
+    Zone *doubted = NULL;
+    uint32_t kept_count = 0;
+    lock_acquire(&zones.lock);
+    for (uint32_t i = 0; i < zones.all.count; i++) {
+        Zone *zone = zones.all.items[i];
+        if (zone->is_doubted) {
+            zone->next_to_scan = doubted;
+            doubted = zone;
+        } else {
+            zones.all.items[kept_count++] = zone;
+        }
+    }
+    zones.all.count = kept_count;
+    lock_release(&zones.lock);
+    return doubted;
+}
+
+void zones_end_trial(void)
+{
+    Zone *doubted = take_doubted();
+    /* A release may look at any of them, and may take locks. */
+    for (const Zone *zone = doubted; zone; zone = zone->next_to_scan)
+        for (const Release *entry = zone->releases; entry; entry = entry->older)
+            entry->release(entry->subject);
+    lock_acquire(&zones.lock);
+    zones.doubted_count = 0;
+    for (Zone *next; doubted; doubted = next) {
+        next = doubted->next_to_scan;
+        for (Block *block = doubted->blocks, *older; block; block = older) {
+            older = block->older;
+            free_block(block);
+        }
+    }
+    lock_release(&zones.lock);
+}
