@@ -6,6 +6,7 @@
 
 #include "vm/base/arena.h"
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 #include "vm/jit/jit.h"
 #include "vm/runtime/options.h"
 
@@ -77,6 +78,21 @@ void jit_stats_add_ignored_image(const char *path, const char *reason)
     while (row->path && row < stats.ignored_images + LISTED - 1)
         row++;
     *row = (struct Ignored){path, permanent_string(reason)};
+    lock_release(&lock);
+}
+
+void jit_stats_forget_doubted(void)
+{
+    lock_acquire(&lock);
+    Stats old = stats;
+    memset(stats.dearest, 0, sizeof stats.dearest);
+    memset(stats.first_declined, 0, sizeof stats.first_declined);
+    for (uint32_t i = 0, dear = 0, declined = 0; i < LISTED; i++) {
+        if (!zone_is_doubted(old.dearest[i].method))
+            stats.dearest[dear++] = old.dearest[i];
+        if (!zone_is_doubted(old.first_declined[i].method))
+            stats.first_declined[declined++] = old.first_declined[i];
+    }
     lock_release(&lock);
 }
 

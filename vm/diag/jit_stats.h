@@ -19,3 +19,6 @@ void jit_stats_add_pitch(uint32_t methods, size_t freed_bytes);
 
 uint64_t jit_stats_pitched_methods(void);
 void jit_stats_print(ReportFormat format);
+
+/* Takes the methods of zones that are about to be freed off its lists. */
+void jit_stats_forget_doubted(void);

@@ -166,6 +166,7 @@ bool jit_ensure_code(Method *method, Error *err)
     KEEP_ERRNO;
     if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
         return true;
+    ROOT_BYREF(method); /* keeps its zone: it has no frame yet */
     Module *module = method_module(method);
     if (module && module != corelib && method->kind == METHOD_DEFINED && !module_initialize(module)) {
         err->kind = ERR_PENDING;

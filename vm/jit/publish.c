@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 #include "vm/jit/import/import.h"
 #include "vm/jit/tiering.h"
 
@@ -70,8 +71,10 @@ bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile 
 {
     lock_acquire(&lock);
     const CallProfile *found = cells_find_profile(method, il_offset);
-    for (uint32_t i = 0; found && i < SAMPLE_COUNT; i++)
-        profile->samples[i] = __atomic_load_n(&found->samples[i], __ATOMIC_RELAXED);
+    for (uint32_t i = 0; found && i < SAMPLE_COUNT; i++) {
+        uint32_t sample = __atomic_load_n(&found->samples[i], __ATOMIC_RELAXED);
+        profile->samples[i] = is_in_zone((const void *)(uintptr_t)sample) ? 0 : sample; /* it may have been freed */
+    }
     lock_release(&lock);
     return found;
 }

@@ -61,7 +61,7 @@ static void keep_methods_in_use(void)
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         for (Transition *transition = thread->transition; transition; transition = transition->previous)
             for (bool more = frame_first(&frame, transition); more; more = frame_next(&frame))
-                zone_keep(frame.code->method);
+                zone_keep(frame_method(&frame));
 }
 
 static bool begin_trial(bool sees_heap)

@@ -1,4 +1,5 @@
 /* vm/jit/import/tokens.c - resolves an instruction's token, and says what happens when that fails. */
+#include "vm/base/zone.h"
 #include "vm/diag/verify.h"
 #include "vm/jit/import/importer.h"
 #include "vm/runtime/options.h"
@@ -21,7 +22,7 @@ void import_fail_load(Importer *im)
         longjmp(im->jit->abandon, 1);
     if (options.verify)
         verify_note_instruction(im->method, im->cil.offset, im->err);
-    Error *kept = PERMANENT_NEW(Error);
+    Error *kept = NEW_BESIDE(im->method, Error);
     *kept = *im->err;
     build_throw(im, HELPER_THROW_ERROR, ARGS(build_pointer(im, kept)));
     longjmp(im->next_block, 1);
