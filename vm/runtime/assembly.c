@@ -374,6 +374,11 @@ Module *assembly_load_bytes(LoadContext *context, Bytes file, Bytes pdb, Error *
     return NULL;
 }
 
+Module *assembly_find_loaded(const char *name)
+{
+    return find(&default_context.own, &(AssemblyName){.name = name});
+}
+
 uint32_t assembly_count(void)
 {
     lock_acquire(&assemblies.lock);

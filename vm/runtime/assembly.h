@@ -24,6 +24,8 @@ uintptr_t context_handle(const LoadContext *context); /* 0 until the default con
 /* Asks the context, then the default context, then the events. `requester` may be NULL. */
 Module *assembly_bind(LoadContext *context, const AssemblyName *name, Module *requester, Error *err);
 
+Module *assembly_find_loaded(const char *name); /* in the default context; NULL if it is not loaded yet */
+
 Module *assembly_load_file(LoadContext *context, const char *path, Error *err);
 Module *assembly_load_bytes(LoadContext *context, Bytes file, Bytes pdb, Error *err); /* copies both */
 

@@ -118,23 +118,13 @@ void native_image_close(NativeImage *image)
         os_unmap(image->file.data, image->file.size);
 }
 
-static Module *find_loaded(const char *name)
-{
-    for (uint32_t i = 0; i < assembly_count(); i++) {
-        Module *module = assembly_at(i);
-        if (module && native_can_hold(module) && string_equals(module->name, name))
-            return module;
-    }
-    return NULL;
-}
-
 bool native_image_fits_program(const NativeImage *image, Error *err)
 {
     for (uint32_t i = 0; i < image->header->modules.count; i++) {
         const char *name = module_name_at(image, i);
         if (image->modules[i].is_framework)
             continue;
-        const Module *loaded = find_loaded(name);
+        const Module *loaded = assembly_find_loaded(name);
         Image *assembly = loaded ? loaded->image : host_open_assembly(name, "", err);
         bool fits =
             assembly ? is_same_build(image, i, assembly, err) : error_set(err, ERR_BAD_IMAGE, "%s is gone", name);
@@ -154,7 +144,7 @@ static Module *bind_module(NativeImage *image, uint32_t number, Error *err)
     if (module)
         return module;
     AssemblyName name = {.name = module_name_at(image, number), .version = {VERSION_ANY}};
-    module = find_loaded(name.name);
+    module = assembly_find_loaded(name.name);
     if (!module)
         module = image->may_load ? assembly_bind(&default_context, &name, NULL, err) : refuse(err, "it is not loaded");
     if (!module || !is_same_build(image, number, module->image, err))

@@ -315,9 +315,11 @@ bool native_write(const char *path, Method *const *methods, uint32_t count, bool
     VECTOR_PUSH(&writer.arena, writer.entities, (Entity){0});
     number_module(&writer, corelib);
     /* An assembly that only forwards types decides what the others mean, though no method depends on it. */
-    for (uint32_t i = 0; !library_only && i < assembly_count(); i++)
-        if (assembly_at(i))
-            number_module(&writer, assembly_at(i));
+    uint32_t module_count;
+    Module **modules = assembly_list(&writer.arena, &module_count);
+    for (uint32_t i = 0; !library_only && i < module_count; i++)
+        if (!module_is_collectible(modules[i]))
+            number_module(&writer, modules[i]);
     for (uint32_t i = 0; i < count; i++) {
         Note *note = note_of(&writer, methods[i]);
         if (!note->visit++ && !compile_for_image(methods[i], add_method, &writer, err) && err->kind == ERR_PENDING)
