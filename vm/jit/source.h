@@ -13,7 +13,7 @@ typedef struct {
     String *string;             /* frozen */
 } Resolved;
 
-/* Complete and resolved: compiling it runs no managed code. Permanent. */
+/* Complete and resolved: compiling it runs no managed code. It lives as long as its method. */
 typedef struct SyntheticBody {
     Bytes il;
     uint32_t max_stack, local_count, clause_count;
