@@ -142,67 +142,97 @@ static void plan_moves(size_t live_bytes, bool make_runs)
 
 /* ---- Moving ---- */
 
-static ALWAYS_INLINE Object *new_place(const HeapMap *map, Object *object)
+static ALWAYS_INLINE bool may_move(const HeapMap *map, uintptr_t offset)
 {
-    uintptr_t offset = (uintptr_t)object - (uintptr_t)map->base;
-    if (offset >= map->size_bytes || offset < first_moved_offset || map->kinds[offset >> REGION_SHIFT] != REGION_OLD)
-        return object;
-    size_t card = offset >> GC_CARD_SHIFT;
-    uintptr_t group = gc_heap.forwarding[card];
-    return group ? (Object *)(group + bytes_in(map->marks[card] & (granule_bit(offset) - 1))) : object;
+    return offset < map->size_bytes && offset >= first_moved_offset && map->kinds[offset >> REGION_SHIFT] == REGION_OLD;
 }
 
-static ALWAYS_INLINE void update(void *context, Object **slot)
+static ALWAYS_INLINE Object *planned_place(const HeapMap *map, Object *object)
 {
-    Object *moved = new_place(context, *slot);
-    /* An array that was never written stays out of memory. */
-    if (moved != *slot)
-        *slot = moved;
+    uintptr_t offset = (uintptr_t)object - (uintptr_t)map->base, group = gc_heap.forwarding[offset >> GC_CARD_SHIFT];
+    uint64_t marks_before = map->marks[offset >> GC_CARD_SHIFT] & (granule_bit(offset) - 1);
+    return group ? (Object *)(group + bytes_in(marks_before)) : object;
 }
 
 static Object *survivor(Object *object)
 {
-    return mark_tracer.survivor(object) ? new_place(&gc_heap.map, object) : NULL;
+    if (!mark_tracer.survivor(object))
+        return NULL;
+    return may_move(&gc_heap.map, heap_offset(object)) ? planned_place(&gc_heap.map, object) : object;
+}
+
+/* Slots wait here while the table entries of their objects are fetched. They are in their last places already. */
+typedef struct {
+    HeapMap map;
+    uint32_t added, updated;
+    Object **slots[PREFETCH_DEPTH];
+} Updater;
+
+static ALWAYS_INLINE void update_oldest(Updater *updater)
+{
+    Object **slot = updater->slots[updater->updated++ % PREFETCH_DEPTH];
+    *slot = planned_place(&updater->map, *slot);
+}
+
+static ALWAYS_INLINE void update(void *context, Object **slot)
+{
+    Updater *updater = context;
+    uintptr_t offset = (uintptr_t)*slot - (uintptr_t)updater->map.base;
+    if (!may_move(&updater->map, offset))
+        return;
+    __builtin_prefetch(&gc_heap.forwarding[offset >> GC_CARD_SHIFT]);
+    __builtin_prefetch(&updater->map.marks[offset >> GC_CARD_SHIFT]);
+    if (updater->added - updater->updated == PREFETCH_DEPTH)
+        update_oldest(updater);
+    updater->slots[updater->added++ % PREFETCH_DEPTH] = slot;
+}
+
+static ALWAYS_INLINE void updater_finish(Updater *updater)
+{
+    while (updater->updated != updater->added)
+        update_oldest(updater);
 }
 
 static void update_immovable(uint32_t region)
 {
-    HeapMap map = gc_heap.map;
-    if (map.kinds[region] == REGION_LARGE && is_marked((Object *)region_start(region)))
-        object_visit((Object *)region_start(region), update, &map);
-    if (map.kinds[region] != REGION_PINNED)
-        return;
-    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++)
-        for (uint64_t live = map.starts[card] & map.marks[card]; live; live &= live - 1)
-            object_visit(card_first_object(card, live), update, &map);
+    Updater updater = {.map = gc_heap.map};
+    RegionKind kind = gc_heap.map.kinds[region];
+    if (kind == REGION_LARGE && is_marked((Object *)region_start(region)))
+        object_visit((Object *)region_start(region), update, &updater);
+    for (size_t card = region_first_card(region); kind == REGION_PINNED && card < region_first_card(region + 1); card++)
+        for (uint64_t live = gc_heap.map.starts[card] & gc_heap.map.marks[card]; live; live &= live - 1)
+            object_visit(card_first_object(card, live), update, &updater);
+    updater_finish(&updater);
 }
 
 /* A new start is never taken for an object yet to be moved: it lies in a card whose starts have been read, or in a new
  * region, which has no marks. */
 static size_t move_region(uint32_t region)
 {
-    HeapMap map = gc_heap.map;
+    Updater updater = {.map = gc_heap.map};
+    const HeapMap *map = &updater.map;
     size_t moved_bytes = 0;
     for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++) {
-        uint64_t live = map.starts[card] & map.marks[card];
+        uint64_t live = map->starts[card] & map->marks[card];
         if (!live)
             continue;
-        map.starts[card] = 0;
-        uint8_t *place = (uint8_t *)new_place(&map, card_first_object(card, live));
+        map->starts[card] = 0;
+        uint8_t *place = (uint8_t *)planned_place(map, card_first_object(card, live));
         for (bool pinned = !gc_heap.forwarding[card]; live; live &= live - 1) {
             Object *object = card_first_object(card, live);
             size_t size = object_bytes(object);
-            object_visit(object, update, &map);
             if (pinned) {
                 place = (uint8_t *)object;
             } else if (place != (uint8_t *)object) {
                 object_copy(place, object, size);
                 moved_bytes += size;
             }
-            bitmap_set(map.starts, (uintptr_t)(place - map.base));
+            object_visit((Object *)place, update, &updater);
+            bitmap_set(map->starts, (uintptr_t)(place - map->base));
             place += size;
         }
     }
+    updater_finish(&updater);
     return moved_bytes;
 }
 

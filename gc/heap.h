@@ -28,7 +28,8 @@ enum {
     REGION_BYTES = 1 << REGION_SHIFT,
     REGION_CARDS = REGION_BYTES / CARD_BYTES,
     LARGE_OBJECT_BYTES = GC_LARGE_OBJECT_BYTES,
-    POISON_BYTE = 0xDB, /* fills the place that an object has left, under stress */
+    PREFETCH_DEPTH = 16, /* fetches that a walk of the heap keeps under way */
+    POISON_BYTE = 0xDB,  /* fills the place that an object has left, under stress */
 };
 
 _Static_assert(CARD_GRANULES == 64, "a card is one word of a bitmap");

@@ -13,7 +13,6 @@ enum {
     /* A large object is scanned a slice at a time, which keeps both a step and the stack short. */
     SLICE_BYTES = 4 * KIB,
     SLICE_COST = 128, /* in objects */
-    PREFETCH_DEPTH = 16,
     USUAL_OBJECT_BYTES = 40,
     STRESS_STACK_ENTRIES = 256,
     IS_SLICE = 1,
