@@ -23,6 +23,7 @@
     X(unswitch_loops)        /* loops.c */ \
     X(peel_loops)            /* loops.c */ \
     X(form_selects)          /* selects.c */ \
+    X(duplicate_tails)       /* tails.c */ \
     X(expand_divisions)      /* division.c */ \
     X(fold_addresses)        /* addresses.c */ \
     X(remove_polls)          /* polls.c */ \

@@ -110,6 +110,8 @@ void optimizer_run_passes(Jit *jit)
 
     if (RUN(form_selects))
         tidy(jit);
+    if (RUN(duplicate_tails))
+        tidy(jit);
     if (RUN(expand_divisions))
         RUN(number_values);
     RUN(fold_addresses);
