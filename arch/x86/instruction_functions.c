@@ -1,10 +1,11 @@
 /* arch/x86/instruction_functions.c - the methods of the classes in instructions.c that are not worth compiling inline.
  */
+#include <cpuid.h>
 #include <nmmintrin.h>
 
 #include "arch/instructions.h"
 #include "arch/x86/lower.h"
-#include "vm/runtime/exception.h"
+#include "vm/corelib/imports.h"
 
 typedef struct {
     uint32_t quotient, remainder;
@@ -116,3 +117,10 @@ const void *x86_find_function(const InstructionQuery *query)
             return functions[i].by_lane[query->lane];
     return NULL;
 }
+
+static void cpu_id(uint32_t *registers, uint32_t leaf, uint32_t subleaf)
+{
+    __cpuid_count(leaf, subleaf, registers[0], registers[1], registers[2], registers[3]);
+}
+
+IMPORTS(x86, {"X86BaseCpuId", cpu_id, 3, IMPORT_LEAF});

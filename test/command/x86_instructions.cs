@@ -90,6 +90,6 @@ static unsafe class Program
                 Console.WriteLine($"{type.FullName} {method}: {hash:x}");
             }
         }
-        Console.WriteLine(X86Base.CpuId(0, 0));
+        Console.WriteLine(X86Base.CpuId(0, 0).Ebx);
     }
 }
