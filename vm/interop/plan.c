@@ -80,7 +80,11 @@ static Passing choose_passing(const Crossing *crossing, bool is_result)
 /* The types that managed code passes differently from C, on some target. */
 static bool lacks_native_convention(const Type *type)
 {
-    return type->module == corelib && type->storage == STORAGE_STRUCT && type->alignment > sizeof(int64_t);
+    if (type->module != corelib || type->storage != STORAGE_STRUCT)
+        return false;
+    const char *name = type_name(type);
+    return string_equals(name, "Int128") || string_equals(name, "UInt128") ||
+           string_equals(type_namespace(type), "System.Runtime.Intrinsics") || type->alignment > sizeof(int64_t);
 }
 
 static bool plan_crossing(Crossing *crossing, const Declaration *declaration, const Signature *signature,

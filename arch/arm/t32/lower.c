@@ -144,6 +144,16 @@ RegSet t32_saved_with_link(const Emitter *e)
     return e->saved < REG_BIT(FP) ? e->saved : 0;
 }
 
+/* The cells are published before the code, but the caller's jump through `code` orders no later load. Loading it again
+ * and making the address depend on it does, more cheaply than a barrier. */
+static void load_cells(Assembler *as)
+{
+    t32_load_word(as, CELLS_REG, (Address){IP, offsetof(Method, code)});
+    t32_alu(as, ALU_EOR, FLAGS_ANY, CELLS_REG, CELLS_REG, CELLS_REG);
+    t32_alu(as, ALU_ADD, FLAGS_ANY, CELLS_REG, CELLS_REG, IP);
+    t32_load_word(as, CELLS_REG, (Address){CELLS_REG, offsetof(Method, cells)});
+}
+
 void arch_emit_prologue(Emitter *e, int32_t zeroed_offset, uint32_t zeroed_bytes)
 {
     Assembler *as = &e->as;
@@ -153,7 +163,7 @@ void arch_emit_prologue(Emitter *e, int32_t zeroed_offset, uint32_t zeroed_bytes
     t32_push(as, e->saved & ~with_link);
     if (!e->jit->optimizing) {
         t32_push(as, REG_BIT(IP));
-        t32_load_word(as, CELLS_REG, (Address){IP, offsetof(Method, cells)});
+        load_cells(as);
     }
     assembler_add_fixup(as, FIXUP_FRAME, 0, 0);
     t32_zero_frame(e, zeroed_offset, zeroed_bytes);

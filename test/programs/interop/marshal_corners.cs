@@ -104,10 +104,11 @@ static unsafe class Program
         bump(new ArrayWithOffset(row, 4), 2);
         Console.WriteLine($"shared contents: {counters.First} {counters.Second} {grid[1, 0]} {grid[1, 1]} {string.Join(",", row)}");
 
-        foreach (Type type in new[] { typeof(bool), typeof(char), typeof(void), typeof(int*), typeof(decimal), typeof(Guid),
-                                      typeof(Int128), typeof(Empty), typeof(Record), typeof(Derived), typeof(Union), typeof(Padded),
+        foreach (Type type in new[] { typeof(bool), typeof(char), typeof(void), typeof(decimal), typeof(Guid),
+                                      typeof(Int128), typeof(Empty), typeof(Derived), typeof(Union), typeof(Padded),
                                       typeof(Flags), typeof(DayOfWeek), typeof(string), typeof(DateTime), typeof(BadField) })
             Try($"size of {type.Name}", () => Console.Write(Marshal.SizeOf(type)));
+        Console.WriteLine($"without their pointers: {Marshal.SizeOf(typeof(int*)) - IntPtr.Size} {Marshal.SizeOf<Record>() - 2 * IntPtr.Size}");
 
         try { Marshal.SizeOf<Endless>(); }
         catch (Exception e) when (e is TypeLoadException or ArgumentException) { Console.WriteLine("a class within itself: refused"); }

@@ -15,7 +15,7 @@ var types = new List<Type>
 };
 int scalars = types.Count;
 
-for (int n = 0; n < 80; n++)
+for (int n = 0; n < 130; n++)
 {
     var charSet = random.Next(2) == 0 ? TypeAttributes.AnsiClass : TypeAttributes.UnicodeClass;
     var packing = random.GetItems([PackingSize.Unspecified, PackingSize.Unspecified, PackingSize.Size1, PackingSize.Size2, PackingSize.Size4], 1)[0];
@@ -33,8 +33,13 @@ for (int n = 0; n < 80; n++)
     Marshal.DestroyStructure(block, type);
     Marshal.FreeHGlobal(block);
     var offsets = type.GetFields().Select(field => $"{field.FieldType.Name}@{Marshal.OffsetOf(type, field.Name)}");
-    Console.WriteLine($"{type.Name} {packing} {Marshal.SizeOf(type)} {same}: {string.Join(" ", offsets)}");
+    string layout = HasPointer(type) ? "depends on the pointer size" : $"{Marshal.SizeOf(type)}: {string.Join(" ", offsets)}";
+    Console.WriteLine($"{type.Name} {packing} {same} {layout}");
 }
+
+bool HasPointer(Type type) => types.IndexOf(type) < scalars
+    ? type == typeof(nint) || type == typeof(string)
+    : type.GetFields().Any(field => HasPointer(field.FieldType));
 
 object Fill(Type type)
 {

@@ -19,7 +19,7 @@ static Jit jit;
 static Emitter *emitter;
 static Block *block;
 static int32_t spills[SPILLS];
-static uint64_t taken; /* a bit for each location that holds an operand */
+static bool taken[LOCATIONS]; /* by an operand */
 
 static bool exists(uint32_t location)
 {
@@ -87,9 +87,9 @@ static int64_t random_value(IrType type)
 static Place place_value(IrType type, int64_t value)
 {
     uint32_t location = random_location(type);
-    if (random_below(5) == 0 || (taken >> location & 1))
+    if (random_below(5) == 0 || taken[location])
         return constant(type, value);
-    taken |= 1ULL << location;
+    taken[location] = true;
     before[location] = (before[location] & ~mask_of(type)) | ((uint64_t)value & mask_of(type));
     return place_of(location, type);
 }
@@ -122,7 +122,7 @@ static void begin(void)
         memcpy(memory + i, &(uint64_t){random_bits()}, sizeof(uint64_t));
     memcpy(expected_memory, memory, MEMORY_BYTES);
     memset(cards, 0, sizeof cards);
-    taken = 0;
+    memset(taken, 0, sizeof taken);
 }
 
 static void emit_transfers(IrOp op, uint64_t *values)
@@ -328,11 +328,12 @@ static void expect_cards(uint32_t at, uint32_t size_bytes, bool marked)
 
 START_TEST(loads_and_stores_reach_their_address)
 {
+    static const Storage storages[] = {STORAGE_I8,      STORAGE_U8,  STORAGE_I16, STORAGE_U16, STORAGE_I32,
+                                       STORAGE_POINTER, STORAGE_F32, STORAGE_F64, STORAGE_REF, STORAGE_BYREF};
     random_seed(1);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         begin();
-        Storage storage = STORAGE_I8 + random_below(STORAGE_BYREF);
-        storage = storage == STORAGE_I64 ? STORAGE_POINTER : storage;
+        Storage storage = RANDOM_OF(storages);
         IrType type = ir_storage_type(storage);
         bool stores = random_below(2), indexed = random_below(2);
         uint32_t at = random_below(MEMORY_BYTES / 8) * 8;
@@ -419,9 +420,9 @@ START_TEST(moves_take_effect_at_once)
         for (uint32_t tries = random_below(2 * LOCATIONS); tries; tries--) {
             IrType type = random_below(2) ? IR_WORD : IR_F64;
             uint32_t to = random_location(type);
-            if (taken >> to & 1)
+            if (taken[to])
                 continue;
-            taken |= 1ULL << to;
+            taken[to] = true;
             Place from = random_below(10) ? place_of(random_location(type), type) : constant(type, random_value(type));
             moves[count++] = (Move){place_of(to, type), from};
         }
