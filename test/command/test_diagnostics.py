@@ -66,6 +66,20 @@ class Profiles(CommandTest):
         done = self.succeed(CLIVM, "--profile=cpu", "--stress=pitch", built("bench/startup/json_config"))
         self.assertIn("[compiler]", done.stderr)
 
+    def test_perf_would_find_the_names(self) -> None:
+        """It reads the map only for an address that lies in anonymous memory."""
+        with subprocess.Popen([CLIVM, "--perf-map", built("command/profiled"), "wait"], text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+            assert program.stdout
+            program.stdout.readline()
+            names = Path(f"/tmp/perf-{program.pid}.map")
+            self.addCleanup(names.unlink)
+            address = next(int(line.split()[0], 16) for line in names.read_text().splitlines() if "::Wait" in line)
+            mappings = re.findall(r"(\w+)-(\w+) (.*)", Path(f"/proc/{program.pid}/maps").read_text())
+            program.communicate("\n", timeout=TIMEOUT_SECONDS)
+        holder = next(rest for low, high, rest in mappings if int(low, 16) <= address < int(high, 16))
+        self.assertIn("/dev/zero", holder)
+
 
 class Signals(CommandTest):
     def test_stacks_and_statistics_are_printed_and_the_program_goes_on(self) -> None:

@@ -12,6 +12,7 @@
 #include "vm/base/os.h"
 #include "vm/jit/code.h"
 #include "vm/jit/native/native.h"
+#include "vm/runtime/options.h"
 #include "vm/runtime/thread.h"
 
 enum {
@@ -50,9 +51,26 @@ static uint8_t *map_view(uint8_t *address, int protection, int file)
     return view;
 }
 
+/* perf consults a process's map of names only for anonymous memory. Emulators cannot map that twice. */
+static void map_anonymous(void)
+{
+    int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | (cache.writable ? MAP_FIXED : 0);
+    cache.writable = mmap(cache.writable, cache.capacity, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (cache.writable != MAP_FAILED && cache.used)
+        memcpy(cache.writable, cache.executable, cache.used);
+    flags = MREMAP_MAYMOVE | (cache.executable ? MREMAP_FIXED : 0);
+    cache.executable = mremap(cache.writable, 0, cache.capacity, flags, cache.executable);
+    if (cache.executable == MAP_FAILED || mprotect(cache.executable, cache.capacity, PROT_READ | PROT_EXEC) != 0)
+        fatal("cannot map memory for compiled code: %s; leave out --perf-map", strerror(errno));
+}
+
 /* Maps a new file, with what the cache holds so far, where the cache is. */
 static void map_file(void)
 {
+    if (options.perf_map) {
+        map_anonymous();
+        return;
+    }
     int file = memfd_create("clivm-code", MFD_CLOEXEC);
     if (file < 0 || ftruncate(file, (off_t)cache.capacity) != 0)
         fatal("cannot create memory for compiled code: %s", strerror(errno));
@@ -190,7 +208,8 @@ void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
     if (cache.executable) {
         give_back(kept_end, cache.populated);
         /* An emulator keeps its translation of the old code until the pages are mapped afresh. */
-        map_view(cache.executable, PROT_READ | PROT_EXEC, cache.file);
+        if (cache.file)
+            map_view(cache.executable, PROT_READ | PROT_EXEC, cache.file);
     }
     cache.used = kept_end;
     cache.populated = align_up(kept_end, os_page_size());
