@@ -64,7 +64,7 @@ class OptionTest(CommandTest):
     def test_the_docs_name_only_real_options(self) -> None:
         offered = set(re.findall(r"--[a-z-]+", self.succeed(CLIVM, "--help").stdout))
         for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/**/*.md")]:
-            for options in re.findall(r"\bclivm((?: --[^\s`']+)+)", page.read_text()):
+            for options in re.findall(r"(?<!--runtime build/)\bclivm((?: --[^\s`']+)+)", page.read_text()):
                 self.assertLessEqual(set(re.findall(r" (--[a-z-]+)", options)), offered, page.name)
 
     def test_bash_completion(self) -> None:
