@@ -149,7 +149,8 @@ static Module *bind_module(NativeImage *image, uint32_t number, Error *err)
         module = image->may_load ? assembly_bind(&default_context, &name, NULL, err) : refuse(err, "it is not loaded");
     if (!module || !is_same_build(image, number, module->image, err))
         return NULL;
-    return image->bound[number] = module;
+    image->bound[number] = module;
+    return module;
 }
 
 static const uint32_t *words_at(const NativeImage *image, uint32_t first, uint64_t count)
