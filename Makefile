@@ -72,11 +72,14 @@ example: $(BUILD)/clivm ## build examples/word-count and run it with --jit-stats
 	    -v:q --nologo --disable-build-servers
 	$(WITH_SDK) $< --jit-stats build/examples/word-count/word-count.dll README.md
 
+# The debugging information is five times the rest. STRIP=true keeps it.
+STRIP = $(shell $(CC) -print-prog-name=strip)
 bundledir = $(bindir)/../lib/clivm
 completiondir = $(bindir)/../share/bash-completion/completions
 
 install: all ## install the command, its class library, its manual and its completion
 	install -D -m 755 $(BUILD)/clivm "$(DESTDIR)$(bindir)/clivm"
+	$(STRIP) --strip-debug "$(DESTDIR)$(bindir)/clivm"
 	install -D -m 644 vm/diag/clivm-gdb.py "$(DESTDIR)$(bindir)/../share/clivm/clivm-gdb.py"
 	install -D -m 644 man/clivm.1 "$(DESTDIR)$(mandir)/man1/clivm.1"
 	install -D -m 644 scripts/clivm.bash "$(DESTDIR)$(completiondir)/clivm"
