@@ -139,7 +139,7 @@ static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack 
         text_add_wide(&text, source);
         text_add(&text, "\n");
     }
-    text_add_wide(&text, message);
+    text_add_wide(&text, message ? message : u"Environment.FailFast was called without a message.");
     fprintf(stderr, "%s\n", text_string(&text));
     text_free(&text);
     if (!source)

@@ -73,17 +73,6 @@ static void *need(void *object)
     return object;
 }
 
-/* The class library looks casts up in a cache that only the VM fills. One with two empty entries always misses. */
-static void store_empty_cast_cache(void)
-{
-    enum { LENGTH = 18, HASH_SHIFT = 8 * POINTER_SIZE - 1, INDEX_MASK = 1 };
-    Array *cache = need(array_new(type_primitive(ELEMENT_TYPE_I4), LENGTH));
-    memcpy(cache->data, (int32_t[]){HASH_SHIFT, INDEX_MASK}, 2 * sizeof(int32_t));
-    ROOT(cache);
-    Object **slot = &CORELIB_STATIC(Object *, "System.Runtime.CompilerServices", "CastHelpers", "s_table");
-    gc_store(slot, &cache->header);
-}
-
 /* Stores Environment's copy, which begins with the program's path, and returns the array for Main. */
 static Array *store_arguments(const char *app_path, int32_t argc, char *const *argv)
 {
@@ -103,7 +92,6 @@ static Array *store_arguments(const char *app_path, int32_t argc, char *const *a
 static void start_library(void)
 {
     CORELIB_STATIC(String *, "System", "String", "Empty") = string_new(0);
-    store_empty_cast_cache();
 }
 
 static void run_startup_hooks(void)
