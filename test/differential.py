@@ -43,7 +43,7 @@ def failures_in(seeds: range, assembly: Path, commands: list[list[str]], timeout
     expected, trouble = output_of([toolchain.dotnet(), str(assembly)], timeout)
     if trouble:
         sys.exit(f"dotnet could not run {assembly}: {trouble}")
-    failed = set()
+    failed: set[int] = set()
     for command in commands:
         actual, trouble = output_of([*command, str(assembly)], timeout)
         differing = [seed for seed, wanted, got in zip(seeds, expected, actual) if wanted != got]

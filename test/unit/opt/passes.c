@@ -69,7 +69,7 @@ static void check_case(const char *path, const char *text, const char *run)
     verify_graph(&jit, "parsing");
     run_passes(&jit, run + strlen("run:"));
     ir_print_plainly(&actual, &jit);
-    if (strncmp(expected, "same\n", length) == 0) {
+    if (strncmp(expected, "same\n", strlen("same\n")) == 0) {
         ir_parse(&untouched, input);
         graph_order(&untouched);
         ir_print_plainly(&wanted, &untouched);

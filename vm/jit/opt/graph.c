@@ -181,8 +181,10 @@ Ins *ins_insert_store(Jit *jit, Ins *position, Storage storage, Ins *value, Ins 
 
 Ins *ins_insert_phi(Jit *jit, Block *block, IrType type)
 {
-    if (block->predecessors.count > UINT16_MAX)
-        jit_fail(jit, ERR_NOT_SUPPORTED, "too many branches to one place");
+    /* Phis are what can grow with the square of a method's size, and this bounds a compilation to some tens of MB. */
+    enum { MAX_INSTRUCTIONS = 300000 };
+    if (block->predecessors.count > UINT16_MAX || jit->ins_count > MAX_INSTRUCTIONS)
+        jit_fail(jit, ERR_NOT_SUPPORTED, "too large");
     Ins *phi = ir_new(jit, IR_PHI, type, block->predecessors.count);
     ir_insert_before(block->first, phi);
     return phi;
@@ -191,11 +193,14 @@ Ins *ins_insert_phi(Jit *jit, Block *block, IrType type)
 void ins_add_operand(Jit *jit, Ins *ins, Ins *operand)
 {
     if (ins->arg_count == UINT16_MAX)
-        jit_fail(jit, ERR_NOT_SUPPORTED, "too many branches to one place");
-    Ins **args = ARENA_ARRAY(&jit->arena, Ins *, ins->arg_count + 1);
-    memcpy(args, ins->args, ins->arg_count * sizeof(Ins *));
-    args[ins->arg_count++] = operand;
-    ins->args = args;
+        jit_fail(jit, ERR_NOT_SUPPORTED, "too large");
+    /* Operands that have left the instruction have room for a power of two. */
+    uint32_t count = ins->arg_count;
+    if (ins->args == ins->own_args || (count & (count - 1)) == 0) {
+        Ins **args = ARENA_ARRAY(&jit->arena, Ins *, count ? 2U << (31 - __builtin_clz(count)) : 1);
+        ins->args = memcpy(args, ins->args, count * sizeof(Ins *));
+    }
+    ins->args[ins->arg_count++] = operand;
 }
 
 void ins_move_before(Ins *position, Ins *ins)
