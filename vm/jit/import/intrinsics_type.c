@@ -108,6 +108,20 @@ static bool method_table(Expansion *x)
     return expand_to(x, memory_object_type(x->im, x->args[0].ins));
 }
 
+/* The class library looks in its own cache, which stays empty, before each question to the VM. It gets the VM's. */
+static bool cached_cast(Expansion *x)
+{
+    enum { MAYBE_CAST = 2 };
+    Importer *im = x->im;
+    if (x->signature->param_count != 3)
+        return false;
+    Ins *untag = build_word(im, (intptr_t)type_from_handle(UINTPTR_MAX));
+    Ins *from = build_binary(im, IR_AND, IR_WORD, x->args[1].ins, untag, 0);
+    Ins *answer = build_helper(im, HELPER_CACHED_CAST, IR_I32,
+                               ARGS(from, build_binary(im, IR_AND, IR_WORD, x->args[2].ins, untag, 0)));
+    return expand_to(x, build_select(im, COND_LT, answer, build_int(im, 0), build_int(im, MAYBE_CAST), answer));
+}
+
 static bool contains_references(Expansion *x)
 {
     const Type *type = intrinsic_type_argument(x, 0);
@@ -211,6 +225,7 @@ static const Intrinsic rows[] = {
     {"RuntimeType", "get_IsActualEnum", ask_type, IS_ENUM, INTRINSIC_PROMISES},
     {"RuntimeTypeHandle", "ToIntPtr", native_handle, 0, INTRINSIC_PROMISES},
     {"Object", "GetType", type_of, 0, INTRINSIC_PROMISES},
+    {"CastCache", "TryGet", cached_cast, 0, 0},
     {"Enum", "HasFlag", has_flag, 0, INTRINSIC_PROMISES},
     {"RuntimeHelpers", "GetMethodTable", method_table, 0, 0},
     {"RuntimeHelpers", "IsReferenceOrContainsReferences", contains_references, 0, 0},

@@ -1,16 +1,17 @@
 /* vm/jit/import/virtual.c - virtual, interface and delegate calls.
  *
- * Baseline code samples each call's receivers. Optimized code tests for the classes, or a delegate's methods, that most
+ * Baseline code samples each call's receivers. Optimized code tests for the classes, or a delegate's methods, that the
  * samples name, and calls those directly, which lets it inline them. */
 #include "vm/jit/import/importer.h"
 #include "vm/jit/publish.h"
 
-enum { GUESS_LIMIT = 2 };
+static bool takes_samples(const Importer *im)
+{
+    return !im->jit->optimizing && im->current && import_wants_profile(im->method);
+}
 
 static void sample(Importer *im, Ins *seen)
 {
-    if (im->jit->optimizing || !im->current || !import_wants_profile(im->method))
-        return;
     Ins *samples = build(im, IR_CELL, IR_WORD, 0, NULL);
     samples->value = cells_add(im->jit, &im->builder->result->cells, CELL_PROFILE, im->cil.offset);
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
@@ -20,10 +21,13 @@ static void sample(Importer *im, Ins *seen)
                         seen);
 }
 
+/* What the samples name, the commonest first. */
 typedef struct {
-    uint32_t count;
-    void *likely[GUESS_LIMIT];
-    bool covers_all; /* no sample names anything else */
+    uint32_t count, total;
+    struct Guess {
+        void *likely;
+        uint32_t votes;
+    } items[SAMPLE_COUNT];
 } Guesses;
 
 static Guesses guess(const Importer *im)
@@ -33,23 +37,33 @@ static Guesses guess(const Importer *im)
     CallProfile profile;
     if (!can_branch || !publish_read_profile(im->method, im->cil.offset, &profile))
         return guesses;
-    const uint32_t *samples = profile.samples;
-    uint32_t total = 0, covered = 0;
-    for (uint32_t i = 0; i < SAMPLE_COUNT; i++)
-        total += samples[i] != 0;
-    for (uint32_t wanted = total; wanted && wanted * SAMPLE_COUNT >= total * 2; wanted--) {
-        for (uint32_t i = 0; i < SAMPLE_COUNT && guesses.count < GUESS_LIMIT; i++) {
-            uint32_t votes = 0;
-            for (uint32_t k = i; k < SAMPLE_COUNT; k++)
-                votes += samples[i] && samples[k] == samples[i];
-            if (votes == wanted && (!guesses.count || guesses.likely[0] != (void *)(uintptr_t)samples[i])) {
-                guesses.likely[guesses.count++] = (void *)(uintptr_t)samples[i];
-                covered += votes;
-            }
-        }
+    for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
+        void *seen = (void *)(uintptr_t)profile.samples[i];
+        if (!seen)
+            continue;
+        uint32_t at = 0;
+        while (at < guesses.count && guesses.items[at].likely != seen)
+            at++;
+        guesses.count += at == guesses.count;
+        guesses.total++;
+        struct Guess counted = {seen, guesses.items[at].votes + 1};
+        for (; at && guesses.items[at - 1].votes < counted.votes; at--)
+            guesses.items[at] = guesses.items[at - 1];
+        guesses.items[at] = counted;
     }
-    guesses.covers_all = covered == total;
     return guesses;
+}
+
+static bool is_common(const Guesses *guesses, uint32_t index)
+{
+    return 2 * guesses->items[index].votes >= guesses->total;
+}
+
+/* Where a guess turns out wrong. That is rare once every sample is accounted for, unless there is much variety. */
+static Block *block_for_others(Importer *im, const Guesses *guesses, uint32_t index, uint32_t *votes_so_far)
+{
+    *votes_so_far += guesses->items[index].votes;
+    return build_new_block(im, *votes_so_far == guesses->total && is_common(guesses, index));
 }
 
 static Value *copy_arguments(Importer *im, const Signature *signature, const Value *args)
@@ -87,7 +101,8 @@ static Value call_override(Importer *im, Method *target, Value *args)
 static Value dispatch(Importer *im, Method *declaration, const Signature *signature, Value *args)
 {
     Ins *type = memory_object_type(im, args[0].ins);
-    sample(im, type);
+    if (takes_samples(im))
+        sample(im, type);
     if (type_is_interface(declaration->owner) || declaration->args)
         return lower_call(im, CALL_DISPATCH, build_method(im, declaration), signature, args, declaration);
     uint32_t slot;
@@ -102,14 +117,13 @@ static Value dispatch_with_guesses(Importer *im, Method *declaration, const Sign
 {
     Guesses guesses = guess(im);
     Returns returns = {0};
-    for (uint32_t i = 0; i < guesses.count; i++) {
-        Type *likely = guesses.likely[i];
+    for (uint32_t i = 0, votes = 0; i < guesses.count; i++) {
+        Type *likely = guesses.items[i].likely;
         Method *target = find_override(im, likely, declaration);
-        if (!target) {
-            guesses.covers_all = false;
+        /* A test for a class that is not common pays only by what inlining saves. */
+        if (!target || (!is_common(&guesses, i) && !inline_is_worthwhile(im, method_unboxed(target), args)))
             continue;
-        }
-        Block *otherwise = build_new_block(im, guesses.covers_all && i + 1 == guesses.count);
+        Block *otherwise = block_for_others(im, &guesses, i, &votes);
         build_branch_to(im, COND_NE, memory_object_type(im, args[0].ins), build_pointer(im, likely), otherwise);
         Value *own = copy_arguments(im, signature, args);
         own[0].type = likely;
@@ -171,13 +185,13 @@ static Ins *load_delegate_field(Importer *im, Ins *delegate, const Field *field)
                               field->type->storage);
 }
 
-/* Whether a call of `method` can stand for that of a delegate closed over its `this`. */
-static bool fits_closed(Importer *im, Method *method, const Signature *invoke)
+/* Whether a call of `method` can stand for that of a delegate: a static one, or one closed over its `this`. */
+static bool fits_delegate(Importer *im, Method *method, const Signature *invoke)
 {
     if (method->kind != METHOD_DEFINED)
         return false;
     const Signature *signature = method_signature(method, im->err);
-    if (!signature || !signature->has_this || signature->param_count != invoke->param_count ||
+    if (!signature || signature->param_count != invoke->param_count ||
         signature->result->storage != invoke->result->storage)
         return false;
     for (uint32_t i = 0; i < signature->param_count; i++)
@@ -186,23 +200,35 @@ static bool fits_closed(Importer *im, Method *method, const Signature *invoke)
     return true;
 }
 
+#define DELEGATE_FIELD(name) CORELIB_FIELD("System", "Delegate", name)
+
+/* A static delegate has its method in the second pointer. A delegate with a count may have anything there. */
+static Ins *delegate_callee(Importer *im, Ins *delegate, Ins *code)
+{
+    Ins *zero = build_word(im, 0), *second = load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtrAux"));
+    Ins *count = load_delegate_field(im, delegate, CORELIB_FIELD("System", "MulticastDelegate", "_invocationCount"));
+    second = build_select(im, COND_EQ, count, zero, second, zero);
+    return build_select(im, COND_EQ, second, zero, code, second);
+}
+
 Value virtual_call_delegate(Importer *im, const Signature *invoke, Value *args)
 {
     Ins *delegate = args[0].ins;
-    Ins *code = load_delegate_field(im, delegate, CORELIB_FIELD("System", "Delegate", "_methodPtr"));
-    args[0] = scalar(load_delegate_field(im, delegate, CORELIB_FIELD("System", "Delegate", "_target")));
-    sample(im, code);
+    Ins *code = load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtr"));
+    args[0] = scalar(load_delegate_field(im, delegate, DELEGATE_FIELD("_target")));
+    if (takes_samples(im))
+        sample(im, delegate_callee(im, delegate, code));
     Guesses guesses = guess(im);
     Returns returns = {0};
-    for (uint32_t i = 0; i < guesses.count; i++) {
-        Method *likely = guesses.likely[i];
-        if (!fits_closed(im, likely, invoke) || !inline_is_worthwhile(im, likely, args)) {
-            guesses.covers_all = false;
+    for (uint32_t i = 0, votes = 0; i < guesses.count && is_common(&guesses, i); i++) {
+        Method *likely = guesses.items[i].likely;
+        bool is_static = likely->attributes & METHOD_ATTR_STATIC;
+        if (!fits_delegate(im, likely, invoke) || !inline_is_worthwhile(im, likely, args + is_static))
             continue;
-        }
-        Block *otherwise = build_new_block(im, guesses.covers_all && i + 1 == guesses.count);
-        build_branch_to(im, COND_NE, code, build_pointer(im, likely), otherwise);
-        flow_add_return(im, &returns, calls_direct(im, likely, copy_arguments(im, invoke, args)));
+        Ins *actual = is_static ? load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtrAux")) : code;
+        Block *otherwise = block_for_others(im, &guesses, i, &votes);
+        build_branch_to(im, COND_NE, actual, build_pointer(im, likely), otherwise);
+        flow_add_return(im, &returns, calls_direct(im, likely, copy_arguments(im, invoke, args) + is_static));
         build_begin(im, otherwise);
     }
     Value result = lower_call(im, CALL_MANAGED, code, invoke, args, NULL);
