@@ -7,7 +7,8 @@ enum {
     TRIVIAL_SIZE = 16, /* no larger than a call of it */
     USUAL_SIZE = 48,
     LOOP_BONUS = 72,
-    ARGUMENT_BONUS = 24, /* for each one that inlining lets the optimizer see into */
+    ARGUMENT_BONUS = 24,  /* for each one that inlining lets the optimizer see into */
+    COPY_BONUS_MAX = 240, /* in a loop, a byte for each that a call would copy to or from the stack */
     THROWER_SIZE = 128,
     USUAL_BUDGET = 2500,
     LOOP_BUDGET = 6000,
@@ -52,6 +53,16 @@ static uint32_t count_telling_arguments(const Signature *signature, const Value 
     return count;
 }
 
+static uint32_t count_copied_bytes(const Signature *signature)
+{
+    uint32_t bytes = 0;
+    for (uint32_t i = 0; i <= signature->param_count; i++) {
+        uint32_t size = (i < signature->param_count ? signature->params[i] : signature->result)->value_size;
+        bytes += size > 2 * POINTER_SIZE && size <= IR_BLOCK_MAX / 2 ? size : 0;
+    }
+    return MIN(bytes, COPY_BONUS_MAX);
+}
+
 bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
 {
     if (!im->jit->optimizing || im->prefix.tail || im->builder->dead || im->inline_depth >= DEPTH_LIMIT ||
@@ -74,7 +85,7 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     if (method->impl_attributes & IMPL_ATTR_AGGRESSIVE_INLINING || method->attributes & METHOD_ATTR_PINVOKE_IMPL)
         return spent < FORCED_BUDGET;
     bool in_loop = im->caller_in_loop || (im->current && im->current->in_loop);
-    uint32_t limit = USUAL_SIZE + (in_loop ? LOOP_BONUS : 0) +
+    uint32_t limit = USUAL_SIZE + (in_loop ? LOOP_BONUS + count_copied_bytes(signature) : 0) +
                      ARGUMENT_BONUS * (count_telling_arguments(signature, args) + on_local);
     return size <= limit && spent < (in_loop ? LOOP_BUDGET : USUAL_BUDGET);
 }

@@ -173,6 +173,15 @@ static bool poll(Expansion *x)
     return true;
 }
 
+/* Every iterator asks when it is made. */
+static bool thread_id(Expansion *x)
+{
+    if (!x->im->jit->optimizing)
+        return false;
+    Memory id = memory_at(build(x->im, IR_THREAD, IR_WORD, 0, NULL), offsetof(Thread, managed_id), IR_INVARIANT);
+    return expand_to(x, memory_load_scalar(x->im, id, STORAGE_I32));
+}
+
 static bool fence(Expansion *x)
 {
     build(x->im, IR_FENCE, IR_VOID, 0, NULL)->value = x->variant;
@@ -244,6 +253,7 @@ static const Intrinsic rows[] = {
     {"ReadOnlySpan`1", "get_Length", span_length, 0, 0},
     {"ReadOnlySpan`1", "get_Item", span_item, 0, 0},
     {"GC", "KeepAlive", keep_alive, 0, 0},
+    {"Environment", "get_CurrentManagedThreadId", thread_id, 0, 0},
     {"Thread", "FastPollGC", poll, 0, 0},
     {"StubHelpers", "NextCallReturnAddress", null_pointer, 0, INTRINSIC_NO_IL},
     {"Volatile", "Read", read_value, IR_VOLATILE, 0},
