@@ -4,6 +4,7 @@
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/base/text.h"
+#include "vm/base/zone.h"
 
 START_TEST(arenas_give_zeros_also_from_reused_chunks)
 {
@@ -106,6 +107,58 @@ START_TEST(the_lock_excludes)
     ck_assert_uint_eq(counter, COUNT_OF(threads) * ADDITIONS);
 }
 
+enum { ZONE_COUNT = 40 };
+
+typedef struct Node {
+    struct Node *target;
+    bool *is_freed;
+} Node;
+
+static void note_freed(void *node)
+{
+    *((Node *)node)->is_freed = true;
+}
+
+START_TEST(a_trial_frees_the_retired_zones_that_nothing_reaches)
+{
+    uint64_t seed = 5;
+    for (uint32_t round = 0; round < 50; round++) {
+        static bool freed[ZONE_COUNT];
+        bool kept[ZONE_COUNT] = {0};
+        uint32_t targets[ZONE_COUNT];
+        Node *nodes[ZONE_COUNT];
+        for (uint32_t i = 0; i < ZONE_COUNT; i++) {
+            uint32_t size = 1 + random_below(&seed, i % 8 ? 900 : 90000);
+            uint8_t *filler = alloc_beside(zone_new(), size);
+            ck_assert(filler[0] == 0 && memcmp(filler, filler + 1, size - 1) == 0);
+            memset(filler, 0xFF, size);
+            nodes[i] = NEW_BESIDE(filler + size - 1, Node);
+            nodes[i]->is_freed = &freed[i];
+            freed[i] = false;
+            zone_on_free(nodes[i], note_freed);
+            zone_retire(nodes[i]);
+        }
+        for (uint32_t i = 0; i < ZONE_COUNT; i++)
+            nodes[i]->target = nodes[targets[i] = random_below(&seed, ZONE_COUNT)];
+        for (uint32_t i = 0; !kept[i]; i = targets[i])
+            kept[i] = true;
+        ck_assert(zone_younger(nodes[1], nodes[0]) == nodes[1] && zone_younger(&seed, nodes[0]) == nodes[0]);
+
+        ck_assert(zones_begin_trial(true));
+        zone_keep(nodes[0]);
+        zones_end_trial();
+        for (uint32_t i = 0; i < ZONE_COUNT; i++)
+            ck_assert(freed[i] != kept[i]);
+        zone_expose(nodes[0]);
+        ck_assert(!zones_begin_trial(false) || !zone_is_doubted(nodes[0]));
+        zone_keep(nodes[0]);
+        zones_end_trial();
+        ck_assert(zones_begin_trial(true));
+        zones_end_trial();
+        ck_assert_uint_eq(zones_used_bytes(), 0);
+    }
+}
+
 START_TEST(paths_come_apart)
 {
     SCOPED_ARENA(arena);
@@ -124,6 +177,7 @@ int main(void)
                             every_character_survives_both_conversions,
                             malformed_text_is_replaced,
                             the_lock_excludes,
+                            a_trial_frees_the_retired_zones_that_nothing_reaches,
                             paths_come_apart};
     return run_tests("base/base", tests, COUNT_OF(tests));
 }
