@@ -20,7 +20,7 @@ static uint32_t count_processors(void)
     long count =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
     uint32_t quota = count > 1 ? limits_read("").cpu_count : 1;
-    return quota && quota < count ? quota : (uint32_t)MAX(count, 1);
+    return quota && (int64_t)quota < count ? quota : (uint32_t)MAX(count, 1);
 }
 
 uint32_t runtime_processor_count(void)
