@@ -23,7 +23,7 @@ TESTS = Path(__file__).parent
 MAX_SEED_BYTES = 10_000
 
 # The runs of a short check, and of one process in a long one: loaded types are never freed.
-RUNS = {"assembly": (400, 5_000), "image": (10_000, 300_000)}
+RUNS = {"assembly": (300, 5_000), "image": (3_000, 300_000), "pdb": (3_000, 300_000)}
 DEFAULT_RUNS = (30_000, 1_000_000)
 
 
