@@ -106,6 +106,8 @@ static bool is_access(const Ins *ins)
 static uint32_t hash_of(const Ins *ins)
 {
     uint32_t hash = (is_access(ins) ? IR_LOAD : ins->op) + 64 * (uint32_t)ins->offset;
+    if (ins->op == IR_PHI)
+        hash += 64 * ins->block->facts->order; /* many blocks may merge the same values */
     for (uint32_t i = memory_base_position(ins); i < ins->arg_count; i++) {
         const Ins *operand = ins->args[i];
         uint32_t name = operand->op == IR_CONST ? (uint32_t)operand->value
