@@ -262,7 +262,7 @@ bool type_can_unbox(const Type *from, const Type *to);
 
 struct Field {
     _Alignas(8) Type *owner; /* exact. Every descriptor is so aligned: a cell keeps its kind in the low bits */
-    Type *type;  /* through field_load */
+    Type *type;              /* through field_load */
     Token token;
     uint16_t attributes;
     bool thread_static;
