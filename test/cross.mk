@@ -38,7 +38,8 @@ $(CROSS_TARGETS:%=build/%/run): build/%/run: test/run.in
 
 # $(call conform_on,TARGET,REPORT,OPTIONS,PROGRAMS)
 conform_on = $(WITH_SDK) echo "== $(1) $(2)" && mkdir -p build/reports && test/conformance.py \
-    --runtime 'build/$(1)/run $(3)' --cc $(TRIPLET_$(1))-gcc --timeout 600 --known-failures test/known-failures.txt \
+    --runtime 'build/$(1)/run $(3)' --cc $(TRIPLET_$(1))-gcc --timeout 600 \
+    --known-failures $(firstword $(wildcard test/arm/known-failures-$(1).txt) test/known-failures.txt) \
     --tap build/reports/$(1)-$(2).tap --junit build/reports/$(1)-$(2).xml $(4)
 
 QUICK_PROGRAMS := $(addprefix test/programs/,interop optimizer threads/interlocked.cs gc/write_barriers.cs \
@@ -60,3 +61,4 @@ $(CROSS_TARGETS:%=check-all-%): check-all-%: %
 	$(call conform_on,$*,optimized,--tier=optimized,test/programs)
 	$(call conform_on,$*,stress,--stress=gc,test/programs/gc)
 	$(call conform_on,$*,packages,,test/packages)
+	$(WITH_SDK) CLIVM=build/$*/run PYTHONPATH=test:test/command python3 -m unittest -k csharp_compiler test_workflow
