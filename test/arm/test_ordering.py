@@ -29,7 +29,7 @@ AARCH64 = {
 ARMV7 = {
     **dict.fromkeys(["VolatileLoad", "VolatileFloatLoad"], r"ldr.*\n(vmov.*\n)?dmb ish\n"),
     **dict.fromkeys(["VolatileStore", "VolatileFloatStore", *REFERENCE_STORES], r"dmb ish\n(.*\n){0,2}v?str"),
-    **dict.fromkeys(STRUCT_STORES, r"dmb ish\n(.*\n){0,3}st[rm]"),
+    **dict.fromkeys(STRUCT_STORES, r"dmb ish\n(.*\n){0,3}v?st[rm]"),
     "Exchange": r"dmb ish\nldrex .*\n(.*\n){0,3}strex .*\n(.*\n){0,3}dmb ish\n",
     **dict.fromkeys(["FullFence", "ReadBarrier", "WriteBarrier"], r"dmb ish\n"),
 }
