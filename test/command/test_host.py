@@ -28,7 +28,7 @@ class HostTest(CommandTest):
         self.configure()
 
     def configure(self, version: str = "10.0.0", name: str = CORE, **more: object) -> None:
-        options = {"framework": {"name": name, "version": version}, **more}
+        options: dict[str, object] = {"framework": {"name": name, "version": version}, **more}
         self.config.write_text(json.dumps({"runtimeOptions": options}))
 
     def depend(self, **assets: object) -> None:

@@ -78,7 +78,8 @@ static Type *prepare_trace_type(void)
     Type *type = type_vector_of(corelib_type("System.Reflection", "MetadataToken"), &err);
     if (!type || !type_prepare(type, &err))
         fatal("cannot load the type of stack traces: %s", err.message);
-    return trace_type = type;
+    trace_type = type;
+    return type;
 }
 
 void trace_keep_zones(const Object *array)

@@ -125,7 +125,8 @@ void unload_retire(const void *subject, size_t cost_bytes)
     zone_expose(subject);
     zone_retire(subject);
     /* Collections in the background unload nothing, and the heap's growth does not show this memory. */
-    if ((waiting_bytes += cost_bytes) < MAX(WAITING_BYTES_TO_COLLECT, gc_object_bytes() / HEAP_SHARE_TO_COLLECT))
+    size_t total_bytes = atomic_fetch_add(&waiting_bytes, cost_bytes) + cost_bytes;
+    if (total_bytes < MAX(WAITING_BYTES_TO_COLLECT, gc_object_bytes() / HEAP_SHARE_TO_COLLECT))
         return;
     waiting_bytes = 0;
     gc_collect(&current_thread->mutator, 2);
