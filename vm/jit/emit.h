@@ -17,7 +17,8 @@ typedef enum {
     PLACE_ADDRESS, /* the value is frame pointer + `offset` */
 } PlaceKind;
 
-/* The upper half of a register that holds an IR_I32 is unspecified. */
+/* Every instruction that computes an IR_I32 clears the upper half of its register, and moves keep it clear. It is
+ * unspecified for an operand, since PARAM, RESULT, CALL and TRUNCATE may leave anything there. */
 typedef struct {
     uint8_t kind, type; /* a PlaceKind, an IrType */
     Reg reg;

@@ -48,8 +48,8 @@ enum {
     IR_ANYTHING = IR_READS | IR_WRITES | IR_THROWS | IR_COLLECTS,
 };
 
-/* Operands are a, b, c. "memory" is the operands `base, index`, of which the second is optional and word-sized, for
- * the address base + (index << scale) + offset. */
+/* Operands are a, b, c. "memory" is the operands `base, index`, of which the second is optional, for the address
+ * base + (index << scale) + offset. The index is word-sized, or an unsigned I32 with a clear upper half (see emit.h). */
 /* clang-format off */
 #define IR_OPS(X) \
     X(CONST,         IR_PURE)               /* `value`: an I32 sign-extended, a float as its bits; a REF is frozen */ \

@@ -312,7 +312,7 @@ static void evict(Scan *scan, Reg reg, const Part *current, uint32_t until)
 typedef struct {
     Reg regs[6];
     uint32_t count;
-    RegSet awkward;
+    RegSet awkward;       /* would cost a move through a scratch register */
     bool arrives_at_home; /* along the likeliest edge into its block */
 } Hints;
 
@@ -340,6 +340,12 @@ static void hint_from_edge(const Scan *scan, const Part *part, Hints *hints)
     hints->arrives_at_home = source == part->web && hints->count == 0;
 }
 
+static Reg operand_reg(const Scan *scan, const Ins *ins, uint32_t index)
+{
+    const Web *web = web_of(scan->allocation, ins->args[index]);
+    return web ? web_reg_at(web, ins->mark + AT_USE) : NO_REG;
+}
+
 /* Two-address instructions are shortest where the result takes an operand's register. */
 static void hint_from_definition(const Scan *scan, const Part *part, Hints *hints)
 {
@@ -353,15 +359,10 @@ static void hint_from_definition(const Scan *scan, const Part *part, Hints *hint
     }
     uint32_t first = ins->op == IR_SELECT ? 2 : 0;
     uint32_t count = ins->op == IR_SELECT || ir_op_info[ins->op].effects & IR_COMMUTES ? 2 : 1;
+    for (uint32_t i = first; i < MIN(ins->arg_count, first + count); i++)
+        add_hint(hints, operand_reg(scan, ins, i));
     if (ins->op == IR_SUB || ins->op == IR_DIV)
-        hints->awkward = web_of(scan->allocation, ins->args[1])
-                             ? reg_bit(web_reg_at(web_of(scan->allocation, ins->args[1]), ins->mark + AT_USE))
-                             : 0;
-    for (uint32_t i = first; i < MIN(ins->arg_count, first + count); i++) {
-        const Web *operand = web_of(scan->allocation, ins->args[i]);
-        if (operand)
-            add_hint(hints, web_reg_at(operand, ins->mark + AT_USE));
-    }
+        hints->awkward = reg_bit(operand_reg(scan, ins, 1));
 }
 
 static Hints gather_hints(const Scan *scan, const Part *part)
@@ -400,14 +401,22 @@ static uint32_t free_until(Scan *scan, Reg reg, const Part *current)
     return until;
 }
 
+static uint32_t lasts_until(Scan *scan, Reg reg, const Part *current, uint32_t first_call)
+{
+    uint32_t until = free_until(scan, reg, current);
+    return CALLEE_SAVED & reg_bit(reg) ? until : MIN(until, first_call);
+}
+
 static Reg pick(const Scan *scan, RegSet candidates, const Hints *hints)
 {
     for (uint32_t i = 0; i < hints->count; i++)
         if (candidates & reg_bit(hints->regs[i]))
             return hints->regs[i];
-    candidates = candidates & ~hints->awkward ?: candidates;
-    RegSet unsaved = candidates & ~(RegSet)CALLEE_SAVED;
-    return (Reg)__builtin_ctzll((unsaved & ~scan->argument_regs) ?: unsaved ?: (candidates & scan->allocation->used) ?: candidates);
+    const RegSet preferences[] = {~hints->awkward, ~(RegSet)CALLEE_SAVED, ~scan->argument_regs};
+    for (uint32_t i = 0; i < COUNT_OF(preferences); i++)
+        if (candidates & preferences[i])
+            candidates &= preferences[i];
+    return (Reg)__builtin_ctzll(candidates);
 }
 
 /* Of the registers in `among`, the one whose present holder gains least, if that is less than `current` would. */
@@ -472,25 +481,37 @@ static void assign(Scan *scan, Part *part, Reg reg, uint32_t until)
     VECTOR_PUSH(scan->arena, scan->holders[reg], part);
 }
 
+/* A set of registers, and how far a part could keep any of them. */
+typedef struct {
+    RegSet regs;
+    uint32_t until;
+} Offer;
+
+static Offer longest_offer(Scan *scan, RegSet among, const Part *part, uint32_t first_call)
+{
+    Offer best = {0, part->from};
+    FOR_EACH_REG (reg, among) {
+        uint32_t until = lasts_until(scan, (Reg)reg, part, first_call);
+        if (until > best.until)
+            best = (Offer){0, until};
+        if (until == best.until)
+            best.regs |= reg_bit(reg);
+    }
+    return best;
+}
+
+/* In order: a free register for all of it; a callee-saved one, new or taken from a web that gains less; a free one for
+ * some of it; one taken from a web that is less dense; or none. */
 static void allocate(Scan *scan, Part *part, const Hints *hints)
 {
     RegSet class = scan->available & (ir_is_float(part->web->type) ? ALLOCATABLE_FLOATS : ALLOCATABLE_INTEGERS);
     CallsCrossed calls = calls_crossed(scan, part);
     RegSet unopened = class & CALLEE_SAVED & ~scan->allocation->used;
 
-    /* Those that last longest, of the registers that cost nothing and of those that cost a save. */
-    RegSet longest = 0;
-    uint32_t until = part->from;
-    FOR_EACH_REG (reg, class & ~unopened) {
-        uint32_t limit = free_until(scan, (Reg)reg, part);
-        if (!(CALLEE_SAVED & reg_bit(reg)))
-            limit = MIN(limit, calls.first);
-        if (limit >= until)
-            longest = (limit > until ? 0 : longest) | reg_bit(reg);
-        until = MAX(until, limit);
-    }
+    Offer offer = longest_offer(scan, class & ~unopened, part, calls.first);
+    uint32_t until = offer.until;
     if (until == part->to) {
-        assign(scan, part, pick(scan, longest, hints), until);
+        assign(scan, part, pick(scan, offer.regs, hints), until);
         return;
     }
     bool is_crowded = until < calls.first, calls_are_hot = calls.frequency >= CALLS_WORTH_A_SAVE;
@@ -512,7 +533,7 @@ static void allocate(Scan *scan, Part *part, const Hints *hints)
         if (would_only_load)
             send_home(scan, part, part->from);
         else
-            assign(scan, part, pick(scan, longest, hints), until);
+            assign(scan, part, pick(scan, offer.regs, hints), until);
         return;
     }
     reg = cheapest_to_take(scan, class & ~unopened, part);
@@ -521,8 +542,7 @@ static void allocate(Scan *scan, Part *part, const Hints *hints)
         return;
     }
     evict(scan, reg, part, part->from + POSITIONS_PER_INS + 1);
-    until = free_until(scan, reg, part);
-    assign(scan, part, reg, CALLEE_SAVED & reg_bit(reg) ? until : MIN(until, calls.first));
+    assign(scan, part, reg, lasts_until(scan, reg, part, calls.first));
 }
 
 static void visit(Scan *scan, Part *part)
