@@ -49,7 +49,7 @@ enum {
 };
 
 /* Operands are a, b, c. "memory" is the operands `base, index`, of which the second is optional, for the address
- * base + (index << scale) + offset. The index is word-sized, or an unsigned I32 with a clear upper half (see emit.h). */
+ * base + (index << scale) + offset. The index is a word, or an unsigned I32 whose upper half is clear (emit.h). */
 /* clang-format off */
 #define IR_OPS(X) \
     X(CONST,         IR_PURE)               /* `value`: an I32 sign-extended, a float as its bits; a REF is frozen */ \
