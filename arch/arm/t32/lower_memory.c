@@ -112,18 +112,21 @@ void t32_lower_load(Emitter *e, const Ins *ins, Place result, const Place *args)
 void t32_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     /* A constant is null or frozen: it publishes nothing, and is of no interest to the collector. */
-    bool publishes = (ins->flags & IR_BARRIER) && args[0].kind != PLACE_CONSTANT && args[1].kind != PLACE_ADDRESS;
-    fence_if(e, publishes || (ins->flags & IR_VOLATILE));
+    bool publishes = ins->storage == STORAGE_REF && args[0].kind != PLACE_CONSTANT && args[1].kind != PLACE_ADDRESS;
     if (ir_is_float(ir_storage_type(ins->storage))) {
         Reg value = t32_in_reg(e, args[0], D15);
-        transfer_float(e, ACCESS_STORE, ins->storage, value, memory_address(e, ins, args, 1), is_aligned(ins, args, 1));
+        Address to = memory_address(e, ins, args, 1);
+        fence_if(e, ins->flags & IR_VOLATILE);
+        transfer_float(e, ACCESS_STORE, ins->storage, value, to, is_aligned(ins, args, 1));
         note_fault(e, ins);
         return;
     }
     Address to = within_reach(&e->as, memory_address(e, ins, args, 1), 0, LR);
-    t32_access(&e->as, ACCESS_STORE, size_of(ins->storage), t32_in_reg(e, args[0], IP), to.base, to.offset);
+    Reg value = t32_in_reg(e, args[0], IP);
+    fence_if(e, publishes || (ins->flags & IR_VOLATILE));
+    t32_access(&e->as, ACCESS_STORE, size_of(ins->storage), value, to.base, to.offset);
     note_fault(e, ins);
-    if (publishes)
+    if (publishes && (ins->flags & IR_BARRIER))
         write_barrier(e, to);
 }
 
@@ -155,11 +158,11 @@ static void copy_pieces(Assembler *as, Address to, Address from, uint32_t done, 
 void t32_lower_copy(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     Assembler *as = &e->as;
-    bool publishes = (ins->flags & IR_BARRIER) && args[0].kind != PLACE_ADDRESS;
-    fence_if(e, publishes);
+    bool leaves_frame = args[0].kind != PLACE_ADDRESS, marks_cards = leaves_frame && (ins->flags & IR_BARRIER);
     Address to = within_reach(as, t32_pointee(e, args[0], LR), ins->size, LR);
     Address from = within_reach(as, t32_pointee(e, args[1], IP), ins->size, IP);
     bool aligned = (ins->map && !(ins->flags & IR_UNALIGNED)) || (is_aligned_base(args[0]) && is_aligned_base(args[1]));
+    fence_if(e, marks_cards || (leaves_frame && ins->map));
     int32_t done = 0;
     if (aligned && doubles_reach(to, ins->size) && doubles_reach(from, ins->size)) {
         for (; (uint32_t)done + DOUBLE_WORD <= ins->size; done += DOUBLE_WORD) {
@@ -171,9 +174,9 @@ void t32_lower_copy(Emitter *e, const Ins *ins, Place result UNUSED, const Place
         copy_pieces(as, to, from, (uint32_t)done, ins->size);
     note_fault(e, ins);
     /* It lies within two cards. */
-    if (publishes)
+    if (marks_cards)
         write_barrier(e, to);
-    if (publishes && ins->size > WORD)
+    if (marks_cards && ins->size > WORD)
         write_barrier(e, (Address){IP, (int32_t)ins->size - WORD});
 }
 

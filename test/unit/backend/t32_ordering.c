@@ -17,6 +17,7 @@ static const struct {
     {IR_STORE, STORAGE_U8, IR_VOLATILE, IR_BYREF, 0, "dmb strb"},
     {IR_STORE, STORAGE_REF, IR_BARRIER, IR_REF, 4, "dmb str ldr blx"},
     {IR_STORE, STORAGE_REF, IR_BARRIER, IR_WORD, 0, "dmb str ldr blx"},
+    {IR_STORE, STORAGE_REF, 0, IR_WORD, 0, "dmb str"}, /* a static */
     {IR_COPY, STORAGE_VOID, IR_BARRIER, IR_BYREF, 0, "dmb ldr str ldr str ldr blx ldr blx"},
     {IR_EXCHANGE, STORAGE_I32, 0, IR_BYREF, 0, "dmb ldrex strex dmb"},
     {IR_EXCHANGE_ADD, STORAGE_I32, 0, IR_BYREF, 0, "dmb ldrex strex dmb"},
