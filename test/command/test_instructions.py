@@ -10,7 +10,7 @@ from harness import CLIVM, CommandTest, built
 
 @unittest.skipUnless(platform.machine() == "x86_64" and " avx " in Path("/proc/cpuinfo").read_text(), "needs AVX")
 class InstructionTest(CommandTest):
-    def test_every_method_agrees_with_dotnet(self):
+    def test_every_method_agrees_with_dotnet(self) -> None:
         program = built("command/x86_instructions")
         expected = self.succeed(toolchain.dotnet(), program).stdout.splitlines()
         self.assertGreater(len(expected), 600)

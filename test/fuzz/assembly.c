@@ -3,6 +3,7 @@
 #include "test/fuzz/fuzz.h"
 #include "vm/diag/verify.h"
 #include "vm/jit/compile.h"
+#include "vm/runtime/exception.h"
 #include "vm/runtime/options.h"
 #include "vm/runtime/runtime.h"
 
@@ -31,6 +32,7 @@ static void optimize_methods(Module *module)
         if (method && !method->args && !method->owner->args && metadata_value(module->image, row, METHOD_DEF_RVA) &&
             method_signature(method, &err) && type_prepare(method->owner, &err))
             compile_optimized(method, &err);
+        exception_take(); /* a damaged reference can make the class library throw */
     }
 }
 

@@ -11,7 +11,7 @@ struct Jit {
     Arena arena;
     Method *method;
     bool optimizing;
-    bool is_osr; /* the code takes over a loop: it is called with the baseline frame's address, and returns for it */
+    bool is_osr;  /* the code takes over a loop: it is called with the baseline frame's address, and returns for it */
     bool dumping; /* --dump, and --method matches */
     const CallLayout *layout; /* of the code's own arguments and result */
 
