@@ -18,7 +18,7 @@ fuzz: fuzzers ## run each fuzzer for FUZZ_SECONDS; ONLY=image picks one
 
 ifeq ($(VARIANT),fuzz)
 $(FUZZERS): $(BUILD)/fuzzers/%: $(BUILD)/obj/test/fuzz/%.c.o $(filter-out %/cmd/main.c.o,$(OBJECTS))
-	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) -latomic
 
 -include $(FUZZ_SOURCES:%=$(BUILD)/obj/%.d)
 endif
