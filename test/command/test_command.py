@@ -46,6 +46,10 @@ class BadInputTest(CommandTest):
             with self.subTest(option=option):
                 self.assert_refused(self.execute(CLIVM, option, built(HELLO)), 125, option.partition("=")[0])
 
+    def test_a_closed_standard_output_does_not_become_the_code_cache(self) -> None:
+        done = self.execute("sh", "-c", 'exec "$@" >&-', "sh", CLIVM, built("command/closed_streams"))
+        self.assertEqual(done.returncode, 9, done.stderr)
+
 
 class OptionTest(CommandTest):
     def report(self, *options: str, program: str = HELLO, **environment: str) -> Any:

@@ -4,6 +4,7 @@
  * Blocks follow one another without gaps, so a pc is looked up from the block that holds the start of its granule.
  * Pitching leaves free blocks among them, which are filled from the lowest up before the cache grows. */
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -64,6 +65,17 @@ static void map_anonymous(void)
         fatal("cannot map memory for compiled code: %s; leave out --perf-map", strerror(errno));
 }
 
+/* Never in the place of a standard stream that is closed, or the program's output would be written over its code. */
+static int create_file(void)
+{
+    int file = memfd_create("clivm-code", MFD_CLOEXEC);
+    if (file < 0 || file > STDERR_FILENO)
+        return file;
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    return moved;
+}
+
 /* Maps a new file, with what the cache holds so far, where the cache is. */
 static void map_file(void)
 {
@@ -71,7 +83,7 @@ static void map_file(void)
         map_anonymous();
         return;
     }
-    int file = memfd_create("clivm-code", MFD_CLOEXEC);
+    int file = create_file();
     if (file < 0 || ftruncate(file, (off_t)cache.capacity) != 0)
         fatal("cannot create memory for compiled code: %s", strerror(errno));
     cache.writable = map_view(cache.writable, PROT_READ | PROT_WRITE, file);
