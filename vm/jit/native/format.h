@@ -38,6 +38,8 @@ typedef struct {
     uint8_t mvid[MVID_BYTES];
     uint32_t name; /* within `names` */
     uint32_t is_framework;
+    /* A tool that rewrites a program's assembly, to weave code in or to measure coverage, may keep its MVID. */
+    uint32_t file_bytes, metadata_bytes;
 } NativeModule;
 
 typedef enum {

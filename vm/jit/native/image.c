@@ -62,7 +62,11 @@ static const char *module_name_at(const NativeImage *image, uint32_t number)
 
 static bool is_same_build(const NativeImage *image, uint32_t number, const Image *assembly, Error *err)
 {
-    return memcmp(image->modules[number].mvid, native_mvid(assembly), MVID_BYTES) == 0 ||
+    const NativeModule *made_from = &image->modules[number];
+    /* The framework's files are the same with their ReadyToRun code and without. */
+    bool has_same_sizes = made_from->is_framework || (made_from->file_bytes == image_file(assembly).size &&
+                                                      made_from->metadata_bytes == image_metadata(assembly).size);
+    return (has_same_sizes && memcmp(made_from->mvid, native_mvid(assembly), MVID_BYTES) == 0) ||
            error_set(err, ERR_BAD_IMAGE, "%s has changed", module_name_at(image, number));
 }
 
