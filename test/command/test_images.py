@@ -4,6 +4,8 @@ import json
 import random
 import shutil
 import subprocess
+from pathlib import Path
+from typing import Any
 
 import toolchain
 from harness import CHECKOUT, CLIVM, CommandTest, built, output_of
@@ -12,32 +14,32 @@ PROGRAM = "programs/core/two_assemblies"
 
 
 class ImageTest(CommandTest):
-    def setUp(self):
+    def setUp(self) -> None:
         super().setUp()
         shutil.copytree(built(PROGRAM).parent, self.folder / "app")
         self.app = self.folder / "app/two_assemblies.dll"
         self.cache = {"XDG_CACHE_HOME": str(self.folder / "cache")}
 
-    def statistics(self, *options, **environment):
+    def statistics(self, *options: str, **environment: str) -> Any:
         done = self.succeed(CLIVM, "--jit-stats=json", *options, self.app, **self.cache, **environment)
         self.assertEqual(done.stdout, output_of(PROGRAM))
         return json.loads(done.stderr)
 
-    def make_image(self):
+    def make_image(self) -> Path:
         self.statistics("--make-image")
         [image] = (self.folder / "cache/clivm").iterdir()
         return image
 
-    def assert_ignored(self, image, reason, **environment):
+    def assert_ignored(self, image: Path, reason: str, **environment: str) -> None:
         ignored = self.statistics(**environment)["ignored_images"]
         self.assertIn({"path": str(image), "reason": reason}, ignored)
 
-    def test_the_library_has_an_image(self):
+    def test_the_library_has_an_image(self) -> None:
         with_image, without = self.statistics(), self.statistics("--no-images")
         self.assertEqual(without["image_methods"], 0)
         self.assertGreater(with_image["image_methods"], 2 * with_image["baseline"]["methods"])
 
-    def test_a_programs_image_holds_what_the_librarys_lacks(self):
+    def test_a_programs_image_holds_what_the_librarys_lacks(self) -> None:
         before = self.statistics()
         self.make_image()
         after = self.statistics()
@@ -45,19 +47,31 @@ class ImageTest(CommandTest):
         self.assertLess(after["baseline"]["methods"], before["baseline"]["methods"] / 2)
         self.assertEqual(after["ignored_images"], [])
 
-    def test_its_methods_are_optimized_pitched_and_scanned(self):
+    def test_its_methods_are_optimized_pitched_and_scanned(self) -> None:
         self.make_image()
         report = self.statistics("--stress=gc,tier,pitch")
         self.assertGreater(min(report["image_methods"], report["tier_ups"], report["pitches"]), 0)
 
-    def test_a_changed_assembly_makes_it_stale(self):
+    def test_a_changed_assembly_makes_it_stale(self) -> None:
         image = self.make_image()
         source = self.folder / "library.cs"
         source.write_text((CHECKOUT / "test" / f"{PROGRAM}.lib.cs").read_text() + "\nclass AddedSince { }\n")
         toolchain.csc(source, self.folder / "app/two_assemblies.lib.dll", toolchain.references(), ["-target:library"])
         self.assert_ignored(image, "two_assemblies.lib has changed")
 
-    def test_a_truncated_or_foreign_file_is_ignored(self):
+    def test_a_rewritten_assembly_with_the_same_mvid_makes_it_stale(self) -> None:
+        image = self.make_image()
+        library = self.folder / "app/two_assemblies.lib.dll"
+        library.write_bytes(library.read_bytes() + bytes(512))
+        self.assert_ignored(image, "two_assemblies.lib has changed")
+
+    def test_its_code_runs_another_modules_initializer(self) -> None:
+        program = "programs/core/module_initializer"
+        for option in "--make-image", "--tier=auto":
+            done = self.succeed(CLIVM, option, built(program), **self.cache)
+            self.assertEqual(done.stdout, output_of(program))
+
+    def test_a_truncated_or_foreign_file_is_ignored(self) -> None:
         image = self.make_image()
         whole = image.read_bytes()
         build_id = whole.index(b"clivmni\0") + 8
@@ -73,7 +87,7 @@ class ImageTest(CommandTest):
                 image.write_bytes(content)
                 self.assert_ignored(image, reason)
 
-    def test_tables_outside_the_file_are_refused(self):
+    def test_tables_outside_the_file_are_refused(self) -> None:
         image = self.make_image()
         whole = image.read_bytes()
         spans = whole.index(b"clivmni\0") + 32
@@ -83,18 +97,18 @@ class ImageTest(CommandTest):
             image.write_bytes(whole[:at] + chance.randrange(len(whole), 1 << 32).to_bytes(4, "little") + whole[at + 4:])
             self.assert_ignored(image, "it is damaged")
 
-    def test_concurrent_makers_leave_one_whole_image(self):
-        command = ["env", f"XDG_CACHE_HOME={self.cache['XDG_CACHE_HOME']}", CLIVM, "--make-image", self.app]
+    def test_concurrent_makers_leave_one_whole_image(self) -> None:
+        command: list[str | Path] = ["env", f"XDG_CACHE_HOME={self.cache['XDG_CACHE_HOME']}", CLIVM, "--make-image", self.app]
         makers = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
         self.assertEqual([maker.wait() for maker in makers], [0] * 4)
         self.assertEqual(len(list((self.folder / "cache/clivm").iterdir())), 1)
         self.assertEqual(self.statistics()["ignored_images"], [])
 
-    def test_a_cache_that_cannot_be_written_is_reported(self):
+    def test_a_cache_that_cannot_be_written_is_reported(self) -> None:
         (self.folder / "cache").write_text("a file")
         done = self.execute(CLIVM, "--make-image", self.app, **self.cache)
         self.assertEqual((done.returncode, done.stdout), (125, output_of(PROGRAM)))
         self.assertRegex(done.stderr, r"\Aclivm: .*cache/clivm/.*the native image was not written\n\Z")
 
-    def test_making_needs_an_ordinary_run(self):
+    def test_making_needs_an_ordinary_run(self) -> None:
         self.assert_refused(self.execute(CLIVM, "--make-image", "--tier=optimized", self.app), 125, "--make-image")

@@ -136,15 +136,20 @@ static bool is_marked(const Type *type)
     return atomic_load_explicit(&type->initialized, memory_order_acquire);
 }
 
+Type *module_initializer_type(Module *module)
+{
+    if (module == corelib || metadata_list(module->image, GLOBAL_TYPE_TOKEN, LIST_METHODS).count == 0)
+        return NULL;
+    Error err;
+    Type *global = type_from_token(module, GLOBAL_TYPE_TOKEN, NULL, &err);
+    return global && type_static_constructor(global) ? global : NULL;
+}
+
 /* The type whose constructor is the module's initializer, if that has yet to finish and `type` must wait for it. */
 static Type *pending_module_type(const Type *type)
 {
-    if (type->module == corelib || type->token == GLOBAL_TYPE_TOKEN ||
-        metadata_list(type->module->image, GLOBAL_TYPE_TOKEN, LIST_METHODS).count == 0)
-        return NULL;
-    Error err;
-    Type *global = type_from_token(type->module, GLOBAL_TYPE_TOKEN, NULL, &err);
-    return global && !is_marked(global) && type_static_constructor(global) ? global : NULL;
+    Type *global = type->token == GLOBAL_TYPE_TOKEN ? NULL : module_initializer_type(type->module);
+    return global && !is_marked(global) ? global : NULL;
 }
 
 bool type_is_initialized(Type *type)

@@ -83,3 +83,5 @@ bool type_initialize(Type *type);
 bool type_is_initialized(Type *type);
 /* Runs the static constructor of <Module>, likewise. */
 bool module_initialize(Module *module);
+/* <Module>, if it has a static constructor; otherwise NULL. Any thread. */
+Type *module_initializer_type(Module *module);

@@ -230,10 +230,15 @@ Ins *build_type(Importer *im, Type *type)
     return build_symbol(im, CELL_TYPE, type, type);
 }
 
+/* In any process. The initializer of a method's own module has been started before the method is given code. */
+static bool may_be_uninitialized(const Importer *im, Type *type)
+{
+    return type_static_constructor(type) || (type->module != im->module && module_initializer_type(type->module));
+}
+
 bool import_must_initialize(const Importer *im, Type *type)
 {
-    bool is_pending =
-        im->builder->result->for_image ? type_static_constructor(type) != NULL : !type_is_initialized(type);
+    bool is_pending = im->builder->result->for_image ? may_be_uninitialized(im, type) : !type_is_initialized(type);
     return is_pending && type_static_constructor(type) != im->jit->method;
 }
 

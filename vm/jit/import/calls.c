@@ -132,7 +132,7 @@ static Method *resolve_static_constraint(Importer *im, Method *method)
 /* ECMA-335 III.2.1: `this` is the address of a value of the constrained type. */
 static Value call_constrained(Importer *im, Method *method, Type *type, Value *args)
 {
-    if (args[0].kind != VALUE_SCALAR)
+    if (args[0].kind != VALUE_SCALAR || (args[0].ins->type != IR_WORD && !ir_is_gc(args[0].ins->type)))
         import_invalid(im, "a constrained call has no address");
     Memory self = memory_indirect(im, args[0].ins);
     if (type->storage == STORAGE_REF) {

@@ -21,9 +21,9 @@ static CastResult decide(Importer *im, Value value, Type *to)
 }
 
 /* Goes on where the object, which is not null, certainly is a `to`. */
-static void test_inline(Importer *im, Ins *object, Type *to, Block *is_not, Block *unsure)
+static void test_inline(Importer *im, Ins *object, Type *to, Ins *wanted, Block *is_not, Block *unsure)
 {
-    Ins *actual = memory_object_type(im, object), *wanted = build_type(im, to);
+    Ins *actual = memory_object_type(im, object);
     bool by_parents = !type_is_interface(to) && !type_is_array(to) && !type_has_variance(to);
     if (by_parents && type_is_sealed(to)) {
         build_branch_to(im, COND_NE, actual, wanted, is_not);
@@ -47,18 +47,18 @@ static void test_inline(Importer *im, Ins *object, Type *to, Block *is_not, Bloc
 static Ins *cast_inline(Importer *im, Ins *object, Type *to, bool throws)
 {
     Memory result = memory_at(memory_new_scalar_slot(im, IR_REF), 0, 0);
-    Ins *null = ir_const(im->jit, IR_REF, 0);
+    Ins *null = ir_const(im->jit, IR_REF, 0), *wanted = build_type(im, to);
     Block *done = build_new_block(im, false), *unsure = build_new_block(im, true);
     Block *is_not = throws ? unsure : build_new_block(im, false);
     build_branch_to(im, COND_EQ, object, null, throws ? done : is_not);
-    test_inline(im, object, to, is_not, unsure);
+    test_inline(im, object, to, wanted, is_not, unsure);
     if (!throws)
         memory_store_scalar(im, result, STORAGE_REF, object);
     build_jump(im, done);
 
     build_begin(im, unsure);
     Ins *answer = build_rare_helper(im, throws ? HELPER_CAST : HELPER_IS_INSTANCE, throws ? IR_VOID : IR_REF,
-                                    ARGS(object, build_type(im, to)));
+                                    ARGS(object, wanted));
     if (!throws) {
         memory_store_scalar(im, result, STORAGE_REF, answer);
         build_jump(im, done);

@@ -267,6 +267,7 @@ static void import_block(Importer *im, IlBlock *block)
         if (!im->depth)
             im->builder->temporaries_in_use = 0;
         cil_decode(im->body.il, im->cil.next_offset, &im->cil);
+        im->blocks_before = im->jit->blocks.count;
         import_instruction(im);
     }
     if (!im->builder->dead)

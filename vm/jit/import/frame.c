@@ -106,6 +106,11 @@ void frame_enter(Importer *im)
     /* The baseline tier's prologue zeroes every slot. */
     if (im->jit->optimizing && im->variable_count > im->arg_count)
         im->locals_start = build(im, IR_KEEP_ALIVE, IR_VOID, ARGS(build_int(im, 0)));
+    /* An inlined method may never have been given code, which is when its module's initializer would have run. */
+    bool enters_module = im->caller && im->method->kind == METHOD_DEFINED && im->module != im->caller->module;
+    Type *global = enters_module ? module_initializer_type(im->module) : NULL;
+    if (global)
+        build_type_init(im, global);
     if (triggers_static_constructor(im->method))
         build_type_init(im, im->method->owner);
 }
@@ -164,7 +169,7 @@ static void count_loop_turn(Importer *im)
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
     Ins *left = build_binary(im, IR_SUB, IR_I32, memory_load_scalar(im, counter, STORAGE_I32), build_int(im, 1), 0);
     memory_store_scalar(im, counter, STORAGE_I32, left);
-    if (im->depth || im->current->enclosing || im->has_localloc || builder->lock)
+    if (im->depth || im->current->enclosing || builder->lock)
         return;
     if (!builder->osr_call) {
         builder->osr_call = ir_new_block(im->jit, NULL);
@@ -189,17 +194,26 @@ void frame_loop_header(Importer *im)
         count_loop_turn(im);
 }
 
-/* The class library's structs do not keep their `this`, unless they return a way back to it. */
+bool frame_may_hand_out_this(const Signature *signature)
+{
+    for (uint32_t i = 0; i < signature->param_count; i++)
+        if (signature->params[i]->element_type == ELEMENT_TYPE_BYREF &&
+            type_is_byref_like(signature->params[i]->element))
+            return true;
+    const Type *result = signature->result;
+    return result->element_type == ELEMENT_TYPE_BYREF || result->element_type == ELEMENT_TYPE_PTR ||
+           type_is_byref_like(result);
+}
+
+/* The class library's structs do not keep their `this`, unless they hand out a way back to it. */
 static bool may_keep_this(const Method *callee)
 {
     const Signature *signature = callee ? atomic_load(&callee->signature) : NULL;
     if (!signature || !signature->has_this || method_module(callee) != corelib)
         return true;
-    const Type *definition = callee->owner->definition, *result = signature->result;
-    if (definition == known_type(KNOWN_SPAN) || definition == known_type(KNOWN_READ_ONLY_SPAN))
-        return false;
-    return result->element_type == ELEMENT_TYPE_BYREF || result->element_type == ELEMENT_TYPE_PTR ||
-           type_is_byref_like(result);
+    const Type *definition = callee->owner->definition;
+    return definition != known_type(KNOWN_SPAN) && definition != known_type(KNOWN_READ_ONLY_SPAN) &&
+           frame_may_hand_out_this(signature);
 }
 
 static bool may_keep_address(const Ins *ins, uint32_t operand)

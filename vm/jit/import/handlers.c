@@ -2,7 +2,8 @@
  *
  * A finally block is imported twice. `leave` runs one copy as ordinary control flow, and the unwinder enters the other,
  * which ends by resuming the unwinding. Were they one, everything live after the block would seem live into a handler,
- * and would have to stay in memory. */
+ * and would have to stay in memory. One within another handler has just one copy, which the unwinder runs as `leave`
+ * does, or each level of nesting would double the code. */
 #include "vm/jit/import/importer.h"
 
 static const struct {
@@ -38,7 +39,7 @@ void handlers_read(Importer *im)
         Clause clause = body->synthetic ? body->synthetic->clauses[i] : body_clause(&body->image, i);
         bool known = catches(&clause) || clause.kind == CLAUSE_FINALLY || clause.kind == CLAUSE_FAULT;
         if (!known || !clause.try_length || !clause.handler_length || in_try(&clause, clause.handler_offset) ||
-            in_handler(&clause, clause.try_offset) ||
+            in_handler(&clause, clause.try_offset) || in_handler(&clause, 0) || in_filter(&clause, 0) ||
             (clause.kind == CLAUSE_FILTER && clause.filter_offset >= clause.handler_offset))
             import_invalid(im, "an exception clause is malformed");
         im->regions[i].clause = clause;
@@ -77,6 +78,30 @@ void handlers_assign(Importer *im)
         for (IlBlock *block = first;
              block < im->blocks + im->block_count && (block < handler || in_handler(clause, block->start)); block++)
             block->enclosing = region;
+    }
+}
+
+/* ECMA-335 I.12.4.2.8: only an exception enters a handler or a filter, and only `leave` jumps out of a try block or a
+ * catch block. */
+static bool allows_jump(const Clause *clause, uint32_t from, uint32_t to, bool is_leave)
+{
+    if (in_filter(clause, from) != in_filter(clause, to))
+        return false;
+    if (in_handler(clause, from) != in_handler(clause, to))
+        return is_leave && catches(clause) && in_handler(clause, from);
+    return is_leave || !in_try(clause, from) || in_try(clause, to);
+}
+
+void handlers_check_jump(Importer *im, const IlBlock *from, const IlBlock *to, bool is_leave)
+{
+    bool is_plain = !from->enclosing && !to->enclosing;
+    if (is_plain && (is_leave || !from->guard || in_try(&from->guard->clause, to->start)))
+        return;
+    for (uint32_t i = 0; i < im->body.clause_count; i++) {
+        if (!allows_jump(&im->regions[i].clause, from->start, to->start, is_leave)) {
+            im->cil.offset = from->last_offset;
+            import_invalid(im, "control enters or leaves a try block, a handler or a filter in a way that it may not");
+        }
     }
 }
 
@@ -131,12 +156,43 @@ static Block *begin_landing(Importer *im, Handler *guard)
     return landing;
 }
 
+static void run_finally(Importer *im, Region *region)
+{
+    if (!region->continuation)
+        region->continuation = memory_new_scalar_slot(im, IR_I32)->slot;
+    memory_store_scalar(im, memory_at(ir_slot_address(im->jit, region->continuation, 0), 0, 0), STORAGE_I32,
+                        build_int(im, (int32_t)region->continuations.count));
+    Block *after = build_new_block(im, false);
+    after->handler = region->handler->outer;
+    VECTOR_PUSH(&im->jit->arena, region->continuations, after);
+    flow_goto(im, scan_block_at(im, region->clause.handler_offset));
+    build_begin(im, after);
+}
+
+static void resume_unwinding(Importer *im, const Handler *handler)
+{
+    build_throw(im, HELPER_RESUME_UNWIND,
+                ARGS(load_state(im, handler, offsetof(UnwindState, exception), STORAGE_REF),
+                     load_state(im, handler, offsetof(UnwindState, target_frame), STORAGE_POINTER),
+                     load_state(im, handler, offsetof(UnwindState, target_clause), STORAGE_POINTER)));
+}
+
+static bool has_one_copy(Importer *im, const Region *region)
+{
+    return region->clause.kind == CLAUSE_FINALLY && scan_block_at(im, region->clause.try_offset)->enclosing;
+}
+
 static void land_at(Importer *im, Region *region, IlBlock *block)
 {
     Block *landing = begin_landing(im, handlers_reach(im, block));
     landing->in_filter = handlers_in_filter(im, block);
     *(in_filter(&region->clause, block->start) ? &region->handler->filter : &region->handler->entry) = landing;
     im->cil.offset = block->start;
+    if (has_one_copy(im, region)) {
+        run_finally(im, region);
+        resume_unwinding(im, region->handler);
+        return;
+    }
     if (catches(&region->clause)) {
         Ins *exception = load_state(im, region->handler, offsetof(UnwindState, exception), STORAGE_REF);
         import_push(im, scalar(exception));
@@ -162,9 +218,7 @@ static void finish_exit(Importer *im, Region *region)
     build_begin(im, region->exit);
     region->exit = NULL;
     uint32_t count = region->continuations.count;
-    if (count <= 1) {
-        if (!count)
-            import_invalid(im, "control enters a finally block by a jump");
+    if (count == 1) {
         build_jump(im, region->continuations.items[0]);
         return;
     }
@@ -195,36 +249,25 @@ bool handlers_land(Importer *im)
             handlers_enter(im, scan_block_at(im, region->clause.filter_offset));
     }
     for (Region *region = im->regions; region < end && !im->waiting_count; region++) {
-        if (!region->handler || catches(&region->clause) || region->unwinding)
+        if (!region->handler || catches(&region->clause))
             continue;
-        finish_exit(im, region);
-        forget_handler(im, &region->clause);
-        region->unwinding = true;
-        land_at(im, region, scan_block_at(im, region->clause.handler_offset));
+        if (!region->unwinding) {
+            if (!has_one_copy(im, region)) {
+                finish_exit(im, region);
+                forget_handler(im, &region->clause);
+            }
+            region->unwinding = true;
+            land_at(im, region, scan_block_at(im, region->clause.handler_offset));
+        }
+        if (!im->waiting_count)
+            finish_exit(im, region);
     }
     return im->waiting_count;
-}
-
-static void run_finally(Importer *im, Region *region)
-{
-    if (!region->continuation)
-        region->continuation = memory_new_scalar_slot(im, IR_I32)->slot;
-    memory_store_scalar(im, memory_at(ir_slot_address(im->jit, region->continuation, 0), 0, 0), STORAGE_I32,
-                        build_int(im, (int32_t)region->continuations.count));
-    Block *after = build_new_block(im, false);
-    after->handler = region->handler->outer;
-    VECTOR_PUSH(&im->jit->arena, region->continuations, after);
-    flow_goto(im, scan_block_at(im, region->clause.handler_offset));
-    build_begin(im, after);
 }
 
 void handlers_leave(Importer *im)
 {
     uint64_t target = (uint64_t)im->cil.operand;
-    const Region *enclosing = im->current->enclosing;
-    if (enclosing && !in_handler(&enclosing->clause, target) && !in_filter(&enclosing->clause, target) &&
-        (!catches(&enclosing->clause) || in_filter(&enclosing->clause, im->cil.offset)))
-        import_invalid(im, "leave exits a filter or a finally block");
     im->depth = 0;
     for (Region *region = im->current->guard; region; region = region->outer)
         if (region->clause.kind == CLAUSE_FINALLY && !in_try(&region->clause, target))
@@ -232,20 +275,12 @@ void handlers_leave(Importer *im)
     flow_goto(im, scan_block_at(im, im->cil.operand));
 }
 
-static void resume_unwinding(Importer *im, const Handler *handler)
-{
-    build_throw(im, HELPER_RESUME_UNWIND,
-                ARGS(load_state(im, handler, offsetof(UnwindState, exception), STORAGE_REF),
-                     load_state(im, handler, offsetof(UnwindState, target_frame), STORAGE_POINTER),
-                     load_state(im, handler, offsetof(UnwindState, target_clause), STORAGE_POINTER)));
-}
-
 void handlers_end_finally(Importer *im)
 {
     Region *region = im->current->enclosing;
     if (!region || catches(&region->clause) || !region->handler)
         import_invalid(im, "endfinally is not in a finally or fault block");
-    if (region->unwinding) {
+    if (region->unwinding && !has_one_copy(im, region)) {
         resume_unwinding(im, region->handler);
         return;
     }

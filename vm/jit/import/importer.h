@@ -81,7 +81,7 @@ struct Region {
     Region *outer;    /* the clause to consult after this one */
     Handler *handler; /* NULL until its try block is reached */
     bool entered[2];  /* its handler, and its filter, have been given their edges */
-    bool unwinding;   /* a finally block's copy for exceptions is being imported, or has been */
+    bool unwinding;   /* a finally or fault block has been given its edge from the unwinder */
     /* A finally block's copy for `leave`: it ends by a switch on `continuation`. */
     Slot *continuation;
     Block *exit;
@@ -158,6 +158,7 @@ typedef struct Importer {
     IlBlock *current;
     CilInstruction cil;
     Prefixes prefix;
+    uint32_t blocks_before; /* Jit.blocks.count when the instruction began */
 
     /* Of an inlined call. */
     Handler *caller_handler;
@@ -312,6 +313,7 @@ void flow_add_return(Importer *im, Returns *returns, Value value); /* ends the b
 
 void handlers_read(Importer *im);
 void handlers_assign(Importer *im); /* to the blocks, once those are known */
+void handlers_check_jump(Importer *im, const IlBlock *from, const IlBlock *to, bool is_leave);
 Handler *handlers_reach(Importer *im, const IlBlock *block);
 bool handlers_in_filter(const Importer *im, const IlBlock *block);
 void handlers_enter(Importer *im, IlBlock *block); /* gives a catch or filter block its edge, if its time has come */
@@ -333,6 +335,8 @@ void frame_enter(Importer *im); /* what any method does first, inlined or not, o
 void frame_leave(Importer *im); /* once all of it has been imported */
 void frame_return(Importer *im);
 void frame_loop_header(Importer *im);
+/* Whether a struct's method of this signature has a way to give its caller the address that it got as `this`. */
+bool frame_may_hand_out_this(const Signature *signature);
 
 /* ---- instructions.c, and those that it hands on ---- */
 

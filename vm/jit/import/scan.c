@@ -147,6 +147,8 @@ static void enter_block(Importer *im, PathStep *step, IlBlock *block)
         add_successor(im, step, last.operand);
     for (uint32_t i = 0; last.op == CIL_SWITCH && i < last.operand; i++)
         add_successor(im, step, cil_switch_target(&last, i));
+    for (uint32_t i = 0; im->body.clause_count && i < step->successors.count; i++)
+        handlers_check_jump(im, block, step->successors.items[i], last.op == CIL_LEAVE);
     for (const Region *region = block->guard; region; region = region->outer) {
         if (region->clause.kind == CLAUSE_FILTER)
             add_successor(im, step, region->clause.filter_offset);

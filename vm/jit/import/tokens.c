@@ -18,7 +18,9 @@ void import_invalid(Importer *im, const char *reason)
 void import_fail_load(Importer *im)
 {
     bool may_pass = im->err->kind == ERR_PENDING || im->err->kind == ERR_NEEDS_MANAGED;
-    if (may_pass || im->caller || !im->current)
+    /* An expansion that has branched already would leave jumps to blocks that it never begins. */
+    bool has_branched = im->jit->optimizing && im->jit->blocks.count != im->blocks_before;
+    if (may_pass || has_branched || im->caller || !im->current)
         longjmp(im->jit->abandon, 1);
     if (options.verify)
         verify_note_instruction(im->method, im->cil.offset, im->err);

@@ -149,7 +149,7 @@ static bool has_one_target(const Method *method)
 Value virtual_call(Importer *im, Method *declaration, Value *args)
 {
     const Signature *signature = import_method_signature(im, declaration);
-    if (args[0].kind == VALUE_BOX && !type_is_nullable(args[0].type)) {
+    if (args[0].kind == VALUE_BOX && !type_is_nullable(args[0].type) && !frame_may_hand_out_this(signature)) {
         Type *type = args[0].type;
         Method *target = has_one_target(declaration) ? NULL : find_override(im, type, declaration);
         if (target && target->kind == METHOD_UNBOXING) {
