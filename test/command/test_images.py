@@ -98,7 +98,8 @@ class ImageTest(CommandTest):
             self.assert_ignored(image, "it is damaged")
 
     def test_concurrent_makers_leave_one_whole_image(self) -> None:
-        command: list[str | Path] = ["env", f"XDG_CACHE_HOME={self.cache['XDG_CACHE_HOME']}", CLIVM, "--make-image", self.app]
+        setting = f"XDG_CACHE_HOME={self.cache['XDG_CACHE_HOME']}"
+        command: list[str | Path] = ["env", setting, CLIVM, "--make-image", self.app]
         makers = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
         self.assertEqual([maker.wait() for maker in makers], [0] * 4)
         self.assertEqual(len(list((self.folder / "cache/clivm").iterdir())), 1)
