@@ -1,6 +1,7 @@
 /* What the back end's tests share: seeded randomness, and a main. */
 #pragma once
 
+#include "vm/jit/ir.h"
 #include <check.h>
 #include <stdlib.h>
 
@@ -46,4 +47,11 @@ static inline int run_case(const char *name, TCase *tests)
     int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* The importer checks for the lowest integer over -1, so no back end is given it. */
+static inline bool division_overflows(const Ins *ins)
+{
+    return (ins->op == IR_DIV || ins->op == IR_REM) && !ir_is_float(ins->type) && ins->args[1]->value == -1 &&
+           ins->args[0]->value == (ins->type == IR_I32 ? INT32_MIN : INT64_MIN);
 }

@@ -243,7 +243,7 @@ static int64_t model_rounding(const Ins *ins)
 static bool model(const Ins *ins, int64_t *value)
 {
     const Ins *a = ins->args[0];
-    if (ins->op == IR_REM && ins->args[1]->value == -1)
+    if (division_overflows(ins))
         return false;
     if (ins->op == IR_SQRT || ins->op == IR_ROUND) {
         *value = model_rounding(ins);

@@ -73,7 +73,7 @@ static const Ins *expected_result(const Ins *ins)
 {
     if (ins->op == IR_SELECT)
         return ins->args[ir_decide(ins->condition, ins->args[0], ins->args[1]) ? 2 : 3];
-    return ins->op == IR_REM && ins->args[1]->value == -1 ? NULL : ir_fold_constants(&jit, ins);
+    return division_overflows(ins) ? NULL : ir_fold_constants(&jit, ins);
 }
 
 /* Most of the constant operands become loads. */
