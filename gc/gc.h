@@ -147,7 +147,7 @@ typedef enum {
     PRESSURE_SYSTEM, /* by GC_LOW_MEMORY_SIGNAL, or pressure-stall information */
 } GcPressure;
 
-#define GC_LOW_MEMORY_SIGNAL (SIGRTMIN + 1)
+#define GC_LOW_MEMORY_SIGNAL (SIGRTMIN + 3) /* the two before it ask for stacks and statistics */
 
 /* A full collection that ends in host_shed_memory, and gives back all free memory. */
 void gc_relieve_pressure(void);

@@ -13,9 +13,9 @@ import gdb
 
 LONGEST_STRING = 10_000
 
-# clivm turns faults into exceptions, samples with SIGPROF, and answers two real-time signals.
+# clivm turns faults into exceptions, samples with SIGPROF, and answers three real-time signals.
 gdb.execute(f"handle SIGSEGV SIGBUS SIGPIPE SIGPROF SIG{signal.SIGRTMIN + 1} SIG{signal.SIGRTMIN + 2} "
-            "nostop noprint pass", to_string=True)
+            f"SIG{signal.SIGRTMIN + 3} nostop noprint pass", to_string=True)
 # A method has no code until it is first called.
 gdb.execute("set breakpoint pending on")
 gdb.execute("set print thread-events off")
