@@ -147,19 +147,22 @@ static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags
 Object *gc_allocate(GcMutator *mutator, const GcShape *shape, uint32_t length, GcAllocFlags flags)
 {
     uint64_t size = shape_object_bytes(shape, length);
-    Object *object = (Object *)mutator->next;
+    uint8_t *start = mutator->next;
     if (LIKELY(size <= (size_t)(mutator->limit - mutator->next) && !(flags & GC_ALLOC_PINNED))) {
         mutator->next += size;
     } else {
         int saved_errno = errno;
         if (shape->flags & SHAPE_HAS_REFERENCES)
             flags &= ~GC_ALLOC_UNINITIALIZED;
-        object = size < gc_heap.map.size_bytes ? allocate_slowly(mutator, (size_t)size, flags) : NULL;
+        start = size < gc_heap.map.size_bytes ? allocate_slowly(mutator, (size_t)size, flags) : NULL;
         errno = saved_errno;
-        if (!object)
+        if (!start)
             return NULL;
     }
 
+    if (gc_bias_bytes(shape))
+        *(uint32_t *)start = BIAS_FILLER;
+    Object *object = (Object *)(start + gc_bias_bytes(shape));
     object->type = (uint32_t)(uintptr_t)shape;
     if (shape->flags & SHAPE_HAS_COMPONENTS)
         ((Sequence *)object)->length = length;

@@ -59,7 +59,7 @@ static ALWAYS_INLINE void card_visit(size_t card, bool marked_only, SlotVisitor 
     Object *object;
     uint64_t starts = 0;
     if (kind == REGION_LARGE || kind == REGION_LARGE_TAIL) {
-        object = (Object *)region_start(gc_heap.regions[region].head);
+        object = large_object(gc_heap.regions[region].head);
     } else {
         object = start_at_or_before(from);
         starts = gc_heap.map.starts[card] & (marked_only ? gc_heap.map.marks[card] : UINT64_MAX) & ~(uint64_t)1;

@@ -111,7 +111,7 @@ static void plan_region(Plan *plan, uint32_t region)
         gc_heap.forwarding[card] = (uintptr_t)plan->room.start - carried;
         uint64_t run = marks[card] >> __builtin_ctzll(live);
         bool has_gaps = run & (run + 1);
-        if (has_gaps || plan->room.start != (uint8_t *)card_first_object(card, live))
+        if (has_gaps || plan->room.start != card_first_granule(card, live))
             first_moved_offset = MIN(first_moved_offset, heap_offset(card_start(card)));
         note_planned(plan->room.start += size);
     }
@@ -151,7 +151,7 @@ static ALWAYS_INLINE Object *planned_place(const HeapMap *map, Object *object)
 {
     uintptr_t offset = (uintptr_t)object - (uintptr_t)map->base, group = gc_heap.forwarding[offset >> GC_CARD_SHIFT];
     uint64_t marks_before = map->marks[offset >> GC_CARD_SHIFT] & (granule_bit(offset) - 1);
-    return group ? (Object *)(group + bytes_in(marks_before)) : object;
+    return group ? (Object *)(group + bytes_in(marks_before) + object_bias(object)) : object;
 }
 
 static Object *survivor(Object *object)
@@ -197,8 +197,8 @@ static void update_immovable(uint32_t region)
 {
     Updater updater = {.map = gc_heap.map};
     RegionKind kind = gc_heap.map.kinds[region];
-    if (kind == REGION_LARGE && is_marked((Object *)region_start(region)))
-        object_visit((Object *)region_start(region), update, &updater);
+    if (kind == REGION_LARGE && is_marked(large_object(region)))
+        object_visit(large_object(region), update, &updater);
     for (size_t card = region_first_card(region); kind == REGION_PINNED && card < region_first_card(region + 1); card++)
         for (uint64_t live = gc_heap.map.starts[card] & gc_heap.map.marks[card]; live; live &= live - 1)
             object_visit(card_first_object(card, live), update, &updater);
@@ -217,17 +217,17 @@ static size_t move_region(uint32_t region)
         if (!live)
             continue;
         map->starts[card] = 0;
-        uint8_t *place = (uint8_t *)planned_place(map, card_first_object(card, live));
+        uint8_t *place = object_start(planned_place(map, card_first_object(card, live)));
         for (bool pinned = !gc_heap.forwarding[card]; live; live &= live - 1) {
             Object *object = card_first_object(card, live);
             size_t size = object_bytes(object);
             if (pinned) {
-                place = (uint8_t *)object;
-            } else if (place != (uint8_t *)object) {
-                object_copy(place, object, size);
+                place = object_start(object);
+            } else if (place != object_start(object)) {
+                object = object_copy(place, object, size);
                 moved_bytes += size;
             }
-            object_visit((Object *)place, update, &updater);
+            object_visit(object, update, &updater);
             bitmap_set(map->starts, (uintptr_t)(place - map->base));
             place += size;
         }

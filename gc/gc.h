@@ -14,7 +14,7 @@
  * it is the object's last word instead. */
 #define OBJECT_SYNC_IN_HEADER (UINTPTR_MAX > UINT32_MAX)
 
-/* 8-byte aligned. */
+/* Lies gc_bias_bytes past an 8-byte boundary. */
 typedef struct Object {
     uint32_t type; /* the address of its type, which begins with a GcShape */
 #if OBJECT_SYNC_IN_HEADER
@@ -32,6 +32,7 @@ typedef struct {
 enum {
     SHAPE_HAS_COMPONENTS = 0x80000000, /* then the low 16 bits are the size of one */
     SHAPE_HAS_REFERENCES = 0x01000000,
+    SHAPE_ALIGNS_DATA = 0x00800000, /* what follows a 4-byte header needs 8-byte alignment; never with components */
     SHAPE_HAS_FINALIZER = 0x00100000,
 };
 
@@ -53,7 +54,13 @@ typedef struct {
     const GcMap *map; /* if SHAPE_HAS_REFERENCES */
 } GcShape;
 
-/* An object takes align_up(gc_fixed_bytes(shape) + length * component size, 8) bytes. */
+/* The room before an object that puts its data on an 8-byte boundary. It moves with the object. */
+static inline uint32_t gc_bias_bytes(const GcShape *shape)
+{
+    return shape->flags & SHAPE_ALIGNS_DATA ? sizeof(Object) % 8 : 0;
+}
+
+/* An object takes align_up(gc_bias_bytes(shape) + gc_fixed_bytes(shape) + length * component size, 8) bytes. */
 static inline uint32_t gc_fixed_bytes(const GcShape *shape)
 {
     return shape->base_size - (OBJECT_SYNC_IN_HEADER ? POINTER_SIZE : 0);
@@ -72,7 +79,7 @@ static inline _Atomic uint32_t *object_sync(const Object *object)
 }
 
 /* A thread's part of the heap. Compiled code allocates inline from the buffer, which is already zeroed: it bumps
- * `next`, then stores the type word and any length. It never does so for a type with a finalizer. */
+ * `next`, then stores the type word and any length. It never does so for a type with a finalizer or a bias. */
 typedef struct GcMutator {
     uint8_t *next, *limit;
     /* The write barrier, after storing a reference at `address`, with no safepoint between:

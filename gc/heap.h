@@ -4,12 +4,14 @@
  * every survivor old, so the young generation is empty after each pause. Nothing but objects is written in the heap,
  * apart from the links of holes; all else is in tables that have one entry for each card of 64 granules.
  *
- * Invariant: in an old region, `starts` has a bit for the first granule of each object, and every reference in those
- *   objects is valid. In a region that is still `unswept`, this holds only for the objects that are also marked.
- * Invariant: `marks` is clear, except from the start of marking until the region's sweep. An object that has been
- *   reached has the bit of its first granule; once scanned, a small one has the bits of all its granules.
- * Threads: a pause owns everything. Between pauses, the collector's thread owns `marks` and the old holes, and `lock`
- *   guards the regions, the nursery, the pinned holes and the list of mutators. */
+ * Invariant: an object fills whole granules. A biased one (see gc_bias_bytes) begins its first with BIAS_FILLER, and
+ * its address is that of the next word; so both bitmaps take an object's address as they take its granule's. Invariant:
+ * in an old region, `starts` has a bit for the first granule of each object, and every reference in those objects is
+ * valid. In a region that is still `unswept`, this holds only for the objects that are also marked. Invariant: `marks`
+ * is clear, except from the start of marking until the region's sweep. An object that has been reached has the bit of
+ * its first granule; once scanned, a small one has the bits of all its granules. Threads: a pause owns everything.
+ * Between pauses, the collector's thread owns `marks` and the old holes, and `lock` guards the regions, the nursery,
+ * the pinned holes and the list of mutators. */
 #pragma once
 
 #include "gc/control.h"
@@ -28,8 +30,10 @@ enum {
     REGION_BYTES = 1 << REGION_SHIFT,
     REGION_CARDS = REGION_BYTES / CARD_BYTES,
     LARGE_OBJECT_BYTES = GC_LARGE_OBJECT_BYTES,
-    PREFETCH_DEPTH = 16, /* fetches that a walk of the heap keeps under way */
-    POISON_BYTE = 0xDB,  /* fills the place that an object has left, under stress */
+    PREFETCH_DEPTH = 16,                         /* fetches that a walk of the heap keeps under way */
+    POISON_BYTE = 0xDB,                          /* fills the place that an object has left, under stress */
+    BIAS_BYTES = sizeof(Object) % GRANULE_BYTES, /* 0 on a 64-bit target, which so has no biased objects */
+    BIAS_FILLER = 2,                             /* neither a type, nor a forwarding address, nor unused memory */
 };
 
 _Static_assert(CARD_GRANULES == 64, "a card is one word of a bitmap");
@@ -137,10 +141,38 @@ static inline uint8_t *card_start(size_t card)
     return gc_heap.map.base + (card << GC_CARD_SHIFT);
 }
 
-/* The object at the lowest of a card's `bits`. */
+/* The object that begins in a granule. */
+static inline Object *object_at(const uint8_t *granule)
+{
+    return (Object *)(granule + (BIAS_BYTES != 0 && *(const uint32_t *)granule == BIAS_FILLER ? BIAS_BYTES : 0));
+}
+
+/* From its address alone, so the object may have been overwritten. */
+static inline size_t object_bias(const Object *object)
+{
+    return (uintptr_t)object & BIAS_BYTES;
+}
+
+/* Its first granule. */
+static inline uint8_t *object_start(const Object *object)
+{
+    return (uint8_t *)object - object_bias(object);
+}
+
+static inline Object *large_object(uint32_t head)
+{
+    return object_at(region_start(head));
+}
+
+/* The granule at the lowest of a card's `bits`. */
+static inline uint8_t *card_first_granule(size_t card, uint64_t bits)
+{
+    return card_start(card) + __builtin_ctzll(bits) * GRANULE_BYTES;
+}
+
 static inline Object *card_first_object(size_t card, uint64_t bits)
 {
-    return (Object *)(card_start(card) + __builtin_ctzll(bits) * GRANULE_BYTES);
+    return object_at(card_first_granule(card, bits));
 }
 
 /* ---- The two bitmaps, by offset in the heap ---- */
@@ -199,5 +231,5 @@ static inline Object *start_at_or_before(const void *address)
             return NULL;
         bits = gc_heap.map.starts[--card];
     }
-    return (Object *)(card_start(card) + (CARD_GRANULES - 1 - __builtin_clzll(bits)) * GRANULE_BYTES);
+    return object_at(card_start(card) + (CARD_GRANULES - 1 - __builtin_clzll(bits)) * GRANULE_BYTES);
 }

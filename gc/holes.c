@@ -152,7 +152,7 @@ void sweep_immovable(void)
 {
     for (uint32_t region = 0; region < gc_heap.region_count; region++) {
         RegionKind kind = gc_heap.map.kinds[region];
-        if (kind == REGION_LARGE && is_marked((Object *)region_start(region)))
+        if (kind == REGION_LARGE && is_marked(large_object(region)))
             gc_heap.map.marks[region_first_card(region)] = 0;
         else if (kind == REGION_LARGE || (kind == REGION_PINNED && !sweep_region(region)))
             region_free(region);

@@ -44,7 +44,7 @@ static bool grow_stack(void)
 
 static Object *large_object_at(const void *address)
 {
-    return (Object *)region_start(gc_heap.regions[region_of(address)].head);
+    return large_object(gc_heap.regions[region_of(address)].head);
 }
 
 static __attribute__((noinline)) void push_slowly(uintptr_t entry)

@@ -60,7 +60,7 @@ Object *nursery_object_containing(const uint8_t *address)
         uint8_t *end = object_end(object);
         if (address < end)
             return object;
-        object = (Object *)end;
+        object = object_at(end);
     }
     return NULL;
 }
@@ -68,7 +68,7 @@ Object *nursery_object_containing(const uint8_t *address)
 void nursery_note_all_starts(uint32_t region)
 {
     for (const uint8_t *at = region_start(region), *end = filled_end(region); at < end;) {
-        const Object *object = (const Object *)at;
+        const Object *object = object_at(at);
         if (object->type == 0) {
             at += GRANULE_BYTES;
             continue;

@@ -17,7 +17,7 @@ static inline uint32_t shape_component_bytes(const GcShape *shape)
 
 static inline uint64_t shape_object_bytes(const GcShape *shape, uint32_t length)
 {
-    uint64_t size = gc_fixed_bytes(shape);
+    uint64_t size = gc_bias_bytes(shape) + gc_fixed_bytes(shape);
     if (shape->flags & SHAPE_HAS_COMPONENTS)
         size += (uint64_t)length * shape_component_bytes(shape);
     else if (UNLIKELY(shape->flags & SHAPE_HAS_FINALIZER))
@@ -25,6 +25,7 @@ static inline uint64_t shape_object_bytes(const GcShape *shape, uint32_t length)
     return (size + GRANULE_BYTES - 1) & -(uint64_t)GRANULE_BYTES;
 }
 
+/* From object_start. */
 static inline size_t object_bytes(const Object *object)
 {
     const GcShape *shape = shape_of(object);
@@ -34,7 +35,7 @@ static inline size_t object_bytes(const Object *object)
 
 static inline uint8_t *object_end(const Object *object)
 {
-    return (uint8_t *)object + object_bytes(object);
+    return object_start(object) + object_bytes(object);
 }
 
 static inline bool object_has_references(const Object *object)
@@ -59,16 +60,19 @@ static inline void object_forward(Object *object, Object *copy)
     *(uintptr_t *)object = (uintptr_t)copy + 1;
 }
 
-/* Also slides an object down over itself. Most objects are a few words, for which a call costs more than the copy. */
-static inline void object_copy(void *to, const Object *object, size_t size_bytes)
+/* Returns the copy, which begins in the granule `to`. Also slides an object down over itself. Most objects are a few
+ * words, for which a call costs more than the copy. */
+static inline Object *object_copy(uint8_t *to, const Object *object, size_t size_bytes)
 {
     enum { SHORT_BYTES = 128 };
+    const uint64_t *from = (const uint64_t *)object_start(object);
     if (size_bytes > SHORT_BYTES) {
-        memmove(to, object, size_bytes);
-        return;
+        memmove(to, from, size_bytes);
+    } else {
+        for (size_t i = 0; i < size_bytes / GRANULE_BYTES; i++)
+            ((volatile uint64_t *)to)[i] = from[i];
     }
-    for (size_t i = 0; i < size_bytes / GRANULE_BYTES; i++)
-        ((volatile uint64_t *)to)[i] = ((const uint64_t *)object)[i];
+    return (Object *)(to + object_bias(object));
 }
 
 /* ---- Visiting references. These are inlined, and `visit` with them. ---- */

@@ -17,7 +17,7 @@ uint8_t *promotion_allocate_slowly(Promotion *promotion, size_t size_bytes);
 void promotion_finish(Promotion *promotion);
 
 /* Notes the object's start as well. */
-static inline Object *promotion_allocate(Promotion *promotion, const HeapMap *map, size_t size_bytes)
+static inline uint8_t *promotion_allocate(Promotion *promotion, const HeapMap *map, size_t size_bytes)
 {
     uint8_t *place = promotion->next;
     if (LIKELY(size_bytes <= (size_t)(promotion->end - place)))
@@ -25,5 +25,5 @@ static inline Object *promotion_allocate(Promotion *promotion, const HeapMap *ma
     else
         place = promotion_allocate_slowly(promotion, size_bytes);
     bitmap_set(map->starts, (uintptr_t)(place - map->base));
-    return (Object *)place;
+    return place;
 }

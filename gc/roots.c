@@ -55,7 +55,7 @@ static Object *object_containing(const uint8_t *address)
     case REGION_LARGE:
     case REGION_LARGE_TAIL:
     case REGION_YOUNG_LARGE:
-    case REGION_YOUNG_LARGE_TAIL: object = (Object *)region_start(gc_heap.regions[region].head); break;
+    case REGION_YOUNG_LARGE_TAIL: object = large_object(gc_heap.regions[region].head); break;
     default: object = start_at_or_before(address); break;
     }
     if (!object || (gc_heap.regions[region].unswept && !is_marked(object)))

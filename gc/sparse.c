@@ -86,9 +86,7 @@ static void copy_objects(Promotion *promotion, uint32_t region)
         for (uint64_t live = gc_heap.map.starts[card] & gc_heap.map.marks[card]; live; live &= live - 1) {
             Object *object = card_first_object(card, live);
             size_t size = object_bytes(object);
-            Object *copy = promotion_allocate(promotion, &gc_heap.map, size);
-            object_copy(copy, object, size);
-            object_forward(object, copy);
+            object_forward(object, object_copy(promotion_allocate(promotion, &gc_heap.map, size), object, size));
         }
         gc_heap.map.cards[card] = 0;
     }

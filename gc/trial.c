@@ -33,8 +33,8 @@ static void examine(Object *object)
 static void examine_region(uint32_t region)
 {
     RegionKind kind = gc_heap.map.kinds[region];
-    if (kind == REGION_LARGE && is_marked((Object *)region_start(region)))
-        examine((Object *)region_start(region));
+    if (kind == REGION_LARGE && is_marked(large_object(region)))
+        examine(large_object(region));
     if (kind != REGION_OLD && kind != REGION_PINNED)
         return;
     for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++)

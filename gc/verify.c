@@ -17,13 +17,15 @@ static uint64_t valid_starts(size_t card)
 static bool is_object(const Object *object)
 {
     uint32_t region = region_of(object);
-    if (region >= gc_heap.region_count || (uintptr_t)object % GRANULE_BYTES != 0)
+    if (region >= gc_heap.region_count || (uintptr_t)object_start(object) % GRANULE_BYTES != 0)
         return false;
     switch (kind_of(object)) {
-    case REGION_LARGE: return (const uint8_t *)object == region_start(region);
+    case REGION_LARGE: return object == large_object(region);
     case REGION_OLD:
     case REGION_SPARSE:
-    case REGION_PINNED: return valid_starts(card_of(object)) & granule_bit(heap_offset(object));
+    case REGION_PINNED:
+        return valid_starts(card_of(object)) & granule_bit(heap_offset(object)) &&
+               object == object_at(object_start(object));
     default: return false;
     }
 }
@@ -45,9 +47,11 @@ static void check_slot(void *context, Object **slot)
 static void check_object(Object *object, const uint8_t *earliest, const uint8_t *latest_end)
 {
     bool has_type = object->type != 0 && object->type % POINTER_SIZE == 0;
-    if ((uint8_t *)object < earliest || !has_type || object_end(object) > latest_end)
+    if (object_start(object) < earliest || !has_type || object_end(object) > latest_end)
         fatal("heap check: the object %p of type 0x%" PRIx32 " has been overwritten, or overlaps another",
               (void *)object, object->type);
+    if (object_bias(object) != gc_bias_bytes(shape_of(object)))
+        fatal("heap check: the object %p of type 0x%" PRIx32 " is misaligned", (void *)object, object->type);
     object_visit(object, check_slot, object);
 }
 
@@ -75,7 +79,7 @@ void verify_heap(void)
         charged_bytes += gc_heap.regions[region].charged_bytes;
         resident_bytes += gc_heap.regions[region].dirty_bytes;
         if (kind == REGION_LARGE)
-            check_object((Object *)region_start(region), NULL, region_start(region + regions_run_length(region)));
+            check_object(large_object(region), NULL, region_start(region + regions_run_length(region)));
         else if (kind != REGION_FREE && kind != REGION_LARGE_TAIL)
             check_small_objects(region);
     }

@@ -58,8 +58,7 @@ static ALWAYS_INLINE void evacuate(void *context, Object **slot)
 
     size_t size = object_bytes(object);
     bool has_references = object_has_references(object);
-    Object *copy = *slot = promotion_allocate(&evacuation.promotion, map, size);
-    object_copy(copy, object, size);
+    Object *copy = *slot = object_copy(promotion_allocate(&evacuation.promotion, map, size), object, size);
     object_forward(object, copy);
     if (has_references) {
         ((Husk *)object)->next = evacuation.unscanned;
@@ -155,7 +154,7 @@ static void make_grey(uint32_t region)
         for (uint64_t starts = gc_heap.map.starts[card]; starts; starts &= starts - 1) {
             Object *object = card_first_object(card, starts);
             bitmap_set_range(gc_heap.map.marks, heap_offset(object), object_bytes(object));
-            cards_set(object, object_bytes(object), CARD_WATCH);
+            cards_set(object_start(object), object_bytes(object), CARD_WATCH);
         }
     }
 }

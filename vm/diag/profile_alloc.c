@@ -108,7 +108,7 @@ static void take_sample(const Object *object, TypeTally *tally)
 static uint64_t object_bytes(const Object *object)
 {
     const GcShape *shape = &object_type(object)->shape;
-    uint64_t bytes = shape->base_size - POINTER_SIZE;
+    uint64_t bytes = gc_bias_bytes(shape) + gc_fixed_bytes(shape);
     if (shape->flags & SHAPE_HAS_COMPONENTS)
         bytes += (uint64_t)((const Sequence *)object)->length * (uint16_t)shape->flags;
     return (bytes + 7) & ~(uint64_t)7;

@@ -6,7 +6,9 @@ static Object *new_frozen_beside(const void *neighbour, Type *type, uint32_t len
 {
     bool has_components = type->shape.flags & SHAPE_HAS_COMPONENTS;
     size_t component_bytes = has_components ? (uint16_t)type->shape.flags : 0;
-    Object *object = alloc_beside(neighbour, gc_fixed_bytes(&type->shape) + length * component_bytes);
+    size_t bias_bytes = gc_bias_bytes(&type->shape);
+    uint8_t *start = alloc_beside(neighbour, bias_bytes + gc_fixed_bytes(&type->shape) + length * component_bytes);
+    Object *object = (Object *)(start + bias_bytes);
     object->type = (uint32_t)(uintptr_t)type;
     if (has_components)
         ((Sequence *)object)->length = length;

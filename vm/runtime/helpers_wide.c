@@ -75,8 +75,8 @@ int64_t helper_f64_to_i64(double value)
 
 /* ---- Atomics ----
  *
- * Data begins four bytes into an object, so a field of a box or of a sequential class may be out of line for the
- * processor's own atomics. Objects stay 8-byte aligned as they move, so such a field always is, and a lock will do. */
+ * Packing or an explicit offset may put a field out of line for the processor's own atomics. Objects move by multiples
+ * of 8 bytes, so such a field always is, and a lock will do. */
 
 static Lock unaligned_lock;
 

@@ -150,10 +150,17 @@ static void place_scalars(Layout *layout, uint32_t size_bytes, bool references)
     }
 }
 
-/* An object is aligned and its header may not be, so a class's fields are aligned from the object's start. */
+/* Whether fields are aligned from the first of them, so that the heap may have to bias the object. Those of any other
+ * class are aligned from the object's start, which needs no bias. */
+static bool aligns_from_data(const Type *type)
+{
+    return type_is_value_type(type) || (type->attributes & TYPE_ATTR_LAYOUT_MASK) != TYPE_ATTR_AUTO_LAYOUT ||
+           (type->parent && gc_bias_bytes(&type->parent->shape));
+}
+
 static void place_automatically(Layout *layout)
 {
-    uint32_t header_bytes = type_is_value_type(layout->type) ? 0 : sizeof(Object) % DATA_ALIGNMENT;
+    uint32_t header_bytes = aligns_from_data(layout->type) ? 0 : sizeof(Object) % DATA_ALIGNMENT;
     layout->size_bytes += header_bytes;
     fill_gap(layout);
     for (uint32_t size_bytes = 8; size_bytes > 0; size_bytes /= 2) {
@@ -465,6 +472,15 @@ static Storage find_homogeneous_float(const Layout *layout)
                : 0;
 }
 
+static bool needs_bias(const Layout *layout)
+{
+    const Type *type = layout->type;
+    if (sizeof(Object) % DATA_ALIGNMENT == 0 || !aligns_from_data(type))
+        return false;
+    return (type_is_value_type(type) ? type->alignment : layout->alignment) >= DATA_ALIGNMENT ||
+           (type->parent && gc_bias_bytes(&type->parent->shape));
+}
+
 static void publish_fields(Layout *layout)
 {
     Type *type = layout->type;
@@ -491,6 +507,8 @@ static void publish_fields(Layout *layout)
         type->padding = find_padding(layout);
         type->value_map = map_for_value(&layout->map);
     }
+    if (needs_bias(layout))
+        type->shape.flags |= SHAPE_ALIGNS_DATA;
 }
 
 static void publish_array(Type *type)

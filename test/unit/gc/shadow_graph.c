@@ -10,6 +10,8 @@
 
 enum { HANDLE_COUNT = 16, STATIC_COUNT = 8, TABLE_LENGTH = 12000, CHECK_EVERY = 10000, GRAPH_DIFFERS = 42 };
 
+static const GcShape biased_shape = {SHAPE_HAS_REFERENCES | SHAPE_ALIGNS_DATA, NODE_SIZE, &node_map};
+
 /* An object's id is in its sync word. 0 stands for null. */
 typedef uint32_t Id;
 
@@ -98,6 +100,7 @@ static void expect_object(Mutator *m, Object *object, Id id)
     }
     EXPECT(has_shape(object, shadow->shape) && (!shadow->fixed_address || shadow->fixed_address == object));
     EXPECT(!(shadow->shape->flags & SHAPE_HAS_COMPONENTS) || ((Vector *)object)->length == shadow->length);
+    EXPECT((uintptr_t)(shadow->shape == &biased_shape ? object + 1 : object) % 8 == 0);
     if (shadow->shape == &bytes_shape)
         for (uint32_t i = 0; i < shadow->length; i += 1 + i / 8)
             EXPECT(((Vector *)object)->data[i] == (uint8_t)id);
@@ -202,6 +205,7 @@ static Object *make_any(Mutator *m)
     case 2: return make(m, &bytes_shape, bytes, flags);
     case 3: return make(m, &references_shape, bytes / POINTER_SIZE, flags);
     case 4: return make(m, &triples_shape, bytes / sizeof(Triple), flags);
+    case 5: return make(m, &biased_shape, 0, flags);
     default: return make(m, &node_shape, 0, flags);
     }
 }
@@ -284,7 +288,7 @@ static void copy_references(Mutator *m)
 /* Anywhere from just inside the object to just past its end. */
 static void *pick_byref(Mutator *m, Object *object, Id *id, size_t *offset)
 {
-    size_t size = object ? object_bytes(object) : 0;
+    size_t size = object ? (size_t)(object_end(object) - (uint8_t *)object) : 0;
     *id = id_of(object);
     *offset = !object || pick(m, 3) == 0 ? size : 1 + pick(m, (uint32_t)size);
     return (void *)((uintptr_t)object + *offset);

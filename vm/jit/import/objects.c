@@ -4,7 +4,8 @@
 Value objects_new(Importer *im, Type *type)
 {
     Ins *type_address = build_type(im, type);
-    if (!im->jit->optimizing || type->shape.flags & SHAPE_HAS_FINALIZER)
+    /* Neither inline allocation nor the stack slot that may replace it would give an object its bias. */
+    if (!im->jit->optimizing || type->shape.flags & SHAPE_HAS_FINALIZER || gc_bias_bytes(&type->shape))
         return import_exact(build_helper(im, HELPER_NEW_OBJECT, IR_REF, 1, &type_address), type);
     Ins *object = build(im, IR_NEW_OBJECT, IR_REF, 1, &type_address);
     object->size = (uint32_t)align_up(gc_fixed_bytes(&type->shape), 8);
