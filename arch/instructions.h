@@ -4,7 +4,7 @@
  * constant operand, so a back end's instructions work on registers alone. A back end need not have any. */
 #pragma once
 
-#include "vm/jit/vector.h"
+#include "vm/jit/ir/vector.h"
 
 typedef struct {
     const char *name;

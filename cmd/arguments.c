@@ -1,8 +1,8 @@
 #include "cmd/arguments.h"
 
 #include "vm/base/error.h"
+#include "vm/base/options.h"
 #include "vm/base/os.h"
-#include "vm/runtime/options.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #include "cmd/launcher.h"
 #include "cmd/modes.h"
 #include "vm/base/text.h"
-#include "vm/runtime/host.h"
+#include "vm/binder/host.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,10 +2,10 @@
 #include "cmd/modes.h"
 #include "loader/framework.h"
 #include "loader/strip.h"
+#include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
-#include "vm/runtime/host.h"
-#include "vm/runtime/options.h"
+#include "vm/binder/host.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 #include "cmd/packed.h"
 #include "target.h"
 #include "vm/base/path.h"
-#include "vm/runtime/host.h"
-#include "vm/runtime/runtime.h"
+#include "vm/binder/host.h"
+#include "vm/engine/engine.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -9,8 +9,8 @@
 #include "loader/strip.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
-#include "vm/jit/native/native.h"
-#include "vm/runtime/host.h"
+#include "vm/binder/host.h"
+#include "vm/image/images.h"
 
 #include <dirent.h>
 #include <link.h>

@@ -3,7 +3,7 @@
 #include "loader/files.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
-#include "vm/runtime/host.h"
+#include "vm/binder/host.h"
 
 #include <errno.h>
 #include <stdio.h>

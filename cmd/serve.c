@@ -6,10 +6,10 @@
  * signals to it and reports its end. */
 #include "cmd/launcher.h"
 #include "cmd/modes.h"
+#include "vm/base/options.h"
 #include "vm/base/os.h"
-#include "vm/runtime/host.h"
-#include "vm/runtime/options.h"
-#include "vm/runtime/preload.h"
+#include "vm/binder/host.h"
+#include "vm/engine/preload.h"
 
 #include <errno.h>
 #include <fcntl.h>

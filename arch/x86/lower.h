@@ -10,7 +10,7 @@
 #include "arch/instructions.h"
 #include "arch/x86/encode.h"
 #include "arch/x86/stubs.h"
-#include "vm/jit/emitter.h"
+#include "vm/jit/emit/emitter.h"
 
 typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *args);
 

@@ -1,7 +1,7 @@
 /* arch/x86/lower_vector.c - vectors, in SSE4.2. With AVX, the same instructions take a third operand, and with
  * AVX2 they have wide forms. Most of those treat a vector as two halves, each by itself. */
 #include "arch/x86/lower.h"
-#include "vm/jit/vector.h"
+#include "vm/jit/ir/vector.h"
 
 enum { INT_0F = PREFIX_66 | MAP_0F, INT_38 = PREFIX_66 | MAP_0F38, INT_3A = PREFIX_66 | MAP_0F3A };
 

@@ -4,8 +4,8 @@
 #include <ucontext.h>
 
 #include "arch/x86/encode.h"
-#include "vm/jit/code.h"
-#include "vm/jit/ir.h"
+#include "vm/code/code.h"
+#include "vm/jit/ir/ir.h"
 
 extern const uint8_t x86_cell_stub[], x86_poll_stub[], x86_throw_stub[], x86_preserving_stub[], x86_dispatch_stub[],
     x86_runtime_stub[], x86_native_stub[], x86_tail_call_stub[], x86_overflow_stub[], x86_callback_stub[],

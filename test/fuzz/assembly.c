@@ -1,9 +1,9 @@
 /* The type loader, the importer and both tiers, on the real class library. Nothing of the input runs. */
-#include "vm/runtime/assembly.h"
+#include "vm/binder/assembly.h"
 #include "test/fuzz/runtime.h"
 #include "vm/diag/verify.h"
-#include "vm/jit/compile.h"
 #include "vm/runtime/exception.h"
+#include "vm/tier/compile.h"
 
 int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 {

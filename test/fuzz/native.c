@@ -1,10 +1,10 @@
 /* A native image. The checksums are made right, so that the checks behind them are reached. None of its code runs. */
 #include "test/fuzz/runtime.h"
-#include "vm/jit/cells.h"
-#include "vm/jit/native/image.h"
-#include "vm/jit/native/writer.h"
+#include "vm/image/image.h"
+#include "vm/image/writer.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/helpers.h"
+#include "vm/tier/cells.h"
 
 enum { WINDOW_BYTES = 24 };
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "test/fuzz/fuzz.h"
-#include "vm/runtime/host.h"
-#include "vm/runtime/options.h"
-#include "vm/runtime/runtime.h"
+#include "vm/base/options.h"
+#include "vm/binder/host.h"
+#include "vm/engine/engine.h"
 
 #include <stdlib.h>
 

@@ -7,7 +7,7 @@
 #include "arch/tools.h"
 #include "vm/base/dwarf.h"
 #include "vm/base/os.h"
-#include "vm/runtime/assembly.h"
+#include "vm/binder/assembly.h"
 
 /* ---- gdb's JIT interface. It finds the two symbols by name, and has a breakpoint on the function. ---- */
 

@@ -5,9 +5,9 @@
  * Threads: any that compiles. Runs no managed code. */
 #pragma once
 
-#include "vm/jit/code.h"
+#include "vm/base/options.h"
+#include "vm/code/code.h"
 #include "vm/jit/import/import.h"
-#include "vm/runtime/options.h"
 
 bool debug_has_source(const Method *method);
 

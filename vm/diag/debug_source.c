@@ -4,8 +4,8 @@
 #include "arch/tools.h"
 #include "loader/pdb.h"
 #include "vm/base/dwarf.h"
+#include "vm/binder/assembly.h"
 #include "vm/diag/debug.h"
-#include "vm/runtime/assembly.h"
 
 typedef struct {
     uint32_t start, end, il_offset;

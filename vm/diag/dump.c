@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "vm/jit/opcodes.h"
-#include "vm/jit/source.h"
-#include "vm/runtime/options.h"
+#include "loader/opcodes.h"
+#include "vm/base/options.h"
+#include "vm/types/il_source.h"
 
 static void write_and_free(Text *text)
 {

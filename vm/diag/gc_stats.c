@@ -6,8 +6,8 @@
 #include "gc/limits.h"
 #include "gc/stats.h"
 #include "vm/base/arena.h"
+#include "vm/base/options.h"
 #include "vm/base/zone.h"
-#include "vm/runtime/options.h"
 
 typedef enum { UNIT_COUNT, UNIT_BYTES, UNIT_NANOSECONDS } Unit;
 

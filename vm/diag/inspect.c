@@ -6,11 +6,11 @@
 
 #include <signal.h>
 
+#include "vm/base/options.h"
 #include "vm/base/os.h"
+#include "vm/binder/assembly.h"
 #include "vm/diag/gc_stats.h"
 #include "vm/diag/jit_stats.h"
-#include "vm/runtime/assembly.h"
-#include "vm/runtime/options.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/runtime/world.h"

@@ -5,10 +5,10 @@
 #include <jansson.h>
 
 #include "vm/base/arena.h"
+#include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
-#include "vm/jit/jit.h"
-#include "vm/runtime/options.h"
+#include "vm/tier/jit.h"
 
 enum { LISTED = 5 };
 

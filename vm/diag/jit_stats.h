@@ -1,7 +1,7 @@
 /* vm/diag/jit_stats.h - counts what the compiler does, for --jit-stats and System.Runtime.JitInfo. Any thread. */
 #pragma once
 
-#include "vm/runtime/options.h"
+#include "vm/base/options.h"
 #include "vm/types/method.h"
 
 typedef struct {

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "vm/base/arena.h"
+#include "vm/base/options.h"
 #include "vm/base/table.h"
+#include "vm/binder/host.h"
 #include "vm/diag/timeline.h"
-#include "vm/runtime/host.h"
-#include "vm/runtime/options.h"
 
 enum { PRINTED_ROWS = 15, PAGE_ROWS = 100 };
 

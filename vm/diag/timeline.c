@@ -6,8 +6,8 @@
 #include "gc/stats.h"
 #include "vm/base/os.h"
 #include "vm/diag/jit_stats.h"
-#include "vm/jit/jit.h"
 #include "vm/runtime/thread_record.h"
+#include "vm/tier/jit.h"
 
 enum { MAX_MOMENTS = 1024, FIRST_INTERVAL_NANOSECONDS = 2 * 1000 * 1000, STACK_BYTES = 64 << 10 };
 

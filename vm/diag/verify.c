@@ -2,9 +2,9 @@
  */
 #include "vm/diag/verify.h"
 
+#include "vm/base/options.h"
 #include "vm/corelib/imports.h"
-#include "vm/jit/compile.h"
-#include "vm/runtime/options.h"
+#include "vm/tier/compile.h"
 
 enum { NO_OFFSET = UINT32_MAX };
 

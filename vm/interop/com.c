@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "vm/interop/memo.h"
+#include "vm/base/memo.h"
 #include "vm/interop/plan.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"

@@ -1,10 +1,10 @@
 /* vm/interop/convert_objects.c - the conversions of delegates, handles, custom-marshaled objects and AsAny. */
 #include "vm/base/arena.h"
+#include "vm/base/memo.h"
 #include "vm/base/zone.h"
+#include "vm/binder/assembly.h"
 #include "vm/interop/delegates.h"
 #include "vm/interop/marshaler.h"
-#include "vm/interop/memo.h"
-#include "vm/runtime/assembly.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 

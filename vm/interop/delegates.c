@@ -1,12 +1,12 @@
 #include "vm/interop/delegates.h"
 
 #include "vm/base/arena.h"
+#include "vm/base/memo.h"
 #include "vm/base/zone.h"
-#include "vm/interop/memo.h"
 #include "vm/interop/plan.h"
 #include "vm/runtime/call.h"
-#include "vm/runtime/delegate.h"
 #include "vm/runtime/exception.h"
+#include "vm/stubs/delegate.h"
 
 #define DELEGATE_FIELD(c_type, delegate, owner, name) \
     OBJECT_FIELD(c_type, delegate, CORELIB_FIELD("System", owner, name))

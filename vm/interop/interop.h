@@ -2,7 +2,7 @@
  * code gets ERR_NEEDS_MANAGED where that would be needed. */
 #pragma once
 
-#include "vm/jit/source.h"
+#include "vm/types/il_source.h"
 
 /* The body of a P/Invoke method that is not one of the VM's imports. It finds the library and the function when it is
  * first run. The optimizer inlines a body that has no handlers. */

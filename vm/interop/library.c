@@ -8,11 +8,11 @@
 #include "vm/base/os.h"
 #include "vm/base/reader.h"
 #include "vm/base/table.h"
+#include "vm/binder/assembly.h"
+#include "vm/interop/icu.h"
 #include "vm/interop/marshaler.h"
-#include "vm/runtime/assembly.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/icu.h"
 
 #define CONTEXT_METHOD(name, param_count) \
     CORELIB_METHOD("System.Runtime.Loader", "AssemblyLoadContext", name, param_count)

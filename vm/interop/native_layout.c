@@ -1,7 +1,7 @@
 /* vm/interop/native_layout.c - lays structs and classes out as C does, and finds types that stand in for them. */
 #include "vm/base/arena.h"
+#include "vm/base/memo.h"
 #include "vm/interop/marshaler.h"
-#include "vm/interop/memo.h"
 
 /* Classes are inlined, so a class that contains itself would have no end. */
 enum { MAX_NESTING = 64 };

@@ -3,9 +3,9 @@
 
 #include "arch/arch.h"
 #include "vm/base/arena.h"
+#include "vm/base/memo.h"
 #include "vm/interop/interop.h"
 #include "vm/interop/library.h"
-#include "vm/interop/memo.h"
 #include "vm/interop/plan.h"
 #include "vm/runtime/exception.h"
 

@@ -2,8 +2,8 @@
 
 #include "vm/base/arena.h"
 #include "vm/base/reader.h"
-#include "vm/jit/vector.h"
-#include "vm/runtime/delegate.h"
+#include "vm/jit/ir/vector.h"
+#include "vm/stubs/delegate.h"
 
 enum { CHAR_SET_UNICODE = 3 };
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "vm/interop/marshaler.h"
-#include "vm/jit/il_builder.h"
+#include "vm/stubs/il_builder.h"
 
 typedef enum {
     PASS_DIRECT,        /* both sides agree on the bits */

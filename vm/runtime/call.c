@@ -1,8 +1,8 @@
 /* vm/runtime/call.c - calls that cross between C and managed code, and calls that must first find their callee. */
 #include "vm/runtime/call.h"
-#include "vm/jit/jit.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"
+#include "vm/tier/jit.h"
 
 __thread Entry *current_entry;
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "vm/jit/code.h"
+#include "vm/code/code.h"
 #include "vm/runtime/stack.h"
 
 typedef struct {

@@ -3,9 +3,9 @@
 
 #include "vm/base/os.h"
 #include "vm/base/table.h"
+#include "vm/binder/unload.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/unload.h"
 
 /* A static constructor that is running, or has failed. */
 typedef struct {

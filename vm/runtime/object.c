@@ -1,10 +1,10 @@
 /* vm/runtime/object.c - allocates objects, boxes and arrays, and tests their types. */
 #include "vm/runtime/object.h"
 
+#include "vm/base/options.h"
 #include "vm/diag/profile.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/options.h"
 
 enum { ARRAY_MAX_LENGTH = 0x7FFFFFC7 }; /* Array.MaxLength */
 

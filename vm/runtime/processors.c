@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "gc/limits.h"
-#include "vm/runtime/runtime.h"
+#include "vm/engine/engine.h"
 #include "vm/runtime/thread.h"
 
 enum { MAX_PROCESSORS = 0xFFFF };

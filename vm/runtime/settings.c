@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "gc/limits.h"
-#include "vm/runtime/host.h"
+#include "vm/binder/host.h"
 
 enum { USUAL_STACK_BYTES = 8 << 20 };
 

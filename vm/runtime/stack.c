@@ -1,8 +1,8 @@
 /* vm/runtime/stack.c - walks stacks for the collector and for people. */
 #include <stdio.h>
 
-#include "vm/jit/source.h"
 #include "vm/runtime/frame.h"
+#include "vm/types/il_source.h"
 
 /* ---- Physical frames ---- */
 

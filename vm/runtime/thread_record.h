@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 #include "vm/runtime/object.h"
-#include "vm/runtime/waitable.h"
+#include "vm/runtime/sync/waitable.h"
 
 enum { MAIN_THREAD_ID = 1, THREAD_ID_BITS = 22 };
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "vm/base/os.h"
+#include "vm/binder/unload.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/unload.h"
 
 enum { INTS_PER_ENTRY = sizeof(TraceEntry) / sizeof(int32_t) };
 

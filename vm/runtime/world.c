@@ -11,9 +11,9 @@
 #include "vm/base/os.h"
 #include "vm/diag/profile.h"
 #include "vm/interop/com.h"
-#include "vm/jit/pitch.h"
-#include "vm/runtime/monitor.h"
 #include "vm/runtime/stack.h"
+#include "vm/runtime/sync/monitor.h"
+#include "vm/tier/pitch.h"
 
 /* A thread that enters native code tells nobody, so the stopper looks again after this long. */
 enum { STOP_SPINS = 2000, STOP_RECHECK_NANOSECONDS = 100 * 1000 };

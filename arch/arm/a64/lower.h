@@ -6,7 +6,7 @@
 
 #include "arch/arm/a64/encode.h"
 #include "arch/arm/a64/stubs.h"
-#include "vm/jit/emitter.h"
+#include "vm/jit/emit/emitter.h"
 
 typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *args);
 

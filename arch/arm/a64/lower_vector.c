@@ -1,6 +1,6 @@
 /* arch/arm/a64/lower_vector.c - vectors, in Advanced SIMD. */
 #include "arch/arm/a64/lower.h"
-#include "vm/jit/vector.h"
+#include "vm/jit/ir/vector.h"
 
 enum { WHOLE = 1, SIGNED = 2, NARROW = 4 };
 

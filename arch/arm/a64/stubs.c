@@ -5,8 +5,8 @@
 #include <ucontext.h>
 
 #include "arch/arm/a64/encode.h"
-#include "vm/jit/code.h"
-#include "vm/jit/ir.h"
+#include "vm/code/code.h"
+#include "vm/jit/ir/ir.h"
 
 extern const uint8_t a64_cell_stub[], a64_poll_stub[], a64_throw_stub[], a64_preserving_stub[], a64_dispatch_stub[],
     a64_runtime_stub[], a64_native_stub[], a64_tail_call_stub[], a64_overflow_stub[], a64_callback_stub[];

@@ -5,9 +5,9 @@
 #include <ucontext.h>
 
 #include "arch/arm/t32/encode.h"
-#include "vm/jit/code.h"
-#include "vm/jit/ir.h"
-#include "vm/jit/vector.h"
+#include "vm/code/code.h"
+#include "vm/jit/ir/ir.h"
+#include "vm/jit/ir/vector.h"
 
 extern const uint8_t t32_cell_stub[], t32_poll_stub[], t32_count_call_stub[], t32_throw_stub[], t32_preserving_stub[],
     t32_barrier_stub[], t32_dispatch_stub[], t32_runtime_stub[], t32_runtime_with_stack_stub[], t32_native_stub[],

@@ -1,7 +1,7 @@
 /* What the back end's tests share: seeded randomness, and a main. */
 #pragma once
 
-#include "vm/jit/ir.h"
+#include "vm/jit/ir/ir.h"
 #include <check.h>
 #include <stdlib.h>
 

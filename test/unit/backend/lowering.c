@@ -5,7 +5,7 @@
 
 #include "arch/arch.h"
 #include "test/unit/backend/harness.h"
-#include "vm/jit/emitter.h"
+#include "vm/jit/emit/emitter.h"
 
 enum { SPILLS = 6, LOCATIONS = REG_COUNT + SPILLS, ROUNDS = 4000, MEMORY_BYTES = 1024, MAX_OPERANDS = 4 };
 #define ALLOCATABLE (ALLOCATABLE_INTEGERS | ALLOCATABLE_FLOATS)

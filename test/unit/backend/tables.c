@@ -1,7 +1,7 @@
 /* Random sites and roots read back as they were written, and every pc finds its block of the code cache. */
 #include "test/unit/backend/harness.h"
 #include "vm/base/arena.h"
-#include "vm/jit/code.h"
+#include "vm/code/code.h"
 
 enum { MAX_ROWS = 300, MAX_ROOTS = 40, FRAME_WORDS = 5000 };
 

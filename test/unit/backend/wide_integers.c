@@ -4,8 +4,8 @@
 
 #include "arch/arch.h"
 #include "test/unit/backend/harness.h"
-#include "vm/jit/code.h"
-#include "vm/jit/compilation.h"
+#include "vm/code/code.h"
+#include "vm/jit/ir/compilation.h"
 
 enum { ROUNDS = 300, MAX_OPERANDS = 4 };
 

@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "vm/runtime/host.h"
+#include "vm/binder/host.h"
 
 extern const Import __start_clivm_imports[], __stop_clivm_imports[];
 extern const Import __start_clivm_replacements[], __stop_clivm_replacements[];

@@ -4,7 +4,7 @@
 
 #include "arch/arch.h"
 #include "test/unit/backend/harness.h"
-#include "vm/jit/emitter.h"
+#include "vm/jit/emit/emitter.h"
 #include "vm/jit/opt/allocation.h"
 #include "vm/jit/opt/passes.h"
 

@@ -1,5 +1,5 @@
 /* Finding ICU in the dynamic linker's cache. */
-#include "vm/runtime/icu.h"
+#include "vm/interop/icu.h"
 #include "platform.h"
 #include "test/unit/loader/fixture.h"
 #include "vm/base/text.h"

@@ -7,7 +7,7 @@
 #include "loader/image.h"
 #include "vm/base/arena.h"
 #include "vm/base/os.h"
-#include "vm/jit/vector.h"
+#include "vm/jit/ir/vector.h"
 #include "vm/types/method.h"
 #include "vm/types/module.h"
 

@@ -3,7 +3,7 @@
 #include "vm/corelib/imports.h"
 #include "vm/interop/interop.h"
 #include "vm/jit/import/importer.h"
-#include "vm/runtime/unsafe_accessor.h"
+#include "vm/stubs/unsafe_accessor.h"
 
 enum { LOCAL_LIMIT = 0xFFFE };
 

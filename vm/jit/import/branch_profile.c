@@ -2,9 +2,9 @@
  *
  * A branch needs two counts: that of the block that it ends, and that of the block that it falls into. Only where other
  * jumps lead to that one too is its target counted as well, and the smaller of the two believed. */
+#include "vm/base/options.h"
 #include "vm/jit/import/importer.h"
-#include "vm/jit/publish.h"
-#include "vm/runtime/options.h"
+#include "vm/tier/publish.h"
 
 /* Fewer runs tell nothing. --stress=tier has only a few, and is to meet all that many would lead to. */
 enum { MIN_RUNS = 8, RUNS_PER_STRESSED_RUN = 100 };

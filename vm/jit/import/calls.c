@@ -2,7 +2,7 @@
 #include "vm/corelib/imports.h"
 #include "vm/interop/interop.h"
 #include "vm/jit/import/importer.h"
-#include "vm/runtime/delegate.h"
+#include "vm/stubs/delegate.h"
 #include "vm/types/overload.h"
 
 static uint32_t count_arguments(const Signature *signature)

@@ -1,6 +1,6 @@
 /* vm/jit/import/fields.c - instance, static and thread-static fields. */
 #include "vm/jit/import/importer.h"
-#include "vm/jit/tiering.h"
+#include "vm/tier/tiering.h"
 
 static Ins *thread_statics(Importer *im, Type *owner)
 {

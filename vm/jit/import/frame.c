@@ -1,7 +1,7 @@
 /* vm/jit/import/frame.c - a method's variables, its entry and its exits, on-stack replacement included. */
+#include "vm/base/options.h"
 #include "vm/diag/debug.h"
 #include "vm/jit/import/importer.h"
-#include "vm/runtime/options.h"
 
 bool import_may_optimize(const Method *method)
 {

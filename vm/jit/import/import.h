@@ -1,7 +1,7 @@
 /* vm/jit/import/import.h - turns a method's CIL into IR. This folder is the only code that gives CIL a meaning. */
 #pragma once
 
-#include "vm/jit/cells.h"
+#include "vm/tier/cells.h"
 
 /* How optimized code takes over a running loop. The baseline frame stays, and calls that code with its own address.
  * Most variables are then copied out of it; those whose address may have been kept are used where they are. So for

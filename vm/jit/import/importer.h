@@ -7,9 +7,9 @@
  * Invalid IL abandons the compilation. A token that does not load makes only its instruction throw. */
 #pragma once
 
+#include "loader/opcodes.h"
 #include "vm/jit/import/import.h"
-#include "vm/jit/opcodes.h"
-#include "vm/jit/source.h"
+#include "vm/types/il_source.h"
 
 /* The last five are promises, which idioms such as `typeof(T) == typeof(int)` and `(object)x == null` never call in.
  * import_pop keeps the promise; import_peek does not. */

@@ -1,7 +1,7 @@
 /* vm/jit/import/inline.c - chooses calls to inline, and imports the callee in their place. */
 #include "vm/corelib/imports.h"
 #include "vm/jit/import/importer.h"
-#include "vm/jit/tiering.h"
+#include "vm/tier/tiering.h"
 
 /* Sizes are bytes of IL; budgets are instructions of IR in the whole compilation. */
 enum {

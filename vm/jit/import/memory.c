@@ -1,6 +1,6 @@
 /* vm/jit/import/memory.c - loads, stores and copies of typed values, and the slots that hold them. */
 #include "vm/jit/import/importer.h"
-#include "vm/jit/vector.h"
+#include "vm/jit/ir/vector.h"
 
 /* An access further than this from a null pointer might land on a mapped page. */
 enum { FAULTING_OFFSET_LIMIT = 2048 };

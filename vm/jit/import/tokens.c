@@ -1,8 +1,8 @@
 /* vm/jit/import/tokens.c - resolves an instruction's token, and says what happens when that fails. */
+#include "vm/base/options.h"
 #include "vm/base/zone.h"
 #include "vm/diag/verify.h"
 #include "vm/jit/import/importer.h"
-#include "vm/runtime/options.h"
 #include "vm/types/access.h"
 
 void import_invalid(Importer *im, const char *reason)

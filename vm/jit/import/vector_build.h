@@ -5,7 +5,7 @@
 #pragma once
 
 #include "vm/jit/import/importer.h"
-#include "vm/jit/vector.h"
+#include "vm/jit/ir/vector.h"
 
 typedef struct {
     Importer *im;

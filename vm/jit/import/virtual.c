@@ -3,7 +3,7 @@
  * Baseline code samples each call's receivers. Optimized code tests for the classes, or a delegate's methods, that the
  * samples name, and calls those directly, which lets it inline them. */
 #include "vm/jit/import/importer.h"
-#include "vm/jit/publish.h"
+#include "vm/tier/publish.h"
 
 static bool takes_samples(const Importer *im)
 {

@@ -5,7 +5,7 @@
  * and parameters are defined. A call defines its RESULTs too. */
 #pragma once
 
-#include "vm/jit/emit.h"
+#include "vm/jit/emit/emit.h"
 #include "vm/jit/opt/graph.h"
 
 enum {

@@ -7,7 +7,7 @@
  * - No operand has been replaced: see ins_replace. */
 #pragma once
 
-#include "vm/jit/compilation.h"
+#include "vm/jit/ir/compilation.h"
 
 typedef VECTOR(Block *) BlockList;
 

@@ -1,7 +1,7 @@
 /* vm/jit/opt/pipeline.c - the optimizer's passes, in order. */
+#include "vm/jit/ir/split.h"
 #include "vm/jit/opt/allocation.h"
 #include "vm/jit/opt/passes.h"
-#include "vm/jit/split.h"
 
 static bool run_pass(Jit *jit, const char *name, bool (*pass)(Jit *))
 {

@@ -1,8 +1,8 @@
 /* vm/jit/opt/vectors.h - puts vectors together from parts, takes them apart, and cancels the one against the other. */
 #pragma once
 
+#include "vm/jit/ir/vector.h"
 #include "vm/jit/opt/graph.h"
-#include "vm/jit/vector.h"
 
 /* Each inserts before `position`. A half is an IR_I64. */
 Ins *vector_insert_pair(Jit *jit, Ins *position, Ins *low, Ins *high);

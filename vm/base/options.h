@@ -1,0 +1,44 @@
+/* vm/base/options.h - what the command line asked for. Written before the VM starts, and only read after. */
+#pragma once
+
+#include <stdio.h>
+
+#include "vm/base/base.h"
+
+typedef enum { TIER_AUTO, TIER_BASELINE, TIER_OPTIMIZED } TierMode;
+typedef enum { GC_MODE_DEFAULT, GC_MODE_BACKGROUND, GC_MODE_BLOCKING } GcMode;
+typedef enum { REPORT_NONE, REPORT_TEXT, REPORT_JSON } ReportFormat;
+typedef enum { PROFILE_NONE, PROFILE_CPU, PROFILE_ALLOC } ProfileKind;
+typedef enum { MAKE_NO_IMAGE, MAKE_PROGRAM_IMAGE, MAKE_LIBRARY_IMAGE } ImageToMake;
+enum { DUMP_IL = 1, DUMP_IR = 2, DUMP_ASM = 4 };
+enum { STRESS_GC = 1, STRESS_TIER = 2, STRESS_PITCH = 4 };
+
+typedef struct {
+    const char *class_library;
+    TierMode tier;
+    GcMode gc;
+    uint64_t heap_limit_bytes, code_limit_bytes; /* 0 for none */
+    ReportFormat jit_stats, gc_stats;
+    uint32_t dump, stress;
+    const char *method_glob; /* NULL for every method */
+    bool perf_map, debug, verify;
+    ImageToMake make_image;
+    bool no_images;
+    ProfileKind profile;
+    const char *report_path; /* NULL for standard error */
+    FILE *report;            /* standard error, or --report=FILE */
+    /* For bisecting the optimizer. */
+    const char *disabled_passes; /* --disable-pass=LIST */
+    uint32_t optimize_limit;     /* --optimize-first=N; UINT32_MAX for no limit */
+} Options;
+
+extern Options options;
+
+void options_reset(void);
+
+/* An image holds the baseline code of --tier=auto, of which the tools that look into code know nothing. */
+static inline bool options_allow_images(void)
+{
+    return options.tier == TIER_AUTO && !options.dump && !options.perf_map && !options.debug && !options.verify &&
+           !options.profile;
+}

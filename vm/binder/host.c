@@ -1,0 +1,447 @@
+/* In the common case the host reads the program's two JSON files, lists the core framework's versions, and then opens
+ * each assembly by its name. The frameworks' own lists of files are never read, and their folders are listed only
+ * when a name is not found as it is spelled, or the program asks for the list. */
+#include "vm/binder/host.h"
+
+#include "loader/files.h"
+#include "loader/framework.h"
+#include "loader/identity.h"
+#include "platform.h"
+#include "vm/base/options.h"
+#include "vm/base/os.h"
+#include "vm/base/path.h"
+#include "vm/binder/assembly.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define RUNTIME_ID "linux-" TARGET_DOTNET_NAME
+
+static const char *const runtime_ids[] = {RUNTIME_ID, "linux", "unix-" TARGET_DOTNET_NAME, "unix", "any", NULL};
+
+typedef struct {
+    Lock lock; /* of `arena` and of what is made on demand */
+    Arena arena;
+    RuntimeConfig config;
+    FrameworkList frameworks;
+    Dependencies deps;
+    const char *folder, *deps_path;
+    Module *entry;
+    PathList native_folders;
+    PathList all_assemblies; /* on demand; one for each name */
+} Host;
+
+static Host host = {.config.arena = &host.arena};
+
+/* ---- Finding assemblies ---- */
+
+static bool is_named(const char *path, const char *name, size_t length)
+{
+    const char *file = path_file_name(path);
+    return strncasecmp(file, name, length) == 0 && path_stem_length(file) == length;
+}
+
+static const char *find_named(const PathList *paths, const char *name, size_t length)
+{
+    for (uint32_t i = 0; i < paths->count; i++)
+        if (is_named(paths->items[i], name, length))
+            return paths->items[i];
+    return NULL;
+}
+
+/* A file that is there but unusable is an answer too, and is reported. */
+static bool is_absent(const Image *image, const Error *err)
+{
+    return !image && err->kind == ERR_FILE_NOT_FOUND;
+}
+
+static Image *open_in(const char *folder, const char *culture, const char *name, const char *extension, Error *err)
+{
+    char path[PATH_MAX];
+    int length = snprintf(path, sizeof path, "%s%s%s%s%s", folder, culture, *culture ? "/" : "", name, extension);
+    return image_open_file((size_t)length < sizeof path ? path : "", err);
+}
+
+/* The program's own copy of a framework's assembly wins only if deps.json lists it and it is the later build. */
+static Image *open_as_spelled(const char *name, Error *err)
+{
+    Image *image = NULL;
+    err->kind = ERR_FILE_NOT_FOUND;
+    for (uint32_t i = 0; i < host.frameworks.count && is_absent(image, err); i++)
+        image = open_in(host.frameworks.items[i].folder, "", name, ".dll", err);
+    if (!host.deps.exists) {
+        if (is_absent(image, err))
+            image = open_in(host.folder, "", name, ".dll", err);
+        return is_absent(image, err) ? open_in(host.folder, "", name, ".exe", err) : image;
+    }
+    const char *listed = find_named(&host.deps.assemblies, name, strlen(name));
+    if (!listed || (image && string_equals(listed, image_path(image))))
+        return image;
+    Image *own = image_open_file(listed, err);
+    if (!own || !image)
+        return own ? own : image;
+    bool own_wins = identity_compare_builds(own, image) > 0;
+    image_close(own_wins ? image : own);
+    return own_wins ? own : image;
+}
+
+static bool is_assembly_file(const char *file)
+{
+    const char *extension = file + path_stem_length(file);
+    return strcasecmp(extension, ".dll") == 0 || strcasecmp(extension, ".exe") == 0;
+}
+
+static void add_folder_contents(Arena *arena, PathList *paths, const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (is_assembly_file(entry->d_name) && !find_named(paths, entry->d_name, path_stem_length(entry->d_name)))
+            VECTOR_PUSH(arena, *paths, ARENA_JOIN(arena, folder, entry->d_name));
+    closedir(listing);
+}
+
+static void add_listed_assembly(PathList *paths, const char *path)
+{
+    const char *name = arena_substring(&host.arena, path_file_name(path), path_stem_length(path_file_name(path)));
+    for (uint32_t i = 0; i < paths->count; i++) {
+        if (!is_named(paths->items[i], name, strlen(name)))
+            continue;
+        Error ignored;
+        Image *winner = string_equals(paths->items[i], path) ? NULL : open_as_spelled(name, &ignored);
+        if (winner) {
+            paths->items[i] = arena_string(&host.arena, image_path(winner));
+            image_close(winner);
+        }
+        return;
+    }
+    VECTOR_PUSH(&host.arena, *paths, path);
+}
+
+/* The caller holds the lock. */
+static const PathList *all_assemblies(void)
+{
+    PathList *paths = &host.all_assemblies;
+    if (paths->count > 0)
+        return paths;
+    for (uint32_t i = 0; i < host.frameworks.count; i++)
+        add_folder_contents(&host.arena, paths, host.frameworks.items[i].folder);
+    for (uint32_t i = 0; i < host.deps.assemblies.count; i++)
+        add_listed_assembly(paths, host.deps.assemblies.items[i]);
+    if (!host.deps.exists)
+        add_folder_contents(&host.arena, paths, host.folder);
+    return paths;
+}
+
+static Image *open_satellite(const char *name, const char *culture, Error *err)
+{
+    Image *image = open_in(host.folder, culture, name, ".dll", err);
+    for (uint32_t i = 0; i < host.deps.resource_folders.count && is_absent(image, err); i++)
+        if (!string_equals(host.deps.resource_folders.items[i], host.folder))
+            image = open_in(host.deps.resource_folders.items[i], culture, name, ".dll", err);
+    return image;
+}
+
+Image *host_open_assembly(const char *name, const char *culture, Error *err)
+{
+    if (strchr(name, '/') || strchr(culture, '/')) {
+        error_set(err, ERR_FILE_NOT_FOUND, "there is no such file");
+        return NULL;
+    }
+    if (*culture)
+        return open_satellite(name, culture, err);
+    Image *image = open_as_spelled(name, err);
+    if (!is_absent(image, err))
+        return image;
+    lock_acquire(&host.lock);
+    const char *path = find_named(all_assemblies(), name, strlen(name));
+    lock_release(&host.lock);
+    return path ? image_open_file(path, err) : NULL;
+}
+
+bool host_is_framework_file(const char *path)
+{
+    for (uint32_t i = 0; i < host.frameworks.count; i++) {
+        const char *folder = host.frameworks.items[i].folder;
+        if (strncmp(path, folder, strlen(folder)) == 0)
+            return true;
+    }
+    return false;
+}
+
+const char *const *host_native_folders(void)
+{
+    return host.native_folders.items;
+}
+
+Module *host_entry_module(void)
+{
+    return host.entry;
+}
+
+/* ---- Properties ---- */
+
+static void add_paths(Text *text, const PathList *paths)
+{
+    for (uint32_t i = 0; i < paths->count && paths->items[i]; i++)
+        text_format(text, "%s%s", i > 0 ? ":" : "", paths->items[i]);
+}
+
+static void add_framework_deps_file(Text *text, const Framework *framework)
+{
+    text_format(text, "%s%s.deps.json", framework->folder, framework->name);
+}
+
+static bool format_own_property(Text *text, const char *name)
+{
+    const Framework *core = &host.frameworks.items[host.frameworks.count - 1];
+    bool is_self_contained = string_equals(core->folder, host.folder);
+    if (string_equals(name, "APP_CONTEXT_BASE_DIRECTORY")) {
+        text_add(text, host.folder);
+    } else if (string_equals(name, "RUNTIME_IDENTIFIER")) {
+        text_add(text, RUNTIME_ID);
+    } else if (string_equals(name, "TRUSTED_PLATFORM_ASSEMBLIES")) {
+        add_paths(text, all_assemblies());
+    } else if (string_equals(name, "NATIVE_DLL_SEARCH_DIRECTORIES")) {
+        add_paths(text, &host.native_folders);
+    } else if (string_equals(name, "PLATFORM_RESOURCE_ROOTS")) {
+        add_paths(text, &host.deps.resource_folders);
+    } else if (string_equals(name, "PROBING_DIRECTORIES")) {
+        add_paths(text, &host.config.probing_folders);
+    } else if (string_equals(name, "FX_DEPS_FILE")) {
+        if (!is_self_contained)
+            add_framework_deps_file(text, core);
+    } else if (string_equals(name, "APP_CONTEXT_DEPS_FILES")) {
+        text_add(text, host.deps_path);
+        for (uint32_t i = 0; i < host.frameworks.count && !is_self_contained; i++) {
+            text_add(text, ";");
+            add_framework_deps_file(text, &host.frameworks.items[i]);
+        }
+    } else {
+        return false;
+    }
+    return true;
+}
+
+const char *host_property(const char *name)
+{
+    lock_acquire(&host.lock);
+    const char *value = config_property(&host.config, name);
+    Text text = {0};
+    if (!value && format_own_property(&text, name)) {
+        value = arena_string(&host.arena, text_string(&text));
+        VECTOR_PUSH(&host.arena, host.config.properties, (Property){arena_string(&host.arena, name), value});
+        text_free(&text);
+    }
+    lock_release(&host.lock);
+    return value;
+}
+
+void host_default_property(const char *name, const char *value)
+{
+    lock_acquire(&host.lock);
+    if (!config_property(&host.config, name))
+        VECTOR_PUSH(&host.arena, host.config.properties, (Property){name, value});
+    lock_release(&host.lock);
+}
+
+/* ---- Programs and plug-ins ---- */
+
+static const char *beside(Arena *arena, const char *assembly_path, const char *extension)
+{
+    return ARENA_JOIN(arena, arena_substring(arena, assembly_path, path_stem_length(assembly_path)), extension);
+}
+
+static bool read_dependencies(Arena *arena, const char *assembly_path, Dependencies *deps, Error *err)
+{
+    DepsSearch search = {arena, path_folder(arena, assembly_path), &host.config.probing_folders, runtime_ids};
+    if (!deps_read(beside(arena, assembly_path, ".deps.json"), &search, deps, err))
+        return false;
+    if (!deps->exists) {
+        VECTOR_PUSH(arena, deps->native_folders, search.folder);
+        VECTOR_PUSH(arena, deps->resource_folders, search.folder);
+    }
+    return true;
+}
+
+bool host_resolve_component(const char *path, ComponentPaths *paths, Error *err)
+{
+    char absolute[PATH_MAX];
+    if (!realpath(path, absolute))
+        return error_set(err, ERR_FILE_NOT_FOUND, "Failed to locate managed application [%s]", path);
+    Arena arena = {0};
+    Dependencies deps;
+    bool ok = read_dependencies(&arena, absolute, &deps, err);
+    if (ok) {
+        if (!deps.exists)
+            add_folder_contents(&arena, &deps.assemblies, path_folder(&arena, absolute));
+        add_paths(&paths->assemblies, &deps.assemblies);
+        add_paths(&paths->native_folders, &deps.native_folders);
+        add_paths(&paths->resource_folders, &deps.resource_folders);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static Image *open_program(const char *given_path, Error *err)
+{
+    char path[PATH_MAX];
+    Image *image = image_open_file(!files_is_packed(given_path) && realpath(given_path, path) ? path : given_path, err);
+    if (!image) {
+        const char *advice = err->kind == ERR_FILE_NOT_FOUND ? "check the path, or build the program first"
+                                                             : "name the .dll that `dotnet build` wrote";
+        error_set(err, err->kind, "%s: %s%s; %s", given_path, err->kind == ERR_BAD_IMAGE ? "not a .NET assembly: " : "",
+                  err->message, advice);
+        return NULL;
+    }
+    if (!metadata_has(image, ASSEMBLY_TOKEN))
+        error_set(err, ERR_BAD_IMAGE, "%s: a module without an assembly manifest; name the program's assembly",
+                  given_path);
+    else if (!image_entry_point(image) && !options.verify)
+        error_set(err, ERR_BAD_IMAGE, "%s: a library, with no entry point; name the program that uses it", given_path);
+    else if (image_is_reference_assembly(image))
+        error_set(err, ERR_BAD_IMAGE, "%s: a reference assembly, with no code; name the one under bin/", given_path);
+    else
+        return image;
+    image_close(image);
+    return NULL;
+}
+
+static void list_native_folders(void)
+{
+    for (uint32_t i = 0; i < host.deps.native_folders.count; i++)
+        VECTOR_PUSH(&host.arena, host.native_folders, host.deps.native_folders.items[i]);
+    for (uint32_t i = 0; i < host.frameworks.count; i++)
+        VECTOR_PUSH(&host.arena, host.native_folders, host.frameworks.items[i].folder);
+    VECTOR_PUSH(&host.arena, host.native_folders, NULL);
+}
+
+static bool read_configuration(const char *app_path, Error *err)
+{
+    Arena *arena = &host.arena;
+    host.folder = path_folder(arena, app_path);
+    host.deps_path = beside(arena, app_path, ".deps.json");
+    if (!config_read(&host.config, beside(arena, app_path, ".runtimeconfig.json"), err))
+        return false;
+    /* Packing has chosen the files already. */
+    bool is_packed = files_is_packed(app_path);
+    if (!is_packed && (!config_read(&host.config, beside(arena, app_path, ".runtimeconfig.dev.json"), err) ||
+                       !read_dependencies(arena, app_path, &host.deps, err)))
+        return false;
+
+    /* A self-contained program asks for no framework, and has the class library beside it. */
+    if (is_packed || (host.config.frameworks.count == 0 && !options.class_library &&
+                      path_is_file(ARENA_JOIN(arena, host.folder, CORELIB_NAME ".dll"))))
+        VECTOR_PUSH(arena, host.frameworks, (Framework){CORE_FRAMEWORK, host.folder});
+    else if (!framework_resolve(&host.config, options.class_library, &host.frameworks, err))
+        return false;
+    list_native_folders();
+    return true;
+}
+
+static Image *open_corelib(Arena *arena, const FrameworkList *frameworks, Error *err)
+{
+    const char *path = ARENA_JOIN(arena, frameworks->items[frameworks->count - 1].folder, CORELIB_NAME ".dll");
+    Image *image = image_open_file(path, err);
+    if (!image) {
+        error_set(err, err->kind, "%s: %s; install the .NET %d runtime again", path, err->message, FRAMEWORK_MAJOR);
+        return NULL;
+    }
+    AssemblyName name = image_assembly_name(image, ASSEMBLY_TOKEN);
+    if (!string_equals(name.name, CORELIB_NAME))
+        error_set(err, ERR_BAD_IMAGE, "%s: holds another assembly; install the .NET %d runtime again", path,
+                  FRAMEWORK_MAJOR);
+    else if (name.version[0] != FRAMEWORK_MAJOR)
+        error_set(err, ERR_BAD_IMAGE, "%s: belongs to .NET %u; name a class library of .NET %d with --class-library",
+                  path, name.version[0], FRAMEWORK_MAJOR);
+    else if (image_kind(image).is_ready_to_run && image_kind(image).machine != TARGET_READY_TO_RUN_MACHINE)
+        error_set(err, ERR_BAD_IMAGE,
+                  "%s: is for another platform; name a class library for " RUNTIME_ID " with --class-library", path);
+    else
+        return image;
+    image_close(image);
+    return NULL;
+}
+
+char *host_default_class_library(Error *err)
+{
+    Arena arena = {0};
+    FrameworkList frameworks = {0};
+    bool found = framework_resolve(&(RuntimeConfig){.arena = &arena}, options.class_library, &frameworks, err);
+    Image *image = found ? open_corelib(&arena, &frameworks, err) : NULL;
+    char *folder = image ? checked_strdup(frameworks.items[0].folder) : NULL;
+    if (image)
+        image_close(image);
+    arena_free(&arena);
+    return folder;
+}
+
+static int32_t refuse(const Error *err, int32_t status)
+{
+    print_error("%s", err->message);
+    return status;
+}
+
+static int32_t load_corelib(void)
+{
+    Error err;
+    Image *image = open_corelib(&host.arena, &host.frameworks, &err);
+    if (!image)
+        return refuse(&err, EXIT_BAD_SETUP);
+    assembly_add_initial(image);
+    return 0;
+}
+
+int32_t host_open_library(void)
+{
+    Error err;
+    if (!framework_resolve(&host.config, options.class_library, &host.frameworks, &err))
+        return refuse(&err, EXIT_BAD_SETUP);
+    host.deps.exists = true; /* so that only the framework is searched */
+    list_native_folders();
+    return load_corelib();
+}
+
+/* Whether the program would have loaded the same files for the names that are loaded already. */
+static bool suits_loaded_assemblies(const Image *program)
+{
+    const char *core_folder = host.frameworks.items[host.frameworks.count - 1].folder;
+    bool suits = string_equals(path_folder(&host.arena, corelib->path), core_folder);
+    uint32_t count;
+    Module **loaded = assembly_list(&host.arena, &count);
+    for (uint32_t i = 0; suits && i < count; i++) {
+        const char *name = loaded[i]->name;
+        suits = !find_named(&host.deps.assemblies, name, strlen(name)) &&
+                strcasecmp(name, image_assembly_name(program, ASSEMBLY_TOKEN).name) != 0;
+    }
+    return suits;
+}
+
+int32_t host_open(const char *app_path, Module **app)
+{
+    host = (Host){.arena = host.arena, .config.arena = &host.arena}; /* forgets what host_open_library found */
+    Error err;
+    Image *program = open_program(app_path, &err);
+    if (!program)
+        return refuse(&err, err.kind == ERR_FILE_NOT_FOUND ? EXIT_NO_PROGRAM : EXIT_NOT_RUNNABLE);
+    int32_t status = !read_configuration(image_path(program), &err) ? refuse(&err, EXIT_BAD_SETUP)
+                     : !corelib                                     ? load_corelib()
+                     : suits_loaded_assemblies(program)             ? 0
+                                                                    : HOST_NEEDS_FRESH_PROCESS;
+    /* There is one CoreLib, and --verify may be asked about it. */
+    if (status == 0 && string_equals(image_assembly_name(program, ASSEMBLY_TOKEN).name, corelib->name))
+        *app = host.entry = corelib;
+    else if (status == 0)
+        *app = host.entry = assembly_add_initial(program);
+    else
+        image_close(program);
+    return status;
+}
+
+HostSetup host_setup(void)
+{
+    return (HostSetup){&host.config, &host.deps};
+}

@@ -1,0 +1,55 @@
+/* vm/binder/host.h - what `dotnet` works out before it starts a runtime: which frameworks and files a program uses,
+ * and its properties.
+ *
+ * Threads: host_open comes first; then any thread may call the rest. */
+#pragma once
+
+#include "loader/deps.h"
+#include "loader/image.h"
+#include "vm/types/module.h"
+
+enum { EXIT_BAD_SETUP = 125, EXIT_NOT_RUNNABLE = 126, EXIT_NO_PROGRAM = 127 };
+
+/* Loads CoreLib into `corelib` and the program, and reads its configuration. Needs no thread and runs no managed
+ * code. On failure it has printed the line, and returns the exit status; otherwise 0. */
+int32_t host_open(const char *app_path, Module **app);
+
+/* For the launcher, which loads CoreLib and some of the library before it knows the program. The result is as above.
+ * A later host_open gives HOST_NEEDS_FRESH_PROCESS, and prints nothing, if the program wants other files. */
+int32_t host_open_library(void);
+enum { HOST_NEEDS_FRESH_PROCESS = -1 };
+
+/* What host_open has found. */
+typedef struct {
+    const RuntimeConfig *config;
+    const Dependencies *deps;
+} HostSetup;
+
+HostSetup host_setup(void);
+
+/* The folder of the class library that a program with no configuration would get; malloc'ed. NULL with `err` set. */
+char *host_default_class_library(Error *err);
+
+Module *host_entry_module(void);
+
+/* What AppContext.GetData gives until the program sets it: a configProperty, or one of the host's own, which are
+ * made on demand. NULL if unset. */
+const char *host_property(const char *name);
+
+/* Sets a property unless the configuration has. Both strings must outlive the program. */
+void host_default_property(const char *name, const char *value);
+
+/* The folders to probe for native libraries: the program's, its packages' and the frameworks'. Each ends with a
+ * slash, and the list with NULL. */
+const char *const *host_native_folders(void);
+
+/* The default context's file for an assembly. Fails as image_open_file does. `culture` is "" but for a satellite. */
+Image *host_open_assembly(const char *name, const char *culture, Error *err);
+bool host_is_framework_file(const char *path);
+
+/* For AssemblyDependencyResolver: what the deps.json beside a plug-in lists, as paths joined by colons. */
+typedef struct {
+    Text assemblies, native_folders, resource_folders;
+} ComponentPaths;
+
+bool host_resolve_component(const char *path, ComponentPaths *paths, Error *err);

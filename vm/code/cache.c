@@ -1,0 +1,299 @@
+/* vm/code/cache.c - the memory that code runs from.
+ *
+ * One sparse file is mapped twice, writable and executable, so that no page is both and a method costs no system call.
+ * Blocks follow one another without gaps, so a pc is looked up from the block that holds the start of its granule.
+ * Pitching leaves free blocks among them, which are filled from the lowest up before the cache grows. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "vm/base/checksum.h"
+#include "vm/base/options.h"
+#include "vm/base/os.h"
+#include "vm/code/code.h"
+#include "vm/image/images.h"
+#include "vm/runtime/thread.h"
+
+enum {
+    GRANULE_BYTES = 256,
+    RECENT_BLOCKS = 8192,
+    BATCH_BYTES = 64 << 10,
+    MAX_CACHE_BYTES = POINTER_SIZE == 8 ? 1 << 30 : 128 << 20,
+    MIN_CACHE_BYTES = 1 << 20
+};
+
+static struct {
+    Lock lock;
+    uint8_t *executable, *writable;
+    uint32_t *granules; /* the offset of the block that each begins in */
+    size_t capacity, populated;
+    _Atomic size_t used, free_bytes; /* up to the last block's end; in free blocks */
+    size_t search;                   /* the block to look for room from */
+    int file;
+} cache;
+
+/* By a hash of their contents, the offsets of blocks that may be shared; 0 for none. A newer one displaces an older. */
+static uint32_t recent_blocks[RECENT_BLOCKS];
+
+static size_t choose_capacity(void)
+{
+    size_t capacity = MAX_CACHE_BYTES;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        capacity = MIN(capacity, limit.rlim_cur / 16);
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+        capacity = MIN(capacity, limit.rlim_cur);
+    return capacity & ~(size_t)(BATCH_BYTES - 1);
+}
+
+static uint8_t *map_view(uint8_t *address, int protection, int file)
+{
+    void *view = mmap(address, cache.capacity, protection, MAP_SHARED | (address ? MAP_FIXED : 0), file, 0);
+    if (view == MAP_FAILED)
+        fatal("cannot map memory for compiled code: %s", strerror(errno));
+    return view;
+}
+
+/* perf consults a process's map of names only for anonymous memory. Emulators cannot map that twice. */
+static void map_anonymous(void)
+{
+    int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | (cache.writable ? MAP_FIXED : 0);
+    cache.writable = mmap(cache.writable, cache.capacity, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (cache.writable != MAP_FAILED && cache.used)
+        memcpy(cache.writable, cache.executable, cache.used);
+    flags = MREMAP_MAYMOVE | (cache.executable ? MREMAP_FIXED : 0);
+    cache.executable = mremap(cache.writable, 0, cache.capacity, flags, cache.executable);
+    if (cache.executable == MAP_FAILED || mprotect(cache.executable, cache.capacity, PROT_READ | PROT_EXEC) != 0)
+        fatal("cannot map memory for compiled code: %s; leave out --perf-map", strerror(errno));
+}
+
+/* Never in the place of a standard stream that is closed, or the program's output would be written over its code. */
+static int create_file(void)
+{
+    int file = memfd_create("clivm-code", MFD_CLOEXEC);
+    if (file < 0 || file > STDERR_FILENO)
+        return file;
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    return moved;
+}
+
+/* Maps a new file, with what the cache holds so far, where the cache is. */
+static void map_file(void)
+{
+    if (options.perf_map) {
+        map_anonymous();
+        return;
+    }
+    int file = create_file();
+    if (file < 0 || ftruncate(file, (off_t)cache.capacity) != 0)
+        fatal("cannot create memory for compiled code: %s", strerror(errno));
+    cache.writable = map_view(cache.writable, PROT_READ | PROT_WRITE, file);
+    if (cache.used)
+        memcpy(cache.writable, cache.executable, cache.used);
+    cache.executable = map_view(cache.executable, PROT_READ | PROT_EXEC, file);
+    if (cache.file)
+        close(cache.file);
+    cache.file = file;
+}
+
+static void open_cache(void)
+{
+    cache.capacity = choose_capacity();
+    cache.granules = os_map_zeroed(cache.capacity / GRANULE_BYTES * sizeof *cache.granules);
+    if (cache.capacity < MIN_CACHE_BYTES || !cache.granules)
+        fatal("no room for compiled code: raise the limits on address space and file size (ulimit -v, -f)");
+    map_file();
+    /* A shared mapping stays shared across fork, so a child takes a copy. The Process class uses vfork, which runs no
+     * such handler. */
+    pthread_atfork(NULL, NULL, map_file);
+}
+
+/* One call does the work of many page faults, and lets the executable view take its pages in one fault too. Pages
+ * count against the process once for each view, so the writable one lets go of those that are full. */
+static void populate(size_t end)
+{
+    size_t start = cache.populated;
+    if (start >= (size_t)2 * BATCH_BYTES)
+        madvise(cache.writable, start - BATCH_BYTES, MADV_DONTNEED);
+    cache.populated = align_up(end, BATCH_BYTES);
+    madvise(cache.writable + start, cache.populated - start, MADV_POPULATE_WRITE);
+}
+
+static Code *block_at(size_t offset)
+{
+    return (Code *)(cache.writable + offset);
+}
+
+static void note_granules(size_t start, size_t end)
+{
+    for (size_t granule = (start + GRANULE_BYTES - 1) / GRANULE_BYTES; granule * GRANULE_BYTES < end; granule++)
+        cache.granules[granule] = (uint32_t)start;
+}
+
+static void make_free_block(size_t start, size_t end)
+{
+    *block_at(start) = (Code){.block_bytes = (uint32_t)(end - start), .is_free = true};
+    /* No pc lies in a free block, so only the granule that it shares with the next block matters. */
+    if ((end - 1) / GRANULE_BYTES * GRANULE_BYTES >= start)
+        cache.granules[(end - 1) / GRANULE_BYTES] = (uint32_t)start;
+}
+
+/* Next fit: a free block that is too small is passed over until the next sweep, unless the request is a rare, large
+ * one. Returns SIZE_MAX if there is none. */
+static size_t take_free_block(size_t size_bytes)
+{
+    enum { LARGE_BYTES = 2048 };
+    for (size_t start = cache.search; cache.free_bytes >= size_bytes && start < cache.used;) {
+        Code *block = block_at(start);
+        size_t room = block->block_bytes;
+        if (block->is_free && room >= size_bytes) {
+            if (room - size_bytes >= sizeof(Code))
+                make_free_block(start + size_bytes, start + room);
+            else
+                size_bytes = room;
+            atomic_thread_fence(memory_order_release); /* a look-up may be passing through */
+            *block = (Code){.block_bytes = (uint32_t)size_bytes};
+            memset(block + 1, 0, size_bytes - sizeof(Code)); /* padding is compared too */
+            cache.free_bytes -= size_bytes;
+            note_granules(start, start + size_bytes);
+            return start;
+        }
+        start += room;
+        if (size_bytes < LARGE_BYTES)
+            cache.search = start;
+    }
+    return SIZE_MAX;
+}
+
+static size_t take_from_end(size_t size_bytes)
+{
+    size_t start = cache.used, end = start + size_bytes;
+    if (end > cache.capacity)
+        return SIZE_MAX;
+    if (end > cache.populated)
+        populate(end);
+    *block_at(start) = (Code){.block_bytes = (uint32_t)size_bytes};
+    note_granules(start, end);
+    atomic_store_explicit(&cache.used, end, memory_order_release);
+    return start;
+}
+
+Code *code_allocate(uint32_t block_bytes, Code **writable)
+{
+    int saved_errno = errno;
+    lock_acquire(&cache.lock);
+    if (UNLIKELY(!cache.executable))
+        open_cache();
+    size_t size_bytes = align_up(block_bytes, CODE_ALIGNMENT), start = take_free_block(size_bytes);
+    if (start == SIZE_MAX)
+        start = take_from_end(size_bytes);
+    lock_release(&cache.lock);
+    errno = saved_errno;
+    if (start == SIZE_MAX)
+        return NULL;
+    *writable = block_at(start);
+    return (Code *)(cache.executable + start);
+}
+
+/* It is not joined to a free neighbour, through whose header a look-up may be passing. */
+static void take_back(size_t start, size_t end)
+{
+    memset(block_at(start) + 1, 0, end - start - sizeof(Code));
+    cache.search = MIN(cache.search, start);
+    if (end == cache.used) {
+        cache.used = start;
+    } else {
+        cache.free_bytes += end - start;
+        make_free_block(start, end);
+    }
+}
+
+const Code *code_share(const Code *code)
+{
+    size_t start = (size_t)((const uint8_t *)code - cache.executable), size_bytes = code->block_bytes;
+    if (cache.used < BATCH_BYTES && !options.stress) /* those pages are there anyway, and the table's are not */
+        return code;
+    size_t compared_bytes = size_bytes - offsetof(Code, block_bytes);
+    uint32_t *recent = &recent_blocks[checksum_add(0, &block_at(start)->block_bytes, compared_bytes) % RECENT_BLOCKS];
+    lock_acquire(&cache.lock);
+    const Code *other = (const Code *)(cache.executable + *recent);
+    bool is_same = *recent && other->block_bytes == size_bytes &&
+                   memcmp(&other->block_bytes, &block_at(start)->block_bytes, compared_bytes) == 0;
+    if (is_same)
+        take_back(start, start + size_bytes);
+    else
+        *recent = (uint32_t)start;
+    lock_release(&cache.lock);
+    return is_same ? other : code;
+}
+
+static void give_back(size_t start, size_t end)
+{
+    size_t page = os_page_size(), first = align_up(start, page), last = end & ~(page - 1);
+    if (first < last)
+        madvise(cache.writable + first, last - first, MADV_REMOVE);
+}
+
+void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
+{
+    lock_acquire(&cache.lock);
+    size_t kept_end = 0, free_bytes = 0;
+    for (size_t start = 0, end; start < cache.used; start = end) {
+        const Code *code = (const Code *)(cache.executable + start);
+        end = start + code->block_bytes;
+        if (code->is_free || (code->method && !keep(code, data)))
+            continue;
+        if (kept_end < start) {
+            make_free_block(kept_end, start);
+            note_granules(kept_end, start); /* the profiler may ask about a stale address */
+            give_back(kept_end + sizeof(Code), start);
+            free_bytes += start - kept_end;
+        }
+        kept_end = end;
+    }
+    if (cache.executable) {
+        give_back(kept_end, cache.populated);
+        /* An emulator keeps its translation of the old code until the pages are mapped afresh. */
+        if (cache.file)
+            map_view(cache.executable, PROT_READ | PROT_EXEC, cache.file);
+    }
+    cache.used = kept_end;
+    cache.populated = align_up(kept_end, os_page_size());
+    cache.free_bytes = free_bytes;
+    cache.search = 0;
+    memset(recent_blocks, 0, sizeof recent_blocks);
+    lock_release(&cache.lock);
+}
+
+void *code_install_thunk(Bytes instructions)
+{
+    Code *writable, *code = code_allocate(sizeof(Code) + instructions.size, &writable);
+    if (!code)
+        return NULL;
+    memcpy(writable + 1, instructions.data, instructions.size);
+    __builtin___clear_cache((char *)code, (char *)(code + 1) + instructions.size);
+    if (TARGET_SYNCS_CODE)
+        thread_sync_code();
+    return (uint8_t *)(code + 1) + CODE_ADDRESS_BIT;
+}
+
+const Code *code_find(uintptr_t pc)
+{
+    size_t used = atomic_load_explicit(&cache.used, memory_order_acquire), offset = pc - (uintptr_t)cache.executable;
+    if (offset >= used)
+        return native_code_at(pc);
+    const Code *code = (const Code *)(cache.executable + cache.granules[offset / GRANULE_BYTES]);
+    while (pc - (uintptr_t)code >= code->block_bytes)
+        code = (const Code *)((const uint8_t *)code + code->block_bytes);
+    return code->method ? code : NULL;
+}
+
+size_t code_used_bytes(void)
+{
+    size_t free_bytes = cache.free_bytes, used = cache.used;
+    return used > free_bytes ? used - free_bytes : 0;
+}

@@ -1,0 +1,138 @@
+/* vm/corelib/gc/figures.c - what System.GC reports. */
+#include "gc/control.h"
+#include "gc/limits.h"
+#include "gc/stats.h"
+#include "vm/base/os.h"
+#include "vm/corelib/imports.h"
+
+enum { NANOSECONDS_PER_TICK = 100 };
+
+static int32_t max_generation(void)
+{
+    return GC_MAX_GENERATION;
+}
+
+/* A collection counts for its own generation and for the younger ones. */
+static int32_t collection_count(int32_t generation, int32_t background_only)
+{
+    const GcStats *stats = gc_stats();
+    uint64_t count = stats->collections[COLLECTION_BACKGROUND];
+    if (generation > GC_MAX_GENERATION || (background_only && generation != GC_MAX_GENERATION))
+        return 0;
+    if (!background_only)
+        count += stats->collections[COLLECTION_FULL];
+    if (generation == 0)
+        count += stats->collections[COLLECTION_YOUNG];
+    if (generation == 1)
+        count += stats->generation_1_requests;
+    return (int32_t)count;
+}
+
+static uint64_t allocated_by_this_thread(void)
+{
+    return gc_allocated_bytes_of(&current_thread->mutator);
+}
+
+static const GcRecord *latest_collection(void)
+{
+    return &gc_stats()->latest[gc_stats()->latest_kind];
+}
+
+static uint64_t generation_size(int32_t space)
+{
+    return (uint32_t)space < SPACE_COUNT ? latest_collection()->after[space].size_bytes : 0;
+}
+
+static int64_t total_pause_ticks(void)
+{
+    return gc_stats()->total_pause_nanoseconds / NANOSECONDS_PER_TICK;
+}
+
+/* In hundredths of a percent of the time since the start. */
+static int32_t pause_share(void)
+{
+    const GcStats *stats = gc_stats();
+    return (int32_t)(10000.0 * (double)stats->total_pause_nanoseconds /
+                     (double)(os_now_nanoseconds() - stats->start_nanoseconds));
+}
+
+static int32_t pause_percent(void)
+{
+    return pause_share() / 100;
+}
+
+/* GCMemoryInfoData, whose layout is sequential. On a 32-bit target its data is not aligned as this is. */
+typedef struct {
+    uint64_t high_load_threshold_bytes, available_bytes, load_bytes;
+    uint64_t heap_bytes, fragmented_bytes, committed_bytes, promoted_bytes;
+    uint64_t pinned_count, finalizable_count, index;
+    int32_t generation, pause_share;
+    uint8_t compacted, concurrent;
+    struct {
+        GcSpaceSize before, after;
+    } spaces[SPACE_COUNT];
+    int64_t pause_ticks[2];
+} MemoryInfo;
+
+static void describe_system(MemoryInfo *info, bool with_load)
+{
+    uint64_t memory_bytes = limits_memory_bytes();
+    bool contained = memory_bytes < limits_physical_bytes();
+    info->available_bytes = gc_available_bytes();
+    info->high_load_threshold_bytes = memory_bytes / 10 * 9;
+    if (with_load)
+        info->load_bytes = contained ? process_owned_bytes(limits_process_memory()) : limits_physical_in_use_bytes();
+}
+
+/* `kind` is a GCKind: any, or else one more than a GcCollectionKind. */
+static void fill_memory_info(MemoryInfo *info, int32_t kind)
+{
+    const GcRecord *record = kind == 0 ? latest_collection() : &gc_stats()->latest[kind - 1];
+    describe_system(info, record->index > 0);
+    if (record->index == 0)
+        return;
+
+    for (size_t space = 0; space < SPACE_COUNT; space++) {
+        info->spaces[space].before = record->before[space];
+        info->spaces[space].after = record->after[space];
+        info->heap_bytes += record->after[space].size_bytes;
+        info->fragmented_bytes += record->after[space].hole_bytes;
+    }
+    info->committed_bytes = MAX(record->resident_bytes, info->heap_bytes);
+    info->promoted_bytes = record->survived_bytes;
+    info->pinned_count = record->pinned_count;
+    info->finalizable_count = record->finalizable_count;
+    info->index = record->index;
+    info->generation = record->kind == COLLECTION_YOUNG ? 0 : GC_MAX_GENERATION;
+    info->pause_share = pause_share();
+    info->compacted = record->moved;
+    info->concurrent = record->kind == COLLECTION_BACKGROUND;
+    for (size_t i = 0; i < COUNT_OF(info->pause_ticks); i++)
+        info->pause_ticks[i] = record->pause_nanoseconds[i] / NANOSECONDS_PER_TICK;
+}
+
+static void get_memory_info(Object *info, int32_t kind)
+{
+    const Field *last = CORELIB_FIELD("System", "GCMemoryInfoData", "_pauseDuration1");
+    ASSERT(last->offset == sizeof(Object) + offsetof(MemoryInfo, pause_ticks[1]));
+    MemoryInfo data = {0};
+    fill_memory_info(&data, kind);
+    memcpy(object_data(info), &data, sizeof data);
+}
+
+/* clang-format off */
+IMPORTS(gc_figures,
+    {"GC::GetAllocatedBytesForCurrentThread", allocated_by_this_thread, 0, IMPORT_LEAF},
+    {"GC::GetGenerationInternal", gc_generation_of, 1, IMPORT_LEAF},
+    {"GC::GetGenerationSize", generation_size, 1, IMPORT_LEAF},
+    {"GC::GetLastGCPercentTimeInGC", pause_percent, 0, IMPORT_LEAF},
+    {"GC::GetMaxGeneration", max_generation, 0, IMPORT_LEAF},
+    {"GC::GetMemoryInfo", get_memory_info, 2, 0},
+    {"GC::GetSegmentSize", gc_region_bytes, 0, IMPORT_LEAF},
+    {"GC::GetTotalAllocatedBytesApproximate", gc_allocated_bytes, 0, IMPORT_LEAF},
+    {"GC::_CollectionCount", collection_count, 2, IMPORT_LEAF},
+    {"GC::_GetTotalPauseDuration", total_pause_ticks, 0, IMPORT_LEAF},
+    {"GCInterface_GetGenerationBudget", gc_budget_bytes, 1, IMPORT_LEAF},
+    {"GCInterface_GetTotalAllocatedBytesPrecise", gc_allocated_bytes, 0, IMPORT_LEAF},
+    {"GCInterface_GetTotalMemory", gc_object_bytes, 0, IMPORT_LEAF});
+/* clang-format on */

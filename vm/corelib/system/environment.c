@@ -1,0 +1,167 @@
+/* vm/corelib/system/environment.c - System.Environment: variables, and the ways to end the process.
+ *
+ * Variables that the program sets go into a copy of the environment: setenv would race with native code that reads
+ * it. So native code does not see them, as on dotnet; child processes do. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "vm/base/os.h"
+#include "vm/corelib/imports.h"
+#include "vm/engine/engine.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/sync/win32.h"
+
+static Lock variables_lock;
+static char **own_variables; /* NULL until one is set */
+
+static char **variables(void)
+{
+    static char *none[] = {NULL};
+    return own_variables ? own_variables : environ ? environ : none;
+}
+
+/* Its entry, or the NULL that ends the list. */
+static char **find_variable(const Text *name)
+{
+    char **entry = variables();
+    while (*entry && !(strncmp(*entry, text_string(name), name->length) == 0 && (*entry)[name->length] == '='))
+        entry++;
+    return entry;
+}
+
+static size_t count_variables(void)
+{
+    size_t count = 0;
+    while (variables()[count])
+        count++;
+    return count;
+}
+
+/* Returns the value's length if it fits, and otherwise the room that it needs. */
+static uint32_t get_variable(const uint16_t *wide_name, uint16_t *buffer, uint32_t capacity)
+{
+    Text name = {0};
+    text_add_wide(&name, wide_name);
+    lock_acquire(&variables_lock);
+    const char *entry = name.length && !strchr(text_string(&name), '=') ? *find_variable(&name) : NULL;
+    size_t length = 0;
+    if (entry) {
+        const char *value = entry + name.length + 1;
+        length = utf16_from_utf8(NULL, value, strlen(value));
+        if (length < capacity)
+            buffer[utf16_from_utf8(buffer, value, strlen(value))] = 0;
+        else
+            length++;
+    }
+    lock_release(&variables_lock);
+    text_free(&name);
+    errno = entry ? WIN32_SUCCESS : WIN32_VARIABLE_NOT_FOUND;
+    return (uint32_t)length;
+}
+
+/* Leaves room for one more. */
+static void own_all_variables(void)
+{
+    size_t count = count_variables();
+    char **copy = checked_calloc(count + 2, sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = own_variables ? own_variables[i] : checked_strdup(environ[i]);
+    free(own_variables);
+    own_variables = copy;
+}
+
+static int32_t set_variable(const uint16_t *name, const uint16_t *value)
+{
+    Text text = {0};
+    text_add_wide(&text, name);
+    lock_acquire(&variables_lock);
+    own_all_variables();
+    char **entry = find_variable(&text), *before = *entry;
+    if (value) {
+        text_add(&text, "=");
+        text_add_wide(&text, value);
+        *entry = checked_strdup(text_string(&text));
+    } else {
+        for (; *entry; entry++)
+            entry[0] = entry[1];
+    }
+    free(before);
+    lock_release(&variables_lock);
+    text_free(&text);
+    return true;
+}
+
+/* Each "name=value" with its terminator, then another terminator. */
+static uint16_t *copy_variables(void)
+{
+    lock_acquire(&variables_lock);
+    size_t capacity = 1;
+    for (char **entry = variables(); *entry; entry++)
+        capacity += strlen(*entry) + 1;
+    uint16_t *block = checked_calloc(capacity, sizeof *block), *next = block;
+    for (char **entry = variables(); *entry; entry++)
+        next += **entry ? utf16_from_utf8(next, *entry, strlen(*entry)) + 1 : 0;
+    lock_release(&variables_lock);
+    return block;
+}
+
+static int32_t free_variables(uint16_t *block)
+{
+    free(block);
+    return true;
+}
+
+/* Linux has no table of Win32 messages. The class library then prints the number. */
+static int32_t format_message(UNUSED int32_t flags, UNUSED void *source, UNUSED uint32_t id, UNUSED int32_t language,
+                              UNUSED void *buffer, UNUSED int32_t capacity, UNUSED void *arguments)
+{
+    errno = WIN32_INVALID_PARAMETER;
+    return 0;
+}
+
+static int32_t get_exit_code(void)
+{
+    return runtime_exit_code;
+}
+
+static void set_exit_code(int32_t status)
+{
+    runtime_exit_code = status;
+}
+
+/* `source` is for a failed assertion of Debug's, whose message has a stack trace already. */
+static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack exception, const uint16_t *source)
+{
+    Text text = {0};
+    text_add(&text, "Process terminated.\n");
+    if (source) {
+        text_add_wide(&text, source);
+        text_add(&text, "\n");
+    }
+    text_add_wide(&text, message ? message : u"Environment.FailFast was called without a message.");
+    fprintf(stderr, "%s\n", text_string(&text));
+    text_free(&text);
+    if (!source)
+        stack_print(current_thread);
+    if (*exception.slot) {
+        Text details = {0};
+        exception_to_text(&details, *exception.slot);
+        fprintf(stderr, "%s\n", text_string(&details));
+    }
+    runtime_abort();
+}
+
+/* clang-format off */
+IMPORTS(environment,
+    {"Environment::get_ExitCode", get_exit_code, 0, IMPORT_LEAF},
+    {"Environment::set_ExitCode", set_exit_code, 1, IMPORT_LEAF},
+    {"Environment_Exit", runtime_exit, 1, 0},
+    {"Environment_FailFast", fail_fast, 4, 0},
+    {"Environment_GetProcessorCount", runtime_processor_count, 0, 0},
+    {"FormatMessageW", format_message, 7, IMPORT_LEAF},
+    {"FreeEnvironmentStringsW", free_variables, 1, 0},
+    {"GetEnvironmentStringsW", copy_variables, 0, 0},
+    {"GetEnvironmentVariableW", get_variable, 3, 0},
+    {"SetEnvironmentVariableW", set_variable, 2, 0});
+/* clang-format on */

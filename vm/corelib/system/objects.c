@@ -1,0 +1,154 @@
+/* vm/corelib/system/objects.c - Object, Array, Buffer, String, Stream and casts. */
+#include "vm/corelib/imports.h"
+#include "vm/runtime/sync/monitor.h"
+
+/* Flags of a TypeAuxiliary. */
+enum { STREAM_CHECKED = 0x400, STREAM_OVERRIDES_READ = 0x800, STREAM_OVERRIDES_WRITE = 0x1000 };
+
+static int32_t hash_code(Object *object)
+{
+    return object ? object_hash_code(object) : 0;
+}
+
+/* Reached only for null, since TryGetHashCode gives every object a code. */
+static int32_t hash_code_slow(ObjectOnStack object)
+{
+    return hash_code(*object.slot);
+}
+
+static void allocate_clone(ObjectOnStack object)
+{
+    Type *type = object_type(*object.slot);
+    uint32_t length = type->shape.flags & SHAPE_HAS_COMPONENTS ? ((Sequence *)*object.slot)->length : 0;
+    Object *clone = object_allocate(type, length, GC_ALLOC_NORMAL);
+    if (clone)
+        *object.slot = clone;
+}
+
+static bool contents_equal(Object *a, Object *b)
+{
+    return memcmp(object_data(a), object_data(b), object_type(a)->value_size) == 0;
+}
+
+static int32_t is_instance(uintptr_t handle, int32_t must_succeed, ObjectOnStack object)
+{
+    Type *type = type_from_handle(handle);
+    return must_succeed ? object_check_cast(*object.slot, type) : helper_is_instance(*object.slot, type) != NULL;
+}
+
+static void throw_cast_failure(uintptr_t from, uintptr_t to)
+{
+    throw_invalid_cast(type_from_handle(from), type_from_handle(to));
+}
+
+/* ---- Array ---- */
+
+static bool check_element(const Type *element)
+{
+    if (element->element_type == ELEMENT_TYPE_BYREF || type_is_byref_like(element))
+        return throw_kind(ERR_NOT_SUPPORTED, "Cannot create arrays of ByRef-like values.");
+    if (element->element_type == ELEMENT_TYPE_VOID)
+        return throw_kind(ERR_NOT_SUPPORTED, "Arrays of System.Void are not supported.");
+    if (type_is_open(element))
+        return throw_kind(ERR_NOT_SUPPORTED, "Cannot create arrays of open type.");
+    return true;
+}
+
+static void create_array(QCallType handle, int32_t rank, const int32_t *lengths, const int32_t *lower_bounds,
+                         int32_t is_array_type, ObjectOnStack result)
+{
+    Type *type = type_from_handle(handle.handle);
+    if (!check_element(is_array_type ? type->element : type))
+        return;
+    Error err;
+    if (!is_array_type) {
+        bool vector = rank == 1 && (!lower_bounds || lower_bounds[0] == 0);
+        type = vector ? type_vector_of(type, &err) : type_array_of(type, (uint32_t)rank, &err);
+    }
+    if (type)
+        *result.slot = (Object *)array_new_of_type(type, lengths, lower_bounds);
+    else
+        throw_error(&err);
+}
+
+static uint8_t element_kind(Array *array)
+{
+    Type *element = type_underlying(object_type(&array->header)->element);
+    bool is_class = element->element_type == ELEMENT_TYPE_STRING || element->element_type == ELEMENT_TYPE_OBJECT;
+    return is_class ? ELEMENT_TYPE_CLASS : element->element_type;
+}
+
+static Method *element_constructor(QCallType array_type)
+{
+    Type *element = type_from_handle(array_type.handle)->element;
+    return type_initialize(element) ? method_find(element, ".ctor", 0) : NULL;
+}
+
+/* ---- Buffer: the class library pins the memory, and calls these for long runs. ---- */
+
+enum { BLOCKING_COPY_BYTES = 256 * 1024 }; /* longer ones would hold up a collection */
+
+static void clear_bytes(void *bytes, size_t size_bytes)
+{
+    if (size_bytes >= BLOCKING_COPY_BYTES)
+        thread_enter_native();
+    memset(bytes, 0, size_bytes);
+    thread_enter_managed();
+}
+
+static void move_bytes(void *to, const void *from, size_t size_bytes)
+{
+    if (size_bytes >= BLOCKING_COPY_BYTES)
+        thread_enter_native();
+    memmove(to, from, size_bytes);
+    thread_enter_managed();
+}
+
+/* ---- String ---- */
+
+static void intern(StringOnStack string)
+{
+    *string.slot = string_literal((*string.slot)->chars, (*string.slot)->length);
+}
+
+static void find_interned(StringOnStack string)
+{
+    *string.slot = string_find_interned((*string.slot)->chars, (*string.slot)->length);
+}
+
+/* ---- Stream ---- */
+
+static bool overrides(Type *type, const char *name, uint32_t param_count)
+{
+    Method *declaration = corelib_method(CORELIB_TYPE("System.IO", "Stream"), name, param_count);
+    Error err;
+    return method_dispatch(type, declaration, &err) != declaration;
+}
+
+static int32_t overrides_begin_end(Type *type, int32_t for_read)
+{
+    bool reads = overrides(type, "BeginRead", 5) || overrides(type, "EndRead", 1);
+    bool writes = overrides(type, "BeginWrite", 5) || overrides(type, "EndWrite", 1);
+    type->auxiliary->flags |=
+        STREAM_CHECKED | (reads ? STREAM_OVERRIDES_READ : 0) | (writes ? STREAM_OVERRIDES_WRITE : 0);
+    return for_read ? reads : writes;
+}
+
+/* clang-format off */
+IMPORTS(objects,
+    {"Array::GetCorElementTypeOfElementType", element_kind, 0, IMPORT_LEAF},
+    {"Array_CreateInstance", create_array, 6, 0},
+    {"Array_GetElementConstructorEntrypoint", element_constructor, 1, 0},
+    {"Buffer::BulkMoveWithWriteBarrierInternal", gc_move_references, 3, IMPORT_LEAF},
+    {"Buffer_Clear", clear_bytes, 2, 0},
+    {"Buffer_MemMove", move_bytes, 3, 0},
+    {"IsInstanceOf_NoCacheLookup", is_instance, 3, 0},
+    {"ObjectNative_AllocateUninitializedClone", allocate_clone, 1, 0},
+    {"ObjectNative_GetHashCodeSlow", hash_code_slow, 1, 0},
+    {"RuntimeHelpers::ContentEquals", contents_equal, 2, IMPORT_LEAF},
+    {"RuntimeHelpers::TryGetHashCode", hash_code, 1, IMPORT_LEAF},
+    {"Stream_HasOverriddenSlow", overrides_begin_end, 2, 0},
+    {"String_Intern", intern, 1, 0},
+    {"String_IsInterned", find_interned, 1, 0},
+    {"ThrowInvalidCastException", throw_cast_failure, 2, 0});
+/* clang-format on */

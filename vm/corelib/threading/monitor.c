@@ -1,0 +1,79 @@
+/* vm/corelib/threading/monitor.c - System.Threading.Monitor. Each fast path that fails leads the library to a slow one.
+ */
+#include "vm/runtime/sync/monitor.h"
+
+#include "vm/corelib/imports.h"
+
+/* Monitor.EnterHelperResult and Monitor.LeaveHelperAction. */
+enum { ENTER_ENTERED = 1, ENTER_USE_SLOW_PATH = 2 };
+enum { LEAVE_DONE = 0, LEAVE_ERROR = 4 };
+
+static bool throw_not_owner(void)
+{
+    return throw_new("System.Threading", "SynchronizationLockException", NULL);
+}
+
+static int32_t try_enter_fast(Object *object, UNUSED int32_t timeout_milliseconds)
+{
+    return object && monitor_try_enter(object) ? ENTER_ENTERED : ENTER_USE_SLOW_PATH;
+}
+
+static int32_t try_enter(ObjectOnStack object, int32_t timeout_milliseconds)
+{
+    if (!*object.slot)
+        return throw_new("System", "ArgumentNullException", NULL);
+    return monitor_enter(*object.slot, timeout_milliseconds);
+}
+
+static void enter(ObjectOnStack object)
+{
+    monitor_enter(*object.slot, -1);
+}
+
+static int32_t exit_fast(Object *object)
+{
+    return monitor_exit(object) ? LEAVE_DONE : LEAVE_ERROR;
+}
+
+static void exit_failed(UNUSED ObjectOnStack object, UNUSED int32_t action)
+{
+    throw_not_owner();
+}
+
+static int32_t wait_for_pulse(ObjectOnStack object, int32_t timeout_milliseconds)
+{
+    return monitor_is_entered(*object.slot) ? monitor_wait(*object.slot, timeout_milliseconds) : throw_not_owner();
+}
+
+static void pulse_some(Object *object, bool all)
+{
+    if (monitor_is_entered(object))
+        monitor_pulse(object, all);
+    else
+        throw_not_owner();
+}
+
+static void pulse(ObjectOnStack object)
+{
+    pulse_some(*object.slot, false);
+}
+
+static void pulse_all(ObjectOnStack object)
+{
+    pulse_some(*object.slot, true);
+}
+
+/* clang-format off */
+IMPORTS(monitor,
+    {"Monitor::Exit_FastPath", exit_fast, 1, IMPORT_LEAF},
+    {"Monitor::IsEnteredNative", monitor_is_entered, 1, IMPORT_LEAF},
+    {"Monitor::TryEnter_FastPath", monitor_try_enter, 1, IMPORT_LEAF},
+    {"Monitor::TryEnter_FastPath_WithTimeout", try_enter_fast, 2, IMPORT_LEAF},
+    {"Monitor_Enter_Slowpath", enter, 1, 0},
+    {"Monitor_Exit_Slowpath", exit_failed, 2, 0},
+    {"Monitor_GetLockContentionCount", monitor_contention_count, 0, IMPORT_LEAF},
+    {"Monitor_Pulse", pulse, 1, 0},
+    {"Monitor_PulseAll", pulse_all, 1, 0},
+    {"Monitor_TryEnter_Slowpath", try_enter, 2, 0},
+    {"Monitor_Wait", wait_for_pulse, 2, 0});
+/* clang-format on */

@@ -1,0 +1,160 @@
+/* vm/corelib/threading/thread.c - System.Threading.Thread and Interlocked. */
+#include <sched.h>
+#include <unistd.h>
+
+#include "vm/corelib/imports.h"
+#include "vm/runtime/thread_record.h"
+
+/* What RuntimeHelpers.EnsureSufficientExecutionStack promises. */
+enum { SUFFICIENT_STACK_BYTES = 16 * 1024 * POINTER_SIZE };
+
+/* The class library spins at most this many turns before it yields. A turn is a few tens of nanoseconds. */
+enum { MAX_SPINS_PER_ITERATION = 8, SPINS_PER_POLL = 1024 };
+
+enum { PRIORITY_LOWEST = 0, PRIORITY_HIGHEST = 4 };
+
+static int32_t current_id(void)
+{
+    return current_thread->managed_id;
+}
+
+static uint64_t current_os_id(void)
+{
+    return (uint64_t)gettid();
+}
+
+static void get_current(ObjectOnStack result)
+{
+    *result.slot = thread_current_object();
+}
+
+static void initialize(ObjectOnStack thread)
+{
+    thread_object_initialize(*thread.slot);
+}
+
+static void start(ThreadRecord *record, int32_t stack_bytes, UNUSED int32_t priority, UNUSED int32_t of_pool,
+                  const uint16_t *name)
+{
+    Text text = {0};
+    text_add_wide(&text, name);
+    thread_start(record, (size_t)stack_bytes, text_string(&text));
+    text_free(&text);
+}
+
+static void name_changed(ThreadRecord *record, const uint16_t *name, int32_t length)
+{
+    if (!name)
+        return;
+    Text text = {0};
+    text_add_utf16(&text, name, (size_t)length);
+    thread_set_name(record, text_string(&text));
+    text_free(&text);
+}
+
+static int32_t get_state(const ThreadRecord *record)
+{
+    return (int32_t)record->state;
+}
+
+static int32_t is_background(const ThreadRecord *record)
+{
+    return (record->state & THREAD_BACKGROUND) != 0;
+}
+
+static void set_background(ThreadRecord *record, int32_t background)
+{
+    thread_set_background(record, background);
+}
+
+/* Linux's default scheduler has one priority, so the value is only kept. */
+static void set_priority(ObjectOnStack thread, int32_t priority)
+{
+    const ThreadRecord *record = thread_object_record(*thread.slot);
+    if (!record || record->state & THREAD_STOPPED)
+        throw_new("System.Threading", "ThreadStateException", "Thread is dead; priority cannot be accessed.");
+    else if (priority < PRIORITY_LOWEST || priority > PRIORITY_HIGHEST)
+        throw_new("System", "ArgumentOutOfRangeException", "Value of flags is invalid.");
+    else
+        OBJECT_FIELD(int32_t, *thread.slot, CORELIB_FIELD("System.Threading", "Thread", "_priority")) = priority;
+}
+
+static int32_t join(ObjectOnStack thread, int32_t timeout_milliseconds)
+{
+    ThreadRecord *record = thread_object_record(*thread.slot);
+    if (!record || record->state & THREAD_STOPPED)
+        return true;
+    if (record->state & THREAD_UNSTARTED)
+        return throw_new("System.Threading", "ThreadStateException", "Thread has not been started.");
+    return waitable_wait((Waitable *[]){&record->stopped}, 1, timeout_milliseconds, WAIT_INTERRUPTIBLE) ==
+           WAIT_ACQUIRED;
+}
+
+static int32_t yield(void)
+{
+    KEEP_ERRNO;
+    thread_enter_native();
+    bool yielded = sched_yield() == 0;
+    thread_enter_managed();
+    return yielded;
+}
+
+static void sleep_for(int32_t milliseconds)
+{
+    const _Atomic bool never = false;
+    bool interrupted = milliseconds == 0 ? thread_take_interrupt()
+                                         : thread_park(&never, deadline_after(milliseconds), true) == PARK_INTERRUPTED;
+    if (interrupted)
+        throw_interrupted();
+    else if (milliseconds == 0)
+        yield();
+}
+
+static void spin_wait(int32_t turns)
+{
+    for (int32_t turn = 1; turn <= turns && turn < INT32_MAX; turn++) {
+        thread_pause();
+        if (turn % SPINS_PER_POLL == 0)
+            thread_poll();
+    }
+}
+
+static int32_t max_spins_per_iteration(void)
+{
+    return MAX_SPINS_PER_ITERATION;
+}
+
+/* No thread is ever being aborted: ThreadNative_Abort is not supported. */
+static void reset_abort(void)
+{
+}
+
+static bool has_sufficient_stack(void)
+{
+    return (uintptr_t)__builtin_frame_address(0) > current_thread->overflow_limit + SUFFICIENT_STACK_BYTES;
+}
+
+/* clang-format off */
+IMPORTS(threading,
+    {"Environment::get_CurrentManagedThreadId", current_id, 0, IMPORT_LEAF},
+    {"Interlocked_MemoryBarrierProcessWide", thread_fence_all, 0, 0},
+    {"RuntimeHelpers::TryEnsureSufficientExecutionStack", has_sufficient_stack, 0, IMPORT_LEAF},
+    {"Thread::InternalFinalize", thread_object_finalize, 0, 0},
+    {"Thread::get_OptimalMaxSpinWaitsPerSpinIteration", max_spins_per_iteration, 0, IMPORT_LEAF},
+    {"ThreadNative_GetCurrentOSThreadId", current_os_id, 0, IMPORT_LEAF},
+    {"ThreadNative_GetCurrentThread", get_current, 1, 0},
+    {"ThreadNative_GetIsBackground", is_background, 1, IMPORT_LEAF},
+    {"ThreadNative_GetThreadState", get_state, 1, IMPORT_LEAF},
+    {"ThreadNative_InformThreadNameChange", name_changed, 3, 0},
+    {"ThreadNative_Initialize", initialize, 1, 0},
+    {"ThreadNative_Interrupt", thread_interrupt, 1, 0},
+    {"ThreadNative_Join", join, 2, 0},
+    {"ThreadNative_PollGC", thread_poll, 0, 0},
+    {"ThreadNative_ResetAbort", reset_abort, 0, IMPORT_LEAF},
+    {"ThreadNative_SetIsBackground", set_background, 2, 0},
+    {"ThreadNative_SetPriority", set_priority, 2, 0},
+    {"ThreadNative_Sleep", sleep_for, 1, 0},
+    {"ThreadNative_SpinWait", spin_wait, 1, 0},
+    {"ThreadNative_Start", start, 5, 0},
+    {"ThreadNative_YieldThread", yield, 0, 0});
+/* clang-format on */

@@ -1,0 +1,161 @@
+/* vm/engine/engine.c - starts the VM, runs Main, and ends the process.
+ *
+ * Start-up runs no managed code unless the configuration asks for start-up hooks. */
+#include "vm/engine/engine.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "loader/image.h"
+#include "vm/base/options.h"
+#include "vm/base/os.h"
+#include "vm/binder/host.h"
+#include "vm/diag/gc_stats.h"
+#include "vm/diag/inspect.h"
+#include "vm/diag/profile.h"
+#include "vm/diag/verify.h"
+#include "vm/image/images.h"
+#include "vm/runtime/call.h"
+#include "vm/runtime/exception.h"
+#include "vm/runtime/settings.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/thread_record.h"
+#include "vm/tier/jit.h"
+
+_Atomic int32_t runtime_exit_code;
+
+/* ---- Start-up ---- */
+
+static void start_heap(void)
+{
+    GcConfig config = {
+        .heap_limit_bytes = options.heap_limit_bytes ? options.heap_limit_bytes : settings_heap_limit_bytes(),
+        .background = options.gc == GC_MODE_DEFAULT ? settings_allow_concurrent_gc() : options.gc == GC_MODE_BACKGROUND,
+        .stress = options.stress & STRESS_GC,
+    };
+    if (!gc_start(&config)) {
+        fputs("clivm: cannot reserve address space for the heap; raise `ulimit -v` or lower --heap-limit\n", stderr);
+        exit(EXIT_BAD_SETUP);
+    }
+}
+
+static void *need(void *object)
+{
+    if (!object)
+        abort_with_pending();
+    return object;
+}
+
+/* Stores Environment's copy, which begins with the program's path, and returns the array for Main. */
+static Array *store_arguments(const char *app_path, int32_t argc, char *const *argv)
+{
+    Object **slot = &CORELIB_STATIC(Object *, "System", "Environment", "s_commandLineArgs");
+    Array *all = need(array_new(known_type(KNOWN_STRING), (size_t)argc + 1));
+    ROOT(all);
+    for (int32_t i = 0; i <= argc; i++) {
+        String *argument = need(string_from_utf8(i == 0 ? app_path : argv[i - 1]));
+        gc_store((Object **)all->data + i, &argument->header);
+    }
+    Array *own = need(array_new(known_type(KNOWN_STRING), (size_t)argc));
+    gc_move_references(own->data, all->data + POINTER_SIZE, (size_t)argc * POINTER_SIZE);
+    gc_store(slot, &all->header);
+    return own;
+}
+
+static void start_library(void)
+{
+    CORELIB_STATIC(String *, "System", "String", "Empty") = string_new(0);
+}
+
+static void run_startup_hooks(void)
+{
+    const char *hooks = getenv("DOTNET_STARTUP_HOOKS");
+    if (!hooks && !host_property("STARTUP_HOOKS"))
+        return;
+    hooks = hooks ? hooks : "";
+    uint16_t *units = checked_calloc(strlen(hooks) + 1, sizeof *units);
+    utf16_from_utf8(units, hooks, strlen(hooks));
+    call_root(CORELIB_METHOD("System", "StartupHookProvider", "ManagedStartup", 1), (uintptr_t[]){(uintptr_t)units});
+    free(units);
+}
+
+static bool is_main_signature(const Signature *signature)
+{
+    ElementType result = signature->result->element_type;
+    if (signature->has_this || (result != ELEMENT_TYPE_VOID && result != ELEMENT_TYPE_I4 && result != ELEMENT_TYPE_U4))
+        return false;
+    const Type *param = signature->param_count == 1 ? signature->params[0] : NULL;
+    return signature->param_count == 0 ||
+           (param && param->element_type == ELEMENT_TYPE_SZARRAY && param->element == known_type(KNOWN_STRING));
+}
+
+static void run_main(Module *app, Array *arguments)
+{
+    ROOT(arguments);
+    run_startup_hooks();
+    Error err;
+    Method *entry = method_from_token(app, image_entry_point(app->image), NULL, &err);
+    const Signature *signature = entry ? method_signature(entry, &err) : NULL;
+    if (!signature)
+        throw_error(&err);
+    else if (!is_main_signature(signature) || entry->args || entry->owner->args)
+        throw_kind(ERR_METHOD_ACCESS, "Main method for type '%s' has invalid signature.", type_name(entry->owner));
+    if (!signature || exception_is_pending() || !module_initialize(app))
+        abort_with_pending();
+
+    uintptr_t result = call_root(entry, (uintptr_t[]){(uintptr_t)arguments});
+    if (signature->result->element_type != ELEMENT_TYPE_VOID)
+        runtime_exit_code = (int32_t)result;
+}
+
+/* ---- Shutdown ---- */
+
+/* The first thread to get here raises ProcessExit. Any other waits for the end; a handler that exits goes on. */
+static _Noreturn void shut_down(void)
+{
+    static _Atomic(Thread *) exiting;
+    Thread *first = NULL;
+    if (atomic_compare_exchange_strong(&exiting, &first, current_thread))
+        call_root(CORELIB_METHOD("System", "AppContext", "OnProcessExit", 0), NULL);
+    while (first && first != current_thread) {
+        thread_enter_native();
+        pause();
+    }
+    profile_report();
+    if (!native_finish() && runtime_exit_code == 0)
+        runtime_exit_code = EXIT_BAD_SETUP;
+    jit_report();
+    gc_stats_report();
+    thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
+    exit(runtime_exit_code);
+}
+
+void runtime_exit(int32_t status)
+{
+    runtime_exit_code = status;
+    shut_down();
+}
+
+void runtime_start(Module *app)
+{
+    native_open(app);
+    signal(SIGPIPE, SIG_IGN);
+    start_heap();
+    faults_install();
+    thread_attach();
+    thread_enter_managed();
+    start_library();
+}
+
+void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
+{
+    runtime_start(app);
+    if (options.verify)
+        exit(verify_module(app) ? EXIT_FAILURE : EXIT_SUCCESS);
+    inspect_start();
+    profile_start();
+    run_main(app, store_arguments(app->path ? app->path : app_path, argc, argv));
+    thread_await_foreground();
+    shut_down();
+}

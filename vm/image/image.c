@@ -1,0 +1,294 @@
+/* vm/image/image.c - maps a native image, and finds the things that it names. */
+#include "vm/image/image.h"
+
+#include <errno.h>
+#include <link.h>
+#include <sys/mman.h>
+
+#include "loader/files.h"
+#include "vm/base/os.h"
+#include "vm/binder/assembly.h"
+#include "vm/tier/cells.h"
+
+enum { MAX_LIST_TYPES = 256 };
+
+struct NativeImage {
+    Bytes mapping; /* where it has one of its own */
+    NativeTables tables;
+    bool may_load;
+    _Atomic(Module *) *bound;   /* by module */
+    _Atomic uint32_t *resolved; /* by entity: its address */
+};
+
+static void *refuse(Error *err, const char *reason)
+{
+    error_set(err, ERR_BAD_IMAGE, "%s", reason);
+    return NULL;
+}
+
+#define DAMAGED "it is damaged"
+
+static Bytes find_segment(Bytes file, Error *err)
+{
+    const ElfW(Ehdr) *elf = (const void *)file.data;
+    const ElfW(Phdr) *segment = (const void *)(elf + 1);
+    if (file.size < sizeof *elf + sizeof *segment || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
+        elf->e_phoff != sizeof *elf || elf->e_phnum != 1 || segment->p_offset % CODE_ALIGNMENT)
+        refuse(err, "it is not a native image");
+    else if (segment->p_offset > file.size || segment->p_filesz > file.size - segment->p_offset ||
+             segment->p_filesz < sizeof(NativeHeader))
+        refuse(err, "it is cut short");
+    else
+        return (Bytes){file.data + segment->p_offset, (uint32_t)segment->p_filesz};
+    return (Bytes){0};
+}
+
+static bool is_same_build(const NativeImage *image, uint32_t number, const Image *assembly, Error *err)
+{
+    const NativeModule *made_from = &image->tables.modules[number];
+    /* The framework's files are the same with their ReadyToRun code and without. */
+    bool has_same_sizes = made_from->is_framework || (made_from->file_bytes == image_file(assembly).size &&
+                                                      made_from->metadata_bytes == image_metadata(assembly).size);
+    return (has_same_sizes && memcmp(made_from->mvid, native_mvid(assembly), MVID_BYTES) == 0) ||
+           error_set(err, ERR_BAD_IMAGE, "%s has changed", native_module_name(&image->tables, number));
+}
+
+static bool read_tables(NativeImage *image, Bytes file, Error *err)
+{
+    Bytes segment = find_segment(file, err);
+    const NativeHeader *header = (const void *)segment.data;
+    NativeTarget target;
+    if (!header)
+        return false;
+    if (memcmp(header->magic, NATIVE_MAGIC, sizeof header->magic) != 0)
+        return refuse(err, "it is not a native image");
+    if (!native_this_target(&target) || memcmp(target.build_id, header->target.build_id, BUILD_ID_BYTES) != 0)
+        return refuse(err, "another build of clivm made it");
+    if (target.processor_features != header->target.processor_features)
+        return refuse(err, "it is for a processor with other features");
+    if (!native_locate_tables(segment, &image->tables) || !native_header_is_sound(&image->tables))
+        return refuse(err, DAMAGED);
+    return is_same_build(image, 0, corelib->image, err);
+}
+
+NativeImage *native_image_read(Bytes file, Error *err)
+{
+    NativeImage image = {.may_load = true};
+    if (!read_tables(&image, file, err))
+        return NULL;
+    image.bound = permanent_alloc(image.tables.header->modules.count * sizeof *image.bound);
+    image.resolved = permanent_alloc(image.tables.header->entities.count * sizeof *image.resolved);
+    image.bound[0] = corelib;
+    return memcpy(PERMANENT_NEW(NativeImage), &image, sizeof image);
+}
+
+NativeImage *native_image_open(const char *path, Error *err)
+{
+    Bytes mapping = {0}, file = files_find_stored(path);
+    int failure = file.data ? 0 : os_map_file(path, &mapping);
+    file = file.data ? file : mapping;
+    size_t lead_bytes = (uintptr_t)file.data % os_page_size();
+    if (file.size && mprotect((void *)(file.data - lead_bytes), lead_bytes + file.size, PROT_READ | PROT_EXEC) != 0)
+        failure = errno;
+    if (failure)
+        error_set(err, failure == ENOENT || failure == ENOTDIR ? ERR_FILE_NOT_FOUND : ERR_FILE_LOAD, "%s",
+                  strerror(failure));
+    NativeImage *image = failure ? NULL : native_image_read(file, err);
+    if (image)
+        image->mapping = mapping;
+    else
+        os_unmap(mapping.data, mapping.size);
+    return image;
+}
+
+void native_image_close(NativeImage *image)
+{
+    os_unmap(image->mapping.data, image->mapping.size);
+}
+
+bool native_image_fits_program(const NativeImage *image, Error *err)
+{
+    for (uint32_t i = 0; i < image->tables.header->modules.count; i++) {
+        const char *name = native_module_name(&image->tables, i);
+        if (image->tables.modules[i].is_framework)
+            continue;
+        const Module *loaded = assembly_find_loaded(name);
+        Image *assembly = loaded ? loaded->image : host_open_assembly(name, "", err);
+        bool fits =
+            assembly ? is_same_build(image, i, assembly, err) : error_set(err, ERR_BAD_IMAGE, "%s is gone", name);
+        if (assembly && !loaded)
+            image_close(assembly);
+        if (!fits)
+            return false;
+    }
+    return true;
+}
+
+static Module *bind_module(NativeImage *image, uint32_t number, Error *err)
+{
+    if (number >= image->tables.header->modules.count)
+        return refuse(err, DAMAGED);
+    Module *module = image->bound[number];
+    if (module)
+        return module;
+    AssemblyName name = {.name = native_module_name(&image->tables, number), .version = {VERSION_ANY}};
+    module = assembly_find_loaded(name.name);
+    if (!module)
+        module = image->may_load ? assembly_bind(&default_context, &name, NULL, err) : refuse(err, "it is not loaded");
+    if (!module || !is_same_build(image, number, module->image, err))
+        return NULL;
+    image->bound[number] = module;
+    return module;
+}
+
+/* ---- Entities ---- */
+
+static EntitySort sort_of(uint32_t kind)
+{
+    return kind < ENTITY_LIST     ? SORT_TYPE
+           : kind == ENTITY_LIST  ? SORT_LIST
+           : kind == ENTITY_FIELD ? SORT_FIELD
+                                  : SORT_METHOD;
+}
+
+/* An entity that the one numbered `user` refers to. */
+static void *part(NativeImage *image, uint32_t user, uint32_t number, EntitySort sort, Error *err)
+{
+    return number < user ? native_image_entity(image, number, sort, err) : refuse(err, DAMAGED);
+}
+
+static const TypeList *make_list(NativeImage *image, uint32_t number, Entity entity, Error *err)
+{
+    if ((uint64_t)entity.a + entity.b > image->tables.header->lists.count || !entity.b || entity.b > MAX_LIST_TYPES)
+        return refuse(err, DAMAGED);
+    Type *types[entity.b];
+    for (uint32_t i = 0; i < entity.b; i++)
+        if (!(types[i] = part(image, number, image->tables.lists[entity.a + i], SORT_TYPE, err)))
+            return NULL;
+    return type_list(types, entity.b);
+}
+
+static Field *find_field(Type *owner, Token token, Error *err)
+{
+    Field *fields;
+    uint32_t count;
+    if (!type_fields(owner, &fields, &count, err))
+        return NULL;
+    uint32_t index = count ? token - fields[0].token : 0;
+    if (index >= count || fields[index].token != token)
+        return refuse(err, DAMAGED);
+    return field_load(&fields[index], err) ? &fields[index] : NULL;
+}
+
+static Method *find_method(Type *owner, Token token, const TypeList *args, Error *err)
+{
+    bool exists = owner->module && token_table(token) == TABLE_METHOD_DEF && metadata_has(owner->module->image, token);
+    return exists ? method_get(owner, token, args) : refuse(err, DAMAGED);
+}
+
+static void *make_entity(NativeImage *image, uint32_t number, Error *err)
+{
+    Entity entity = image->tables.entities[number];
+    if (entity.kind == ENTITY_LIST)
+        return (void *)make_list(image, number, entity, err);
+    if (entity.kind == ENTITY_TYPE_DEF) {
+        Module *module = bind_module(image, entity.a, err);
+        return module ? type_from_token(module, token_make(TABLE_TYPE_DEF, token_row(entity.b)), NULL, err) : NULL;
+    }
+    Type *type = part(image, number, entity.a, SORT_TYPE, err);
+    uint32_t list = entity.kind == ENTITY_INSTANTIATION ? entity.b : entity.kind == ENTITY_METHOD ? entity.c : 0;
+    const TypeList *args = type && list ? part(image, number, list, SORT_LIST, err) : NULL;
+    if (!type || (list && !args))
+        return NULL;
+    Method *method;
+    switch (entity.kind) {
+    case ENTITY_INSTANTIATION: return args ? type_instantiate(type, args, err) : refuse(err, DAMAGED);
+    case ENTITY_VECTOR: return type_vector_of(type, err);
+    case ENTITY_ARRAY: return type_array_of(type, entity.b, err);
+    case ENTITY_POINTER: return type_pointer_to(type);
+    case ENTITY_BYREF: return type_byref_to(type);
+    case ENTITY_METHOD: return find_method(type, entity.b, args, err);
+    case ENTITY_FIELD: return find_field(type, entity.b, err);
+    case ENTITY_ARRAY_METHOD:
+        method = type_is_array(type) ? method_of_array(type, MIN(entity.b, ARRAY_CONSTRUCTOR), entity.c) : NULL;
+        return method ? method : refuse(err, DAMAGED);
+    default: return refuse(err, DAMAGED);
+    }
+}
+
+void *native_image_entity(NativeImage *image, uint32_t number, EntitySort sort, Error *err)
+{
+    if (!number || number >= image->tables.header->entities.count ||
+        sort_of(image->tables.entities[number].kind) != sort)
+        return refuse(err, DAMAGED);
+    void *thing = (void *)(uintptr_t)atomic_load_explicit(&image->resolved[number], memory_order_acquire);
+    if (!thing && (thing = make_entity(image, number, err)))
+        atomic_store_explicit(&image->resolved[number], (uint32_t)(uintptr_t)thing, memory_order_release);
+    return thing;
+}
+
+void native_image_preload(NativeImage *image)
+{
+    image->may_load = false;
+    for (uint32_t number = 1; number < image->tables.header->entities.count; number++) {
+        Error ignored;
+        EntitySort sort = sort_of(image->tables.entities[number].kind);
+        void *thing = native_image_entity(image, number, sort, &ignored);
+        /* Another assembly's type may need yet more of them, which programs would see as loaded. */
+        if (thing && sort == SORT_TYPE && ((Type *)thing)->module == corelib && !((Type *)thing)->args)
+            type_prepare(thing, &ignored);
+    }
+    image->may_load = true;
+}
+
+/* ---- Methods ---- */
+
+const NativeMethod *native_image_find(const NativeImage *image, uint64_t key)
+{
+    uint32_t mask = image->tables.header->buckets.count - 1;
+    for (uint32_t probes = 0; probes <= mask; probes++) {
+        uint32_t entry = image->tables.buckets[(key + probes) & mask];
+        if (!entry || entry > image->tables.header->methods.count)
+            break;
+        if (image->tables.methods[entry - 1].key == key)
+            return &image->tables.methods[entry - 1];
+    }
+    return NULL;
+}
+
+const Code *native_image_link(NativeImage *image, const NativeMethod *method, uintptr_t **cells, Error *err)
+{
+    const NativeTables *tables = &image->tables;
+    uint32_t number = (uint32_t)(method - tables->methods);
+    if (!native_method_is_sound(tables, number))
+        return refuse(err, DAMAGED);
+    const uint32_t *symbols = native_method_symbols(tables, method);
+    const uint32_t *offsets = symbols + method->cell_count, *modules = offsets + method->variable_count;
+    for (uint32_t i = 0; i < method->module_count; i++)
+        if (!bind_module(image, modules[i], err))
+            return NULL;
+    CellShape shape = {method->cell_count, method->variable_count, method->has_loops, method->counter_count};
+    if (!cells_from_image(image, symbols, shape, cells, err))
+        return NULL;
+    if (method->variable_count)
+        memcpy(cells_variable_offsets(*cells), offsets, method->variable_count * sizeof *offsets);
+    return (const Code *)native_method_block(tables, number).data;
+}
+
+const Code *native_image_code_at(const NativeImage *image, uintptr_t pc)
+{
+    uintptr_t offset = pc - (uintptr_t)image->tables.code;
+    if (offset >= image->tables.header->code.count || !image->tables.header->starts.count)
+        return NULL;
+    uint32_t low = 0, high = image->tables.header->starts.count;
+    while (high - low > 1) {
+        uint32_t middle = (low + high) / 2;
+        *(image->tables.starts[middle] <= offset ? &low : &high) = middle;
+    }
+    return (const Code *)(image->tables.code + image->tables.starts[low]);
+}
+
+const NativeTables *native_image_tables(const NativeImage *image)
+{
+    return &image->tables;
+}

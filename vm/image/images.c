@@ -1,0 +1,153 @@
+/* vm/image/images.c - where images are kept, and which are used. */
+#include "vm/image/images.h"
+
+#include "loader/image.h"
+#include "vm/base/options.h"
+#include "vm/base/os.h"
+#include "vm/base/path.h"
+#include "vm/base/table.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/image/image.h"
+#include "vm/image/writer.h"
+#include "vm/tier/publish.h"
+
+enum { LIBRARY, PROGRAM, IMAGE_COUNT };
+
+static struct {
+    NativeImage *image;
+    const char *path;
+    bool is_used;
+    _Atomic bool has_complained;
+} images[IMAGE_COUNT];
+
+static struct {
+    Lock lock;
+    Arena arena;
+    VECTOR(Method *) methods; /* in the order of their first calls, which keeps those of start-up together */
+    const char *path;
+} making;
+
+static const char *library_image_path(void)
+{
+    SCOPED_ARENA(arena);
+    return permanent_string(ARENA_JOIN(&arena, path_folder(&arena, image_path(corelib->image)), LIBRARY_IMAGE_NAME));
+}
+
+/* One for each place that a program is in, so that a rebuilt program's image replaces the old. NULL without a home. */
+static const char *program_image_path(const Module *program)
+{
+    SCOPED_ARENA(arena);
+    const char *cache = path_of_cache(&arena), *place = image_path(program->image);
+    if (!cache)
+        return NULL;
+    Text text = {0};
+    text_format(&text, "%s%.100s-%08x-%s.image", cache, path_file_name(place), hash_string(place), TARGET_NAME);
+    const char *path = permanent_string(text_string(&text));
+    text_free(&text);
+    return path;
+}
+
+static void open_image(uint32_t which, const char *path)
+{
+    Error err;
+    NativeImage *image = path ? native_image_open(path, &err) : NULL;
+    if (image && which == PROGRAM && !native_image_fits_program(image, &err)) {
+        native_image_close(image);
+        image = NULL;
+    }
+    if (path && !image && err.kind != ERR_FILE_NOT_FOUND)
+        jit_stats_add_ignored_image(path, err.message);
+    images[which].image = image;
+    images[which].path = path;
+}
+
+void native_preload(void)
+{
+    open_image(LIBRARY, library_image_path());
+    if (images[LIBRARY].image)
+        native_image_preload(images[LIBRARY].image);
+}
+
+bool native_pack_library(NativeSelection selection, Text *file)
+{
+    Error ignored;
+    NativeImage *image = options.no_images ? NULL : native_image_open(library_image_path(), &ignored);
+    bool is_packed = image && native_copy(native_image_tables(image), selection, file, &ignored);
+    if (image)
+        native_image_close(image);
+    return is_packed;
+}
+
+void native_open(const Module *program)
+{
+    if (options.make_image)
+        making.path = options.make_image == MAKE_LIBRARY_IMAGE ? library_image_path() : program_image_path(program);
+    if (options.no_images || options.make_image == MAKE_LIBRARY_IMAGE || !options_allow_images())
+        return;
+    if (!images[LIBRARY].path)
+        open_image(LIBRARY, library_image_path());
+    if (!options.make_image)
+        open_image(PROGRAM, program_image_path(program));
+    for (uint32_t i = 0; i < IMAGE_COUNT; i++)
+        images[i].is_used = images[i].image;
+}
+
+bool native_install(Method *method, bool *threw)
+{
+    *threw = false;
+    uint64_t key = images[LIBRARY].is_used || images[PROGRAM].is_used ? native_method_key(method) : 0;
+    for (uint32_t i = 0; key && i < IMAGE_COUNT && !*threw; i++) {
+        const NativeMethod *found = images[i].is_used ? native_image_find(images[i].image, key) : NULL;
+        if (!found)
+            continue;
+        Error err;
+        uintptr_t *cells;
+        const Code *code = native_image_link(images[i].image, found, &cells, &err);
+        if (code) {
+            publish_baseline(method, code, cells);
+            jit_stats_add_image_method();
+            return true;
+        }
+        *threw = err.kind == ERR_PENDING;
+        if (!*threw && !atomic_exchange(&images[i].has_complained, true))
+            jit_stats_add_ignored_image(images[i].path, err.message);
+    }
+    return false;
+}
+
+const Code *native_code_at(uintptr_t pc)
+{
+    const Code *code = NULL;
+    for (uint32_t i = 0; i < IMAGE_COUNT && !code; i++)
+        code = images[i].is_used ? native_image_code_at(images[i].image, pc) : NULL;
+    return code;
+}
+
+void native_note_compiled(Method *method)
+{
+    if (!options.make_image || !native_method_key(method))
+        return;
+    lock_acquire(&making.lock);
+    VECTOR_PUSH(&making.arena, making.methods, method);
+    lock_release(&making.lock);
+}
+
+bool native_finish(void)
+{
+    if (!options.make_image)
+        return true;
+    if (!making.path) {
+        print_error("there is no cache folder for the native image; set XDG_CACHE_HOME or HOME");
+        return false;
+    }
+    /* Other threads may still add to the list, but a list that grows leaves its old items where they are. */
+    lock_acquire(&making.lock);
+    Method *const *methods = making.methods.items;
+    uint32_t count = making.methods.count;
+    lock_release(&making.lock);
+    Error err;
+    if (native_write(making.path, methods, count, options.make_image == MAKE_LIBRARY_IMAGE, &err))
+        return true;
+    print_error("%s: %s; the native image was not written", making.path, err.message);
+    return false;
+}

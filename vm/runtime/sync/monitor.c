@@ -1,0 +1,406 @@
+/* vm/runtime/sync/monitor.c - thin locks that inflate, and hash codes. */
+#include "vm/runtime/sync/monitor.h"
+
+#include <stdlib.h>
+
+#include "gc/host.h"
+#include "vm/base/os.h"
+#include "vm/base/zone.h"
+#include "vm/engine/engine.h"
+#include "vm/runtime/thread_record.h"
+
+enum {
+    TAG_SHIFT = 30,
+    TAG_THIN = 0,
+    TAG_HASH = 1,
+    TAG_INFLATED = 2,
+    PAYLOAD_MASK = (1 << TAG_SHIFT) - 1,
+    THIN_ENTRY = 1 << THREAD_ID_BITS,
+    THIN_OWNER_MASK = THIN_ENTRY - 1,
+};
+
+/* A waiter pauses 1, 2, 4 ... times between looks at the lock, and sleeps after this many. */
+enum { SPIN_ROUNDS = 8 };
+
+/* Chunk n holds FIRST_CHUNK << n monitors, so none ever moves and no look-up takes a lock. */
+enum { FIRST_CHUNK_BITS = 5, FIRST_CHUNK = 1 << FIRST_CHUNK_BITS };
+
+typedef struct {
+    struct Waiter *_Atomic first;
+    struct Waiter *last;
+} Queue;
+
+typedef struct Waiter {
+    struct Waiter *next, *previous;
+    Queue *queue; /* NULL once it has been taken off to be woken */
+    ThreadRecord *thread;
+    _Atomic bool woken;
+} Waiter;
+
+typedef struct Monitor {
+    _Atomic uint32_t owner; /* a thread's id, or 0 */
+    uint32_t extra_entries;
+    _Atomic uint32_t hash;
+    _Atomic uint32_t users; /* threads that hold a pointer to it across a safepoint */
+    /* A woken waiter competes with running threads. Until it has had its turn no other is woken, which spares
+     * a busy lock a system call at each exit. */
+    _Atomic bool waking;
+    Lock guard; /* of the queues */
+    Queue entering, waiting;
+    Object *object; /* weak; NULL once dead */
+    uint32_t index;
+    struct Monitor *next; /* in use, or free */
+} Monitor;
+
+static struct {
+    Lock lock;
+    Monitor *chunks[TAG_SHIFT - FIRST_CHUNK_BITS];
+    uint32_t count;
+    Monitor *used, *free;
+    _Atomic uint64_t contentions;
+} monitors;
+
+static uint32_t tag_of(uint32_t word)
+{
+    return word >> TAG_SHIFT;
+}
+
+static uint32_t own_id(void)
+{
+    return (uint32_t)current_thread->managed_id;
+}
+
+static uint32_t chunk_of(uint32_t index)
+{
+    return 31 - FIRST_CHUNK_BITS - (uint32_t)__builtin_clz(index + FIRST_CHUNK);
+}
+
+static Monitor *monitor_at(uint32_t word)
+{
+    uint32_t index = word & PAYLOAD_MASK, chunk = chunk_of(index);
+    return &monitors.chunks[chunk][index + FIRST_CHUNK - (FIRST_CHUNK << chunk)];
+}
+
+/* ---- Inflating and deflating ---- */
+
+static Monitor *monitor_new(Object *object)
+{
+    lock_acquire(&monitors.lock);
+    Monitor *monitor = monitors.free;
+    if (monitor) {
+        monitors.free = monitor->next;
+    } else {
+        uint32_t index = monitors.count++, chunk = chunk_of(index);
+        ASSERT(chunk < COUNT_OF(monitors.chunks));
+        if (!monitors.chunks[chunk])
+            monitors.chunks[chunk] = checked_calloc((size_t)FIRST_CHUNK << chunk, sizeof(Monitor));
+        monitor = monitor_at(index);
+        monitor->index = index;
+    }
+    monitor->object = object;
+    monitor->next = monitors.used;
+    monitors.used = monitor;
+    lock_release(&monitors.lock);
+    return monitor;
+}
+
+static Monitor *inflate(Object *object)
+{
+    uint32_t word = *object_sync(object);
+    if (tag_of(word) == TAG_INFLATED)
+        return monitor_at(word);
+    KEEP_ERRNO;
+    Monitor *monitor = monitor_new(object);
+    do {
+        if (tag_of(word) == TAG_INFLATED) {
+            monitor->object = NULL; /* another thread was first; the next collection takes this one back */
+            return monitor_at(word);
+        }
+        bool thin = tag_of(word) == TAG_THIN;
+        monitor->owner = thin ? word & THIN_OWNER_MASK : 0;
+        monitor->extra_entries = thin ? word >> THREAD_ID_BITS : 0;
+        monitor->hash = thin ? 0 : word & PAYLOAD_MASK;
+    } while (!atomic_compare_exchange_weak(object_sync(object), &word,
+                                           (uint32_t)TAG_INFLATED << TAG_SHIFT | monitor->index));
+    return monitor;
+}
+
+void monitor_deflate_idle(void)
+{
+    for (Monitor **link = &monitors.used; *link;) {
+        Monitor *monitor = *link;
+        if (monitor->users || (monitor->object && monitor->owner)) {
+            link = &monitor->next;
+            continue;
+        }
+        if (monitor->object)
+            *object_sync(monitor->object) = monitor->hash ? TAG_HASH << TAG_SHIFT | monitor->hash : 0;
+        *link = monitor->next;
+        monitor->next = monitors.free;
+        monitors.free = monitor;
+    }
+}
+
+void host_update_weak(Object *(*survivor)(Object *object))
+{
+    for (Monitor *monitor = monitors.used; monitor; monitor = monitor->next) {
+        if (monitor->object && gc_contains(monitor->object))
+            monitor->object = survivor(monitor->object);
+        else if (zone_is_doubted(monitor->object))
+            monitor->object = NULL;
+    }
+}
+
+/* ---- Queues, under the monitor's guard ---- */
+
+static void queue_add(Queue *queue, Waiter *waiter)
+{
+    waiter->queue = queue;
+    waiter->next = NULL;
+    waiter->previous = queue->last;
+    if (queue->last)
+        queue->last->next = waiter;
+    else
+        queue->first = waiter;
+    queue->last = waiter;
+}
+
+static void queue_remove(Waiter *waiter)
+{
+    Queue *queue = waiter->queue;
+    if (waiter->previous)
+        waiter->previous->next = waiter->next;
+    else
+        queue->first = waiter->next;
+    if (waiter->next)
+        waiter->next->previous = waiter->previous;
+    else
+        queue->last = waiter->previous;
+    waiter->queue = NULL;
+}
+
+static void join_queue(Monitor *monitor, Queue *queue, Waiter *waiter)
+{
+    *waiter = (Waiter){.thread = current_thread->record};
+    lock_acquire(&monitor->guard);
+    queue_add(queue, waiter);
+    lock_release(&monitor->guard);
+}
+
+/* Returns the queue that the waiter was still in. If none, it was woken, and must now try the lock or wake another. */
+static Queue *leave_queue(Monitor *monitor, Waiter *waiter)
+{
+    lock_acquire(&monitor->guard);
+    Queue *queue = waiter->queue;
+    if (queue)
+        queue_remove(waiter);
+    else
+        monitor->waking = false;
+    lock_release(&monitor->guard);
+    return queue;
+}
+
+static void wake_next(Monitor *monitor)
+{
+    if (LIKELY(!monitor->entering.first) || monitor->waking)
+        return;
+    ThreadRecord *thread = NULL;
+    lock_acquire(&monitor->guard);
+    Waiter *waiter = monitor->entering.first;
+    if (waiter && !monitor->waking) {
+        queue_remove(waiter);
+        monitor->waking = true;
+        thread = waiter->thread;
+        waiter->woken = true;
+    }
+    lock_release(&monitor->guard);
+    if (thread)
+        thread_unpark(thread);
+}
+
+/* ---- Inflated locks ---- */
+
+static bool try_own(Monitor *monitor)
+{
+    uint32_t owner = monitor->owner;
+    if (owner == own_id()) {
+        monitor->extra_entries++;
+        return true;
+    }
+    return owner == 0 && atomic_compare_exchange_strong(&monitor->owner, &owner, own_id());
+}
+
+static void disown(Monitor *monitor)
+{
+    monitor->owner = 0;
+    wake_next(monitor);
+}
+
+/* Spinning helps only where the owner may be running. */
+static bool pause_for_round(uint32_t round)
+{
+    if (round >= SPIN_ROUNDS || runtime_processor_count() == 1)
+        return false;
+    for (uint32_t i = 0; i < 1u << round; i++)
+        thread_pause();
+    return true;
+}
+
+/* PARK_WOKEN means that the caller owns the monitor. */
+static ParkResult contend(Monitor *monitor, Deadline deadline, bool interruptible)
+{
+    for (;;) {
+        if (try_own(monitor))
+            return PARK_WOKEN;
+        Waiter waiter;
+        join_queue(monitor, &monitor->entering, &waiter);
+        if (try_own(monitor)) { /* the owner left before it could see the waiter */
+            leave_queue(monitor, &waiter);
+            return PARK_WOKEN;
+        }
+        ParkResult result = thread_park(&waiter.woken, deadline, interruptible);
+        leave_queue(monitor, &waiter);
+        if (result != PARK_WOKEN) {
+            wake_next(monitor);
+            return result;
+        }
+    }
+}
+
+/* ---- Monitor ---- */
+
+bool monitor_try_enter(Object *object)
+{
+    uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire), id = own_id();
+    if (LIKELY(word == 0))
+        return atomic_compare_exchange_strong(object_sync(object), &word, id);
+    if (tag_of(word) == TAG_INFLATED)
+        return try_own(monitor_at(word));
+    return tag_of(word + THIN_ENTRY) == TAG_THIN && (word & THIN_OWNER_MASK) == id &&
+           atomic_compare_exchange_strong(object_sync(object), &word, word + THIN_ENTRY);
+}
+
+bool monitor_enter(Object *object, int32_t timeout_milliseconds)
+{
+    KEEP_ERRNO;
+    if (tag_of(*object_sync(object)) == TAG_HASH || monitor_is_entered(object))
+        inflate(object);
+    for (uint32_t round = 0;; round++) {
+        if (monitor_try_enter(object))
+            return true;
+        if (timeout_milliseconds == 0 || !pause_for_round(round))
+            break;
+    }
+    Monitor *monitor = inflate(object);
+    if (timeout_milliseconds == 0)
+        return try_own(monitor);
+
+    monitors.contentions++;
+    monitor->users++;
+    ParkResult result = contend(monitor, deadline_after(timeout_milliseconds), true);
+    monitor->users--;
+    return result == PARK_INTERRUPTED ? throw_interrupted() : result == PARK_WOKEN;
+}
+
+bool monitor_exit(Object *object)
+{
+    uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire), id = own_id();
+    while (tag_of(word) == TAG_THIN) {
+        if ((word & THIN_OWNER_MASK) != id)
+            return false;
+        if (LIKELY(atomic_compare_exchange_weak(object_sync(object), &word, word == id ? 0 : word - THIN_ENTRY)))
+            return true;
+    }
+    if (tag_of(word) != TAG_INFLATED || monitor_at(word)->owner != id)
+        return false;
+    Monitor *monitor = monitor_at(word);
+    if (monitor->extra_entries)
+        monitor->extra_entries--;
+    else
+        disown(monitor);
+    return true;
+}
+
+bool monitor_is_entered(Object *object)
+{
+    uint32_t word = *object_sync(object);
+    if (tag_of(word) == TAG_INFLATED)
+        return monitor_at(word)->owner == own_id();
+    return tag_of(word) == TAG_THIN && (word & THIN_OWNER_MASK) == own_id();
+}
+
+bool monitor_wait(Object *object, int32_t timeout_milliseconds)
+{
+    Monitor *monitor = inflate(object);
+    monitor->users++;
+    Waiter waiter;
+    join_queue(monitor, &monitor->waiting, &waiter);
+    uint32_t extra_entries = monitor->extra_entries;
+    monitor->extra_entries = 0;
+    disown(monitor);
+
+    ParkResult result = thread_park(&waiter.woken, deadline_after(timeout_milliseconds), true);
+    bool pulsed = leave_queue(monitor, &waiter) != &monitor->waiting;
+    contend(monitor, NO_DEADLINE, false);
+    monitor->extra_entries = extra_entries;
+    monitor->users--;
+
+    if (result == PARK_INTERRUPTED && !pulsed)
+        return throw_interrupted();
+    if (result == PARK_INTERRUPTED) /* throwing now would lose the pulse, so the interrupt is for the next wait */
+        current_thread->record->interrupted = true;
+    return pulsed;
+}
+
+/* A pulsed thread could not take the lock yet, so it changes queues without waking. */
+void monitor_pulse(Object *object, bool all)
+{
+    uint32_t word = *object_sync(object);
+    if (tag_of(word) != TAG_INFLATED)
+        return;
+    Monitor *monitor = monitor_at(word);
+    lock_acquire(&monitor->guard);
+    for (Waiter *waiter = monitor->waiting.first; waiter; waiter = all ? monitor->waiting.first : NULL) {
+        queue_remove(waiter);
+        queue_add(&monitor->entering, waiter);
+    }
+    lock_release(&monitor->guard);
+}
+
+uint64_t monitor_contention_count(void)
+{
+    return monitors.contentions;
+}
+
+/* ---- Hash codes ---- */
+
+/* Marsaglia's xorshift, with a sequence for each thread. */
+static uint32_t next_hash(void)
+{
+    static __thread uint32_t state;
+    uint32_t x = state ? state : own_id() * 0x9E3779B9u;
+    do {
+        x ^= x << 13;
+        x ^= x >> 17;
+        x ^= x << 5;
+    } while (!(x & PAYLOAD_MASK));
+    state = x;
+    return x & PAYLOAD_MASK;
+}
+
+int32_t object_hash_code(Object *object)
+{
+    uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire);
+    if (word == 0) {
+        uint32_t hash = next_hash();
+        if (atomic_compare_exchange_strong(object_sync(object), &word, TAG_HASH << TAG_SHIFT | hash))
+            return (int32_t)hash;
+    }
+    if (tag_of(word) == TAG_HASH)
+        return (int32_t)(word & PAYLOAD_MASK);
+    Monitor *monitor = inflate(object);
+    uint32_t none = 0;
+    if (!monitor->hash)
+        atomic_compare_exchange_strong(&monitor->hash, &none, next_hash());
+    return (int32_t)monitor->hash;
+}

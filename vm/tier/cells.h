@@ -1,0 +1,98 @@
+/* vm/tier/cells.h - what a method's baseline code keeps outside itself: its cells and its profile.
+ *
+ * Baseline code holds no addresses. It loads each from a cell, a word that it finds through its descriptor. A cell
+ * whose value is dear to make, or has an effect, is lazy: it is 0 until first used, and a symbol says what it stands
+ * for. In code from a native image, all of them are.
+ *
+ * Threads: cells, samples and counters are written with plain stores, by whoever gets there. */
+#pragma once
+
+#include "vm/jit/ir/compilation.h"
+
+struct NativeImage;
+
+typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } CellSubject;
+
+/* clang-format off */
+/*    name              subject    the value */
+#define CELL_KINDS(X) \
+    X(CONSTANT,         NUMBER) /* the subject itself, known at once */ \
+    X(PROFILE,          NUMBER) /* the samples of the call at that IL offset */ \
+    X(STRING,           NUMBER) /* the literal at that offset of the module's user strings; the empty one for 0 */ \
+    X(TYPE,             TYPE)   /* prepared */ \
+    X(CAUGHT_TYPE,      TYPE)   /* likewise, but before the method runs: the unwinder reads it */ \
+    X(INITIALIZED_TYPE, TYPE)   /* once its static constructor has run */ \
+    X(TYPE_OBJECT,      TYPE)   /* its RuntimeType */ \
+    X(THREAD_STATICS,   TYPE)   /* its ThreadStaticBlock */ \
+    X(METHOD,           METHOD) /* ready to be called */ \
+    X(IMPORT,           METHOD) /* its C function */ \
+    X(FIELD,            FIELD) \
+    X(DATA,             FIELD)  /* a static's address */ \
+    X(STATIC,           FIELD)  /* likewise, once its owner's static constructor has run */
+/* clang-format on */
+
+#define AS_CELL_KIND(name, subject) CELL_##name,
+typedef enum { CELL_KINDS(AS_CELL_KIND) CELL_KIND_COUNT } CellKind;
+#undef AS_CELL_KIND
+
+enum { CELL_KIND_BITS = 4, SAMPLE_COUNT = 4, MAX_COUNTERS = INT16_MAX };
+
+CellSubject cell_subject(CellKind kind);
+
+/* `number` is the subject if that is a number. Otherwise it is an entity of the image, or without one, the subject's
+ * address divided by 8. */
+static inline uint32_t cell_symbol(CellKind kind, uint32_t number)
+{
+    return number << CELL_KIND_BITS | kind;
+}
+
+/* What one virtual or delegate call has seen lately: addresses of types or of descriptors, and 0 for nothing yet. The
+ * method's counter picks the sample to replace. */
+typedef struct {
+    uint32_t il_offset;
+    uint32_t samples[SAMPLE_COUNT];
+} CallProfile;
+
+/* A loop that optimized code is to take over. */
+typedef struct HotLoop {
+    struct HotLoop *next;
+    uint32_t il_offset;
+    Method descriptor; /* only its `code`, which is NULL until there is some */
+} HotLoop;
+
+/* A cell of a compilation under way. */
+typedef struct {
+    CellKind kind;
+    uintptr_t subject;
+} Cell;
+
+typedef VECTOR(Cell) CellList;
+
+/* Returns the cell's number. */
+uint32_t cells_add(Jit *jit, CellList *list, CellKind kind, uintptr_t subject);
+
+typedef struct {
+    uint32_t cell_count, variable_count;
+    bool has_loops;
+    uint32_t counter_count;
+} CellShape;
+
+/* Counter `index` is for the IL's block of that number. This is where it lies, in bytes from the cells. */
+int32_t cells_counter_offset(uint32_t index);
+
+/* These two make the lasting form, for Method.cells, which is NULL where there is nothing to keep. The caller fills
+ * the offsets of the variables, which on-stack replacement needs. */
+uintptr_t *cells_finish(const Cell *list, CellShape shape);
+bool cells_from_image(struct NativeImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells,
+                      Error *err);
+int32_t *cells_variable_offsets(uintptr_t *cells);
+void cells_free(uintptr_t *cells);
+
+/* For publish.c, under its lock. A loop is added when first looked for. */
+const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset);
+bool cells_copy_counters(const Method *method, uint32_t *counts, uint32_t count); /* false if there are none */
+HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
+void cells_forget_loops(uintptr_t *cells);
+
+/* The literal that an ldstr token names. */
+Object *cells_load_string(Module *module, Token token, Error *err);

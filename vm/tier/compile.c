@@ -1,0 +1,198 @@
+/* vm/tier/compile.c - runs a compilation, and publishes its code. */
+#include "vm/tier/compile.h"
+
+#include <stdarg.h>
+
+#include "arch/arch.h"
+#include "vm/base/options.h"
+#include "vm/base/os.h"
+#include "vm/binder/unload.h"
+#include "vm/code/code.h"
+#include "vm/diag/debug.h"
+#include "vm/diag/dump.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/diag/profile.h"
+#include "vm/image/images.h"
+#include "vm/jit/import/import.h"
+#include "vm/runtime/object.h"
+#include "vm/tier/jit.h"
+#include "vm/tier/pitch.h"
+#include "vm/tier/publish.h"
+
+void jit_fail(Jit *jit, ErrorKind kind, const char *format, ...)
+{
+    char message[sizeof jit->err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    error_set(jit->err, kind, "%s", message);
+    longjmp(jit->abandon, 1);
+}
+
+bool jit_pass_is_enabled(const char *name)
+{
+    for (const char *item = options.disabled_passes; item && *item; item += strspn(item, ",")) {
+        size_t length = strcspn(item, ",");
+        if (length == strlen(name) && strncmp(item, name, length) == 0)
+            return false;
+        item += length;
+    }
+    return true;
+}
+
+static uintptr_t *finish_cells(const ImportResult *import)
+{
+    CellShape shape = {import->cells.count, import->variable_count, import->can_be_replaced, import->counter_count};
+    uintptr_t *cells = cells_finish(import->cells.items, shape);
+    for (uint32_t i = 0; i < import->variable_count; i++)
+        cells_variable_offsets(cells)[i] = import_variable_offset(import, i);
+    return cells;
+}
+
+static void publish(const Jit *jit, const Code *code, const ImportResult *import)
+{
+    if (jit->is_osr)
+        publish_loop(jit->method, import->osr_il_offset, code);
+    else if (jit->optimizing)
+        publish_optimized(jit->method, code);
+    else
+        publish_baseline(jit->method, code, finish_cells(import));
+}
+
+static Code *run_stages(Jit *jit, ImportResult *import)
+{
+    if (setjmp(jit->abandon))
+        return NULL;
+    if (jit->dumping)
+        dump_method(jit);
+    import_method(jit, import);
+    jit_dump_ir(jit, "import");
+    Code *code = jit->optimizing ? optimizer_compile(jit) : baseline_compile(jit);
+    if (jit->dumping)
+        dump_code(code);
+    return code;
+}
+
+typedef struct {
+    bool optimizing, is_osr;
+    uint32_t osr_il_offset;
+} Request;
+
+/* Sets `*culprit` where it failed within a method that it was inlining. */
+static bool attempt(Method *method, Request request, Method **culprit, Error *err)
+{
+    int64_t start = os_now_nanoseconds();
+    Jit jit = {.method = method,
+               .optimizing = request.optimizing,
+               .is_osr = request.is_osr,
+               .dumping = options.dump && dump_wants(method),
+               .err = err};
+    ImportResult import = {.osr_il_offset = request.osr_il_offset};
+    const Code *code = run_stages(&jit, &import);
+    uint32_t code_bytes = code ? code_size(code) : 0; /* publishing may free it */
+    if (code && options.debug)
+        debug_register(code, &import);
+    if (code)
+        publish(&jit, code, &import);
+    arena_free(&jit.arena);
+    arena_free(&jit.scratch);
+    *culprit = import.inlining;
+    if (code)
+        jit_stats_add_method(method, &(CompiledMethod){.optimized = request.optimizing,
+                                                       .is_osr = request.is_osr,
+                                                       .il_bytes = import.il_bytes,
+                                                       .code_bytes = code_bytes,
+                                                       .inline_count = import.inline_count,
+                                                       .nanoseconds = (uint64_t)(os_now_nanoseconds() - start)});
+    return code;
+}
+
+static bool compile(Method *method, Request request, Error *err)
+{
+    Underway underway;
+    const char *activity = profile_activity;
+    profile_activity = "[compiler]";
+    publish_begin(&underway, method);
+    Method *culprit;
+    bool compiled;
+    while (!(compiled = attempt(method, request, &culprit, err)) && culprit && err->kind != ERR_PENDING)
+        atomic_fetch_or(&culprit->jit_flags, JIT_NEVER_INLINE);
+    publish_end(&underway);
+    profile_activity = activity;
+    return compiled;
+}
+
+static bool optimize(Method *method, Request request, Error *err)
+{
+    static _Atomic uint32_t attempts;
+    if (atomic_fetch_add(&attempts, 1) >= options.optimize_limit)
+        return error_set(err, ERR_NOT_SUPPORTED, "past --optimize-first");
+    if (compile(method, request, err))
+        return true;
+    jit_stats_add_declined(method, err);
+    return false;
+}
+
+bool compile_baseline(Method *method, Error *err)
+{
+    native_note_compiled(method);
+    return compile(method, (Request){0}, err);
+}
+
+bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err)
+{
+    Underway underway;
+    publish_begin(&underway, method);
+    Jit jit = {.method = method, .err = err};
+    ImportResult import = {.for_image = true};
+    const Code *code = run_stages(&jit, &import);
+    if (code)
+        receive(method, code, &import, data);
+    arena_free(&jit.arena);
+    publish_end(&underway);
+    return code;
+}
+
+bool compile_optimized(Method *method, Error *err)
+{
+    return optimize(method, (Request){.optimizing = true}, err);
+}
+
+bool compile_loop(Method *method, uint32_t il_offset, Error *err)
+{
+    return optimize(method, (Request){.optimizing = true, .is_osr = true, .osr_il_offset = il_offset}, err);
+}
+
+bool jit_ensure_code(Method *method, Error *err)
+{
+    KEEP_ERRNO;
+    if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
+        return true;
+    ROOT_BYREF(method); /* keeps its zone: it has no frame yet */
+    Object *resolver = dynamic_method_resolver(method);
+    ROOT(resolver); /* the delegate that was called may be dead already */
+    Module *module = method_module(method);
+    if (module && module != corelib && method->kind == METHOD_DEFINED && !module_initialize(module)) {
+        err->kind = ERR_PENDING;
+        return false;
+    }
+    bool threw;
+    if (native_install(method, &threw) || threw) {
+        err->kind = ERR_PENDING;
+        return !threw;
+    }
+    pitch_if_due(false);
+    if (options.tier == TIER_OPTIMIZED && import_may_optimize(method)) {
+        if (compile_optimized(method, err))
+            return true;
+        if (err->kind == ERR_PENDING)
+            return false;
+    }
+    if (compile_baseline(method, err))
+        return true;
+    if (err->kind != ERR_OUT_OF_MEMORY)
+        return false;
+    pitch_if_due(true);
+    return compile_baseline(method, err);
+}

@@ -1,0 +1,14 @@
+/* vm/tier/compile.h - runs one tier on a method. Any thread. For a first call, see jit_ensure_code. */
+#pragma once
+
+#include "vm/code/code.h"
+#include "vm/jit/import/import.h"
+
+/* Each publishes the code, or is false with `err` set. */
+bool compile_baseline(Method *method, Error *err);
+bool compile_optimized(Method *method, Error *err);
+bool compile_loop(Method *method, uint32_t il_offset, Error *err);
+
+/* Makes baseline code that assumes nothing of this process, and lends it to `receive` instead. */
+typedef void ImageReceiver(Method *method, const Code *code, const ImportResult *import, void *data);
+bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err);

@@ -1,0 +1,128 @@
+/* vm/tier/pitch.c - decides which code to free, and when. */
+#include "vm/tier/pitch.h"
+
+#include "vm/base/options.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/diag/profile.h"
+#include "vm/jit/import/import.h"
+#include "vm/runtime/frame.h"
+#include "vm/runtime/world.h"
+#include "vm/tier/publish.h"
+
+/* Under stress: before each of the first compilations, then ever more rarely, so that a long program still ends. */
+enum { STRESS_AT_EVERY_CHANCE = 200, STRESS_INTERVAL_DIVISOR = 16 };
+
+/* Written with the world stopped. */
+static size_t kept_bytes, kept_optimized_bytes;
+
+typedef struct {
+    bool spare_optimized;
+    uint32_t pitched;
+    size_t optimized_bytes;
+} Sweep;
+
+static void set_mark(Method *method, bool marked)
+{
+    if (marked)
+        atomic_fetch_or(&method->jit_flags, JIT_IN_USE);
+    else
+        atomic_fetch_and(&method->jit_flags, (uint8_t)~JIT_IN_USE);
+}
+
+static void mark_methods_in_use(const Underway *underway, bool marked)
+{
+    for (; underway; underway = underway->next)
+        set_mark(underway->method, marked);
+    Frame frame;
+    for (Thread *thread = world_threads(); thread; thread = thread->next)
+        for (Transition *transition = thread->transition; transition; transition = transition->previous)
+            for (bool more = frame_first(&frame, transition); more; more = frame_next(&frame))
+                set_mark(frame_method(&frame), marked);
+}
+
+/* A block stays while any of its users does. */
+static bool mark_lender(Borrower borrower, UNUSED void *data)
+{
+    if (borrower.method->jit_flags & JIT_IN_USE)
+        set_mark(borrower.code->method, true);
+    return true;
+}
+
+static bool unmark_lender(Borrower borrower, UNUSED void *data)
+{
+    set_mark(borrower.code->method, false);
+    return true;
+}
+
+static bool keep_borrower(Borrower borrower, void *data)
+{
+    bool is_kept = borrower.method->jit_flags & borrower.code->method->jit_flags & JIT_IN_USE;
+    ((Sweep *)data)->pitched += !is_kept;
+    return is_kept;
+}
+
+static bool keep_or_withdraw(const Code *code, void *data)
+{
+    Sweep *sweep = data;
+    bool is_spared = sweep->spare_optimized && code->is_optimized && !code->is_osr;
+    if (is_spared || code->method->jit_flags & JIT_IN_USE) {
+        sweep->optimized_bytes += code->is_optimized ? code->block_bytes : 0;
+        return true;
+    }
+    publish_withdraw(code);
+    sweep->pitched++;
+    return false;
+}
+
+void pitch_code(bool spare_optimized)
+{
+    if (options.debug) /* the debugger knows where the code is, and may have breakpoints in it */
+        return;
+    Sweep sweep = {.spare_optimized = spare_optimized};
+    size_t before = code_used_bytes();
+    const Underway *underway = publish_lock();
+    mark_methods_in_use(underway, true);
+    publish_sweep_borrowers(mark_lender, NULL);
+    publish_sweep_borrowers(keep_borrower, &sweep);
+    cpu_profile_hold();
+    code_sweep(keep_or_withdraw, &sweep);
+    cpu_profile_release();
+    publish_sweep_borrowers(unmark_lender, NULL);
+    mark_methods_in_use(underway, false);
+    kept_bytes = code_used_bytes();
+    publish_unlock();
+    gc_set_sheddable_bytes(kept_bytes);
+    kept_optimized_bytes = sweep.optimized_bytes;
+    jit_stats_add_pitch(sweep.pitched, before > kept_bytes ? before - kept_bytes : 0);
+}
+
+/* What could not be freed last time does not count in full, or each compilation would pitch again. */
+static bool is_over_limit(void)
+{
+    uint64_t limit = options.code_limit_bytes;
+    return limit && code_used_bytes() > MAX(limit, kept_bytes + limit / 4);
+}
+
+static bool stress_wants_pitch(void)
+{
+    static _Atomic uint32_t chances, next;
+    if (!(options.stress & STRESS_PITCH))
+        return false;
+    uint32_t chance = chances++;
+    if (chance < next)
+        return false;
+    next = chance < STRESS_AT_EVERY_CHANCE ? 0 : chance + chance / STRESS_INTERVAL_DIVISOR;
+    return true;
+}
+
+void pitch_if_due(bool is_full)
+{
+    gc_set_sheddable_bytes(code_used_bytes());
+    bool everything = is_full || stress_wants_pitch();
+    if (!everything && !is_over_limit())
+        return;
+    host_stop_world();
+    if (everything || is_over_limit()) /* or another thread has just seen to it */
+        pitch_code(!everything && kept_optimized_bytes < options.code_limit_bytes / 2);
+    host_start_world();
+}

@@ -1,0 +1,158 @@
+/* vm/tier/publish.c - ties compiled code to its descriptor, and unties it for pitching. */
+#include "vm/tier/publish.h"
+
+#include "arch/arch.h"
+#include "vm/base/options.h"
+#include "vm/base/os.h"
+#include "vm/base/zone.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/jit/import/import.h"
+#include "vm/tier/tiering.h"
+
+enum { FIRST_BORROWERS = 64 };
+
+static Lock lock;
+static Underway *under_way;
+
+/* The methods that run a block which was made for another. */
+static struct {
+    Borrower *items;
+    uint32_t count, capacity;
+} borrowers;
+
+void publish_begin(Underway *underway, Method *method)
+{
+    lock_acquire(&lock);
+    *underway = (Underway){under_way, method};
+    under_way = underway;
+    lock_release(&lock);
+}
+
+void publish_end(Underway *underway)
+{
+    lock_acquire(&lock);
+    Underway **link = &under_way;
+    while (*link != underway)
+        link = &(*link)->next;
+    *link = underway->next;
+    lock_release(&lock);
+}
+
+/* Tools that name code by its address need a block for each method, and a zone's code goes when the zone does. */
+static const Code *share(Method *method, const Code *code)
+{
+    if (!code->method || is_in_zone(method) || options.dump || options.perf_map || options.debug || options.profile)
+        return code;
+    const Code *shared = code_share(code);
+    if (shared == code)
+        return code;
+    if (borrowers.count == borrowers.capacity) {
+        borrowers.capacity = MAX(2 * borrowers.capacity, FIRST_BORROWERS);
+        borrowers.items = checked_realloc(borrowers.items, borrowers.capacity * sizeof(Borrower));
+    }
+    borrowers.items[borrowers.count++] = (Borrower){method, shared};
+    jit_stats_add_shared_method();
+    return shared;
+}
+
+void publish_baseline(Method *method, const Code *code, uintptr_t *cells)
+{
+    lock_acquire(&lock);
+    bool is_first = atomic_load(&method->code) == arch_compile_stub;
+    if (is_first) {
+        method->counter = tiering_first_count();
+        cells_free(method->cells); /* those of an image's code, if optimized code replaced it and was pitched */
+        method->cells = cells;
+        atomic_store_explicit(&method->code, code_entry(share(method, code)), memory_order_release);
+    }
+    lock_release(&lock);
+    if (!is_first)
+        cells_free(cells);
+}
+
+void publish_optimized(Method *method, const Code *code)
+{
+    lock_acquire(&lock);
+    atomic_store_explicit(&method->code, code_entry(code), memory_order_release);
+    lock_release(&lock);
+}
+
+Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new)
+{
+    lock_acquire(&lock);
+    HotLoop *loop = cells_find_loop(method, il_offset, is_new);
+    Method *descriptor = loop->descriptor.code ? &loop->descriptor : NULL;
+    lock_release(&lock);
+    return descriptor;
+}
+
+void publish_loop(Method *method, uint32_t il_offset, const Code *code)
+{
+    bool is_new;
+    lock_acquire(&lock);
+    cells_find_loop(method, il_offset, &is_new)->descriptor.code = code_entry(code);
+    lock_release(&lock);
+}
+
+bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile)
+{
+    lock_acquire(&lock);
+    const CallProfile *found = cells_find_profile(method, il_offset);
+    for (uint32_t i = 0; found && i < SAMPLE_COUNT; i++) {
+        uint32_t sample = __atomic_load_n(&found->samples[i], __ATOMIC_RELAXED);
+        profile->samples[i] = is_in_zone((const void *)(uintptr_t)sample) ? 0 : sample; /* it may have been freed */
+    }
+    lock_release(&lock);
+    return found;
+}
+
+bool publish_read_counters(const Method *method, uint32_t *counts, uint32_t count)
+{
+    lock_acquire(&lock);
+    bool found = cells_copy_counters(method, counts, count);
+    lock_release(&lock);
+    return found;
+}
+
+const Underway *publish_lock(void)
+{
+    lock_acquire(&lock);
+    return under_way;
+}
+
+static void withdraw(Method *method, const Code *code)
+{
+    if (atomic_load(&method->code) == code_entry(code)) {
+        atomic_store(&method->code, arch_compile_stub);
+        atomic_fetch_and(&method->jit_flags, (uint8_t)~JIT_OPTIMIZER_ASKED);
+    }
+    if (code->is_osr)
+        cells_forget_loops(method->cells);
+    if (!code->is_optimized) {
+        cells_free(method->cells);
+        method->cells = NULL;
+    }
+}
+
+void publish_withdraw(const Code *code)
+{
+    withdraw(code->method, code);
+}
+
+void publish_sweep_borrowers(bool (*keep)(Borrower borrower, void *data), void *data)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < borrowers.count; i++) {
+        Borrower borrower = borrowers.items[i];
+        if (keep(borrower, data))
+            borrowers.items[kept++] = borrower;
+        else
+            withdraw(borrower.method, borrower.code);
+    }
+    borrowers.count = kept;
+}
+
+void publish_unlock(void)
+{
+    lock_release(&lock);
+}

@@ -1,0 +1,45 @@
+/* vm/tier/publish.h - ties compiled code to its descriptor, and unties it for pitching.
+ *
+ * Invariant: a method's cells, its baseline code and the code that takes over its loops come and go together, since
+ *   each depends on the layout of the others.
+ * Threads: any. One lock covers it all, and nothing that holds it reaches a safepoint. */
+#pragma once
+
+#include "vm/code/code.h"
+#include "vm/tier/cells.h"
+
+/* From before a compilation starts until its code is published: pitching leaves the method alone meanwhile. */
+typedef struct Underway {
+    struct Underway *next;
+    Method *method;
+} Underway;
+
+void publish_begin(Underway *underway, Method *method);
+void publish_end(Underway *underway);
+
+/* Takes `cells`, and `code` too: it may be freed for an equal block. Does nothing more if another thread has been
+ * quicker. */
+void publish_baseline(Method *method, const Code *code, uintptr_t *cells);
+void publish_optimized(Method *method, const Code *code);
+
+/* The descriptor of the code that takes over a loop, or NULL. `*is_new` tells the first to ask to compile it. */
+Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new);
+void publish_loop(Method *method, uint32_t il_offset, const Code *code);
+
+/* Copies the samples of a call, which may be pitched at any time. False if there are none. */
+bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile);
+/* Likewise for the counters of its first `count` blocks. Those that it does not have are left as they are. */
+bool publish_read_counters(const Method *method, uint32_t *counts, uint32_t count);
+
+/* A method whose baseline code is the block of another, which is that block's `method`. */
+typedef struct {
+    Method *method;
+    const Code *code;
+} Borrower;
+
+/* For pitching, with the world stopped. The middle two are called between the others. A block's borrowers must be
+ * withdrawn if the block is. */
+const Underway *publish_lock(void);
+void publish_withdraw(const Code *code);
+void publish_sweep_borrowers(bool (*keep)(Borrower borrower, void *data), void *data);
+void publish_unlock(void);

@@ -1,0 +1,212 @@
+/* vm/tier/tiering.c - the counters' helpers, and the compiler's thread. */
+#include "vm/tier/tiering.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "vm/base/options.h"
+#include "vm/base/os.h"
+#include "vm/base/zone.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/engine/engine.h"
+#include "vm/jit/import/import.h"
+#include "vm/runtime/object.h"
+#include "vm/runtime/thread_record.h"
+#include "vm/tier/compile.h"
+#include "vm/tier/publish.h"
+
+/* Optimizing a method costs about as much as COUNT_TO_BREAK_EVEN calls of its baseline code lose. In a small program
+ * most of the methods that get to COUNT_TO_OPTIMIZE go on far past that. In a large one most do not, so once many have
+ * been optimized, each further one makes the rest wait a little longer. */
+enum { COUNT_TO_OPTIMIZE = 1000, COUNT_TO_BREAK_EVEN = 20000, EAGER_METHODS = 1000, COUNT_PER_FURTHER_METHOD = 40 };
+enum { COUNT_TO_REPLACE_LOOP = 20000, COUNT_UNDER_STRESS = 2 };
+enum { COMPILER_STACK_BYTES = 4 << 20 };
+
+typedef struct Job {
+    struct Job *next;
+    Method *method;
+} Job;
+
+static struct {
+    Lock lock;
+    Lock working; /* held by the compiler's thread while it may hold any other lock */
+    Job *first, **end;
+    Method *current;
+    _Atomic uint32_t posted; /* a futex */
+    bool thread_started;
+} queue = {.end = &queue.first};
+
+static bool is_stressed(void)
+{
+    return options.stress & STRESS_TIER;
+}
+
+int32_t tiering_first_count(void)
+{
+    return is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_OPTIMIZE;
+}
+
+/* The optimizer runs no managed code, and keeps no collection waiting: while it works, its thread is in native mode and
+ * seems unknown to the VM. The compiler's own thread becomes known only if it has to look at the heap. */
+static __thread Thread *hidden_thread;
+
+static void hide_thread(void)
+{
+    hidden_thread = current_thread;
+    thread_enter_native();
+    current_thread = NULL;
+}
+
+static void show_thread(void)
+{
+    current_thread = hidden_thread;
+    thread_attach();
+    thread_enter_managed();
+}
+
+ObjectFacts tiering_inspect(Object *const *root)
+{
+    bool was_hidden = !current_thread;
+    if (was_hidden)
+        show_thread();
+    const Object *object = *root;
+    ObjectFacts facts = {object ? object_type(object) : NULL, 0};
+    if (facts.type && facts.type->element_type == ELEMENT_TYPE_SZARRAY)
+        facts.length = ((const Array *)object)->length;
+    if (was_hidden)
+        hide_thread();
+    return facts;
+}
+
+static void tier_up(Method *method)
+{
+    Error err;
+    if (compile_optimized(method, &err))
+        jit_stats_add_tier_up();
+}
+
+static void *run_compiler_thread(UNUSED void *argument)
+{
+    (void)pthread_setname_np(pthread_self(), "clivm compiler");
+    for (;;) {
+        uint32_t posted = atomic_load(&queue.posted);
+        lock_acquire(&queue.working);
+        lock_acquire(&queue.lock);
+        Job *job = queue.first;
+        if (job && !(queue.first = job->next))
+            queue.end = &queue.first;
+        queue.current = job ? job->method : NULL;
+        lock_release(&queue.lock);
+        if (job)
+            tier_up(job->method);
+        lock_release(&queue.working);
+        if (!job)
+            os_futex_wait(&queue.posted, posted, -1);
+        free(job);
+    }
+    return NULL;
+}
+
+void tiering_keep_zones(void)
+{
+    lock_acquire(&queue.lock);
+    zone_keep(queue.current);
+    for (const Job *job = queue.first; job; job = job->next)
+        zone_keep(job->method);
+    lock_release(&queue.lock);
+}
+
+/* A child of fork has no compiler's thread, so that must leave no work half done. The child starts its own. */
+static void pause_for_fork(void)
+{
+    lock_acquire(&queue.working);
+    lock_acquire(&queue.lock);
+}
+
+static void resume_in_parent(void)
+{
+    lock_release(&queue.lock);
+    lock_release(&queue.working);
+}
+
+static void resume_in_child(void)
+{
+    queue.thread_started = false;
+    resume_in_parent();
+}
+
+static void prepare_for_forks(void)
+{
+    pthread_atfork(pause_for_fork, resume_in_parent, resume_in_child);
+}
+
+/* False where there is no other thread to do it. */
+static bool enqueue(Method *method)
+{
+    if (is_stressed() || runtime_processor_count() < 2)
+        return false;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_for_forks);
+    lock_acquire(&queue.lock);
+    bool queued = queue.thread_started =
+        queue.thread_started || thread_spawn(run_compiler_thread, NULL, COMPILER_STACK_BYTES);
+    if (queued) {
+        Job *job = checked_calloc(1, sizeof(Job));
+        job->method = method;
+        *queue.end = job;
+        queue.end = &job->next;
+    }
+    lock_release(&queue.lock);
+    atomic_fetch_add(&queue.posted, 1);
+    os_futex_wake(&queue.posted, 1);
+    return queued;
+}
+
+static _Atomic uint32_t methods_asked;
+
+static int32_t second_count(void)
+{
+    uint32_t asked = methods_asked;
+    if (asked <= EAGER_METHODS || is_stressed())
+        return 0;
+    return (int32_t)MIN((uint64_t)(asked - EAGER_METHODS) * COUNT_PER_FURTHER_METHOD, COUNT_TO_BREAK_EVEN);
+}
+
+/* Or puts that off. False if it has been asked before. */
+static bool ask_optimizer(Method *method)
+{
+    if (!(atomic_fetch_or(&method->jit_flags, JIT_WARM) & JIT_WARM) && (method->counter = second_count()))
+        return true;
+    method->counter = is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_REPLACE_LOOP;
+    if (atomic_fetch_or(&method->jit_flags, JIT_OPTIMIZER_ASKED) & JIT_OPTIMIZER_ASKED)
+        return false;
+    methods_asked++;
+    if (!enqueue(method)) {
+        hide_thread();
+        tier_up(method);
+        show_thread();
+    }
+    return true;
+}
+
+void helper_method_is_hot(Method *method)
+{
+    KEEP_ERRNO;
+    ask_optimizer(method);
+}
+
+Method *helper_loop_is_hot(Method *method, uint32_t il_offset)
+{
+    KEEP_ERRNO;
+    if (ask_optimizer(method))
+        return NULL;
+    bool is_new;
+    Method *replacement = publish_find_loop(method, il_offset, &is_new);
+    if (!is_new)
+        return replacement;
+    Error err;
+    hide_thread();
+    compile_loop(method, il_offset, &err);
+    show_thread();
+    return publish_find_loop(method, il_offset, &is_new);
+}

@@ -1,0 +1,22 @@
+/* vm/tier/tiering.h - decides when a method is optimized, and on which thread.
+ *
+ * Baseline code counts calls and loop turns down in Method.counter. At zero the method is queued for the compiler's
+ * thread, and goes on in baseline code until a store to Method.code sends later calls to the new code. A loop that is
+ * still running some turns later is compiled on its own thread, and taken over. */
+#pragma once
+
+#include "vm/types/method.h"
+
+/* For a method that has just been given baseline code. */
+int32_t tiering_first_count(void);
+
+typedef struct {
+    Type *type;      /* NULL for null */
+    uint32_t length; /* of a T[]; otherwise 0 */
+} ObjectFacts;
+
+/* Looks at the object that a root holds. The compiler's thread may do so too. */
+ObjectFacts tiering_inspect(Object *const *root);
+
+/* Keeps the zones of the methods that wait for the compiler's thread. With the world stopped. */
+void tiering_keep_zones(void);
