@@ -3,6 +3,7 @@
 #include "loader/json.h"
 #include "vm/base/path.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -89,6 +90,18 @@ static bool read_framework(RuntimeConfig *config, const json_t *framework, Frame
     return true;
 }
 
+/* As JSON, and a real number with the fewest digits that give it back. The result is malloc'ed. */
+static char *print_value(const json_t *value)
+{
+    for (uint32_t digits = DBL_DIG;; digits++) {
+        char *printed = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(digits));
+        if (!printed || !json_is_real(value) || digits == DBL_DECIMAL_DIG ||
+            strtod(printed, NULL) == json_real_value(value))
+            return printed;
+        free(printed);
+    }
+}
+
 static void read_properties(RuntimeConfig *config, json_t *properties)
 {
     for (void *at = json_object_iter(properties); at; at = json_object_iter_next(properties, at)) {
@@ -96,8 +109,7 @@ static void read_properties(RuntimeConfig *config, json_t *properties)
         const json_t *value = json_object_iter_value(at);
         if (config_property(config, name))
             continue;
-        char *printed =
-            json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
+        char *printed = json_is_string(value) ? NULL : print_value(value);
         const char *text = printed ? printed : json_string_value(value);
         Property property = {arena_string(config->arena, name), arena_string(config->arena, text ? text : "")};
         VECTOR_PUSH(config->arena, config->properties, property);
@@ -125,6 +137,11 @@ static bool read_options(RuntimeConfig *config, const json_t *root, const char *
     if (frameworks && !json_is_array(frameworks))
         return error_set(err, ERR_FILE_LOAD, "%s: \"frameworks\" must be an array", path);
 
+    read_properties(config, properties);
+    add_probing_folder(config, probing);
+    for (size_t i = 0; i < json_array_size(probing); i++)
+        add_probing_folder(config, json_array_get(probing, i));
+
     FrameworkRequest request = {.source = arena_string(config->arena, path)};
     if (!read_roll_forward(options, path, &request.roll_forward, err))
         return false;
@@ -133,11 +150,6 @@ static bool read_options(RuntimeConfig *config, const json_t *root, const char *
     for (size_t i = 0; i < json_array_size(frameworks); i++)
         if (!read_framework(config, json_array_get(frameworks, i), request, err))
             return false;
-
-    read_properties(config, properties);
-    add_probing_folder(config, probing);
-    for (size_t i = 0; i < json_array_size(probing); i++)
-        add_probing_folder(config, json_array_get(probing, i));
     return true;
 }
 

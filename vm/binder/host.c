@@ -328,8 +328,10 @@ static bool read_configuration(const char *app_path, Error *err)
         return false;
     /* Packing has chosen the files already. */
     bool is_packed = files_is_packed(app_path);
-    if (!is_packed && (!config_read(&host.config, beside(arena, app_path, ".runtimeconfig.dev.json"), err) ||
-                       !read_dependencies(arena, app_path, &host.deps, err)))
+    Error ignored; /* `dotnet` goes on without a damaged file of development settings */
+    if (!is_packed)
+        config_read(&host.config, beside(arena, app_path, ".runtimeconfig.dev.json"), &ignored);
+    if (!is_packed && !read_dependencies(arena, app_path, &host.deps, err))
         return false;
 
     /* A self-contained program asks for no framework, and has the class library beside it. */
