@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -15,8 +16,9 @@ typedef struct {
     const char *chosen_root; /* searched first; may be NULL */
     const char *name;
     const char *found;             /* the folder of the latest version that fits */
+    FrameworkVersion version;      /* that version */
     const FrameworkRequest *unmet; /* what ruled out a version of the right major, or NULL */
-    const char *rejected;          /* that version, or one of another major */
+    const char *rejected;          /* the version ruled out, or one of another major */
 } Search;
 
 /* Unlike `dotnet`, an unstated policy crosses major versions: no older framework could be installed instead. */
@@ -66,15 +68,15 @@ static bool search_root(Search *search, const char *root)
     DIR *versions = opendir(parent);
     if (!versions)
         return false;
-    FrameworkVersion version, best = {0};
+    FrameworkVersion version;
     for (const struct dirent *entry; (entry = readdir(versions));) {
         if (!framework_version_parse(entry->d_name, &version) || !version_fits(search, version, entry->d_name) ||
-            (search->found && !is_better(version, best)))
+            (search->found && !is_better(version, search->version)))
             continue;
         const char *folder = ARENA_JOIN(arena, parent, entry->d_name, "/");
         if (path_is_file(ARENA_JOIN(arena, folder, search->name, ".deps.json"))) {
             search->found = folder;
-            best = version;
+            search->version = version;
         }
     }
     closedir(versions);
@@ -123,24 +125,49 @@ static const char *root_on_path(Arena *arena)
     const char *folders = getenv("PATH");
     for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
         length = strcspn(folders, ":");
-        const char *command = resolved(arena, ARENA_JOIN(arena, arena_substring(arena, folders, length), "/dotnet"));
-        if (command)
+        const char *command = ARENA_JOIN(arena, arena_substring(arena, folders, length), "/dotnet");
+        if (path_is_file(command) && (command = resolved(arena, command)))
             return path_folder(arena, command);
     }
     return NULL;
 }
 
+/* The first installation of .NET that has a version that fits. */
 static bool search_installations(Search *search)
 {
     Arena *arena = search->config->arena;
     const char *home = getenv("HOME");
-    return search_own_copy(search) || search_root(search, root_from_environment(arena)) ||
+    return search_root(search, root_from_environment(arena)) ||
            search_root(search, registered_root(arena, "/etc/dotnet/install_location_" TARGET_DOTNET_NAME)) ||
            search_root(search, registered_root(arena, "/etc/dotnet/install_location")) ||
            search_root(search, "/usr/share/dotnet") || search_root(search, "/usr/lib/dotnet") ||
            search_root(search, "/usr/lib64/dotnet") || search_root(search, "/usr/local/share/dotnet") ||
            search_root(search, "/opt/dotnet") || (home && search_root(search, ARENA_JOIN(arena, home, "/.dotnet"))) ||
            search_root(search, root_on_path(arena));
+}
+
+/* The usual places may hold an installation for another processor, as under an emulator. */
+static bool is_for_this_processor(Arena *arena, const char *core_folder)
+{
+    extern const ElfW(Ehdr) executable_header __asm__("__ehdr_start");
+    Bytes shim;
+    bool suits = os_map_file(ARENA_JOIN(arena, core_folder, "libSystem.Native.so"), &shim) == 0 &&
+                 shim.size >= sizeof executable_header &&
+                 ((const ElfW(Ehdr) *)shim.data)->e_machine == executable_header.e_machine;
+    os_unmap(shim.data, shim.size);
+    return suits;
+}
+
+/* clivm's own copy has a native image, but must not hide a later patch, which may fix a hole in security. */
+static bool search_everywhere(Search *search)
+{
+    if (!search_own_copy(search))
+        return search_installations(search);
+    Search installed = {.config = search->config, .name = search->name};
+    if (search_installations(&installed) && is_better(installed.version, search->version) &&
+        (!string_equals(search->name, CORE_FRAMEWORK) || is_for_this_processor(search->config->arena, installed.found)))
+        *search = installed;
+    return true;
 }
 
 static bool report_missing(const Search *search, Error *err)
@@ -198,7 +225,7 @@ static bool resolve_upper_frameworks(RuntimeConfig *config, const char *root, Fr
         if (string_equals(name, CORE_FRAMEWORK) || is_listed(frameworks, name))
             continue;
         Search search = {.config = config, .chosen_root = root, .name = name};
-        if (!search_root(&search, root) && !search_installations(&search))
+        if (!search_root(&search, root) && !search_everywhere(&search))
             return report_missing(&search, err);
         VECTOR_PUSH(config->arena, *frameworks, (Framework){name, search.found});
         if (!config_read(config, ARENA_JOIN(config->arena, search.found, name, ".runtimeconfig.json"), err))
@@ -225,7 +252,7 @@ bool framework_resolve(RuntimeConfig *config, const char *class_library, Framewo
         for (uint32_t i = 0; i < config->frameworks.count; i++)
             if (config->frameworks.items[i].version.major > FRAMEWORK_MAJOR)
                 return report_missing(&(Search){.unmet = &config->frameworks.items[i], .rejected = "10"}, err);
-    } else if (!(class_library ? search_root(&core, core.chosen_root) : search_installations(&core))) {
+    } else if (!(class_library ? search_root(&core, core.chosen_root) : search_everywhere(&core))) {
         return report_missing(&core, err);
     }
     VECTOR_PUSH(arena, *frameworks, (Framework){CORE_FRAMEWORK, core.found});

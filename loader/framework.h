@@ -1,8 +1,9 @@
 /* loader/framework.h - finds the shared frameworks that a program asks for.
  *
- * An installation keeps each in shared/NAME/VERSION. They are searched in this order: the one that the caller names,
- * clivm's own copy (`library` beside the executable, or PREFIX/lib/clivm beside its PREFIX/bin), DOTNET_ROOT, the usual
- * places, and that of `dotnet` on PATH. */
+ * An installation keeps each in shared/NAME/VERSION. The one that the caller names comes first. Otherwise they are
+ * searched in this order: DOTNET_ROOT, the usual places, and that of `dotnet` on PATH. Unless what that finds is a
+ * later version, clivm's own copy is used: `library` beside the executable, or PREFIX/lib/clivm beside its PREFIX/bin.
+ */
 #pragma once
 
 #include "loader/config.h"

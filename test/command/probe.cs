@@ -23,6 +23,7 @@ foreach (string argument in args)
             "process" => Environment.ProcessId,
             "seeds" => $"{"text".GetHashCode()} {Random.Shared.NextInt64()} {HashCode.Combine(1)}",
             "heap" => GC.GetGCMemoryInfo().TotalAvailableMemoryBytes,
+            "latency" => System.Runtime.GCSettings.LatencyMode,
             "buffers" => Array.ConvertAll(new int[int.Parse(parts[1])], _ => new byte[1 << 20]).Length,
             "stack" => OnNewThread(() => Descend(int.Parse(parts[1]))),
             "exit" => Environment.ExitCode = int.Parse(parts[1]),

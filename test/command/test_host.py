@@ -19,7 +19,7 @@ def framework_folder(name: str = CORE) -> Path:
 class HostTest(CommandTest):
     def setUp(self) -> None:
         super().setUp()
-        # Away from its own copy of the library, which comes before every other.
+        # Away from its own copy of the library.
         (self.folder / "bin").mkdir()
         self.clivm = shutil.copy(CLIVM, self.folder / "bin")
         self.app = Path(shutil.copy(built("command/probe"), self.folder))
@@ -65,6 +65,32 @@ class RuntimeConfig(HostTest):
         tenth = int(self.ask("heap", DOTNET_GCHeapHardLimitPercent="A")[0])
         self.configure(configProperties={"System.GC.HeapHardLimitPercent": 20})
         self.assertEqual(self.ask("heap"), [str(2 * tenth)])
+
+    def test_variables_that_hold_no_number(self) -> None:
+        self.configure(configProperties={"System.GC.HeapHardLimit": 128 << 20,
+                                         "System.Threading.DefaultStackSize": 32 << 20})
+        self.assertEqual(self.ask("heap", DOTNET_GCHeapHardLimit=""), [str(128 << 20)])
+        self.assertEqual(self.ask("heap", DOTNET_GCHeapHardLimit="", COMPlus_GCHeapHardLimit="4000000"),
+                         [str(64 << 20)])
+        for text in "", "true":
+            self.assertEqual(self.ask("latency", "stack:24", DOTNET_gcConcurrent=text,
+                                      DOTNET_Thread_DefaultStackSize=text), ["Interactive", "24"])
+        self.configure(configProperties={"System.GC.Concurrent": False})
+        self.assertEqual(self.ask("latency", DOTNET_gcConcurrent="true"), ["Batch"])
+        self.assertEqual(self.ask("latency", DOTNET_gcConcurrent="1"), ["Interactive"])
+
+    def test_values_that_strict_json_parsers_refuse(self) -> None:
+        self.configure(configProperties={"Wide": (1 << 64) - 1, "Cut": "a\0b", "Key\0": "\\u0000", "Sum": 0.1 + 0.2,
+                                         "Latin1": "caf?"})
+        self.config.write_bytes(self.config.read_bytes().replace(b"?", b"\xe9"))
+        self.assertEqual(self.ask(*(f"property:{name}" for name in ["Wide", "Cut", "Key", "Sum", "Latin1"])),
+                         ["18446744073709551615", "a", "\\u0000", "0.30000000000000004", "caf\ufffd"])
+
+    def test_damaged_development_settings_are_passed_over(self) -> None:
+        self.configure(configProperties={"Text": "kept"})
+        for text in "", "{", "[]", '{"runtimeOptions": 1}', '{"runtimeOptions": {"rollForward": "Up"}}':
+            (self.folder / "probe.runtimeconfig.dev.json").write_text(text)
+            self.assertEqual(self.ask("property:Text"), ["kept"])
 
     def test_the_stack_of_a_new_thread(self) -> None:
         self.assertIn("Stack overflow", self.execute(self.clivm, self.app, "stack:24").stderr)
@@ -112,8 +138,8 @@ class RuntimeConfig(HostTest):
 
 
 class Frameworks(HostTest):
-    def install(self, name: str, version: str) -> Path:
-        folder = self.folder / "root/shared" / name / version
+    def install(self, name: str, version: str, root: str = "root") -> Path:
+        folder = self.folder / root / "shared" / name / version
         folder.parent.mkdir(parents=True, exist_ok=True)
         folder.symlink_to(framework_folder())
         return folder
@@ -130,6 +156,32 @@ class Frameworks(HostTest):
         (folders[0].parent / "10.0.12").mkdir()
         self.assertEqual(self.ask("assembly:System.Linq", DOTNET_ROOT=str(self.folder / "root")),
                          [f"{folders[0]}/System.Linq.dll"])
+
+    def test_the_own_copy_yields_only_to_a_later_patch(self) -> None:
+        def chosen() -> Path:
+            return Path(self.ask("assembly:System.Linq", DOTNET_ROOT=str(self.folder / "root"))[0]).parent
+
+        own = self.install(CORE, "10.0.5", root="lib/clivm")
+        for version in "10.0.4", "10.0.5", "10.0.6-rc.1":
+            self.install(CORE, version)
+            self.assertEqual(chosen(), own)
+        later = self.install(CORE, "10.0.6")
+        self.assertEqual(chosen(), later)
+        self.configure("10.0.5", rollForward="Disable")
+        self.assertEqual(chosen(), own)
+
+    def test_the_own_copy_yields_to_the_system_but_not_to_another_processor(self) -> None:
+        own = self.install(CORE, "10.0.0-rc.1", root="lib/clivm")
+        self.configure("10.0.0-rc.1")
+        [found] = self.ask("assembly:System.Linq", DOTNET_ROOT="", PATH=str(toolchain.dotnet_root()))
+        self.assertNotEqual(Path(found).parent, own)
+        foreign = self.folder / "root/shared" / CORE / "10.0.6"
+        foreign.mkdir(parents=True)
+        (foreign / f"{CORE}.deps.json").touch()
+        shim = (framework_folder() / "libSystem.Native.so").read_bytes()
+        (foreign / "libSystem.Native.so").write_bytes(shim[:18] + b"\xf3\0" + shim[20:])  # RISC-V
+        self.assertEqual(self.ask("assembly:System.Linq", DOTNET_ROOT=str(self.folder / "root")),
+                         [f"{own}/System.Linq.dll"])
 
     def test_another_major_version(self) -> None:
         self.install(CORE, "9.0.1")
