@@ -3,6 +3,7 @@
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
 #include "vm/binder/assembly.h"
+#include "vm/binder/unload.h"
 #include "vm/interop/delegates.h"
 #include "vm/interop/marshaler.h"
 #include "vm/runtime/call.h"
@@ -144,7 +145,7 @@ typedef struct CustomMarshaler {
     struct CustomMarshaler *next;
     Module *module;
     const char *type_name, *cookie;
-    _Atomic(Handle) instance; /* made by the first call that needs it */
+    _Atomic(Object **) instance; /* made by the first call that needs it; does not keep the module from unloading */
 } CustomMarshaler;
 
 static bool bytes_equal(Bytes bytes, const char *text)
@@ -152,26 +153,29 @@ static bool bytes_equal(Bytes bytes, const char *text)
     return strlen(text) == bytes.size && (!bytes.size || memcmp(bytes.data, text, bytes.size) == 0);
 }
 
-static const char *terminated(Bytes bytes)
+static const char *terminated(const Module *module, Bytes bytes)
 {
-    return bytes.size ? memcpy(permanent_alloc(bytes.size + 1), bytes.data, bytes.size) : "";
+    return bytes.size ? memcpy(alloc_beside(module, bytes.size + 1), bytes.data, bytes.size) : "";
 }
 
 CustomMarshaler *custom_marshaler_new(const MarshalSpec *spec)
 {
     static Lock lock;
-    static CustomMarshaler *all;
+    static Memo lists;
+    Module *module = spec->module;
     lock_acquire(&lock);
-    CustomMarshaler *custom = all;
-    while (custom && !(custom->module == spec->module && bytes_equal(spec->custom_type, custom->type_name) &&
-                       bytes_equal(spec->custom_cookie, custom->cookie)))
+    CustomMarshaler **list = memo_get(&lists, module);
+    if (!list)
+        list = memo_put(&lists, module, NEW_BESIDE(module, CustomMarshaler *));
+    CustomMarshaler *custom = *list;
+    while (custom &&
+           !(bytes_equal(spec->custom_type, custom->type_name) && bytes_equal(spec->custom_cookie, custom->cookie)))
         custom = custom->next;
     if (!custom) {
-        zone_pin(spec->module);
-        custom = PERMANENT_NEW(CustomMarshaler);
-        *custom =
-            (CustomMarshaler){all, spec->module, terminated(spec->custom_type), terminated(spec->custom_cookie), NULL};
-        all = custom;
+        custom = NEW_BESIDE(module, CustomMarshaler);
+        *custom = (CustomMarshaler){*list, module, terminated(module, spec->custom_type),
+                                    terminated(module, spec->custom_cookie), NULL};
+        *list = custom;
     }
     lock_release(&lock);
     return custom;
@@ -228,11 +232,10 @@ static bool create_custom_instance(CustomMarshaler *custom)
                   type_name(type));
         return throw_new("System", "ApplicationException", err.message);
     }
-    Handle handle = gc_handle_new(HANDLE_STRONG, (Object *)instance), none = NULL;
-    if (!handle)
-        return throw_out_of_memory();
-    if (!atomic_compare_exchange_strong(&custom->instance, &none, handle))
-        gc_handle_free(handle);
+    Object **root = unload_new_root(custom), **none = NULL;
+    gc_store(root, (Object *)instance);
+    if (!atomic_compare_exchange_strong(&custom->instance, &none, root))
+        gc_store(root, NULL);
     return true;
 }
 
@@ -276,13 +279,14 @@ const Conversion convert_custom = {
 static const Marshaler *choose_for_object(Type *type, bool wide, Error *err)
 {
     MarshalSpec spec = marshal_spec_read(type->module, 0, PLACE_PARAMETER, wide);
+    spec.neighbour = type;
     if (!type_is_value_type(type))
         return marshaler_choose(type, &spec, err);
     /* A box is passed as a class with the same fields would be. */
     const Marshaler *contents = marshaler_choose(type, &spec, err);
     if (!contents)
         return NULL;
-    Marshaler *box = PERMANENT_NEW(Marshaler);
+    Marshaler *box = NEW_BESIDE(type, Marshaler);
     *box = (Marshaler){&convert_class_pointer, type, POINTER_SIZE, POINTER_SIZE, .needs_release = true,
                        .element = contents};
     return box;

@@ -22,7 +22,8 @@ typedef struct Callback {
     uint32_t hash; /* the delegate's */
 } Callback;
 
-/* The callbacks of one delegate type. Entry points are permanent, so those of dead delegates are used again. */
+/* The callbacks of one delegate type. Entry points last as long as the type, so those of dead delegates are
+ * used again. */
 typedef struct {
     Method *stub; /* takes the native arguments, then the handle */
     const Signature *native_signature;
@@ -33,9 +34,29 @@ typedef struct {
 /* With this many callbacks of a type in use, a young collection is cheaper than as many again. */
 enum { FIRST_SWEEP = 32, COLLECT_BEFORE_SWEEP = 1024 };
 
-static Lock lock; /* of the pools and `by_delegate`; never held across a safepoint */
-static Table by_delegate;
-static Memo by_entry;
+static Lock lock; /* of the pools and both tables; never held across a safepoint */
+static Table by_delegate, by_entry;
+
+static uint32_t hash_entry(const void *entry)
+{
+    return hash_mix(0, (uintptr_t)entry);
+}
+
+static bool has_entry(const void *item, const void *entry)
+{
+    return ((const Callback *)item)->entry == entry;
+}
+
+/* Its delegate type is being unloaded. */
+static void free_callback(void *subject)
+{
+    Callback *callback = subject;
+    lock_acquire(&lock);
+    table_remove(&by_delegate, callback->hash, callback);
+    table_remove(&by_entry, hash_entry(callback->entry), callback);
+    lock_release(&lock);
+    gc_handle_free(callback->delegate);
+}
 
 static Pool *make_pool(Type *type, Error *err)
 {
@@ -53,11 +74,10 @@ static Pool *make_pool(Type *type, Error *err)
             return NULL;
         }
     }
-    zone_pin(type); /* its entry points are permanent */
-    Pool *pool = PERMANENT_NEW(Pool);
+    Pool *pool = NEW_BESIDE(type, Pool);
     pool->native_signature = plan_native_signature(plan);
     pool->sweep_at = FIRST_SWEEP;
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(type);
     stub_call_in(il, plan, delegate_invoke_method(type, err));
     pool->stub = il_stub_method("Callback", type, signature_with_word(pool->native_signature), il_finish(il));
     return pool;
@@ -65,13 +85,13 @@ static Pool *make_pool(Type *type, Error *err)
 
 static Callback *make_callback(const Pool *pool, Error *err)
 {
-    Callback *callback = PERMANENT_NEW(Callback);
+    Callback *callback = NEW_BESIDE(pool, Callback);
     callback->delegate = gc_handle_new(HANDLE_WEAK_TRACK_RESURRECTION, NULL);
     if (!callback->delegate) {
         error_set(err, ERR_OUT_OF_MEMORY, "%s", "");
         return NULL;
     }
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(pool);
     for (uint32_t i = 0; i < pool->native_signature->param_count; i++)
         il_variable(il, CIL_LDARG, i);
     il_pointer(il, callback->delegate);
@@ -79,7 +99,15 @@ static Callback *make_callback(const Pool *pool, Error *err)
     il_op(il, CIL_RET);
     Method *method = il_stub_method("CallbackEntry", pool->stub->owner, pool->native_signature, il_finish(il));
     callback->entry = stub_native_entry(method, err);
-    return callback->entry ? memo_put(&by_entry, callback->entry, callback) : NULL;
+    if (!callback->entry) {
+        gc_handle_free(callback->delegate);
+        return NULL;
+    }
+    lock_acquire(&lock);
+    table_add(&by_entry, hash_entry(callback->entry), callback);
+    lock_release(&lock);
+    zone_on_free(callback, free_callback);
+    return callback;
 }
 
 static void push(Callback **list, Callback *callback)
@@ -187,7 +215,7 @@ static Method *make_invoker(Type *type, Error *err)
     const Plan *plan = plan_delegate(type, err);
     if (!plan)
         return NULL;
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(type);
     uint32_t function = il_local(il, word_type(), false);
     il_variable(il, CIL_LDARG, 0);
     il_field(il, CIL_LDFLD, CORELIB_FIELD("System", "Delegate", "_methodPtrAux"));
@@ -200,7 +228,9 @@ Object *delegate_from_function(void *function, Type *delegate_type)
 {
     static Memo invokers;
     Error err;
-    const Callback *callback = memo_get(&by_entry, function);
+    lock_acquire(&lock);
+    const Callback *callback = table_find(&by_entry, hash_entry(function), has_entry, function);
+    lock_release(&lock);
     if (callback && *callback->delegate)
         return *callback->delegate;
     if (type_is_abstract(delegate_type)) {

@@ -59,6 +59,7 @@ typedef struct {
     uint32_t size_const, size_param;
     Bytes custom_type, custom_cookie;
     Module *module;
+    const void *neighbour; /* the marshaler is allocated beside it, and is unloaded with it */
     MarshalPlace place;
     bool wide;      /* the character set is UTF-16, and not UTF-8 */
     uint32_t depth; /* of the structures that contain the value */

@@ -1,6 +1,6 @@
 /* vm/interop/marshaler_choice.c - the rules that pair a managed type and a MarshalAs attribute with a conversion. */
-#include "vm/base/arena.h"
 #include "vm/base/reader.h"
+#include "vm/base/zone.h"
 #include "vm/interop/marshaler.h"
 
 static Bytes read_counted(Reader *blob)
@@ -21,7 +21,8 @@ static bool read_optional(Reader *blob, uint32_t *value)
 
 MarshalSpec marshal_spec_read(Module *module, Token owner, MarshalPlace place, bool wide)
 {
-    MarshalSpec spec = {NATIVE_DEFAULT, NATIVE_DEFAULT, .module = module, .place = place, .wide = wide};
+    MarshalSpec spec = {NATIVE_DEFAULT,      NATIVE_DEFAULT, .module = module,
+                        .neighbour = module, .place = place, .wide = wide};
     Token row = owner ? metadata_find(module->image, owner, LIST_FIELD_MARSHAL) : 0;
     if (!row)
         return spec;
@@ -68,38 +69,39 @@ static const Marshaler *mismatch(Error *err, const Type *type, const MarshalSpec
     return NULL;
 }
 
-static Marshaler *scalar(const Conversion *conversion, Type *type, uint32_t size)
+static Marshaler *scalar(const MarshalSpec *spec, const Conversion *conversion, Type *type, uint32_t size)
 {
-    Marshaler *marshaler = PERMANENT_NEW(Marshaler);
+    Marshaler *marshaler = NEW_BESIDE(spec->neighbour, Marshaler);
     *marshaler = (Marshaler){conversion, type, size, size, .needs_release = conversion->release != NULL};
     return marshaler;
 }
 
-static Marshaler *pointer(const Conversion *conversion, Type *type, bool wide)
+static Marshaler *pointer(const MarshalSpec *spec, const Conversion *conversion, Type *type, bool wide)
 {
-    Marshaler *marshaler = scalar(conversion, type, POINTER_SIZE);
+    Marshaler *marshaler = scalar(spec, conversion, type, POINTER_SIZE);
     marshaler->wide = wide;
     return marshaler;
 }
 
-static const Marshaler *pointer_to(const Conversion *conversion, Type *type, const Marshaler *element)
+static const Marshaler *pointer_to(const MarshalSpec *spec, const Conversion *conversion, Type *type,
+                                   const Marshaler *element)
 {
     if (!element)
         return NULL;
-    Marshaler *marshaler = pointer(conversion, type, false);
+    Marshaler *marshaler = pointer(spec, conversion, type, false);
     marshaler->element = element;
     marshaler->needs_cleanups = element->needs_cleanups;
     return marshaler;
 }
 
-static const Marshaler *inline_run(const Conversion *conversion, Type *type, const Marshaler *element, uint32_t count,
-                                   Error *err)
+static const Marshaler *inline_run(const MarshalSpec *spec, const Conversion *conversion, Type *type,
+                                   const Marshaler *element, uint32_t count, Error *err)
 {
     if (!element)
         return NULL;
     if (count == 0 || (uint64_t)count * element->size > INT32_MAX)
         return refuse(err, "SizeConst is zero or too large.");
-    Marshaler *marshaler = scalar(conversion, type, count * element->size);
+    Marshaler *marshaler = scalar(spec, conversion, type, count * element->size);
     marshaler->alignment = element->alignment;
     marshaler->wide = element->size == sizeof(uint16_t);
     marshaler->needs_release = element->needs_release;
@@ -155,23 +157,23 @@ static const Marshaler *choose_primitive(Type *type, const MarshalSpec *spec, Er
     bool byte = spec->native == NATIVE_I1 || spec->native == NATIVE_U1;
     if (type->element_type == ELEMENT_TYPE_BOOLEAN) {
         if (byte || spec_is(spec, NATIVE_BOOL))
-            return scalar(&convert_bool, type, byte ? 1 : 4);
+            return scalar(spec, &convert_bool, type, byte ? 1 : 4);
         return mismatch(err, type, spec);
     }
     if (type->element_type == ELEMENT_TYPE_CHAR && (byte || (spec->native == NATIVE_DEFAULT && !spec->wide)))
-        return scalar(&convert_narrow_char, type, 1);
-    return number_accepts(type, spec->native) ? scalar(&convert_copy, type, type->value_size)
+        return scalar(spec, &convert_narrow_char, type, 1);
+    return number_accepts(type, spec->native) ? scalar(spec, &convert_copy, type, type->value_size)
                                               : mismatch(err, type, spec);
 }
 
 static const Marshaler *choose_text(const Conversion *conversion, Type *type, const MarshalSpec *spec, Error *err)
 {
     switch (spec->native) {
-    case NATIVE_DEFAULT: return pointer(conversion, type, spec->wide);
+    case NATIVE_DEFAULT: return pointer(spec, conversion, type, spec->wide);
     case NATIVE_LPSTR:
-    case NATIVE_LPUTF8STR: return pointer(conversion, type, false);
+    case NATIVE_LPUTF8STR: return pointer(spec, conversion, type, false);
     case NATIVE_LPWSTR:
-    case NATIVE_LPTSTR: return pointer(conversion, type, true);
+    case NATIVE_LPTSTR: return pointer(spec, conversion, type, true);
     default: return mismatch(err, type, spec);
     }
 }
@@ -179,10 +181,10 @@ static const Marshaler *choose_text(const Conversion *conversion, Type *type, co
 static const Marshaler *choose_string(Type *type, const MarshalSpec *spec, Error *err)
 {
     if (spec->native == NATIVE_BSTR || spec->native == NATIVE_TBSTR || spec->native == NATIVE_ANSI_BSTR)
-        return pointer(&convert_bstr, type, spec->native != NATIVE_ANSI_BSTR);
+        return pointer(spec, &convert_bstr, type, spec->native != NATIVE_ANSI_BSTR);
     if (spec->native == NATIVE_FIXED_STRING && spec->place == PLACE_FIELD) {
         Type *unit = type_primitive(spec->wide ? ELEMENT_TYPE_U2 : ELEMENT_TYPE_U1);
-        return inline_run(&convert_fixed_string, type, scalar(&convert_copy, unit, spec->wide ? 2 : 1),
+        return inline_run(spec, &convert_fixed_string, type, scalar(spec, &convert_copy, unit, spec->wide ? 2 : 1),
                           spec->size_const, err);
     }
     return choose_text(&convert_string, type, spec, err);
@@ -195,15 +197,16 @@ static const Marshaler *choose_array(Type *type, const MarshalSpec *spec, Error 
         return spec->place == PLACE_FIELD ? refuse(err, "Array fields must be paired with ByValArray.")
                                           : mismatch(err, type, spec);
 
-    MarshalSpec element_spec = {spec->element,          NATIVE_DEFAULT,     .module = spec->module,
-                                .place = PLACE_ELEMENT, .wide = spec->wide, .depth = spec->depth};
+    MarshalSpec element_spec = {
+        spec->element,          NATIVE_DEFAULT,     .module = spec->module, .neighbour = spec->neighbour,
+        .place = PLACE_ELEMENT, .wide = spec->wide, .depth = spec->depth};
     const Marshaler *element = marshaler_choose(type->element, &element_spec, err);
     if (!element && err->kind == ERR_MARSHAL_DIRECTIVE && type_is_value_type(type->element)) {
         element_spec.native = NATIVE_DEFAULT; /* dotnet ignores an ArraySubType that does not fit a value type */
         element = marshaler_choose(type->element, &element_spec, err);
     }
-    return fixed ? inline_run(&convert_fixed_array, type, element, spec->size_const, err)
-                 : pointer_to(&convert_array, type, element);
+    return fixed ? inline_run(spec, &convert_fixed_array, type, element, spec->size_const, err)
+                 : pointer_to(spec, &convert_array, type, element);
 }
 
 static const Marshaler *choose_struct(Type *type, const MarshalSpec *spec, Error *err)
@@ -211,18 +214,18 @@ static const Marshaler *choose_struct(Type *type, const MarshalSpec *spec, Error
     bool parameter = spec->place == PLACE_PARAMETER;
     bool is_decimal = is_corelib_type(type, "System", "Decimal");
     if (is_decimal && spec->native == NATIVE_CURRENCY)
-        return scalar(&convert_currency, type, sizeof(int64_t));
+        return scalar(spec, &convert_currency, type, sizeof(int64_t));
     if (parameter && spec->native == NATIVE_LPSTRUCT && (is_decimal || is_corelib_type(type, "System", "Guid")))
-        return pointer_to(&convert_value_pointer, type, marshaler_of_layout(type, spec->depth, err));
+        return pointer_to(spec, &convert_value_pointer, type, marshaler_of_layout(type, spec->depth, err));
     if (!spec_is(spec, NATIVE_STRUCT))
         return mismatch(err, type, spec);
 
     if (is_corelib_type(type, "System", "DateTime"))
-        return scalar(&convert_date, type, sizeof(double));
+        return scalar(spec, &convert_date, type, sizeof(double));
     if (parameter && is_corelib_type(type, INTEROP_NAMESPACE, "HandleRef"))
-        return pointer(&convert_handle_ref, type, false);
+        return pointer(spec, &convert_handle_ref, type, false);
     if (parameter && is_corelib_type(type, INTEROP_NAMESPACE, "ArrayWithOffset"))
-        return pointer(&convert_array_with_offset, type, false);
+        return pointer(spec, &convert_array_with_offset, type, false);
     if (!type_has_native_layout(type))
         return refuse(err, "Structures marked with [StructLayout(LayoutKind.Auto)] cannot be marshaled.");
 
@@ -246,26 +249,26 @@ static const Marshaler *choose_class(Type *type, const MarshalSpec *spec, Error 
     if (parameter && is_corelib_type(type, "System.Text", "StringBuilder"))
         return choose_text(&convert_string_builder, type, spec, err);
     if (parameter && spec->native == NATIVE_AS_ANY && type->element_type == ELEMENT_TYPE_OBJECT) {
-        Marshaler *any = pointer(&convert_any, type, spec->wide);
+        Marshaler *any = pointer(spec, &convert_any, type, spec->wide);
         any->needs_cleanups = true;
         return any;
     }
     if (spec_is(spec, NATIVE_FUNCTION) &&
         (type_is_delegate(type) || type == known_type(KNOWN_DELEGATE) || type == known_type(KNOWN_MULTICAST_DELEGATE)))
-        return pointer(&convert_delegate, type, false);
+        return pointer(spec, &convert_delegate, type, false);
     if (spec->native == NATIVE_DEFAULT && derives_from(type, "SafeHandle")) {
-        Marshaler *handle = pointer(&convert_safe_handle, type, false);
+        Marshaler *handle = pointer(spec, &convert_safe_handle, type, false);
         handle->needs_cleanups = true;
         return handle;
     }
     if (spec->native == NATIVE_DEFAULT && derives_from(type, "CriticalHandle"))
-        return pointer(&convert_critical_handle, type, false);
+        return pointer(spec, &convert_critical_handle, type, false);
 
     if (!type_has_native_layout(type) || !spec_is(spec, parameter ? NATIVE_LPSTRUCT : NATIVE_STRUCT))
         return mismatch(err, type, spec);
     const Marshaler *layout = marshaler_of_layout(type, spec->depth, err);
-    return parameter ? pointer_to(&convert_class_pointer, type, layout)
-                     : inline_run(&convert_inline_class, type, layout, 1, err);
+    return parameter ? pointer_to(spec, &convert_class_pointer, type, layout)
+                     : inline_run(spec, &convert_inline_class, type, layout, 1, err);
 }
 
 const Marshaler *marshaler_choose(Type *type, const MarshalSpec *spec, Error *err)
@@ -275,7 +278,7 @@ const Marshaler *marshaler_choose(Type *type, const MarshalSpec *spec, Error *er
     if (spec->native == NATIVE_CUSTOM) {
         if (spec->place != PLACE_PARAMETER || type->storage != STORAGE_REF)
             return refuse(err, "Custom marshalers are only allowed on parameters that are classes, strings or arrays.");
-        Marshaler *marshaler = pointer(&convert_custom, type, false);
+        Marshaler *marshaler = pointer(spec, &convert_custom, type, false);
         marshaler->custom = custom_marshaler_new(spec);
         return marshaler;
     }

@@ -1,6 +1,7 @@
 /* vm/interop/native_layout.c - lays structs and classes out as C does, and finds types that stand in for them. */
 #include "vm/base/arena.h"
 #include "vm/base/memo.h"
+#include "vm/base/zone.h"
 #include "vm/interop/marshaler.h"
 
 /* Classes are inlined, so a class that contains itself would have no end. */
@@ -50,6 +51,7 @@ static bool add_field(Layout *layout, Field *field, uint32_t depth, Error *err)
     bool wide = (type_attributes(type) & TYPE_ATTR_STRING_FORMAT_MASK) == TYPE_ATTR_UNICODE_CLASS;
     MarshalSpec spec = marshal_spec_read(type->module, field->token, PLACE_FIELD, wide);
     spec.depth = depth + 1;
+    spec.neighbour = type;
     const Marshaler *marshaler = marshaler_choose(field->type, &spec, err);
     if (!marshaler)
         return err->kind == ERR_MARSHAL_DIRECTIVE && refuse_field(field, err->message, err);
@@ -104,8 +106,8 @@ static const Marshaler *finish_layout(const Layout *layout, uint32_t declared_si
     Type *type = layout->type;
     uint64_t size = declared_size ? MAX(layout->end, layout->start + declared_size)
                                   : MAX(align_up(layout->end, layout->alignment), 1);
-    MarshaledField *fields = PERMANENT_ARRAY(MarshaledField, layout->fields.count);
-    Marshaler *marshaler = PERMANENT_NEW(Marshaler);
+    MarshaledField *fields = ARRAY_BESIDE(type, MarshaledField, layout->fields.count);
+    Marshaler *marshaler = NEW_BESIDE(type, Marshaler);
     *marshaler = (Marshaler){
         &convert_fields, type, (uint32_t)size, layout->alignment, .fields = fields, .count = layout->fields.count};
 

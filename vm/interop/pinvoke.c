@@ -4,6 +4,7 @@
 #include "arch/arch.h"
 #include "vm/base/arena.h"
 #include "vm/base/memo.h"
+#include "vm/base/zone.h"
 #include "vm/interop/interop.h"
 #include "vm/interop/library.h"
 #include "vm/interop/plan.h"
@@ -37,10 +38,10 @@ static Pinvoke *make_pinvoke(Method *method, Error *err)
     const Plan *plan = plan_pinvoke(method, err);
     if (!plan)
         return NULL;
-    Pinvoke *pinvoke = PERMANENT_NEW(Pinvoke);
+    Pinvoke *pinvoke = NEW_BESIDE(method, Pinvoke);
     pinvoke->binding.method = method;
 
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(method);
     uint32_t function = il_local(il, word_type(), false);
     IlLabel bound = il_label(il);
     il_pointer(il, &pinvoke->binding.function);
@@ -106,7 +107,7 @@ bool interop_calli_stub(Module *module, const Signature *signature, Method **stu
     static Memo stubs;
     if ((*stub = memo_get(&stubs, signature)))
         return true;
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(signature);
     uint32_t function = il_local(il, word_type(), false);
     il_variable(il, CIL_LDARG, signature->param_count);
     il_variable(il, CIL_STLOC, function);

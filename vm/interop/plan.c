@@ -1,7 +1,9 @@
 #include "vm/interop/plan.h"
 
 #include "vm/base/arena.h"
+#include "vm/base/memo.h"
 #include "vm/base/reader.h"
+#include "vm/base/zone.h"
 #include "vm/jit/ir/vector.h"
 #include "vm/stubs/delegate.h"
 
@@ -13,6 +15,12 @@ typedef struct {
     Token method; /* whose Param rows apply, or 0 */
     bool wide, sets_last_error, returns_hresult;
 } Declaration;
+
+/* What a plan is unloaded with. That of a calli, which has no method, serves every module that uses the signature. */
+static const void *neighbour_of(const Declaration *declaration, const Signature *signature)
+{
+    return declaration->method ? zone_younger(declaration->module, signature) : signature;
+}
 
 static bool marshalling_is_disabled(const Module *module)
 {
@@ -132,6 +140,7 @@ static bool plan_crossing(Crossing *crossing, const Declaration *declaration, co
 {
     Token param = find_param(declaration, position);
     MarshalSpec spec = marshal_spec_read(declaration->module, param, PLACE_PARAMETER, declaration->wide);
+    spec.neighbour = neighbour_of(declaration, signature);
     const Marshaler *marshaler = crossing->marshaler = marshaler_choose(crossing->type, &spec, err);
     if (!marshaler || !(crossing->native_type = marshaler_native_type(marshaler, err)))
         return false;
@@ -180,7 +189,8 @@ static const Plan *plan_signature(const Declaration *declaration, const Signatur
         return NULL;
     }
 
-    Plan *plan = permanent_alloc(sizeof(Plan) + signature->param_count * sizeof(Crossing));
+    Plan *plan =
+        alloc_beside(neighbour_of(declaration, signature), sizeof(Plan) + signature->param_count * sizeof(Crossing));
     plan->signature = signature;
     plan->sets_last_error = declaration->sets_last_error;
     plan->returns_hresult = declaration->returns_hresult;
@@ -272,7 +282,11 @@ const Plan *plan_delegate(Type *delegate_type, Error *err)
 
 const Plan *plan_calli(Module *module, const Signature *signature, Error *err)
 {
-    return plan_signature(&(Declaration){.module = module ? module : corelib}, signature, err);
+    static Memo plans[2];
+    Declaration declaration = {.module = module ? module : corelib};
+    Memo *memo = &plans[marshalling_is_disabled(declaration.module)];
+    const Plan *plan = memo_get(memo, signature);
+    return plan ? plan : memo_put(memo, signature, plan_signature(&declaration, signature, err));
 }
 
 bool plan_is_direct(const Plan *plan)

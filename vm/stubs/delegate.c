@@ -88,7 +88,7 @@ static Method *make_shuffle_thunk(Type *type, const Signature *signature)
         thunk->code = arch_shuffle_stub;
         return thunk;
     }
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(type);
     load_arguments(il, 1, signature->param_count);
     load_own_field(il, DELEGATE_FIELD("_methodPtrAux"));
     il_indirect(il, CIL_CALLI,
@@ -111,7 +111,7 @@ static Method *make_multicast_stub(Type *type, const DelegateInfo *info)
 {
     const Signature *signature = info->signature;
     bool has_result = signature->result->element_type != ELEMENT_TYPE_VOID;
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(type);
     uint32_t index = il_local(il, type_primitive(ELEMENT_TYPE_I), false);
     uint32_t result = has_result ? il_local(il, signature->result, false) : 0;
     IlLabel next = il_label(il);
@@ -157,7 +157,7 @@ static Method *dispatching_stub(Method *declaration, const Signature *signature)
     Method *stub = memo_get(&stubs, declaration);
     if (stub)
         return stub;
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(declaration);
     load_arguments(il, 0, signature->param_count + 1u);
     il_method(il, CIL_CALLVIRT, declaration);
     il_op(il, CIL_RET);

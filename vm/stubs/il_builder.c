@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 
 typedef struct {
     uint32_t operand_offset;
@@ -16,6 +17,7 @@ typedef struct {
 } PendingClause;
 
 struct IlBuilder {
+    const void *neighbour;
     Arena arena;
     VECTOR(uint8_t) bytes;
     VECTOR(Resolved) meanings;
@@ -32,9 +34,16 @@ typedef struct {
     const Resolved *meanings;
 } StubBody;
 
+IlBuilder *il_begin_beside(const void *neighbour)
+{
+    IlBuilder *il = checked_calloc(1, sizeof(IlBuilder));
+    il->neighbour = neighbour;
+    return il;
+}
+
 IlBuilder *il_begin(void)
 {
-    return checked_calloc(1, sizeof(IlBuilder));
+    return il_begin_beside(NULL);
 }
 
 void il_abandon(IlBuilder *il)
@@ -148,7 +157,7 @@ static uint32_t label_offset(const IlBuilder *il, IlLabel label)
 
 static const Clause *finish_clauses(const IlBuilder *il)
 {
-    Clause *clauses = PERMANENT_ARRAY(Clause, il->clauses.count);
+    Clause *clauses = ARRAY_BESIDE(il->neighbour, Clause, il->clauses.count);
     for (uint32_t i = 0; i < il->clauses.count; i++) {
         const PendingClause *pending = &il->clauses.items[i];
         Clause *clause = &clauses[i];
@@ -167,12 +176,12 @@ static bool resolve_stub_token(const SyntheticBody *body, Token token, Resolved 
     return true;
 }
 
-static void *keep(const void *items, size_t size_bytes)
+static void *keep(const IlBuilder *il, const void *items, size_t size_bytes)
 {
-    return size_bytes ? memcpy(permanent_alloc(size_bytes), items, size_bytes) : NULL;
+    return size_bytes ? memcpy(alloc_beside(il->neighbour, size_bytes), items, size_bytes) : NULL;
 }
 
-#define KEEP_VECTOR(vector) keep((vector).items, (vector).count * sizeof(*(vector).items))
+#define KEEP_VECTOR(il, vector) keep(il, (vector).items, (vector).count * sizeof(*(vector).items))
 
 const SyntheticBody *il_finish(IlBuilder *il)
 {
@@ -181,14 +190,14 @@ const SyntheticBody *il_finish(IlBuilder *il)
         uint32_t distance = label_offset(il, fixup.label) - (fixup.operand_offset + 4);
         memcpy(il->bytes.items + fixup.operand_offset, &distance, sizeof distance);
     }
-    StubBody *stub = PERMANENT_NEW(StubBody);
-    stub->meanings = KEEP_VECTOR(il->meanings);
+    StubBody *stub = NEW_BESIDE(il->neighbour, StubBody);
+    stub->meanings = KEEP_VECTOR(il, il->meanings);
     stub->body = (SyntheticBody){
-        .il = {KEEP_VECTOR(il->bytes), il->bytes.count},
+        .il = {KEEP_VECTOR(il, il->bytes), il->bytes.count},
         .max_stack = il->instruction_count + 1, /* no instruction pushes more than one value net */
         .local_count = il->locals.count,
-        .locals = KEEP_VECTOR(il->locals),
-        .pinned = KEEP_VECTOR(il->pinned),
+        .locals = KEEP_VECTOR(il, il->locals),
+        .pinned = KEEP_VECTOR(il, il->pinned),
         .clause_count = il->clauses.count,
         .clauses = finish_clauses(il),
         .resolve = resolve_stub_token,
@@ -199,11 +208,12 @@ const SyntheticBody *il_finish(IlBuilder *il)
 
 Method *il_stub_method(const char *name, Type *owner, const Signature *signature, const SyntheticBody *body)
 {
-    MethodSource *source = PERMANENT_NEW(MethodSource);
+    const void *neighbour = zone_younger(zone_younger(owner, signature), body);
+    MethodSource *source = NEW_BESIDE(neighbour, MethodSource);
     source->name = name;
     source->hidden = true;
     atomic_init(&source->body, body);
-    Method *method = method_new(METHOD_SYNTHETIC, owner, signature);
+    Method *method = method_new_beside(neighbour, METHOD_SYNTHETIC, owner, signature);
     method->source = source;
     return method;
 }

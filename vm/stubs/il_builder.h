@@ -10,8 +10,9 @@
 typedef struct IlBuilder IlBuilder;
 typedef uint32_t IlLabel;
 
-IlBuilder *il_begin(void);
-const SyntheticBody *il_finish(IlBuilder *il); /* frees the builder */
+IlBuilder *il_begin(void);                         /* of a permanent stub */
+IlBuilder *il_begin_beside(const void *neighbour); /* of one that is unloaded with `neighbour` */
+const SyntheticBody *il_finish(IlBuilder *il);     /* frees the builder */
 void il_abandon(IlBuilder *il);
 
 void il_op(IlBuilder *il, Opcode op); /* without an operand */

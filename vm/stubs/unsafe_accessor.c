@@ -318,7 +318,7 @@ static const SyntheticBody *write_body(const Accessor *accessor)
     }
 
     const View *view = &accessor->exact;
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(view->method);
     for (uint32_t i = is_static_kind(kind); i < view->declared->param_count; i++) {
         load_argument(il, view, i);
         if (i == 0 && kind != TO_CONSTRUCTOR && view->types[1] != owner && type_is_reference(owner))

@@ -98,7 +98,7 @@ static Method *make_structure_stub(const Marshaler *layout)
 {
     Type *byref = type_byref_to(type_primitive(ELEMENT_TYPE_U1));
     Type *params[] = {byref, word_type(), type_primitive(ELEMENT_TYPE_I4), byref};
-    IlBuilder *il = il_begin();
+    IlBuilder *il = il_begin_beside(layout);
     il_pointer(il, layout);
     for (uint32_t i = 0; i < COUNT_OF(params); i++)
         il_variable(il, CIL_LDARG, i);
