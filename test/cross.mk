@@ -52,7 +52,7 @@ check-cross-all: $(CROSS_TARGETS:%=check-all-%) ## run all programs and packages
 $(CROSS_TARGETS:%=check-%): check-%: %
 	@$(MAKE) VARIANT=$* CONFIG=build/$*/config.mk EMULATOR='$(QEMU_$*) -cpu $(CPU_$*)' ONLY=backend/ unit lint-back-end
 	$(WITH_SDK) CLIVM=build/$*/run CC=$(TRIPLET_$*)-gcc EMULATOR=$(QEMU_$*) PYTHONPATH=test:test/arm:test/command \
-	    python3 -m unittest test_conventions test_ordering test_deployment
+	    python3 -m unittest test_conventions test_ordering test_deployment test_portability
 	$(call conform_on,$*,baseline,--tier=baseline,$(QUICK_PROGRAMS))
 	$(call conform_on,$*,optimized,--tier=optimized,$(QUICK_PROGRAMS))
 

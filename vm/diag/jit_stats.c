@@ -34,15 +34,21 @@ typedef struct {
 
 static Lock lock;
 static Stats stats;
+static __thread JitTotals thread_totals;
+
+static void add_to_totals(JitTotals *totals, const CompiledMethod *compiled)
+{
+    totals->methods++;
+    totals->il_bytes += compiled->il_bytes;
+    totals->code_bytes += compiled->code_bytes;
+    totals->nanoseconds += compiled->nanoseconds;
+}
 
 void jit_stats_add_method(Method *method, const CompiledMethod *compiled)
 {
+    add_to_totals(&thread_totals, compiled);
     lock_acquire(&lock);
-    JitTotals *tier = &stats.tiers[compiled->optimized];
-    tier->methods++;
-    tier->il_bytes += compiled->il_bytes;
-    tier->code_bytes += compiled->code_bytes;
-    tier->nanoseconds += compiled->nanoseconds;
+    add_to_totals(&stats.tiers[compiled->optimized], compiled);
     stats.replacements += compiled->is_osr;
     stats.inlines += compiled->inline_count;
     for (uint32_t rank = LISTED; rank && compiled->nanoseconds > stats.dearest[rank - 1].compiled.nanoseconds; rank--) {
@@ -127,8 +133,10 @@ static Stats snapshot(void)
     return copy;
 }
 
-JitTotals jit_totals(void)
+JitTotals jit_totals(bool of_this_thread)
 {
+    if (of_this_thread)
+        return thread_totals;
     Stats now = snapshot();
     const JitTotals *a = &now.tiers[0], *b = &now.tiers[1];
     return (JitTotals){a->methods + b->methods, a->il_bytes + b->il_bytes, a->code_bytes + b->code_bytes,

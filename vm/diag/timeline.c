@@ -37,7 +37,7 @@ static void record(void)
     *moment = (Moment){.nanoseconds = os_now_nanoseconds() - timeline.start_nanoseconds,
                        .pause_nanoseconds = stats->total_pause_nanoseconds,
                        .heap_bytes = gc_resident_bytes(),
-                       .compiled_methods = jit_totals().methods,
+                       .compiled_methods = jit_totals(false).methods,
                        .pitched_methods = jit_stats_pitched_methods()};
     for (GcCollectionKind kind = 0; kind < COLLECTION_KINDS; kind++)
         moment->collections += stats->collections[kind];

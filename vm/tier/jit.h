@@ -14,4 +14,4 @@ typedef struct {
     uint64_t methods, il_bytes, code_bytes, nanoseconds;
 } JitTotals;
 
-JitTotals jit_totals(void);
+JitTotals jit_totals(bool of_this_thread);

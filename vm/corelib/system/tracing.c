@@ -2,7 +2,7 @@
  *
  * To the class library this is a runtime that no session or debugger ever attaches to. An EventListener in the process
  * needs no more, but gets none of the runtime's own events. */
-#include <stdlib.h>
+#include <sys/random.h>
 
 #include "vm/corelib/imports.h"
 #include "vm/tier/jit.h"
@@ -52,7 +52,8 @@ enum { ACTIVITY_GET = 1, ACTIVITY_SET, ACTIVITY_CREATE, ACTIVITY_EXCHANGE, ACTIV
 static Guid new_guid(void)
 {
     Guid guid;
-    arc4random_buf(&guid, sizeof guid);
+    if (getentropy(&guid, sizeof guid) != 0)
+        fatal("cannot get random bytes for an activity's id");
     return guid;
 }
 
@@ -72,21 +73,21 @@ static int32_t control_activity(uint32_t request, Guid *id)
     return 0;
 }
 
-/* ---- JitInfo. The compiler keeps no figures by thread, so those are the process's too. ---- */
+/* ---- JitInfo ---- */
 
-static int64_t compiled_methods(UNUSED bool on_this_thread)
+static int64_t compiled_methods(bool on_this_thread)
 {
-    return (int64_t)jit_totals().methods;
+    return (int64_t)jit_totals(on_this_thread).methods;
 }
 
-static int64_t compiled_il_bytes(UNUSED bool on_this_thread)
+static int64_t compiled_il_bytes(bool on_this_thread)
 {
-    return (int64_t)jit_totals().il_bytes;
+    return (int64_t)jit_totals(on_this_thread).il_bytes;
 }
 
-static int64_t compilation_ticks(UNUSED bool on_this_thread)
+static int64_t compilation_ticks(bool on_this_thread)
 {
-    return (int64_t)(jit_totals().nanoseconds / NANOSECONDS_PER_TICK);
+    return (int64_t)(jit_totals(on_this_thread).nanoseconds / NANOSECONDS_PER_TICK);
 }
 
 /* clang-format off */
