@@ -1,11 +1,13 @@
 #include "cmd/arguments.h"
 
 #include "vm/base/error.h"
+#include "vm/base/log_file.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdlib.h>
 
@@ -276,13 +278,10 @@ bool arguments_parse(int argc, char **argv, Command *command)
 bool arguments_open_report(const Command *command)
 {
     options.report_path = command->report_path;
-    options.report = command->report_path ? fopen(command->report_path, "we") : stderr;
+    options.report = command->report_path ? log_file_open(command->report_path, O_TRUNC, 0666) : stderr;
     if (!options.report) {
         print_error("%s: %s; give --report a file that can be written", command->report_path, strerror(errno));
         return false;
     }
-    /* A program may end by abort, which flushes nothing. */
-    if (command->report_path)
-        (void)setvbuf(options.report, NULL, _IOLBF, 0);
     return true;
 }

@@ -18,11 +18,12 @@ static const char *extraction_folder(Arena *arena)
     return cache ? ARENA_JOIN(arena, cache, name) : NULL;
 }
 
-/* Returns the program's name within `folder`, or NULL. */
+/* Returns the program's name within `folder`, or NULL. The native image runs from this mapping. */
 static const char *mount(const char *executable, const char *folder)
 {
     Bytes file;
-    if (os_map_file(executable, &file) != 0 || file.size < (uint64_t)packed_header.offset + packed_header.size_bytes)
+    if (os_map_code_file(executable, &file) != 0 ||
+        file.size < (uint64_t)packed_header.offset + packed_header.size_bytes)
         return NULL;
     return files_mount((Bytes){file.data + packed_header.offset, packed_header.size_bytes}, folder);
 }

@@ -162,24 +162,29 @@ int files_extract(void)
     return failure;
 }
 
-/* The dynamic linker takes only a path. A file in memory has one under /proc; it stays open, because the linker would
- * take a later library with the same path for this one. Without /proc, a temporary file serves for a moment. */
+/* The dynamic linker takes only a path. A file with no name has one under /proc; without that, a temporary file serves
+ * for a moment. The linker would take a later library with the same path for this one, and descriptors' numbers are
+ * reused, so each load spells the path in a new way. The caller holds the lock. */
 static void *load_library(Bytes contents, int flags)
 {
+    static uint32_t load_count;
     Text path = {0};
-    bool is_in_memory = access("/proc/self/fd", X_OK) == 0;
-    const char *temporary_folder = getenv("TMPDIR");
-    if (!is_in_memory)
-        text_format(&path, "%s/clivm-XXXXXX", temporary_folder ? temporary_folder : "/tmp");
-    int file = is_in_memory ? memfd_create("clivm-library", MFD_CLOEXEC) : mkostemp(path.data, O_CLOEXEC);
-    if (is_in_memory)
-        text_format(&path, "/proc/self/fd/%d", file);
+    bool is_nameless = access("/proc/self/fd", X_OK) == 0;
+    if (!is_nameless)
+        text_format(&path, "%s/clivm-XXXXXX", os_temporary_folder());
+    int file = is_nameless ? os_open_scratch_file("clivm-library") : mkostemp(path.data, O_CLOEXEC);
+    if (is_nameless) {
+        text_add(&path, "/proc/self/fd/");
+        for (uint32_t bits = ++load_count; bits; bits /= 2)
+            text_add(&path, bits % 2 ? "./" : ".//");
+        text_format(&path, "%d", file);
+    }
     if (file >= 0)
         os_write_all(file, contents.data, contents.size); /* dlopen explains a failure */
     void *library = dlopen(path.data, flags | RTLD_NODELETE);
-    if (file >= 0 && !is_in_memory)
+    if (file >= 0 && !is_nameless)
         unlink(path.data);
-    if (file >= 0 && !(is_in_memory && library))
+    if (file >= 0)
         close(file);
     text_free(&path);
     return library;

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -47,6 +48,18 @@ size_t os_page_size(void)
     return (size_t)getpagesize();
 }
 
+size_t os_reservable_bytes(size_t wanted_bytes)
+{
+    enum { MODEST_BYTES = 32 << 20 };
+    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+            wanted_bytes = MIN(wanted_bytes, MAX(limit.rlim_cur / 64, MIN(limit.rlim_cur / 16, MODEST_BYTES)));
+    }
+    return wanted_bytes;
+}
+
 void *os_map_zeroed(size_t size_bytes)
 {
     void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -59,7 +72,7 @@ void os_unmap(const void *memory, size_t size_bytes)
         munmap((void *)memory, size_bytes);
 }
 
-static int map_descriptor(int file, Bytes *contents)
+static int map_descriptor(int file, int protection, Bytes *contents)
 {
     struct stat status;
     if (fstat(file, &status) != 0)
@@ -70,22 +83,45 @@ static int map_descriptor(int file, Bytes *contents)
         return EFBIG;
     if (status.st_size == 0)
         return 0;
-    void *memory = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    void *memory = mmap(NULL, (size_t)status.st_size, protection, MAP_PRIVATE, file, 0);
     if (memory == MAP_FAILED)
         return errno;
     *contents = (Bytes){memory, (uint32_t)status.st_size};
     return 0;
 }
 
-int os_map_file(const char *path, Bytes *contents)
+static int map_path(const char *path, int protection, Bytes *contents)
 {
     *contents = (Bytes){0};
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO would block */
     if (file < 0)
         return errno;
-    int failure = map_descriptor(file, contents);
+    int failure = map_descriptor(file, protection, contents);
     close(file);
     return failure;
+}
+
+int os_map_file(const char *path, Bytes *contents)
+{
+    return map_path(path, PROT_READ, contents);
+}
+
+int os_map_code_file(const char *path, Bytes *contents)
+{
+    return map_path(path, PROT_READ | PROT_EXEC, contents);
+}
+
+const char *os_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+/* A seccomp filter may deny memfd_create. */
+int os_open_scratch_file(const char *label)
+{
+    int file = memfd_create(label, MFD_CLOEXEC);
+    return file >= 0 ? file : open(os_temporary_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 }
 
 /* The page cache holds a new file in units as large as its writes, up to 2 MiB, and a process that maps one page of a

@@ -11,12 +11,22 @@ char *checked_strdup(const char *text) __attribute__((malloc, returns_nonnull));
 
 size_t os_page_size(void);
 
+/* How much of `wanted_bytes` one part of the VM may reserve ahead of its needs. `ulimit -v` and `ulimit -d` count
+ * reserved pages, and most of what they allow must be left for the heap and for threads' stacks. */
+size_t os_reservable_bytes(size_t wanted_bytes);
+
 /* Zeroed, writable pages that cost nothing until touched; NULL if there is no address space. */
 void *os_map_zeroed(size_t size_bytes);
 void os_unmap(const void *memory, size_t size_bytes);
 
 /* Maps a regular file read-only. Returns 0 or an errno value. An empty file has no bytes and needs no unmapping. */
 int os_map_file(const char *path, Bytes *contents);
+/* Executable too. A process may be forbidden to make memory executable later. */
+int os_map_code_file(const char *path, Bytes *contents);
+
+const char *os_temporary_folder(void);
+/* The descriptor of an empty file that has no name, or -1 with errno set. */
+int os_open_scratch_file(const char *label);
 
 /* Both return 0 or an errno value. The second replaces the file in one step, so that no reader sees a part of it; the
  * umask applies to `mode`. */

@@ -5,7 +5,6 @@
 #include "vm/base/os.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 enum { GRANULE_BITS = 9, USUAL_BLOCK_BITS = 15 };
 
@@ -69,9 +68,8 @@ Zone *zone_of(const void *address)
 
 static void open_range(void)
 {
-    size_t size_bytes = (size_t)1 << RANGE_BITS;
-    struct rlimit limit;
-    while (getrlimit(RLIMIT_AS, &limit) == 0 && size_bytes > limit.rlim_cur / 16 && size_bytes > 4 << 20)
+    size_t size_bytes = (size_t)1 << RANGE_BITS, allowed_bytes = os_reservable_bytes(size_bytes);
+    while (size_bytes > allowed_bytes && size_bytes > 4 << 20)
         size_bytes /= 2;
     zones.owners = os_map_zeroed((size_bytes >> GRANULE_BITS) * sizeof *zones.owners);
     if (!zones.owners)

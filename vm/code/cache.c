@@ -1,19 +1,18 @@
 /* vm/code/cache.c - the memory that code runs from.
  *
- * One sparse file is mapped twice, writable and executable, so that no page is both and a method costs no system call.
+ * It is mapped twice, writable and executable, so that a method costs no system call.
  * Blocks follow one another without gaps, so a pc is looked up from the block that holds the start of its granule.
  * Pitching leaves free blocks among them, which are filled from the lowest up before the cache grows. */
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "vm/base/checksum.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/code/code.h"
+#include "vm/code/views.h"
 #include "vm/image/images.h"
 #include "vm/runtime/thread.h"
 
@@ -27,12 +26,12 @@ enum {
 
 static struct {
     Lock lock;
-    uint8_t *executable, *writable;
+    CodeViews views;
     uint32_t *granules; /* the offset of the block that each begins in */
-    size_t capacity, populated;
+    size_t populated;
     _Atomic size_t used, free_bytes; /* up to the last block's end; in free blocks */
     size_t search;                   /* the block to look for room from */
-    int file;
+    uint8_t *copy_for_child;
 } cache;
 
 /* By a hash of their contents, the offsets of blocks that may be shared; 0 for none. A newer one displaces an older. */
@@ -40,77 +39,61 @@ static uint32_t recent_blocks[RECENT_BLOCKS];
 
 static size_t choose_capacity(void)
 {
-    size_t capacity = MAX_CACHE_BYTES;
+    size_t capacity = os_reservable_bytes(MAX_CACHE_BYTES);
     struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0)
-        capacity = MIN(capacity, limit.rlim_cur / 16);
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
         capacity = MIN(capacity, limit.rlim_cur);
     return capacity & ~(size_t)(BATCH_BYTES - 1);
 }
 
-static uint8_t *map_view(uint8_t *address, int protection, int file)
-{
-    void *view = mmap(address, cache.capacity, protection, MAP_SHARED | (address ? MAP_FIXED : 0), file, 0);
-    if (view == MAP_FAILED)
-        fatal("cannot map memory for compiled code: %s", strerror(errno));
-    return view;
-}
-
-/* perf consults a process's map of names only for anonymous memory. Emulators cannot map that twice. */
-static void map_anonymous(void)
-{
-    int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | (cache.writable ? MAP_FIXED : 0);
-    cache.writable = mmap(cache.writable, cache.capacity, PROT_READ | PROT_WRITE, flags, -1, 0);
-    if (cache.writable != MAP_FAILED && cache.used)
-        memcpy(cache.writable, cache.executable, cache.used);
-    flags = MREMAP_MAYMOVE | (cache.executable ? MREMAP_FIXED : 0);
-    cache.executable = mremap(cache.writable, 0, cache.capacity, flags, cache.executable);
-    if (cache.executable == MAP_FAILED || mprotect(cache.executable, cache.capacity, PROT_READ | PROT_EXEC) != 0)
-        fatal("cannot map memory for compiled code: %s; leave out --perf-map", strerror(errno));
-}
-
-/* Never in the place of a standard stream that is closed, or the program's output would be written over its code. */
-static int create_file(void)
-{
-    int file = memfd_create("clivm-code", MFD_CLOEXEC);
-    if (file < 0 || file > STDERR_FILENO)
-        return file;
-    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(file);
-    return moved;
-}
-
-/* Maps a new file, with what the cache holds so far, where the cache is. */
-static void map_file(void)
-{
-    if (options.perf_map) {
-        map_anonymous();
-        return;
-    }
-    int file = create_file();
-    if (file < 0 || ftruncate(file, (off_t)cache.capacity) != 0)
-        fatal("cannot create memory for compiled code: %s", strerror(errno));
-    cache.writable = map_view(cache.writable, PROT_READ | PROT_WRITE, file);
-    if (cache.used)
-        memcpy(cache.writable, cache.executable, cache.used);
-    cache.executable = map_view(cache.executable, PROT_READ | PROT_EXEC, file);
-    if (cache.file)
-        close(cache.file);
-    cache.file = file;
-}
-
 static void open_cache(void)
 {
-    cache.capacity = choose_capacity();
-    cache.granules = os_map_zeroed(cache.capacity / GRANULE_BYTES * sizeof *cache.granules);
-    if (cache.capacity < MIN_CACHE_BYTES || !cache.granules)
-        fatal("no room for compiled code: raise the limits on address space and file size (ulimit -v, -f)");
-    map_file();
-    /* A shared mapping stays shared across fork, so a child takes a copy. The Process class uses vfork, which runs no
-     * such handler. */
-    pthread_atfork(NULL, NULL, map_file);
+    cache.views.size_bytes = choose_capacity();
+    cache.granules = os_map_zeroed(cache.views.size_bytes / GRANULE_BYTES * sizeof *cache.granules);
+    if (cache.views.size_bytes < MIN_CACHE_BYTES || !cache.granules)
+        fatal("no room for compiled code: raise the limits on memory and file size (ulimit -v, -d, -f)");
+    code_views_map(&cache.views);
 }
+
+/* ---- Forks. Shared memory stays shared across fork, so the child needs a cache of its own. The copy for it is made
+ * beforehand, because the parent may free and reuse blocks before the child runs. The Process class uses vfork, which
+ * runs none of this. ---- */
+
+static void before_fork(void)
+{
+    lock_acquire(&cache.lock);
+    cache.copy_for_child = cache.used ? os_map_zeroed(cache.used) : NULL;
+    if (cache.copy_for_child)
+        memcpy(cache.copy_for_child, cache.views.executable, cache.used);
+}
+
+static void after_fork(void)
+{
+    if (cache.copy_for_child)
+        os_unmap(cache.copy_for_child, cache.used);
+    lock_release(&cache.lock);
+}
+
+static void after_fork_in_child(void)
+{
+    if (cache.used && !cache.copy_for_child)
+        fatal("out of memory for a forked process's compiled code");
+    if (cache.views.executable)
+        code_views_map(&cache.views);
+    if (cache.used)
+        memcpy(cache.views.writable, cache.copy_for_child, cache.used);
+    __builtin___clear_cache((char *)cache.views.executable, (char *)cache.views.executable + cache.used);
+    after_fork();
+}
+
+/* Handlers that are registered first run last before a fork. Another one waits for the compiler's thread, which may
+ * need the cache's lock to finish. */
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+/* ---- Blocks ---- */
 
 /* One call does the work of many page faults, and lets the executable view take its pages in one fault too. Pages
  * count against the process once for each view, so the writable one lets go of those that are full. */
@@ -118,14 +101,14 @@ static void populate(size_t end)
 {
     size_t start = cache.populated;
     if (start >= (size_t)2 * BATCH_BYTES)
-        madvise(cache.writable, start - BATCH_BYTES, MADV_DONTNEED);
+        madvise(cache.views.writable, start - BATCH_BYTES, MADV_DONTNEED);
     cache.populated = align_up(end, BATCH_BYTES);
-    madvise(cache.writable + start, cache.populated - start, MADV_POPULATE_WRITE);
+    madvise(cache.views.writable + start, cache.populated - start, MADV_POPULATE_WRITE);
 }
 
 static Code *block_at(size_t offset)
 {
-    return (Code *)(cache.writable + offset);
+    return (Code *)(cache.views.writable + offset);
 }
 
 static void note_granules(size_t start, size_t end)
@@ -172,7 +155,7 @@ static size_t take_free_block(size_t size_bytes)
 static size_t take_from_end(size_t size_bytes)
 {
     size_t start = cache.used, end = start + size_bytes;
-    if (end > cache.capacity)
+    if (end > cache.views.size_bytes)
         return SIZE_MAX;
     if (end > cache.populated)
         populate(end);
@@ -186,7 +169,7 @@ Code *code_allocate(uint32_t block_bytes, Code **writable)
 {
     int saved_errno = errno;
     lock_acquire(&cache.lock);
-    if (UNLIKELY(!cache.executable))
+    if (UNLIKELY(!cache.views.executable))
         open_cache();
     size_t size_bytes = align_up(block_bytes, CODE_ALIGNMENT), start = take_free_block(size_bytes);
     if (start == SIZE_MAX)
@@ -196,7 +179,7 @@ Code *code_allocate(uint32_t block_bytes, Code **writable)
     if (start == SIZE_MAX)
         return NULL;
     *writable = block_at(start);
-    return (Code *)(cache.executable + start);
+    return (Code *)(cache.views.executable + start);
 }
 
 /* It is not joined to a free neighbour, through whose header a look-up may be passing. */
@@ -214,13 +197,13 @@ static void take_back(size_t start, size_t end)
 
 const Code *code_share(const Code *code)
 {
-    size_t start = (size_t)((const uint8_t *)code - cache.executable), size_bytes = code->block_bytes;
+    size_t start = (size_t)((const uint8_t *)code - cache.views.executable), size_bytes = code->block_bytes;
     if (cache.used < BATCH_BYTES && !options.stress) /* those pages are there anyway, and the table's are not */
         return code;
     size_t compared_bytes = size_bytes - offsetof(Code, block_bytes);
     uint32_t *recent = &recent_blocks[checksum_add(0, &block_at(start)->block_bytes, compared_bytes) % RECENT_BLOCKS];
     lock_acquire(&cache.lock);
-    const Code *other = (const Code *)(cache.executable + *recent);
+    const Code *other = (const Code *)(cache.views.executable + *recent);
     bool is_same = *recent && other->block_bytes == size_bytes &&
                    memcmp(&other->block_bytes, &block_at(start)->block_bytes, compared_bytes) == 0;
     if (is_same)
@@ -235,7 +218,7 @@ static void give_back(size_t start, size_t end)
 {
     size_t page = os_page_size(), first = align_up(start, page), last = end & ~(page - 1);
     if (first < last)
-        madvise(cache.writable + first, last - first, MADV_REMOVE);
+        madvise(cache.views.writable + first, last - first, MADV_REMOVE);
 }
 
 void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
@@ -243,7 +226,7 @@ void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
     lock_acquire(&cache.lock);
     size_t kept_end = 0, free_bytes = 0;
     for (size_t start = 0, end; start < cache.used; start = end) {
-        const Code *code = (const Code *)(cache.executable + start);
+        const Code *code = (const Code *)(cache.views.executable + start);
         end = start + code->block_bytes;
         if (code->is_free || (code->method && !keep(code, data)))
             continue;
@@ -255,11 +238,9 @@ void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
         }
         kept_end = end;
     }
-    if (cache.executable) {
+    if (cache.views.executable) {
         give_back(kept_end, cache.populated);
-        /* An emulator keeps its translation of the old code until the pages are mapped afresh. */
-        if (cache.file)
-            map_view(cache.executable, PROT_READ | PROT_EXEC, cache.file);
+        code_views_refresh(&cache.views);
     }
     cache.used = kept_end;
     cache.populated = align_up(kept_end, os_page_size());
@@ -283,10 +264,11 @@ void *code_install_thunk(Bytes instructions)
 
 const Code *code_find(uintptr_t pc)
 {
-    size_t used = atomic_load_explicit(&cache.used, memory_order_acquire), offset = pc - (uintptr_t)cache.executable;
+    size_t used = atomic_load_explicit(&cache.used, memory_order_acquire),
+           offset = pc - (uintptr_t)cache.views.executable;
     if (offset >= used)
         return native_code_at(pc);
-    const Code *code = (const Code *)(cache.executable + cache.granules[offset / GRANULE_BYTES]);
+    const Code *code = (const Code *)(cache.views.executable + cache.granules[offset / GRANULE_BYTES]);
     while (pc - (uintptr_t)code >= code->block_bytes)
         code = (const Code *)((const uint8_t *)code + code->block_bytes);
     return code->method ? code : NULL;

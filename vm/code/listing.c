@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arch/arch.h"
+#include "vm/base/log_file.h"
 #include "vm/base/os.h"
 #include "vm/code/code.h"
 
@@ -71,15 +72,15 @@ void code_disassemble(Text *text, const Code *code)
 
 /* ---- perf ---- */
 
-static int perf_map = -1;
+static FILE *perf_map;
 
 static void open_perf_map(void)
 {
     char path[40];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     unlink(path);
-    perf_map = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0644);
-    if (perf_map < 0)
+    perf_map = log_file_open(path, O_EXCL | O_APPEND, 0644);
+    if (!perf_map)
         fprintf(stderr, "clivm: cannot write %s: %s; perf will show no names\n", path, strerror(errno));
 }
 
@@ -88,7 +89,7 @@ void code_add_to_perf_map(const Code *code)
     KEEP_ERRNO;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_perf_map);
-    if (perf_map < 0)
+    if (!perf_map)
         return;
     Text name = {0};
     method_format_name(&name, code->method);
@@ -96,6 +97,6 @@ void code_add_to_perf_map(const Code *code)
         if (name.data[i] == '\n')
             name.data[i] = ' ';
     const char *tier = code->is_osr ? "osr" : code->is_optimized ? "optimized" : "baseline";
-    dprintf(perf_map, "%" PRIxPTR " %x %s [%s]\n", (uintptr_t)(code + 1), code_size(code), text_string(&name), tier);
+    fprintf(perf_map, "%" PRIxPTR " %x %s [%s]\n", (uintptr_t)(code + 1), code_size(code), text_string(&name), tier);
     text_free(&name);
 }

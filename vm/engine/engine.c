@@ -15,6 +15,7 @@
 #include "vm/diag/inspect.h"
 #include "vm/diag/profile.h"
 #include "vm/diag/verify.h"
+#include "vm/engine/process.h"
 #include "vm/image/images.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
@@ -139,6 +140,7 @@ void runtime_exit(int32_t status)
 
 void runtime_start(Module *app)
 {
+    process_adapt_to_limits();
     native_open(app);
     signal(SIGPIPE, SIG_IGN);
     start_heap();

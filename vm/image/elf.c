@@ -63,7 +63,7 @@ static int64_t fill(Elf *elf, Bytes segment)
 
 bool native_wrap_in_elf(Bytes segment, Text *file, Error *err)
 {
-    int scratch = memfd_create("clivm-image", MFD_CLOEXEC); /* libelf writes only to a file */
+    int scratch = os_open_scratch_file("clivm-image"); /* libelf writes only to a file */
     if (scratch < 0)
         return error_set(err, ERR_FILE_LOAD, "%s", strerror(errno));
     elf_version(EV_CURRENT);

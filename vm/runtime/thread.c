@@ -69,7 +69,7 @@ Thread *thread_attach_as(ThreadRecord *record)
         pthread_setspecific(exit_key, thread);
     }
     size_t size_bytes = (size_t)(thread->stack_high - thread->stack_low);
-    thread->overflow_limit = (uintptr_t)thread->stack_low + MIN(THREAD_STACK_RESERVE_BYTES, size_bytes / 2);
+    thread->overflow_limit = (uintptr_t)thread->stack_low + MIN(THREAD_STACK_RESERVE_BYTES, size_bytes / 4);
     thread->stack_limit = thread->overflow_limit;
     thread->mode = MODE_NATIVE;
     thread->record = record;

@@ -129,9 +129,11 @@ static void reset_abort(void)
 {
 }
 
+/* On a small stack, part of what is promised lies in the VM's reserve, or none would be left to use. */
 static bool has_sufficient_stack(void)
 {
-    return (uintptr_t)__builtin_frame_address(0) > current_thread->overflow_limit + SUFFICIENT_STACK_BYTES;
+    uintptr_t limit = current_thread->overflow_limit, usable_bytes = (uintptr_t)current_thread->stack_high - limit;
+    return (uintptr_t)__builtin_frame_address(0) > limit + MIN(SUFFICIENT_STACK_BYTES, usable_bytes / 2);
 }
 
 /* clang-format off */
