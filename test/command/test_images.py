@@ -1,6 +1,7 @@
 """Native images: they are used when they fit, and ignored with a reason when they do not."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -64,6 +65,32 @@ class ImageTest(CommandTest):
         library = self.folder / "app/two_assemblies.lib.dll"
         library.write_bytes(library.read_bytes() + bytes(512))
         self.assert_ignored(image, "two_assemblies.lib has changed")
+
+    def patch_program(self) -> None:
+        """Changes a constant in place, and keeps the MVID, the size and the time of modification."""
+        source = self.folder / "patched.cs"
+        source.write_text("System.Console.WriteLine(0x11223344);")
+        self.app = self.folder / "app/patched.dll"
+        toolchain.csc(source, self.app, toolchain.references(), [])
+        self.succeed(CLIVM, "--make-image", self.app, **self.cache)
+        before = self.app.stat()
+        self.app.write_bytes(self.app.read_bytes().replace(b"\x20\x44\x33\x22\x11", b"\x20\x07\0\0\0"))
+        os.utime(self.app, ns=(before.st_atime_ns, before.st_mtime_ns))
+        self.assertEqual(self.succeed(CLIVM, self.app, **self.cache).stdout, "7\n")
+
+    def test_a_patched_program_runs_its_new_code(self) -> None:
+        self.patch_program()
+
+    def test_a_patched_self_contained_program_runs_its_new_code(self) -> None:
+        for file in toolchain.newest("shared/Microsoft.NETCore.App/10.*").iterdir():
+            (self.folder / "app" / file.name).symlink_to(file)
+        self.patch_program()
+
+    def test_a_new_copy_of_the_same_bytes_keeps_it(self) -> None:
+        self.make_image()
+        shutil.rmtree(self.folder / "app")
+        shutil.copytree(built(PROGRAM).parent, self.folder / "app")
+        self.assertEqual(self.statistics()["ignored_images"], [])
 
     def test_its_code_runs_another_modules_initializer(self) -> None:
         program = "programs/core/module_initializer"

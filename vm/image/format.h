@@ -10,6 +10,7 @@
  * code that it runs. `buckets` has none: a wrong entry can only hide a method. */
 #pragma once
 
+#include "vm/image/fingerprint.h"
 #include "vm/types/method.h"
 
 enum { BUILD_ID_BYTES = 20, MVID_BYTES = 16 };
@@ -45,8 +46,8 @@ typedef struct {
     uint8_t mvid[MVID_BYTES];
     uint32_t name; /* within `names` */
     uint32_t is_framework;
-    /* A tool that rewrites a program's assembly, to weave code in or to measure coverage, may keep its MVID. */
-    uint32_t file_bytes, metadata_bytes;
+    /* All zeros for a shared framework's file, which is the same with its ReadyToRun code and without. */
+    Fingerprint fingerprint;
 } NativeModule;
 
 typedef enum {

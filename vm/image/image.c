@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <link.h>
-#include <sys/mman.h>
 
 #include "loader/files.h"
 #include "vm/base/os.h"
@@ -46,10 +45,8 @@ static Bytes find_segment(Bytes file, Error *err)
 static bool is_same_build(const NativeImage *image, uint32_t number, const Image *assembly, Error *err)
 {
     const NativeModule *made_from = &image->tables.modules[number];
-    /* The framework's files are the same with their ReadyToRun code and without. */
-    bool has_same_sizes = made_from->is_framework || (made_from->file_bytes == image_file(assembly).size &&
-                                                      made_from->metadata_bytes == image_metadata(assembly).size);
-    return (has_same_sizes && memcmp(made_from->mvid, native_mvid(assembly), MVID_BYTES) == 0) ||
+    return (memcmp(made_from->mvid, native_mvid(assembly), MVID_BYTES) == 0 &&
+            (!made_from->fingerprint.checksum || fingerprint_matches(made_from->fingerprint, assembly))) ||
            error_set(err, ERR_BAD_IMAGE, "%s has changed", native_module_name(&image->tables, number));
 }
 
@@ -85,11 +82,8 @@ NativeImage *native_image_read(Bytes file, Error *err)
 NativeImage *native_image_open(const char *path, Error *err)
 {
     Bytes mapping = {0}, file = files_find_stored(path);
-    int failure = file.data ? 0 : os_map_file(path, &mapping);
+    int failure = file.data ? 0 : os_map_code_file(path, &mapping);
     file = file.data ? file : mapping;
-    size_t lead_bytes = (uintptr_t)file.data % os_page_size();
-    if (file.size && mprotect((void *)(file.data - lead_bytes), lead_bytes + file.size, PROT_READ | PROT_EXEC) != 0)
-        failure = errno;
     if (failure)
         error_set(err, failure == ENOENT || failure == ENOTDIR ? ERR_FILE_NOT_FOUND : ERR_FILE_LOAD, "%s",
                   strerror(failure));

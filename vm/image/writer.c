@@ -105,9 +105,10 @@ static uint32_t number_module(Writer *writer, const Module *module)
     if (!native_can_hold(module) || (writer->library_only && !is_framework) || !binds_by_name(module))
         return note->number = NO_MODULE;
     NativeModule record = {.name = append(writer, &writer->names, module->name, strlen(module->name) + 1),
-                           .is_framework = is_framework,
-                           .file_bytes = image_file(module->image).size,
-                           .metadata_bytes = image_metadata(module->image).size};
+                           .is_framework = is_framework};
+    bool is_self_contained = host_is_framework_file(image_path(host_entry_module()->image));
+    if (!is_framework || is_self_contained)
+        record.fingerprint = fingerprint_take(module->image);
     memcpy(record.mvid, native_mvid(module->image), MVID_BYTES);
     VECTOR_PUSH(&writer->arena, writer->modules, record);
     return note->number = writer->modules.count - 1;
