@@ -2,11 +2,10 @@
  * ones.
  *
  * Invariant: a type that managed code holds is prepared, since type_object prepares it. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "vm/base/os.h"
-#include "vm/base/table.h"
+#include "vm/base/zone.h"
 #include "vm/binder/assembly.h"
 #include "vm/corelib/reflection/reflection.h"
 
@@ -111,50 +110,6 @@ bool type_is_collectible(const Type *type)
 static Bool32 get_is_collectible(QCallType type)
 {
     return type_is_collectible(qcall_type(type));
-}
-
-typedef struct {
-    uint32_t a;
-    uint16_t b, c;
-    uint8_t d[8];
-} Guid;
-
-static bool parse_guid(Bytes text, Guid *guid)
-{
-    char copy[40];
-    int32_t length = 0;
-    if (text.size == 38 && text.data[0] == '{')
-        text = (Bytes){text.data + 1, 36};
-    if (text.size != 36)
-        return false;
-    memcpy(copy, text.data, text.size);
-    copy[text.size] = '\0';
-    uint8_t *d = guid->d;
-    return sscanf(copy, "%8x-%4hx-%4hx-%2hhx%2hhx-%2hhx%2hhx%2hhx%2hhx%2hhx%2hhx%n", &guid->a, &guid->b, &guid->c, d,
-                  d + 1, d + 2, d + 3, d + 4, d + 5, d + 6, d + 7, &length) == 11 &&
-           length == 36;
-}
-
-/* That of its GuidAttribute, or else one that depends only on its full name. */
-static void get_guid(Type *type, Guid *guid)
-{
-    const Image *image = type->module->image;
-    Token attribute = metadata_find_attribute(image, type->token, "System.Runtime.InteropServices", "GuidAttribute");
-    Reader blob = reader_of(metadata_blob(image, attribute, CUSTOM_ATTRIBUTE_VALUE));
-    if (read_u16(&blob) == ATTRIBUTE_PROLOG && parse_guid(read_serialized_string(&blob), guid))
-        return;
-    Text name = {0};
-    type_format_name(&name, type->definition, NAME_NAMESPACE | NAME_ASSEMBLY);
-    uint32_t words[4];
-    for (uint32_t i = 0; i < COUNT_OF(words); i++) {
-        words[i] = i;
-        for (size_t at = 0; at < name.length; at++)
-            words[i] = hash_mix(words[i] + i, (uint8_t)name.data[at]);
-    }
-    text_free(&name);
-    memcpy(guid, words, sizeof(*guid));
-    guid->c = (guid->c & 0x0FFF) | 0x8000; /* RFC 9562: version 8, which is for custom schemes */
-    guid->d[0] = (guid->d[0] & 0x3F) | 0x80;
 }
 
 /* ---- Where it is ---- */
@@ -296,11 +251,21 @@ static Handle free_handle(UNUSED QCallType type, Handle handle)
     return NULL;
 }
 
-static void *allocate_associated_memory(UNUSED QCallType type, uint32_t size_bytes)
+static void free_associated_memory(void *subject)
+{
+    free(*(void **)subject);
+}
+
+static void *allocate_associated_memory(QCallType type, uint32_t size_bytes)
 {
     void *memory = calloc(1, MAX(size_bytes, 1u));
-    if (!memory)
+    if (!memory) {
         throw_out_of_memory();
+    } else if (type_is_collectible(qcall_type(type))) {
+        void **kept = NEW_BESIDE(qcall_type(type), void *);
+        *kept = memory;
+        zone_on_free(kept, free_associated_memory);
+    }
     return memory;
 }
 
@@ -332,7 +297,6 @@ IMPORTS(type_handle,
     {"RuntimeTypeHandle::CompareCanonicalHandles", is_same_type, 2, IMPORT_LEAF},
     {"RuntimeTypeHandle_IsVisible", get_is_visible, 1, 0},
     {"RuntimeTypeHandle_IsCollectible", get_is_collectible, 1, 0},
-    {"ReflectionInvocation_GetGuid", get_guid, 2, 0},
     {"RuntimeTypeHandle::GetAssemblyIfExists", get_assembly_if_exists, 1, IMPORT_LEAF},
     {"RuntimeTypeHandle::GetModuleIfExists", get_module_if_exists, 1, IMPORT_LEAF},
     {"RuntimeTypeHandle_GetAssemblySlow", get_assembly, 2, 0},
