@@ -298,7 +298,7 @@ static Module *bind_from_host(const AssemblyName *name, Error *err)
     return not_found(err);
 }
 
-static Module *bind_by_events(LoadContext *context, const AssemblyName *name, Module *requester, Error *err)
+static Module *ask_contexts(LoadContext *context, const AssemblyName *name, Error *err)
 {
     bool is_custom = context != &default_context;
     Module *module = is_custom ? events_resolve(RESOLVE_BY_LOAD, context, name, err) : not_found(err);
@@ -311,8 +311,38 @@ static Module *bind_by_events(LoadContext *context, const AssemblyName *name, Mo
         module = events_resolve(RESOLVE_SATELLITE, context, name, err);
     if (is_open(module, err))
         module = events_resolve(RESOLVE_BY_EVENT, context, name, err);
-    if (is_open(module, err))
-        module = events_resolve_in_domain(name, requester, err);
+    return module;
+}
+
+static uint32_t code_of(const Object *exception)
+{
+    return OBJECT_FIELD(uint32_t, exception, CORELIB_FIELD("System", "Exception", "_HResult"));
+}
+
+static ErrorKind kind_of(const Object *exception)
+{
+    const uint32_t file_not_found = 0x80070002, path_not_found = 0x80070003, bad_format = 0x8007000B;
+    uint32_t code = object_is_exception(exception) ? code_of(exception) : 0;
+    return code == file_not_found || code == path_not_found ? ERR_FILE_NOT_FOUND
+           : code == bad_format                             ? ERR_BAD_IMAGE
+                                                            : ERR_FILE_LOAD;
+}
+
+/* A context that throws because it found no file leaves the question to AppDomain.AssemblyResolve too. */
+static Module *bind_by_events(LoadContext *context, const AssemblyName *name, Module *requester, Error *err)
+{
+    Module *module = ask_contexts(context, name, err);
+    bool threw_not_found =
+        !module && err->kind == ERR_PENDING && kind_of(current_thread->pending) == ERR_FILE_NOT_FOUND;
+    if (!threw_not_found)
+        return is_open(module, err) ? events_resolve_in_domain(name, requester, err) : module;
+    Object *thrown = exception_take();
+    ROOT(thrown);
+    module = events_resolve_in_domain(name, requester, err);
+    if (is_open(module, err)) {
+        current_thread->pending = thrown;
+        err->kind = ERR_PENDING;
+    }
     return module;
 }
 
@@ -325,15 +355,10 @@ static Module *fail_for_handler(Error *err, const AssemblyName *name)
         return NULL;
     Object *cause = exception_take();
     ROOT(cause);
-    uint32_t code = OBJECT_FIELD(uint32_t, cause, code_field);
-    const uint32_t file_not_found = 0x80070002, path_not_found = 0x80070003, bad_format = 0x8007000B;
-    ErrorKind kind = code == file_not_found || code == path_not_found ? ERR_FILE_NOT_FOUND
-                     : code == bad_format                             ? ERR_BAD_IMAGE
-                                                                      : ERR_FILE_LOAD;
-    fail_for_name(err, kind, name, "A handler that was asked for it has thrown an exception.");
+    fail_for_name(err, kind_of(cause), name, "A handler that was asked for it has thrown an exception.");
     Object *exception = exception_from_error(err);
     if (!exception_is_shared(exception)) {
-        OBJECT_FIELD(uint32_t, exception, code_field) = code;
+        OBJECT_FIELD(uint32_t, exception, code_field) = code_of(cause);
         gc_store(&OBJECT_FIELD(Object *, exception, inner_field), cause);
     }
     throw_object(exception);
@@ -392,8 +417,24 @@ static Module *load_image(LoadContext *context, Image *image, Bytes pdb, Error *
     return module;
 }
 
+static Module *find_by_path(const LoadContext *context, const char *path)
+{
+    Module *found = NULL;
+    lock_acquire(&assemblies.lock);
+    for (uint32_t i = 0; i < assemblies.all.count && !found; i++) {
+        Module *module = &assemblies.all.items[i]->module;
+        if (module->context == context && module != corelib && module->path && string_equals(module->path, path))
+            found = module;
+    }
+    lock_release(&assemblies.lock);
+    return found;
+}
+
 Module *assembly_load_file(LoadContext *context, const char *path, Error *err)
 {
+    Module *known = find_by_path(context, path); /* the file may have been deleted or replaced since */
+    if (known)
+        return known;
     Image *image = image_open_file(path, err);
     if (image)
         return load_image(context, image, (Bytes){0}, err);
