@@ -93,14 +93,42 @@ typedef struct {
     int32_t callers_left;
 } Crawl;
 
+/* The classes that call a method on another's behalf, and that `dotnet` therefore does not count as its caller. */
 static bool is_reflection_frame(const Method *method)
 {
-    static const char names[][24] = {"RuntimeMethodHandle", "RuntimeMethodInfo", "RuntimeConstructorInfo",
-                                     "MethodBase",          "MethodBaseInvoker", "MethodInvoker",
-                                     "ConstructorInvoker",  "ConstructorInfo",   "RuntimePropertyInfo",
-                                     "PropertyInfo",        "DynamicMethod",     "Delegate"};
+    static const char names[][24] = {"Activator",
+                                     "Array",
+                                     "Assembly",
+                                     "ConstructorInfo",
+                                     "ConstructorInvoker",
+                                     "Delegate",
+                                     "DynamicMethod",
+                                     "EventInfo",
+                                     "FieldInfo",
+                                     "MethodBase",
+                                     "MethodBaseInvoker",
+                                     "MethodInvoker",
+                                     "MulticastDelegate",
+                                     "PropertyInfo",
+                                     "RtFieldInfo",
+                                     "RuntimeAssembly",
+                                     "RuntimeConstructorInfo",
+                                     "RuntimeEventInfo",
+                                     "RuntimeFieldHandle",
+                                     "RuntimeFieldInfo",
+                                     "RuntimeHelpers",
+                                     "RuntimeMethodHandle",
+                                     "RuntimeMethodInfo",
+                                     "RuntimePropertyInfo",
+                                     "RuntimeType",
+                                     "RuntimeTypeHandle",
+                                     "Type",
+                                     "TypeDelegator",
+                                     "ActivatorCache"};
     if (method->kind == METHOD_SYNTHETIC)
-        return strncmp(method->source->name, "InvokeStub_", strlen("InvokeStub_")) == 0;
+        return method->source->hidden || strncmp(method->source->name, "InvokeStub_", strlen("InvokeStub_")) == 0;
+    if (type_is_delegate(method->owner)) /* its Invoke */
+        return true;
     for (size_t i = 0; method_module(method) == corelib && i < COUNT_OF(names); i++)
         if (string_equals(type_name(method->owner), names[i]))
             return true;
