@@ -77,18 +77,20 @@ static bool add_field(Layout *layout, Field *field, uint32_t depth, Error *err)
     return true;
 }
 
-static bool add_fields(Layout *layout, uint32_t depth, Error *err)
+/* Adds the fields of `type`, after those of its base classes, and leaves the size of it all in `end`. */
+static bool add_fields(Layout *layout, Type *type, uint32_t depth, Error *err)
 {
-    Type *parent = layout->type->parent;
-    if (!type_is_value_type(layout->type) && parent && type_has_native_layout(parent)) {
-        const Marshaler *base = marshaler_of_layout(parent, depth, err);
-        if (!base)
-            return false;
-        for (uint32_t i = 0; i < base->count; i++)
-            VECTOR_PUSH(&layout->arena, layout->fields, base->fields[i]);
-        layout->start = layout->end = base->count ? base->size : 0;
-        layout->alignment = layout->packing ? MIN(base->alignment, layout->packing) : base->alignment;
-    }
+    if (!type_is_value_type(type) && type->parent && type_has_native_layout(type->parent) &&
+        !add_fields(layout, type->parent, depth, err))
+        return false;
+    const Image *image = type->module->image;
+    Token row = metadata_find(image, type->token, LIST_CLASS_LAYOUT);
+    uint32_t declared_size = metadata_value(image, row, CLASS_LAYOUT_SIZE);
+    layout->type = type;
+    layout->start = layout->end;
+    layout->packing = metadata_value(image, row, CLASS_LAYOUT_PACKING);
+    if (layout->packing)
+        layout->alignment = MIN(layout->alignment, layout->packing);
 
     Field *fields;
     uint32_t count;
@@ -98,21 +100,35 @@ static bool add_fields(Layout *layout, uint32_t depth, Error *err)
         if (!(fields[i].attributes & FIELD_ATTR_STATIC) && !add_field(layout, &fields[i], depth, err))
             return false;
     }
+    layout->end =
+        declared_size ? MAX(layout->end, layout->start + declared_size) : align_up(layout->end, layout->alignment);
     return true;
 }
 
-static const Marshaler *finish_layout(const Layout *layout, uint32_t declared_size)
+/* A class whose fields need no conversion is passed as it lies in the heap, so that is its native form. */
+static void take_managed_form(Layout *layout)
+{
+    for (uint32_t i = 0; i < layout->fields.count; i++)
+        if (!marshaler_is_blittable(layout->fields.items[i].marshaler))
+            return;
+    for (uint32_t i = 0; i < layout->fields.count; i++)
+        layout->fields.items[i].native_offset = layout->fields.items[i].managed_offset;
+    layout->end = layout->type->field_bytes;
+}
+
+static const Marshaler *finish_layout(Layout *layout)
 {
     Type *type = layout->type;
-    uint64_t size = declared_size ? MAX(layout->end, layout->start + declared_size)
-                                  : MAX(align_up(layout->end, layout->alignment), 1);
+    layout->end = MAX(layout->end, 1);
+    if (!type_is_value_type(type))
+        take_managed_form(layout);
+    uint64_t size = layout->end;
     MarshaledField *fields = ARRAY_BESIDE(type, MarshaledField, layout->fields.count);
     Marshaler *marshaler = NEW_BESIDE(type, Marshaler);
     *marshaler = (Marshaler){
         &convert_fields, type, (uint32_t)size, layout->alignment, .fields = fields, .count = layout->fields.count};
 
-    bool blittable = type_is_value_type(type) ? size == type->value_size
-                                              : size <= type->shape.base_size - POINTER_SIZE - sizeof(Object);
+    bool blittable = !type_is_value_type(type) || size == type->value_size;
     for (uint32_t i = 0; i < layout->fields.count; i++) {
         fields[i] = layout->fields.items[i];
         blittable &= marshaler_is_blittable(fields[i].marshaler) && fields[i].managed_offset == fields[i].native_offset;
@@ -134,11 +150,9 @@ const Marshaler *marshaler_of_layout(Type *type, uint32_t depth, Error *err)
     if (marshaler || !type_lay_out(type, err))
         return marshaler;
 
-    const Image *image = type->module->image;
-    Token row = metadata_find(image, type->token, LIST_CLASS_LAYOUT);
-    Layout layout = {type, .packing = metadata_value(image, row, CLASS_LAYOUT_PACKING), .alignment = 1};
-    if (add_fields(&layout, depth, err))
-        marshaler = memo_put(&layouts, type, finish_layout(&layout, metadata_value(image, row, CLASS_LAYOUT_SIZE)));
+    Layout layout = {.alignment = 1};
+    if (add_fields(&layout, type, depth, err))
+        marshaler = memo_put(&layouts, type, finish_layout(&layout));
     arena_free(&layout.arena);
     return marshaler;
 }

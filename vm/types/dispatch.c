@@ -16,6 +16,8 @@ bool method_impl_read(Type *type, Token row, Column column, Member *method, Erro
     }
     if (err->kind == ERR_MISSING_METHOD && column == METHOD_IMPL_BODY)
         return type_fail_method_impl(type, "Signature for the body in a method implementation cannot be found", err);
+    if (err->kind == ERR_BAD_IMAGE && column == METHOD_IMPL_DECLARATION && type->module->dynamic)
+        return type_fail_method_impl(type, "Declaration referenced in a method implementation is malformed", err);
     Token owner = metadata_token(type_image(type), token, MEMBER_REF_CLASS);
     if (err->kind == ERR_MISSING_METHOD &&
         string_equals(metadata_type_name(type_image(type), owner).name, type_name(type)))
@@ -270,17 +272,37 @@ static Match find_most_specific(Type *type, Member declaration, bool must_be_uni
     return best ? offered_body(best, declaration, body, err) : MATCH_NO;
 }
 
+/* Asks the interfaces that `level`, which is `type` or a base class of it, adds to those of its own base class. */
+static Match find_variant_default(Type *type, Type *level, const TypeBuffer *candidates, Token method, Member *body,
+                                  Error *err)
+{
+    const TypeList *interfaces, *inherited = NULL;
+    if (!type_interfaces(level, &interfaces, err) ||
+        (level->parent && !type_interfaces(level->parent, &inherited, err)))
+        return MATCH_FAILED;
+    for (uint32_t i = type_list_count(inherited); i < type_list_count(interfaces); i++) {
+        for (uint32_t j = 0; j < candidates->count; j++) {
+            Member declaration = {candidates->items[j], method};
+            Match match = offered_body(interfaces->items[i], declaration, body, err);
+            if (match != MATCH_NO)
+                return match == MATCH_YES ? find_most_specific(type, declaration, false, body, err) : match;
+        }
+    }
+    return MATCH_NO;
+}
+
 static Match find_default(Type *type, Member declaration, Member *body, Error *err)
 {
     TYPE_BUFFER(candidates);
     if (!compatible_interfaces(type, declaration.owner, &candidates, err))
         return MATCH_FAILED;
-    Match match = MATCH_NO;
-    for (uint32_t i = 0; i < candidates.count && match == MATCH_NO; i++) {
-        Type *interface = candidates.items[i];
-        match =
-            find_most_specific(type, (Member){interface, declaration.token}, interface == declaration.owner, body, err);
-    }
+    if (candidates.count == 0)
+        return MATCH_NO;
+    Member first = {candidates.items[0], declaration.token};
+    bool is_exact = first.owner == declaration.owner;
+    Match match = is_exact || first.owner == type ? find_most_specific(type, first, is_exact, body, err) : MATCH_NO;
+    for (Type *level = type; level && match == MATCH_NO; level = level->parent)
+        match = find_variant_default(type, level, &candidates, declaration.token, body, err);
     return match;
 }
 

@@ -34,8 +34,7 @@ static Token listed_token(const Type *type, TokenList rows, uint32_t index)
 
 Type *interface_listed_at(Type *type, TokenList rows, uint32_t index, Error *err)
 {
-    GenericContext context = type_context(type);
-    Type *interface = type_name_token(type->module, listed_token(type, rows, index), &context, err);
+    Type *interface = type_name_supertype(type, listed_token(type, rows, index), err);
     if (interface && !type_is_interface(interface)) {
         type_reject(type, "it attempts to implement a class as an interface", err);
         return NULL;

@@ -30,6 +30,7 @@ enum {
     TRAIT_VALIDATED = 1 << 11,
     TRAIT_NO_STATIC_CONSTRUCTOR = 1 << 12,
     TRAIT_INTERFACES_LOADED = 1 << 13,
+    TRAIT_PADDED = 1 << 14, /* a class without fields, whose one byte a derived class may use */
 };
 
 /* Bounds chains of base classes, of nested values and of enclosing types, so that endless ones are errors. */
@@ -138,6 +139,8 @@ Type *type_ancestor_like(Type *type, const Type *definition);
 
 /* As type_from_token, but checks no constraints: those may need the type that is being loaded. */
 Type *type_name_token(Module *module, Token token, const GenericContext *context, Error *err);
+/* Likewise, for the base class or an interface of `type`. */
+Type *type_name_supertype(Type *type, Token token, Error *err);
 const TypeList *generic_parameters_of(Module *module, Token owner);
 bool type_can_be_argument(const Type *type);
 Type *type_new(const void *neighbour, ElementType element_type, uint32_t traits);

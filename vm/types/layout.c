@@ -229,7 +229,10 @@ static void finish_declared_size(Layout *layout, uint64_t inherited_bytes)
 
 static void place_in_sequence(Layout *layout)
 {
+    const Type *parent = layout->type->parent;
     layout->in_sequence = true;
+    if (parent && parent->field_alignment)
+        layout->alignment = MIN(parent->field_alignment, layout->packing ? layout->packing : MAX_PACKING);
     uint64_t inherited_bytes = layout->size_bytes;
     for (uint32_t i = 0; i < layout->field_count; i++)
         place_next(layout, &layout->fields[i], packed_alignment(layout, &layout->fields[i]));
@@ -286,7 +289,9 @@ static bool place_explicitly(Layout *layout, Error *err)
     const Type *type = layout->type;
     if (type->args)
         return type_reject(type, "generic types cannot have explicit layout", err);
-    uint64_t inherited_bytes = layout->size_bytes;
+    /* CoreCLR leaves room for a base class twice, and native code sees the result. */
+    uint64_t base_bytes = type->parent ? type->parent->field_bytes : 0;
+    uint64_t start = layout->size_bytes + align_up(base_bytes, layout->has_references ? POINTER_SIZE : 1);
     for (uint32_t i = 0; i < layout->field_count; i++) {
         Placement *placement = &layout->fields[i];
         Token row = metadata_find(type_image(type), placement->field->token, LIST_FIELD_LAYOUT);
@@ -295,7 +300,7 @@ static bool place_explicitly(Layout *layout, Error *err)
                              "Could not load type '{type}' from assembly '{assembly}' because field '{member}' was "
                              "not given an explicit offset.",
                              field_name(placement->field), err);
-        placement->offset = inherited_bytes + metadata_value(type_image(type), row, FIELD_LAYOUT_OFFSET);
+        placement->offset = start + metadata_value(type_image(type), row, FIELD_LAYOUT_OFFSET);
         layout->size_bytes = MAX(layout->size_bytes, placement->offset + placement->held_as->value_size);
         packed_alignment(layout, placement);
     }
@@ -303,7 +308,8 @@ static bool place_explicitly(Layout *layout, Error *err)
         if (has_pointers(layout->fields[i].held_as) && !check_pointers(layout, &layout->fields[i], err))
             return false;
     }
-    finish_declared_size(layout, inherited_bytes);
+    if (type_is_value_type(type) || layout->declared_bytes || layout->has_pointers)
+        finish_declared_size(layout, start);
     return true;
 }
 
@@ -350,6 +356,8 @@ static bool place_fields(Layout *layout, Error *err)
         place_automatically(layout);
     else
         place_in_sequence(layout);
+    if (misaligns_byrefs && !layout->has_references)
+        finish_declared_size(layout, 0);
     return true;
 }
 
@@ -378,7 +386,7 @@ static bool read_repetitions(Layout *layout, Error *err)
 static bool lay_out_fields(Layout *layout, const Pending *pending, Error *err)
 {
     const Type *type = layout->type, *parent = type->parent;
-    layout->size_bytes = parent ? parent->field_bytes : 0;
+    layout->size_bytes = parent && !type_has_trait(parent, TRAIT_PADDED) ? parent->field_bytes : 0;
     if (!gather_fields(layout, pending, err) || !place_fields(layout, err) || !read_repetitions(layout, err))
         return false;
     layout->alignment = MAX(layout->alignment, named_alignment(type));
@@ -416,7 +424,9 @@ static bool lay_out_enum(Layout *layout, const Pending *pending, Error *err)
         const Type *held_as = field_held_as(&value, pending, err);
         if (!held_as)
             return false;
-        if (!held_as->underlying || layout->underlying)
+        Reader blob = field_type_signature(type, value.token);
+        bool is_pointer = peek_u8(&blob) == ELEMENT_TYPE_PTR || peek_u8(&blob) == ELEMENT_TYPE_FNPTR;
+        if (!held_as->underlying || is_pointer || layout->underlying)
             return fail_on_field_type(type, err);
         layout->underlying = held_as->underlying;
         layout->size_bytes = held_as->value_size;
@@ -510,8 +520,10 @@ static void publish_fields(Layout *layout)
         type->shape.base_size = POINTER_SIZE + sizeof(Object) + layout->size_bytes;
     }
     if (!is_value) {
-        type->field_bytes = layout->size_bytes;
-        type_add_traits(type, layout->in_sequence ? TRAIT_IN_SEQUENCE : 0);
+        bool is_padded = !layout->size_bytes && (layout->in_sequence || (type->parent && type->parent->field_bytes));
+        type->field_bytes = is_padded ? 1 : layout->size_bytes;
+        type->field_alignment = layout->in_sequence ? layout->alignment : 0;
+        type_add_traits(type, (layout->in_sequence ? TRAIT_IN_SEQUENCE : 0) | (is_padded ? TRAIT_PADDED : 0));
     } else if (layout->underlying) {
         primitive_set_storage(type, layout->underlying);
     } else if (!type_is_primitive(type)) {

@@ -204,6 +204,19 @@ Type *type_name_token(Module *module, Token token, const GenericContext *context
     return bad_token(module, token, err);
 }
 
+Type *type_name_supertype(Type *type, Token token, Error *err)
+{
+    GenericContext context = type_context(type);
+    Type *supertype = type_name_token(type->module, token, &context, err);
+    if (!supertype && err->kind == ERR_BAD_IMAGE && token_table(token) == TABLE_TYPE_SPEC) {
+        /* That it is the wrong kind of type matters more than what is wrong inside it. */
+        Reader blob = reader_of(metadata_blob(type_image(type), token, TYPE_SPEC_SIGNATURE));
+        if (read_u8(&blob) != ELEMENT_TYPE_GENERICINST || read_u8(&blob) != ELEMENT_TYPE_CLASS)
+            type_reject(type, "the format is invalid", err);
+    }
+    return supertype;
+}
+
 Type *type_from_token(Module *module, Token token, const GenericContext *context, Error *err)
 {
     Type *type = type_name_token(module, token, context, err);

@@ -412,7 +412,10 @@ Method **slots_new_vtable(Type *type)
 {
     static Method **stand_ins;
     static uint32_t stand_in_count;
-    bool has_no_objects = type_is_interface(type) || type_is_abstract(type) || type_is_open(type);
+    /* Delegate.CreateDelegate makes objects of a delegate type that is open only because it is nested in a generic one.
+     */
+    bool has_no_objects =
+        type_is_interface(type) || type_is_abstract(type) || (type_is_open(type) && !type_is_delegate(type));
     uint32_t count = has_no_objects ? 0 : table_of(type)->slot_count;
     if (count == 0)
         return NULL;

@@ -175,8 +175,7 @@ static bool load_parent(Type *type, const Pending *outer, Error *err)
     if (type_is_array(type)) {
         parent = known_type(KNOWN_ARRAY);
     } else if (base) {
-        GenericContext context = type_context(type);
-        parent = type_name_token(type->module, base, &context, err);
+        parent = type_name_supertype(type, base, err);
         if (!parent || !check_parent(type, parent, err))
             return false;
     } else if (!type_is_interface(type) && type->element_type != ELEMENT_TYPE_OBJECT &&

@@ -127,10 +127,11 @@ struct Type {
     uint8_t misaligning_offsets;
     uint8_t homogeneous_float; /* STORAGE_F32 or STORAGE_F64 if fields of that one kind fill it, at any depth; else 0 */
     uint8_t underlying;        /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
+    uint8_t field_alignment;   /* of a class that is laid out in sequence */
+    uint32_t field_bytes;      /* of a class's instance fields, inherited ones too */
 
     /* The type system's own. */
     uint32_t attributes;     /* of its TypeDef or GenericParam */
-    uint32_t field_bytes;    /* of a class's instance fields, inherited ones too */
     _Atomic uint32_t traits; /* TRAIT_* */
     union {
         _Atomic(Field *) fields;

@@ -28,6 +28,8 @@ static bool check_field(Type *type, Token field, Error *err)
 {
     uint32_t flags = metadata_value(type_image(type), field, FIELD_FLAGS);
     bool is_static = flags & FIELD_ATTR_STATIC;
+    if ((flags & ACCESS_MASK) > ACCESS_PUBLIC)
+        return type_reject(type, "the format is invalid", err);
     if (!is_static && type_is_interface(type))
         return type_fail(type, "Instance field in an interface.", NULL, err);
     if (flags & FIELD_ATTR_LITERAL)
@@ -111,8 +113,11 @@ static const char *method_fault(Member method)
                "signature.";
     if (signature_read_head(&blob).generic_count > UINT16_MAX)
         return "Method '{member}' in type '{type}' from assembly '{assembly}' has too many generic parameters.";
-    if (type_is_value_type(type) &&
-        (metadata_value(type_image(type), method.token, METHOD_DEF_IMPL_FLAGS) & IMPL_ATTR_SYNCHRONIZED))
+    uint32_t impl_flags = metadata_value(type_image(type), method.token, METHOD_DEF_IMPL_FLAGS);
+    if (impl_flags & IMPL_ATTR_ASYNC) /* its IL returns a bare value where its signature has a task */
+        return "Method '{member}' in type '{type}' from assembly '{assembly}' is a runtime-async method, which .NET 10 "
+               "does not support.";
+    if (type_is_value_type(type) && (impl_flags & IMPL_ATTR_SYNCHRONIZED))
         return "Synchronized Method in Value Type.";
     if (type_is_enum(type))
         return "Method in an enum.";
@@ -290,13 +295,14 @@ static bool check_overrides(Type *type, TokenList rows, Override *overrides, Err
             !method_impl_read(type, token_list_at(rows, i), METHOD_IMPL_BODY, body, err) ||
             !check_method_impl(type, *declaration, *body, err))
             return false;
-        for (const Override *earlier = overrides; earlier < &overrides[i]; earlier++) {
-            if (overrides_conflict(earlier, &overrides[i]))
-                return fail_on_method(*body,
-                                      "Method '{member}' on type '{type}' from assembly '{assembly}' is overriding a "
-                                      "method that has been overridden.",
-                                      err);
-        }
+        bool conflicts = same_member(*declaration, *body);
+        for (const Override *earlier = overrides; earlier < &overrides[i] && !conflicts; earlier++)
+            conflicts = overrides_conflict(earlier, &overrides[i]);
+        if (conflicts)
+            return fail_on_method(*body,
+                                  "Method '{member}' on type '{type}' from assembly '{assembly}' is overriding a "
+                                  "method that has been overridden.",
+                                  err);
     }
     return true;
 }

@@ -11,7 +11,14 @@ enum {
     METHOD_RESERVED_FLAGS = METHOD_ATTR_RT_SPECIAL_NAME | METHOD_ATTR_HAS_SECURITY | METHOD_ATTR_REQUIRE_SEC_OBJECT,
     PARAM_RESERVED_FLAGS = 0xF000,
     PROPERTY_RESERVED_FLAGS = 0xF400,
+    EVENT_RESERVED_FLAGS = 0x400,
 };
+
+/* All ones stand for no flags at all. */
+static uint32_t given_flags(uint32_t flags, uint32_t reserved)
+{
+    return flags == UINT32_MAX ? 0 : flags & ~reserved;
+}
 
 void emit_change_flags(Image *image, Token row, uint32_t clear, uint32_t set)
 {
@@ -114,7 +121,10 @@ void emit_field_offset(Image *image, Token field, uint32_t offset)
 
 static void set_field_offset(QCallModule module, Token field, uint32_t offset)
 {
-    emit_field_offset(module.module->image, field, offset);
+    if (offset == UINT32_MAX) /* the others that are negative fail with their type */
+        throw_kind(ERR_ARGUMENT, "A field's offset cannot be -1.");
+    else
+        emit_field_offset(module.module->image, field, offset);
 }
 
 static void set_field_data(QCallModule module, Token field, const uint8_t *data, int32_t size_bytes)
@@ -236,14 +246,14 @@ static Token define_property(QCallModule module, Token type, const uint16_t *nam
                              const uint8_t *signature, int32_t size_bytes)
 {
     Image *image = module.module->image;
-    return BUILDER_ADD(image, TABLE_PROPERTY, type, flags & ~PROPERTY_RESERVED_FLAGS, emit_name(image, name),
+    return BUILDER_ADD(image, TABLE_PROPERTY, type, given_flags(flags, PROPERTY_RESERVED_FLAGS), emit_name(image, name),
                        emit_blob(image, signature, size_bytes));
 }
 
 static Token define_event(QCallModule module, Token type, const uint16_t *name, uint32_t flags, Token handler_type)
 {
     Image *image = module.module->image;
-    return BUILDER_ADD(image, TABLE_EVENT, type, flags & ~PROPERTY_RESERVED_FLAGS, emit_name(image, name),
+    return BUILDER_ADD(image, TABLE_EVENT, type, given_flags(flags, EVENT_RESERVED_FLAGS), emit_name(image, name),
                        handler_type);
 }
 
