@@ -61,13 +61,8 @@ String *string_from_utf8(const char *text);
 String *string_from_utf16(const uint16_t *units, size_t length);
 void string_to_text(Text *text, const String *string);
 
-/* The interned string with these contents, or NULL. Never collects. */
-String *string_find_interned(const void *units, size_t length);
-
-/* These two make frozen objects, which never move or die. They never collect, and any thread may call them. */
-String *string_literal(const void *units /* may be unaligned */, size_t length); /* interned */
-Object *type_object(Type *type, Error *err);                                     /* its RuntimeType */
-
+/* Its RuntimeType, which is frozen: it never moves or dies. Never collects, and any thread may call it. */
+Object *type_object(Type *type, Error *err);
 Type *type_of_object(const Object *runtime_type); /* the inverse of type_object */
 
 /* isinst, with IDynamicInterfaceCastable. `object` is not NULL. May collect. */

@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 #include "vm/corelib/imports.h"
 #include "vm/image/image.h"
 #include "vm/image/images.h"
@@ -162,15 +163,26 @@ HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new)
 
 /* ---- Resolving ---- */
 
-Object *cells_load_string(Module *module, Token token, Error *err)
+static bool read_string(const Module *module, Token token, Bytes *units, Error *err)
 {
-    Bytes units = token == token_make(TABLE_USER_STRING, 0) ? (Bytes){(const uint8_t *)u"", 0}
-                                                            : metadata_user_string(module->image, token);
-    if (!units.data) {
-        error_set(err, ERR_BAD_IMAGE, "Bad string token 0x%08X in %s.", token, module->name);
-        return NULL;
-    }
-    return &string_literal(units.data, units.size / sizeof(uint16_t))->header;
+    *units = token == token_make(TABLE_USER_STRING, 0) ? (Bytes){(const uint8_t *)u"", 0}
+                                                       : metadata_user_string(module->image, token);
+    return units->data || error_set(err, ERR_BAD_IMAGE, "Bad string token 0x%08X in %s.", token, module->name);
+}
+
+static String *load_fixed_string(const Module *module, Token token, Error *err)
+{
+    Bytes units;
+    return read_string(module, token, &units, err) ? string_literal(units.data, units.size / sizeof(uint16_t)) : NULL;
+}
+
+bool cells_load_string(Module *module, Token token, Literal *literal, Error *err)
+{
+    Bytes units;
+    if (is_in_zone(module))
+        return read_string(module, token, &units, err) && string_module_literal(module, token, units, literal, err);
+    *literal = (Literal){.fixed = load_fixed_string(module, token, err)};
+    return literal->fixed != NULL;
 }
 
 static bool initialize(Type *type, Error *err)
@@ -219,7 +231,7 @@ static bool resolve(uintptr_t *cells, uint32_t index, Module *module, uintptr_t 
     uint32_t number = header->symbols[index] >> CELL_KIND_BITS;
     Type *awaited = NULL;
     if (kind == CELL_STRING) {
-        *value = (uintptr_t)cells_load_string(module, token_make(TABLE_USER_STRING, token_row(number)), err);
+        *value = (uintptr_t)load_fixed_string(module, token_make(TABLE_USER_STRING, token_row(number)), err);
     } else {
         NativeImage *image = (NativeImage *)(uintptr_t)header->image;
         void *subject = image ? native_image_entity(image, number, sorts[cell_subject(kind)], err)

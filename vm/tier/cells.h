@@ -8,6 +8,7 @@
 #pragma once
 
 #include "vm/jit/ir/compilation.h"
+#include "vm/runtime/literals.h"
 
 struct NativeImage;
 
@@ -95,4 +96,4 @@ HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 void cells_forget_loops(uintptr_t *cells);
 
 /* The literal that an ldstr token names. */
-Object *cells_load_string(Module *module, Token token, Error *err);
+bool cells_load_string(Module *module, Token token, Literal *literal, Error *err);

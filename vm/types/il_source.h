@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loader/body.h"
-#include "vm/runtime/object.h"
+#include "vm/runtime/literals.h"
 
 /* What a token of such IL stands for. */
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
     Method *method;
     Field *field;
     const Signature *signature; /* of a calli */
-    String *string;             /* frozen */
+    Literal string;
 } Resolved;
 
 /* Complete and resolved: compiling it runs no managed code. It lives as long as its method. */

@@ -51,15 +51,22 @@ static Bytes keep_bytes(const void *neighbour, const void *data, size_t size_byt
     return (Bytes){memcpy(alloc_beside(neighbour, size_bytes), data, size_bytes), (uint32_t)size_bytes};
 }
 
+static bool is_answered(const Resolved *resolved)
+{
+    return resolved->type || resolved->method || resolved->field || resolved->signature || resolved->string.fixed ||
+           resolved->string.movable;
+}
+
 static bool resolve(const SyntheticBody *body, Token token, Resolved *resolved, Error *err)
 {
     const DynamicBody *dynamic = (const DynamicBody *)body;
     *resolved = token_row(token) < dynamic->token_count ? dynamic->tokens[token_row(token)] : (Resolved){0};
-    return resolved->type || resolved->method || resolved->field || resolved->signature || resolved->string ||
+    return is_answered(resolved) ||
            error_set(err, ERR_INVALID_PROGRAM, "The dynamic method has no token 0x%08X.", token);
 }
 
 typedef struct {
+    Method *method;
     Object **resolver;
     Arena scratch;
     VECTOR(Resolved) tokens;
@@ -72,8 +79,8 @@ static bool resolve_string(Copier *copier, Token token, Resolved *resolved)
     String *string;
     if (!ask(copier->resolver, RESOLVER_METHOD("GetStringLiteral", 1), &string, (uintptr_t[4]){token}, copier->err))
         return false;
-    resolved->string = string ? string_literal(string->chars, string->length) : NULL;
-    return true;
+    return !string || string_literal_beside(copier->method, string, &resolved->string) ||
+           error_set(copier->err, ERR_PENDING, "%s", "");
 }
 
 static bool resolve_signature(Copier *copier, Token token, Resolved *resolved)
@@ -114,7 +121,7 @@ static bool copy_token(Copier *copier, Opcode op, Token token)
     if (op != CIL_LDTOKEN && is_open(&resolved))
         return error_set(copier->err, ERR_INVALID_PROGRAM, "The operand of %s has unbound generic parameters.",
                          cil_name(op));
-    if (!resolved.type && !resolved.method && !resolved.field && !resolved.signature && !resolved.string)
+    if (!is_answered(&resolved))
         return true; /* the importer reports it, if the instruction can be reached */
     copier->calls_dynamic_method |= resolved.method && method_is_dynamic(resolved.method);
     while (copier->tokens.count <= token_row(token))
@@ -224,7 +231,7 @@ static const SyntheticBody *make_body(Method *method, Error *err)
     ROOT(resolver);
     DynamicBody *body = NEW_BESIDE(method, DynamicBody);
     body->body.resolve = resolve;
-    Copier copier = {.resolver = &resolver, .err = err};
+    Copier copier = {.method = method, .resolver = &resolver, .err = err};
     bool copied = copy_code(&copier, &body->body) && copy_locals(&copier, &body->body) &&
                   copy_clauses(&copier, &body->body) && copy_tokens(&copier, body);
     arena_free(&copier.scratch);

@@ -3,6 +3,7 @@
 #include "vm/base/path.h"
 #include "vm/binder/assembly.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/runtime/literals.h"
 
 enum { MAX_NESTING = 256, MAX_FORWARDS = 64 };
 

@@ -6,6 +6,7 @@
 #include "vm/base/table.h"
 #include "vm/binder/host.h"
 #include "vm/corelib/imports.h"
+#include "vm/runtime/literals.h"
 
 typedef struct {
     Handle name, value;

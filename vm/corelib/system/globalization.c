@@ -3,6 +3,7 @@
 #include "vm/corelib/imports.h"
 #include "vm/interop/icu.h"
 #include "vm/interop/library.h"
+#include "vm/runtime/literals.h"
 
 #include <locale.h>
 #include <stdlib.h>

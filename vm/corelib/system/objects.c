@@ -1,5 +1,6 @@
 /* vm/corelib/system/objects.c - Object, Array, Buffer, String, Stream and casts. */
 #include "vm/corelib/imports.h"
+#include "vm/runtime/literals.h"
 #include "vm/runtime/sync/monitor.h"
 
 /* Flags of a TypeAuxiliary. */
@@ -108,12 +109,12 @@ static void move_bytes(void *to, const void *from, size_t size_bytes)
 
 static void intern(StringOnStack string)
 {
-    *string.slot = string_literal((*string.slot)->chars, (*string.slot)->length);
+    *string.slot = string_intern(*string.slot);
 }
 
 static void find_interned(StringOnStack string)
 {
-    *string.slot = string_find_interned((*string.slot)->chars, (*string.slot)->length);
+    *string.slot = string_find_interned(*string.slot);
 }
 
 /* ---- Stream ---- */

@@ -154,15 +154,23 @@ const Signature *import_method_signature(Importer *im, Method *method)
     return signature;
 }
 
+static Ins *build_literal(Importer *im, Literal literal)
+{
+    if (literal.movable)
+        return memory_load_scalar(im, memory_at(build_pointer(im, literal.movable), 0, 0), STORAGE_REF);
+    return build_frozen(im, require_kind(im, literal.fixed));
+}
+
 void import_ldstr(Importer *im)
 {
     Ins *string;
+    bool may_move = is_in_zone(im->module) && !im->builder->result->for_image; /* a cell holds only what is fixed */
     if (im->body.synthetic) {
-        string = build_frozen(im, require_kind(im, resolve_synthetic(im).string));
-    } else if (im->jit->optimizing || token_table(operand_token(im)) != TABLE_USER_STRING) {
-        Object *literal = cells_load_string(im->module, operand_token(im), im->err);
-        import_require(im, literal);
-        string = build_frozen(im, literal);
+        string = build_literal(im, resolve_synthetic(im).string);
+    } else if (im->jit->optimizing || may_move || token_table(operand_token(im)) != TABLE_USER_STRING) {
+        Literal literal;
+        import_require(im, cells_load_string(im->module, operand_token(im), &literal, im->err));
+        string = build_literal(im, literal);
     } else {
         string = build_lazy_cell(im, CELL_STRING, token_row(operand_token(im)), IR_REF);
     }
