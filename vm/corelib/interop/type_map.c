@@ -4,6 +4,7 @@
 #include "vm/binder/assembly.h"
 #include "vm/corelib/imports.h"
 #include "vm/interop/marshaler.h"
+#include "vm/types/overload.h"
 
 /* The class library's ProcessAttributesCallbackArg: the first two arguments of an attribute, as UTF-8. */
 typedef struct {
@@ -33,13 +34,20 @@ static void add_module(Search *search, Module *module)
 
 static bool add_target_assembly(Search *search, const Entry *entry)
 {
-    Method *load = CORELIB_METHOD("System.Reflection", "RuntimeAssembly", "InternalLoad", 3);
+    Method *load = CORELIB_METHOD("System.Reflection", "RuntimeAssembly", "InternalLoad", 5);
+    Type *name_type = CORELIB_TYPE("System.Reflection", "AssemblyName");
+    Method *parse = method_find_exact(name_type, ".ctor", (Type *[]){known_type(KNOWN_STRING)}, 1);
+    ASSERT(parse);
     Field *native = CORELIB_FIELD("System.Reflection", "RuntimeAssembly", "m_assembly");
     char *text = memcpy(arena_alloc(&search->arena, entry->first_length + 1), entry->first, entry->first_length);
-    String *name = string_from_utf8(text);
+    Object *name = object_new(name_type);
+    ROOT(name);
+    String *spelling = name ? string_from_utf8(text) : NULL;
     int32_t stack_mark = 0;
     uintptr_t assembly;
-    if (!name || !call_words(load, &assembly, (uintptr_t[]){(uintptr_t)name, (uintptr_t)&stack_mark, 0}))
+    /* With no load context or requester; it throws if the assembly is missing. */
+    if (!spelling || !call_words(parse, NULL, (uintptr_t[]){(uintptr_t)name, (uintptr_t)spelling}) ||
+        !call_words(load, &assembly, (uintptr_t[]){(uintptr_t)name, (uintptr_t)&stack_mark, 0, 0, true}))
         return false;
     add_module(search, OBJECT_FIELD(Module *, assembly, native));
     return true;

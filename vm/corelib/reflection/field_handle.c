@@ -263,8 +263,8 @@ static void get_value_direct(Field *field, const TypedReference *variable, UNUSE
 static void set_value_direct(Field *field, const TypedReference *variable, ObjectOnStack value, QCallType type,
                              UNUSED QCallType owner)
 {
-    Method *convert = CORELIB_METHOD("System", "RuntimeType", "CheckValue", 1);
-    if (call_words(convert, NULL, (uintptr_t[]){(uintptr_t)*type.object, (uintptr_t)value.slot}))
+    Method *convert = CORELIB_METHOD("System", "RuntimeType", "CheckValue", 4); /* no binder, culture or flags */
+    if (call_words(convert, NULL, (uintptr_t[]){(uintptr_t)*type.object, (uintptr_t)value.slot, 0, 0, 0}))
         write_field(field, address_in_variable(field, variable), value);
 }
 

@@ -4,6 +4,7 @@
  * needs no more, but gets none of the runtime's own events. */
 #include <sys/random.h>
 
+#include "vm/binder/host.h"
 #include "vm/corelib/imports.h"
 #include "vm/tier/jit.h"
 
@@ -26,19 +27,29 @@ static const void *placeholder(void)
     return &nothing;
 }
 
+static const char tracing[] = "System.Diagnostics.Tracing";
+
+/* Trimming may replace a switch's getter with its value, which then stands in the configuration too. */
+static bool is_switched_on(const char *getter_name, const char *property)
+{
+    Method *getter = method_find(CORELIB_TYPE(tracing, "EventSource"), getter_name, 0);
+    uintptr_t is_on;
+    if (getter)
+        return call_words(getter, &is_on, NULL) && (uint8_t)is_on;
+    const char *value = host_property(property);
+    return value && string_equals(value, "true");
+}
+
 /* CoreCLR makes the library's own sources at start-up. Here they wait for a listener, which calls this as it is made.
  * Each source is a singleton, so the calls can be repeated. */
 static void make_default_sources(void)
 {
-    static const char tracing[] = "System.Diagnostics.Tracing";
-    uintptr_t is_supported = false;
-    if (!call_words(CORELIB_METHOD(tracing, "EventSource", "get_IsSupported", 0), &is_supported, NULL) ||
-        !(uint8_t)is_supported || !type_initialize(CORELIB_TYPE(tracing, "NativeRuntimeEventSource")) ||
-        !type_initialize(CORELIB_TYPE(tracing, "RuntimeEventSource")))
+    if (!is_switched_on("get_IsSupported", "System.Diagnostics.Tracing.EventSource.IsSupported") ||
+        !type_initialize(CORELIB_TYPE(tracing, "NativeRuntimeEventSource")) ||
+        !type_initialize(CORELIB_TYPE(tracing, "RuntimeEventSource")) ||
+        !is_switched_on("get_IsMeterSupported", "System.Diagnostics.Metrics.Meter.IsSupported"))
         return;
-    if (call_words(CORELIB_METHOD(tracing, "EventSource", "get_IsMeterSupported", 0), &is_supported, NULL) &&
-        (uint8_t)is_supported)
-        call_words(CORELIB_METHOD(tracing, "EventSourceInitHelper", "GetMetricsEventSource", 0), NULL, NULL);
+    call_words(CORELIB_METHOD(tracing, "EventSourceInitHelper", "GetMetricsEventSource", 0), NULL, NULL);
 }
 
 /* ---- Activity IDs belong to threads, whether or not anybody traces them. ---- */

@@ -155,7 +155,12 @@ static Ins *handle_of(Importer *im, Type *type)
 static Value token_of_handle(Importer *im, Ins *handle)
 {
     Value arg = scalar(handle);
-    return calls_direct(im, CORELIB_METHOD("System", "RuntimeTypeHandle", "FromIntPtr", 1), &arg);
+    Method *find = CORELIB_METHOD("System", "RuntimeTypeHandle", "GetRuntimeTypeFromHandleMaybeNull", 1);
+    Type *type = known_type(KNOWN_RUNTIME_TYPE_HANDLE);
+    import_require(im, type_load_value(type, im->err));
+    Ins *runtime_type = calls_direct(im, find, &arg).ins, *token = memory_new_temporary(im, type);
+    memory_store_scalar(im, memory_at(token, 0, 0), STORAGE_REF, runtime_type);
+    return (Value){.kind = VALUE_STRUCT, .ins = token, .type = type};
 }
 
 void objects_typed_reference(Importer *im)
