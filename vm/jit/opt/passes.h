@@ -27,6 +27,7 @@
     X(duplicate_tails)       /* tails.c */ \
     X(expand_divisions)      /* division.c */ \
     X(fold_addresses)        /* addresses.c */ \
+    X(strip_mine_loops)      /* strip_mine.c */ \
     X(remove_polls)          /* polls.c */ \
     X(trim_fresh_stores)     /* fresh_objects.c */
 /* clang-format on */
@@ -54,6 +55,11 @@ void simplify_finish(Jit *jit);
 bool loop_has_invariant_operands(const Loop *loop, const Ins *ins);
 /* Whether every turn repeats something that hoist_invariants could not move. */
 bool loop_has_stuck_invariants(const Loop *loop);
+
+/* Whether a turn has no inner loop and usually makes no call, so that some thousands take only microseconds. */
+bool loop_has_short_turns(const Loop *loop);
+bool loop_allocates_each_turn(const Loop *loop); /* so it stops whenever it needs a new buffer */
+bool loop_remove_polls(const Loop *loop);        /* false if it had none */
 
 /* Signed bounds that an integer has wherever it is used. */
 typedef struct {

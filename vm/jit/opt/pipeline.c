@@ -121,6 +121,7 @@ void optimizer_run_passes(Jit *jit)
         RUN(number_values);
     RUN(fold_addresses);
     RUN(remove_dead_code);
+    RUN(strip_mine_loops);
     RUN(remove_polls);
     RUN(clean_graph);
     RUN(trim_fresh_stores); /* no safepoint may be added after it */
