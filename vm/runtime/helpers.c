@@ -175,6 +175,43 @@ Method *helper_virtual_function(Object *object, Method *declaration)
     return target;
 }
 
+/* ---- Blocks of memory ---- */
+
+void helper_move_many_bytes(uint8_t *to, uint8_t *from, size_t size_bytes)
+{
+    ROOT_BYREF(to);
+    ROOT_BYREF(from);
+    bool backward = (uintptr_t)to - (uintptr_t)from < size_bytes;
+    for (size_t left = size_bytes; left;) {
+        size_t strip = MIN(left, HELPER_STRIP_BYTES), at = backward ? left - strip : size_bytes - left;
+        memmove(to + at, from + at, strip);
+        if ((left -= strip))
+            thread_poll();
+    }
+}
+
+void helper_fill_many_bytes(uint8_t *to, int32_t value, size_t size_bytes)
+{
+    ROOT_BYREF(to);
+    for (size_t left = size_bytes; left;) {
+        size_t strip = MIN(left, HELPER_STRIP_BYTES);
+        memset(to + (size_bytes - left), value, strip);
+        if ((left -= strip))
+            thread_poll();
+    }
+}
+
+void helper_clear_references(void *to, size_t size_bytes)
+{
+    typedef uintptr_t Words __attribute__((vector_size(2 * POINTER_SIZE), aligned(POINTER_SIZE)));
+    uint8_t *bytes = to;
+    size_t whole = size_bytes & -sizeof(Words);
+    for (size_t at = 0; at < whole; at += sizeof(Words))
+        *(volatile Words *)(bytes + at) = (Words){0};
+    if (whole < size_bytes)
+        *(volatile uintptr_t *)(bytes + whole) = 0;
+}
+
 /* ---- Conversions ---- */
 
 uint64_t helper_f64_to_u64(double value)

@@ -32,8 +32,11 @@
     X(RESUME_UNWIND,      helper_resume_unwind,        RUNTIME) \
     X(THROW_KIND,         helper_throw_kind,           RUNTIME) \
     X(THROW_ERROR,        helper_throw_error,          RUNTIME) \
+    X(MOVE_MANY_BYTES,    helper_move_many_bytes,      RUNTIME) \
+    X(FILL_MANY_BYTES,    helper_fill_many_bytes,      RUNTIME) \
     X(CACHED_CAST,        type_cached_cast,            LEAF) \
     X(MOVE_REFERENCES,    gc_move_references,          LEAF) \
+    X(CLEAR_REFERENCES,   helper_clear_references,     LEAF) \
     X(MOVE_BYTES,         memmove,                     LEAF) \
     X(FILL_BYTES,         memset,                      LEAF) \
     X(REMAINDER_F64,      fmod,                        LEAF) \
@@ -96,6 +99,13 @@ void helper_rethrow(Object *exception);
 void helper_resume_unwind(Object *exception, uintptr_t target_frame, uintptr_t target_clause);
 void helper_throw_kind(ErrorKind kind);
 void helper_throw_error(const Error *err);
+
+/* memmove and memset for any size, with a safepoint after each HELPER_STRIP_BYTES. */
+enum { HELPER_STRIP_BYTES = 256 * 1024 };
+void helper_move_many_bytes(uint8_t *to, uint8_t *from, size_t size_bytes);
+void helper_fill_many_bytes(uint8_t *to, int32_t value, size_t size_bytes);
+/* By whole words, which memset does not promise, so that no thread sees a reference in part. */
+void helper_clear_references(void *to, size_t size_bytes);
 
 uint64_t helper_f64_to_u64(double value); /* saturates */
 double helper_u64_to_f64(uint64_t value);

@@ -137,6 +137,26 @@ static void copy_struct(Importer *im, Memory to, Memory from, const Type *type)
     fence_if_volatile(im, from, FENCE_ACQUIRE);
 }
 
+/* `helper` reaches no safepoint, so a long block goes to a slower one that does. Baseline code cannot branch here. */
+static void call_block_helper(Importer *im, Helper helper, Ins *to, Ins *source, Ins *size)
+{
+    Helper polling = helper == HELPER_MOVE_BYTES ? HELPER_MOVE_MANY_BYTES : HELPER_FILL_MANY_BYTES;
+    Ins *limit = build_word(im, HELPER_STRIP_BYTES);
+    int32_t is_long = ir_decide(COND_UGT, size, limit);
+    if (is_long >= 0 || !im->jit->optimizing || im->builder->dead) {
+        build_helper(im, is_long ? polling : helper, IR_VOID, ARGS(to, source, size));
+        return;
+    }
+    Block *slow = build_new_block(im, true), *done = build_new_block(im, false);
+    build_branch_to(im, COND_UGT, size, limit, slow);
+    build_helper(im, helper, IR_VOID, ARGS(to, source, size));
+    build_jump(im, done);
+    build_begin(im, slow);
+    build_helper(im, polling, IR_VOID, ARGS(to, source, size));
+    build_jump(im, done);
+    build_begin(im, done);
+}
+
 void memory_block(Importer *im, Helper helper, Ins *to, Ins *source, Ins *size)
 {
     Memory target = memory_indirect(im, to);
@@ -148,7 +168,7 @@ void memory_block(Importer *im, Helper helper, Ins *to, Ins *source, Ins *size)
         Ins *if_null = build_select(im, COND_EQ, pointers[i], zero, size, zero);
         build_check(im, COND_NE, if_null, zero, ERR_NULL_REFERENCE);
     }
-    build_helper(im, helper, IR_VOID, ARGS(to, source, size));
+    call_block_helper(im, helper, to, source, size);
     fence_if_volatile(im, target, FENCE_FULL);
 }
 
@@ -160,8 +180,11 @@ void memory_zero(Importer *im, Memory memory, Type *type)
     }
     memory = settle(im, memory);
     if (type->value_size > IR_BLOCK_MAX) {
-        build_helper(im, HELPER_FILL_BYTES, IR_VOID,
-                     ARGS(memory_address(im, memory), build_int(im, 0), build_word(im, type->value_size)));
+        Ins *to = memory_address(im, memory), *size = build_word(im, type->value_size);
+        if (type->value_map && to->op != IR_SLOT_ADDRESS)
+            build_helper(im, HELPER_CLEAR_REFERENCES, IR_VOID, ARGS(to, size));
+        else
+            build_helper(im, HELPER_FILL_BYTES, IR_VOID, ARGS(to, build_int(im, 0), size));
         return;
     }
     Ins *zero = build(im, IR_ZERO, IR_VOID, ARGS(bare_address(im, memory)));
