@@ -11,6 +11,12 @@ class Ordering
         public object First, Second;
     }
 
+    static class Lazy
+    {
+        public static int Value;
+        static Lazy() => Value = 1;
+    }
+
     static object shared;
     static Pair sharedPair;
     volatile int flag;
@@ -35,6 +41,7 @@ class Ordering
     [MethodImpl(Apart)] int Exchange(int value) => Interlocked.Exchange(ref plain, value);
     [MethodImpl(Apart)] long Add(long value) => Interlocked.Add(ref wide, value);
     [MethodImpl(Apart)] long CompareExchange(long value) => Interlocked.CompareExchange(ref wide, value, 0);
+    [MethodImpl(Apart)] static int InitializeClass() => Lazy.Value;
     [MethodImpl(Apart)] static void FullFence() => Interlocked.MemoryBarrier();
     [MethodImpl(Apart)] static void ReadBarrier() => Volatile.ReadBarrier();
     [MethodImpl(Apart)] static void WriteBarrier() => Volatile.WriteBarrier();
@@ -52,6 +59,7 @@ class Ordering
         o.StoreStruct(ref sharedPair);
         StoreStaticStruct(ref o.pair);
         o.CompareExchange(o.Add(o.Exchange(1)));
+        InitializeClass();
         FullFence();
         ReadBarrier();
         WriteBarrier();

@@ -22,6 +22,7 @@ AARCH64 = {
     **dict.fromkeys(STRUCT_STORES, r"dmb ish\nldu?r q.*\nstr q|stlr x(.|\n)*stlr x"),
     "Exchange": r"ldaxr w.*\nstlxr .*\ncbnz .*\ndmb ish\n",
     "CompareExchange": r"ldaxr x.*\ncmp .*\nb\.ne .*\nstlxr .*\ncbnz .*\ndmb ish\n",
+    "InitializeClass": r"ldarb? ",
     "FullFence": r"dmb ish\n",
     "ReadBarrier": r"dmb ishld\n",
     "WriteBarrier": r"dmb ish\n",
@@ -30,6 +31,7 @@ ARMV7 = {
     **dict.fromkeys(["VolatileLoad", "VolatileFloatLoad"], r"ldr.*\n(vmov.*\n)?dmb ish\n"),
     **dict.fromkeys(["VolatileStore", "VolatileFloatStore", *REFERENCE_STORES], r"dmb ish\n(.*\n){0,2}v?str"),
     **dict.fromkeys(STRUCT_STORES, r"dmb ish\n(.*\n){0,3}v?st[rm]"),
+    "InitializeClass": r"ldr.*\ndmb ish\n",
     "Exchange": r"dmb ish\nldrex .*\n(.*\n){0,3}strex .*\n(.*\n){0,3}dmb ish\n",
     **dict.fromkeys(["FullFence", "ReadBarrier", "WriteBarrier"], r"dmb ish\n"),
 }

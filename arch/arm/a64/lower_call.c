@@ -154,11 +154,16 @@ void a64_lower_tail_call(Emitter *e, const Ins *ins, Place result UNUSED, const 
 
 /* ---- Fast paths ---- */
 
-/* What a cell leads to is read through its value, and so after it. */
+/* What a cell leads to is read through its value, and so after it. Only other memory needs the load to acquire. */
 void a64_lower_cell(Emitter *e, const Ins *ins, Place result, const Place *args UNUSED)
 {
     Reg to = ins->flags & IR_LAZY ? X14 : result_reg(result, X14);
-    a64_access(&e->as, A64_LDR, BYTES_8, to, CELLS_REG, ins->value * POINTER_SIZE);
+    if (ins->flags & IR_VOLATILE) {
+        a64_add_constant(&e->as, to, CELLS_REG, ins->value * POINTER_SIZE);
+        a64_ordered(&e->as, A64_LDAR, BYTES_8, to, to, ZR);
+    } else {
+        a64_access(&e->as, A64_LDR, BYTES_8, to, CELLS_REG, ins->value * POINTER_SIZE);
+    }
     if (ins->flags & IR_LAZY) {
         Skip rare = a64_begin_rare(e, a64_test_zero(WIDTH_64, X14, true));
         if (ins->value)

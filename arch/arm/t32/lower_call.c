@@ -150,6 +150,8 @@ void t32_lower_cell(Emitter *e, const Ins *ins, Place result, const Place *args 
     Assembler *as = &e->as;
     Reg to = result_reg(result, IP);
     t32_load_word(as, to, (Address){CELLS_REG, (int32_t)ins->value * POINTER_SIZE});
+    if (ins->flags & IR_VOLATILE)
+        t32_plain(as, T32_DMB_ISH);
     if (ins->flags & IR_LAZY) {
         t32_cmp_immediate(as, to, 0);
         uint32_t rare = t32_begin_rare(e, CC_EQ);

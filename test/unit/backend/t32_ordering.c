@@ -25,6 +25,8 @@ static const struct {
     {IR_COMPARE_EXCHANGE, STORAGE_REF, IR_BARRIER, IR_BYREF, 0, "dmb ldrex strex dmb ldr blx"},
     {IR_FENCE, STORAGE_VOID, 0, IR_WORD, 0, "dmb"},
     {IR_INIT_TYPE, STORAGE_VOID, 0, IR_WORD, 0, "ldrb dmb ldr blx"},
+    {IR_CELL, STORAGE_I32, IR_LAZY, IR_WORD, 0, "ldr ldr blx"},
+    {IR_CELL, STORAGE_I32, IR_LAZY | IR_VOLATILE, IR_WORD, 0, "ldr dmb ldr blx"},
     {IR_LOAD, STORAGE_F64, 0, IR_REF, 8, "vldr"},
     {IR_LOAD, STORAGE_F64, 0, IR_REF, 9, "ldr ldr"},
     {IR_LOAD, STORAGE_F64, 0, IR_BYREF, 0, "ldr ldr"},
@@ -55,7 +57,8 @@ START_TEST(accesses_are_ordered_and_aligned)
     ins->storage = cases[_i].storage;
     ins->flags = cases[_i].flags;
     ins->offset = cases[_i].offset;
-    ins->size = 2 * POINTER_SIZE;
+    if (op == IR_COPY)
+        ins->size = 2 * POINTER_SIZE;
     Place base = place_in_reg(R1, cases[_i].base_type), value = place_in_reg(ir_is_float(type) ? D0 : R2, type);
     emit_instruction(emitter, ins, op == IR_STORE || type == IR_VOID ? (Place){0} : value,
                      op == IR_STORE ? (Place[]){value, base} : (Place[]){base, value, value}, (LiveSet){0});

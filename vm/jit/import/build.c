@@ -218,7 +218,8 @@ Ins *build_frozen(Importer *im, const Object *object)
 Ins *build_lazy_cell(Importer *im, CellKind kind, uintptr_t subject, IrType type)
 {
     Ins *cell = load_cell(im, kind, subject, type);
-    cell->flags |= IR_LAZY;
+    /* These two say that a static constructor has run, so whatever it wrote must be visible after the load. */
+    cell->flags |= IR_LAZY | (kind == CELL_INITIALIZED_TYPE || kind == CELL_STATIC ? IR_VOLATILE : 0);
     return cell;
 }
 
