@@ -1,7 +1,7 @@
 /* vm/jit/import/intrinsics.c - finds a method's expansion, once, and notes it in the descriptor. */
 #include "vm/jit/import/intrinsics.h"
 
-enum { NOT_LOOKED_UP, NOT_INTRINSIC, FIRST_TABLE = 1 << 8 };
+enum { NOT_LOOKED_UP, NOT_INTRINSIC, FIRST_TABLE = INTRINSIC_MAX_ROWS };
 
 Type *intrinsic_type_argument(Expansion *x, uint32_t index)
 {

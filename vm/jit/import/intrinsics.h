@@ -32,6 +32,13 @@ typedef struct {
     uint32_t count;
 } IntrinsicTable;
 
+/* Method.intrinsic holds a table's number and a row's in a byte each. */
+enum { INTRINSIC_MAX_ROWS = 1 << 8 };
+
+#define INTRINSIC_TABLE(name, rows)                                                             \
+    _Static_assert(COUNT_OF(rows) <= INTRINSIC_MAX_ROWS, #name " has too many rows: split it"); \
+    const IntrinsicTable name = {rows, COUNT_OF(rows)}
+
 extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsics, vector_intrinsics,
     processor_intrinsics;
 

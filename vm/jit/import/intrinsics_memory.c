@@ -310,4 +310,4 @@ static const Intrinsic rows[] = {
     {"Interlocked", "CompareExchangeObject", atomic, IR_COMPARE_EXCHANGE, INTRINSIC_NO_IL},
 };
 
-const IntrinsicTable memory_intrinsics = {rows, COUNT_OF(rows)};
+INTRINSIC_TABLE(memory_intrinsics, rows);

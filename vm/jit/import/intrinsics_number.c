@@ -153,4 +153,4 @@ static const Intrinsic rows[] = {
     {"BinaryPrimitives", "ReverseEndianness", reverse_bytes, 0, 0},
 };
 
-const IntrinsicTable number_intrinsics = {rows, COUNT_OF(rows)};
+INTRINSIC_TABLE(number_intrinsics, rows);

@@ -265,4 +265,4 @@ static const Intrinsic rows[] = {
     {ANY_PROCESSOR_CLASS, NULL, expand_instruction, 0, 0},
 };
 
-const IntrinsicTable processor_intrinsics = {rows, COUNT_OF(rows)};
+INTRINSIC_TABLE(processor_intrinsics, rows);

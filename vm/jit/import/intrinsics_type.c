@@ -237,4 +237,4 @@ static const Intrinsic rows[] = {
     {"RuntimeHelpers", "InitializeArray", initialize_array, 0, INTRINSIC_PROMISES},
 };
 
-const IntrinsicTable type_intrinsics = {rows, COUNT_OF(rows)};
+INTRINSIC_TABLE(type_intrinsics, rows);

@@ -405,4 +405,4 @@ static const Intrinsic rows[] = {
     {"Vector512", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
 };
 
-const IntrinsicTable vector_intrinsics = {rows, COUNT_OF(rows)};
+INTRINSIC_TABLE(vector_intrinsics, rows);
