@@ -33,6 +33,9 @@ static inline bool exception_is_pending(void)
     return current_thread->pending != NULL;
 }
 
+/* Whether the thread is within a filter, a catch block, a finally block or an event that an exception has started. */
+bool exception_is_in_flight(void);
+
 /* Clears the pending exception, and returns it. */
 Object *exception_take(void);
 

@@ -93,6 +93,7 @@ static bool run_filter(const Frame *frame, const CodeHandler *handler, Object *s
     arch_enter_filter(&registers, (const uint8_t *)code_entry(frame->code) + handler->filter, frame->link, 0,
                       &entry.exit, current_thread);
     current_entry = entry.previous;
+    state_of(frame, handler)->exception = NULL;
     if (exception_is_pending()) {
         exception_take();
         return false;
@@ -138,13 +139,17 @@ static void raise_first_chance(Object **exception, Object *const *handlers)
         exception_take();
 }
 
+static __thread uint32_t announcements_under_way;
+
 static void announce(TraceBuilder *trace, Object **exception)
 {
     atomic_fetch_add_explicit(&exceptions_thrown, 1, memory_order_relaxed);
     Object *const *handlers = CACHED(Object **, first_chance_handlers());
     if (UNLIKELY(*handlers)) {
         trace_store(trace, exception, false);
+        announcements_under_way++;
         raise_first_chance(exception, handlers);
+        announcements_under_way--;
     }
 }
 
@@ -192,11 +197,25 @@ static Goal first_pass(Object **exception, ThrowKind kind)
 
 /* ---- The second pass ---- */
 
+/* Entering a handler ends any that was running within its try block. */
+static void end_inner_handlers(const Frame *frame, const CodeHandler *entered)
+{
+    for (uint32_t clause = 1; clause <= frame->code->handler_count; clause++) {
+        const CodeHandler *running = code_handler(frame->code, clause);
+        UnwindState *state = state_of(frame, running);
+        for (uint32_t outer = running->outer; outer && state->exception;
+             outer = code_handler(frame->code, outer)->outer)
+            if (code_handler(frame->code, outer) == entered)
+                state->exception = NULL;
+    }
+}
+
 static _Noreturn void enter_handler(const Frame *frame, const CodeHandler *handler, Object *exception, Goal goal)
 {
     Thread *thread = current_thread;
     Registers registers;
     load_callee_saved(frame, &registers);
+    end_inner_handlers(frame, handler);
     *state_of(frame, handler) = (UnwindState){exception, goal.frame, goal.clause};
     thread->transition = thread->transition->previous;
     /* A frame's stack pointer is aligned, though a stub may have been given a word below it. */
@@ -224,6 +243,17 @@ static _Noreturn void second_pass(Object *exception, Goal goal)
     thread->pending = exception;
     thread->transition = thread->transition->previous;
     arch_exit(current_entry->exit);
+}
+
+bool exception_is_in_flight(void)
+{
+    Frame frame;
+    for (Transition *transition = current_thread->transition; transition; transition = transition->previous)
+        for (bool more = frame_first(&frame, transition); more; more = frame_next(&frame))
+            for (uint32_t clause = 1; clause <= frame.code->handler_count; clause++)
+                if (state_of(&frame, code_handler(frame.code, clause))->exception)
+                    return true;
+    return announcements_under_way;
 }
 
 /* ---- Throwing ---- */

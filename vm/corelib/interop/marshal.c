@@ -143,18 +143,10 @@ static void prelink(Method *method)
         interop_prelink(method);
 }
 
-/* Only Windows has structured exceptions, so none is ever in flight. */
-static intptr_t structured_exception(void)
-{
-    return 0;
-}
-
 /* clang-format off */
 IMPORTS(marshal,
     {"Marshal::GetLastPInvokeError", get_last_error, 0, IMPORT_LEAF},
     {"Marshal::SetLastPInvokeError", set_last_error, 1, IMPORT_LEAF},
-    {"Marshal::GetExceptionCode", structured_exception, 0, IMPORT_LEAF},
-    {"Marshal::GetExceptionPointers", structured_exception, 0, IMPORT_LEAF},
     {"MarshalNative_SizeOfHelper", size_of, 2, 0},
     {"MarshalNative_OffsetOf", offset_of, 1, 0},
     {"MarshalNative_TryGetStructMarshalStub", try_get_structure_stub, 3, 0},

@@ -274,13 +274,32 @@ bool handlers_land(Importer *im)
     return im->waiting_count;
 }
 
+/* Marks the catch blocks that `leave` ends, among the clauses from `first` up to `end`, as no longer running. */
+static void end_catches(Importer *im, const Region *first, const Region *end, uint64_t target)
+{
+    for (const Region *region = first; im->current->enclosing && region < end; region++) {
+        const Clause *clause = &region->clause;
+        if (!catches(clause) || !region->handler || !in_handler(clause, im->cil.offset) || in_handler(clause, target))
+            continue;
+        Ins *state = ir_slot_address(im->jit, region->handler->state, 0);
+        memory_store_scalar(im, memory_at(state, offsetof(UnwindState, exception), 0), STORAGE_REF,
+                            ir_const(im->jit, IR_REF, 0));
+    }
+}
+
 void handlers_leave(Importer *im)
 {
     uint64_t target = (uint64_t)im->cil.operand;
     im->depth = 0;
-    for (Region *region = im->current->guard; region; region = region->outer)
-        if (region->clause.kind == CLAUSE_FINALLY && !in_try(&region->clause, target))
-            run_finally(im, region);
+    const Region *inner = im->regions;
+    for (Region *region = im->current->guard; region; region = region->outer) {
+        if (region->clause.kind != CLAUSE_FINALLY || in_try(&region->clause, target))
+            continue;
+        end_catches(im, inner, region, target);
+        inner = region;
+        run_finally(im, region);
+    }
+    end_catches(im, inner, im->regions + im->body.clause_count, target);
     flow_goto(im, scan_block_at(im, im->cil.operand));
 }
 

@@ -193,7 +193,7 @@ typedef struct Handler {
 } Handler;
 
 typedef struct {
-    Object *exception;
+    Object *exception;                     /* NULL unless the handler or the filter is running for it */
     uintptr_t target_frame, target_clause; /* the unwinder's: where the second pass ends */
 } UnwindState;
 
