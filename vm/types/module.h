@@ -11,6 +11,7 @@ struct Module {
     const char *name;                      /* the assembly's simple name */
     const char *path;                      /* NULL if it came from bytes */
     bool dynamic;                          /* its image grows */
+    _Atomic uint8_t build_kind;            /* the compiler's: Debug or not, once it has looked */
     Handle assembly_object, module_object; /* NULL until asked for */
     struct ModuleTypes *types;             /* the type system's caches */
     /* Of a dynamic module; may be NULL. Asked when a type is named before module_complete_type, to give the program

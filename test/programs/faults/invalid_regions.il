@@ -67,6 +67,39 @@
     }
   done: ret
   }
+  .method public static int32 One() noinlining { ldc.i4.1  ret }
+  .method public static void TailInTry() noinlining {
+    .try { tail. call void Cases::Nothing()  leave done } finally { endfinally }
+  done: ret
+  }
+  .method public static void TailInCatch() noinlining {
+    .try { ldnull  throw } catch [System.Runtime]System.Object { pop  tail. call void Cases::Nothing()  leave done }
+  done: ret
+  }
+  .method public static void TailGoesOn() noinlining {
+    tail. call void Cases::Nothing()  nop  ret
+  }
+  .method public static void TailPops() noinlining {
+    tail. call int32 Cases::One()  pop  ret
+  }
+  .method public static void TailOfNoCall() noinlining {
+    tail. nop  ret
+  }
+  .method public static void JumpInTry() noinlining {
+    .try { jmp void Cases::Nothing() } finally { endfinally }
+    ret
+  }
+  .method public static void StackAtTry() noinlining {
+    ldc.i4.1
+    .try { pop  call void Cases::Nothing()  leave done } finally { endfinally }
+  done: ret
+  }
+  .method public static void StackAtTryInCatch() noinlining {
+    .try { ldnull  throw } catch [System.Runtime]System.Object {
+      .try { pop  leave done } finally { endfinally }
+    }
+  done: ret
+  }
   .method public static void EndlessFinally() noinlining {
     .try { call void Cases::Nothing()  leave done } finally { ldnull  throw }
   done: call void Cases::Nothing()  ret
@@ -112,6 +145,14 @@
     ldstr "branch out of a catch block"  ldftn void Cases::OutOfCatch()  call void Program::Try(string, native int)
     ldstr "branch out of a try block"  ldftn void Cases::OutOfTry()  call void Program::Try(string, native int)
     ldstr "leave from a catch block out of a finally block"  ldftn void Cases::LeaveTwoHandlers()  call void Program::Try(string, native int)
+    ldstr "a tail call in a try block"  ldftn void Cases::TailInTry()  call void Program::Try(string, native int)
+    ldstr "a tail call in a catch block"  ldftn void Cases::TailInCatch()  call void Program::Try(string, native int)
+    ldstr "a tail call that no ret follows"  ldftn void Cases::TailGoesOn()  call void Program::Try(string, native int)
+    ldstr "a tail call whose result is dropped"  ldftn void Cases::TailPops()  call void Program::Try(string, native int)
+    ldstr "tail. before no call"  ldftn void Cases::TailOfNoCall()  call void Program::Try(string, native int)
+    ldstr "jmp in a try block"  ldftn void Cases::JumpInTry()  call void Program::Try(string, native int)
+    ldstr "a value on the stack where a try block begins"  ldftn void Cases::StackAtTry()  call void Program::Try(string, native int)
+    ldstr "the exception on the stack where a try block begins"  ldftn void Cases::StackAtTryInCatch()  call void Program::Try(string, native int)
     ldstr "valid: a finally block that only throws"  ldftn void Cases::EndlessFinally()  call void Program::Try(string, native int)
     ldstr "valid: leave from a catch block into its try block"  ldftn void Cases::Retry()  call void Program::Try(string, native int)
     ret

@@ -217,6 +217,7 @@ static Value construct(Importer *im, Method *constructor, const Signature *signa
         throw_when_reached(im, ERR_INVALID_OPERATION, "Instances of abstract classes cannot be created.");
     if (!type_is_value_type(type)) {
         Value object = args[0] = objects_new(im, type);
+        frame_keep_temporary(im, object);
         calls_direct(im, constructor, args);
         return object;
     }
@@ -277,7 +278,6 @@ static void import_function(Importer *im)
 
 void calls_import(Importer *im)
 {
-    im->prefix.tail = im->prefix.tail && im->cil.op != CIL_NEWOBJ && import_next_is(im, CIL_RET);
     switch (im->cil.op) {
     case CIL_CALL:
     case CIL_CALLVIRT: import_call(im); break;

@@ -288,6 +288,8 @@ static void begin_block(Importer *im, IlBlock *target)
     Block *from = edge->from;
     im->depth = edge->depth;
     im->cil.offset = target->start;
+    if (im->depth && target->guard && target->guard->clause.try_offset == target->start)
+        import_invalid(im, "the stack is not empty where a try block begins");
     /* While the stack is not empty, no temporary is free. */
     im->builder->temporaries_in_use = im->builder->temporaries.count;
     if (!edge->next && !target->is_open && from->last->op == IR_JUMP && from->handler == handler) {

@@ -3,16 +3,6 @@
 #include "vm/diag/debug.h"
 #include "vm/jit/import/importer.h"
 
-bool import_may_optimize(const Method *method)
-{
-    return !(method->impl_attributes & IMPL_ATTR_NO_OPTIMIZATION) && !debug_keeps_baseline(method);
-}
-
-bool import_wants_profile(const Method *method)
-{
-    return options.tier == TIER_AUTO && import_may_optimize(method);
-}
-
 static Memory slot_memory(Importer *im, Slot *slot)
 {
     return memory_at(ir_slot_address(im->jit, slot, 0), 0, 0);
@@ -90,6 +80,18 @@ void frame_store(Importer *im, uint32_t index, Value value)
     memory_store(im, memory, variable->type, value);
 }
 
+void frame_keep_temporary(Importer *im, Value value)
+{
+    if (im->jit->optimizing || value.kind != VALUE_SCALAR || value.ins->type != IR_REF || ir_floats(value.ins) ||
+        !import_keeps_temporaries(im->method) || import_next_is(im, CIL_RET) || import_next_is(im, CIL_THROW) ||
+        value.ins == im->builder->last_kept)
+        return;
+    Ins *address = memory_new_scalar_slot(im, IR_REF);
+    memory_store_scalar(im, memory_at(address, 0, 0), STORAGE_REF, value.ins);
+    VECTOR_PUSH(&im->jit->arena, im->builder->kept, address);
+    im->builder->last_kept = value.ins;
+}
+
 /* Without beforefieldinit, the static constructor runs before any static method, constructor or method of a value
  * type does (ECMA-335 I.8.9.5). */
 static bool triggers_static_constructor(Method *method)
@@ -157,6 +159,8 @@ static void build_osr_call(Importer *im)
 {
     Builder *builder = im->builder;
     build_begin(im, builder->osr_call);
+    for (uint32_t i = 0; i < builder->kept.count; i++)
+        memory_store_scalar(im, memory_at(builder->kept.items[i], 0, 0), STORAGE_REF, ir_const(im->jit, IR_REF, 0));
     Ins *code = memory_load_scalar(im, slot_memory(im, builder->osr_frame), STORAGE_POINTER);
     Value frame = scalar(build(im, IR_FRAME, IR_WORD, 0, NULL));
     im->prefix.tail = false;

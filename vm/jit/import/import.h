@@ -51,7 +51,11 @@ enum {
 /* Under --debug, the IL offset of the instructions that put the arguments in their slots. They cannot throw. */
 enum { IL_OFFSET_OF_PROLOGUE = 0xFFFFFF };
 
+/* False for a method of a Debug build, for one. Its variables then keep their objects alive until it returns. */
 bool import_may_optimize(const Method *method);
+
+/* Whether `dotnet` would first run it unoptimized: see frame_keep_temporary. */
+bool import_keeps_temporaries(const Method *method);
 
 /* Whether baseline code is to count and sample for the optimizer. */
 bool import_wants_profile(const Method *method);

@@ -112,6 +112,8 @@ typedef struct {
     /* The baseline tier uses its temporaries again, whenever the stack has been empty. */
     VECTOR(Slot *) temporaries;
     uint32_t temporaries_in_use;
+    VECTOR(Ins *) kept; /* the addresses of frame_keep_temporary's slots */
+    Ins *last_kept;
     VECTOR(struct Widening) widenings; /* see flow.c */
 } Builder;
 
@@ -343,6 +345,9 @@ Importer *frame_new_importer(Jit *jit, Builder *builder, Method *method, const B
 Memory frame_variable(Importer *im, Variable *variable);
 Value frame_load(Importer *im, uint32_t index);
 void frame_store(Importer *im, uint32_t index, Value value);
+/* For what `newobj` or `dup` pushes. Unoptimized code on `dotnet` holds such an object until the method returns, and
+ * programs rely on that: Release IL has no variable for a timer that Main starts and never names again. */
+void frame_keep_temporary(Importer *im, Value value);
 void frame_enter(Importer *im); /* what any method does first, inlined or not, once its arguments are in place */
 void frame_leave(Importer *im); /* once all of it has been imported */
 void frame_return(Importer *im);

@@ -79,6 +79,7 @@ static void duplicate(Importer *im)
 {
     Value value = import_pop(im);
     value.borrowed = value.kind == VALUE_STRUCT;
+    frame_keep_temporary(im, value);
     import_push(im, value);
     import_push(im, value);
 }
@@ -117,8 +118,20 @@ static bool read_prefix(Importer *im)
     }
 }
 
+/* ECMA-335 III.2.4. */
+static void check_tail_call(Importer *im)
+{
+    bool is_call = im->cil.op == CIL_CALL || im->cil.op == CIL_CALLVIRT || im->cil.op == CIL_CALLI;
+    if (!is_call || !import_next_is(im, CIL_RET))
+        import_invalid(im, "tail. does not stand before a call and ret");
+    if (im->current->guard || im->current->enclosing)
+        import_invalid(im, "a tail call is inside a try block or a handler");
+}
+
 static void import_operation(Importer *im)
 {
+    if (UNLIKELY(im->prefix.tail))
+        check_tail_call(im);
     int64_t operand = im->cil.operand;
     switch (im->cil.op) {
     case CIL_NOP:
