@@ -91,6 +91,7 @@ static Method *make_shuffle_thunk(Type *type, const Signature *signature)
     IlBuilder *il = il_begin_beside(type);
     load_arguments(il, 1, signature->param_count);
     load_own_field(il, DELEGATE_FIELD("_methodPtrAux"));
+    il_op(il, CIL_TAIL); /* or a tail call of the delegate would use up the stack */
     il_indirect(il, CIL_CALLI,
                 signature_make(CALLCONV_DEFAULT, signature->result, signature->params, signature->param_count));
     il_op(il, CIL_RET);
@@ -159,6 +160,7 @@ static Method *dispatching_stub(Method *declaration, const Signature *signature)
         return stub;
     IlBuilder *il = il_begin_beside(declaration);
     load_arguments(il, 0, signature->param_count + 1u);
+    il_op(il, CIL_TAIL);
     il_method(il, CIL_CALLVIRT, declaration);
     il_op(il, CIL_RET);
     return memo_put(&stubs, declaration, il_stub_method("VirtualInvoke", declaration->owner, signature, il_finish(il)));
