@@ -4,3 +4,4 @@
 #define TARGET_DOTNET_NAME "arm64"         /* as in the runtime identifier linux-arm64 */
 #define TARGET_READY_TO_RUN_MACHINE 0xD11D /* the COFF machine of its class library for Linux */
 #define TARGET_LINKER_CACHE_FLAGS 0x0A03   /* of its libraries in /etc/ld.so.cache */
+#define TARGET_HAS_ROBUST_NAMED_MUTEXES 0  /* whether `dotnet` shares a pthread mutex, or else locks a file */

@@ -1,131 +1,158 @@
-/* vm/runtime/sync/named_mutex.c - named mutexes, as locks on the bytes of a file in /tmp. */
+/* vm/runtime/sync/named_mutex.c - named mutexes, laid out and locked as `dotnet` does it, so that the two exclude each
+ * other. On x86-64 that is by a robust pthread mutex in the shared page, and on ARM by a lock on a second file. */
 #include "vm/runtime/sync/named_mutex.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "platform.h"
 #include "vm/base/os.h"
-#include "vm/base/table.h"
+#include "vm/runtime/sync/shared_file.h"
 #include "vm/runtime/sync/win32.h"
 #include "vm/runtime/thread_record.h"
 
-/* The bytes that are locked. */
-enum {
-    BYTE_GUARD, /* while a process opens or closes the file */
-    BYTE_OPEN,  /* shared by all that have it open: without any, the mutex does not exist */
-    BYTE_OWNER,
-};
+enum { KIND_MUTEX = 0, LAYOUT_VERSION = 1, MAX_PAUSE_MILLISECONDS = 16 };
 
-enum { NAME_MAX_BYTES = 255, NAME_KEPT_BYTES = 180, MAX_POLL_MILLISECONDS = 16 };
+#define NO_PROCESS UINT32_MAX
+#define NO_THREAD UINT64_MAX
+
+typedef struct {
+    uint8_t kind, version;
+#if TARGET_HAS_ROBUST_NAMED_MUTEXES
+    _Alignas(8) pthread_mutex_t lock;
+#else
+    _Alignas(8) _Atomic uint32_t pollers; /* while there are any, `dotnet` polls too, or it would always come first */
+#endif
+    uint32_t owner_process;
+    uint64_t owner_thread;
+    bool is_abandoned; /* by a thread that ended. A process that dies leaves itself as the owner */
+} SharedMutex;
 
 struct NamedMutex {
     Waitable local;
-    int file;
+    SharedFile shared;
     uint32_t users; /* handles, and one more while it is owned */
-    Text path;
     NamedMutex *next;
 };
 
-/* Waited for and held in native mode, since another process may hold a file's guard. */
+/* Waited for and held in native mode, since another process may hold the folder's lock. */
 static Lock open_lock;
 static NamedMutex *open_mutexes;
 
-static bool lock_byte(int file, off_t byte, short kind, bool wait)
+static SharedMutex *page_of(const NamedMutex *mutex)
 {
-    struct flock range = {.l_type = kind, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-    return TEMP_FAILURE_RETRY(fcntl(file, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range)) == 0;
+    return mutex->shared.page;
 }
 
-/* The file is one byte long while the mutex is owned. Returns whether it was so before. */
-static bool mark_owned(const NamedMutex *mutex, bool owned)
+/* ---- The lock between processes. Neither kind heeds Thread.Interrupt, so a wait is made of short ones. ---- */
+
+#if TARGET_HAS_ROBUST_NAMED_MUTEXES
+
+static void make_lock(SharedMutex *page)
 {
-    bool before = lseek(mutex->file, 0, SEEK_END) > 0;
-    return ftruncate(mutex->file, owned) == 0 && before;
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&page->lock, &attributes);
+    pthread_mutexattr_destroy(&attributes);
 }
 
-static int32_t format_path(Text *path, const char *name, bool current_user_only)
+static bool try_lock(const NamedMutex *mutex, Deadline until)
 {
-    bool global = strncmp(name, "Global\\", 7) == 0;
-    name += global ? 7 : strncmp(name, "Local\\", 6) == 0 ? 6 : 0;
-    if (!*name)
-        return WIN32_INVALID_PARAMETER;
-    if (strlen(name) > NAME_MAX_BYTES)
-        return WIN32_NAME_TOO_LONG;
-    if (strpbrk(name, "\\/"))
-        return WIN32_INVALID_NAME;
-    text_format(path, "/tmp/.clivm-mutex-u%jd-s%jd-%08" PRIx32 "-%.*s", current_user_only ? (intmax_t)geteuid() : -1,
-                global ? -1 : (intmax_t)getsid(0), hash_string(name), NAME_KEPT_BYTES, name);
-    return WIN32_SUCCESS;
+    pthread_mutex_t *lock = &page_of(mutex)->lock;
+    struct timespec time = {until / 1000000000, until % 1000000000};
+    int error = pthread_mutex_clocklock(lock, CLOCK_MONOTONIC, &time);
+    return error == 0 || (error == EOWNERDEAD && pthread_mutex_consistent(lock) == 0);
 }
 
-/* Returns the file with its guard locked, or -1 with errno set. */
-static int open_guarded(const char *path, bool current_user_only, bool create)
+static void unlock(const NamedMutex *mutex)
 {
-    const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    for (;;) {
-        int file = open(path, flags);
-        if (file < 0 && errno == ENOENT && create) {
-            file = open(path, flags | O_CREAT | O_EXCL, 0600);
-            if (file < 0 && errno == EEXIST)
-                continue;
-            if (file >= 0 && !current_user_only)
-                fchmod(file, 0666);
-        }
-        if (file < 0)
-            return -1;
-        struct stat status;
-        bool usable = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink <= 1 &&
-                      (!current_user_only || status.st_uid == geteuid()) &&
-                      lock_byte(file, BYTE_GUARD, F_WRLCK, true) && fstat(file, &status) == 0;
-        if (usable && status.st_nlink > 0) /* or else its last user has just removed it */
-            return file;
-        close(file);
-        if (!usable) {
-            errno = EACCES;
-            return -1;
-        }
+    pthread_mutex_unlock(&page_of(mutex)->lock);
+}
+
+#else
+
+static void make_lock(SharedMutex *page)
+{
+    page->pollers = 0;
+}
+
+static bool try_lock(const NamedMutex *mutex, Deadline until)
+{
+    if (flock(mutex->shared.lock_file, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    page_of(mutex)->pollers++;
+    usleep((useconds_t)deadline_milliseconds_left(until) * 1000);
+    bool locked = flock(mutex->shared.lock_file, LOCK_EX | LOCK_NB) == 0;
+    page_of(mutex)->pollers--;
+    return locked;
+}
+
+static void unlock(const NamedMutex *mutex)
+{
+    flock(mutex->shared.lock_file, LOCK_UN);
+}
+
+#endif
+
+/* With the lock held. Returns whether the last owner abandoned it. */
+static bool become_owner(SharedMutex *page)
+{
+    bool was_abandoned = page->is_abandoned || page->owner_process != NO_PROCESS || page->owner_thread != NO_THREAD;
+    page->is_abandoned = false;
+    page->owner_process = (uint32_t)getpid();
+    page->owner_thread = (uint64_t)gettid();
+    return was_abandoned;
+}
+
+static void clear_owner(SharedMutex *page)
+{
+    page->owner_process = NO_PROCESS;
+    page->owner_thread = NO_THREAD;
+}
+
+/* ---- Opening and closing ---- */
+
+static int32_t open_shared(NamedMutex *mutex, NamedMode mode)
+{
+    int32_t result = shared_file_open(&mutex->shared, mode != NAMED_OPEN, !TARGET_HAS_ROBUST_NAMED_MUTEXES);
+    SharedMutex *page = page_of(mutex);
+    if (!page)
+        return result;
+    if (result == WIN32_SUCCESS) {
+        *page = (SharedMutex){.kind = KIND_MUTEX, .version = LAYOUT_VERSION};
+        make_lock(page);
+        clear_owner(page);
+        if (mode == NAMED_CREATE_OWNED && !try_lock(mutex, 0))
+            return WIN32_OPEN_FAILED;
+        if (mode == NAMED_CREATE_OWNED)
+            become_owner(page);
+    } else if (page->kind != KIND_MUTEX || page->version != LAYOUT_VERSION) {
+        return WIN32_INVALID_HANDLE;
     }
+    shared_file_publish(&mutex->shared);
+    return result;
 }
 
-static int32_t open_file(NamedMutex *mutex, bool current_user_only, NamedMode mode)
-{
-    mutex->file = open_guarded(text_string(&mutex->path), current_user_only, mode != NAMED_OPEN);
-    if (mutex->file < 0)
-        return errno == EACCES                         ? WIN32_ACCESS_DENIED
-               : errno == ENOENT && mode == NAMED_OPEN ? WIN32_FILE_NOT_FOUND
-                                                       : WIN32_OPEN_FAILED;
-    bool existed = !lock_byte(mutex->file, BYTE_OPEN, F_WRLCK, false);
-    if (!existed && mode == NAMED_OPEN) {
-        unlink(text_string(&mutex->path));
-        close(mutex->file);
-        return WIN32_FILE_NOT_FOUND;
-    }
-    if (!existed)
-        mark_owned(mutex, mode == NAMED_CREATE_OWNED && lock_byte(mutex->file, BYTE_OWNER, F_WRLCK, false));
-    lock_byte(mutex->file, BYTE_OPEN, F_RDLCK, true);
-    lock_byte(mutex->file, BYTE_GUARD, F_UNLCK, false);
-    return existed ? WIN32_ALREADY_EXISTS : WIN32_SUCCESS;
-}
-
-/* Takes `path` over. */
-static NamedMutex *find_or_open(Text path, bool current_user_only, NamedMode mode, int32_t *win32_error)
+/* Takes `named` over. */
+static NamedMutex *find_or_open(SharedFile named, NamedMode mode, int32_t *win32_error)
 {
     for (NamedMutex *mutex = open_mutexes; mutex; mutex = mutex->next) {
-        if (string_equals(text_string(&mutex->path), text_string(&path))) {
-            text_free(&path);
+        if (shared_file_is_same(&mutex->shared, &named)) {
+            shared_file_close(&named);
             mutex->users++;
             *win32_error = WIN32_ALREADY_EXISTS;
             return mutex;
         }
     }
     NamedMutex *mutex = checked_malloc(sizeof *mutex);
-    *mutex = (NamedMutex){{.kind = WAITABLE_MUTEX, .named = mutex}, .users = 1, .path = path, .next = open_mutexes};
-    *win32_error = open_file(mutex, current_user_only, mode);
+    *mutex = (NamedMutex){{.kind = WAITABLE_MUTEX, .named = mutex}, .shared = named, .users = 1, .next = open_mutexes};
+    *win32_error = open_shared(mutex, mode);
     if (*win32_error != WIN32_SUCCESS && *win32_error != WIN32_ALREADY_EXISTS) {
-        text_free(&path);
+        shared_file_close(&mutex->shared);
         free(mutex);
         return NULL;
     }
@@ -150,12 +177,12 @@ static void leave_table(void)
 
 Waitable *named_mutex_open(const char *name, bool current_user_only, NamedMode mode, int32_t *win32_error)
 {
-    Text path = {0};
-    *win32_error = format_path(&path, name, current_user_only);
+    SharedFile named;
+    *win32_error = shared_file_name(&named, name, current_user_only);
     if (*win32_error != WIN32_SUCCESS)
         return NULL;
     enter_table();
-    NamedMutex *mutex = find_or_open(path, current_user_only, mode, win32_error);
+    NamedMutex *mutex = find_or_open(named, mode, win32_error);
     leave_table();
     return mutex ? &mutex->local : NULL;
 }
@@ -168,28 +195,32 @@ void named_mutex_close(NamedMutex *mutex)
         while (*link != mutex)
             link = &(*link)->next;
         *link = mutex->next;
-        if (lock_byte(mutex->file, BYTE_GUARD, F_WRLCK, true) && lock_byte(mutex->file, BYTE_OPEN, F_WRLCK, false))
-            unlink(text_string(&mutex->path));
-        close(mutex->file);
-        text_free(&mutex->path);
+        shared_file_close(&mutex->shared);
         free(mutex);
     }
     leave_table();
 }
 
-/* A file lock has no timeout and ignores Thread.Interrupt, so this polls. */
-static ParkResult lock_owner_byte(const NamedMutex *mutex, Deadline deadline, bool interruptible)
+/* ---- Waiting and releasing ---- */
+
+static ParkResult await_lock(const NamedMutex *mutex, Deadline deadline, bool interruptible)
 {
-    const _Atomic bool never = false;
-    for (int32_t pause = 1; !lock_byte(mutex->file, BYTE_OWNER, F_WRLCK, false);
-         pause = MIN(2 * pause, MAX_POLL_MILLISECONDS)) {
-        if (os_now_nanoseconds() >= deadline)
-            return PARK_TIMED_OUT;
-        Deadline next_try = deadline_after(pause);
-        if (thread_park(&never, MIN(next_try, deadline), interruptible) == PARK_INTERRUPTED)
-            return PARK_INTERRUPTED;
+    ThreadRecord *record = current_thread->record;
+    record->state |= THREAD_WAITING;
+    thread_enter_native();
+    ParkResult result = PARK_WOKEN;
+    for (int32_t pause = 1; result == PARK_WOKEN; pause = MIN(2 * pause, MAX_PAUSE_MILLISECONDS)) {
+        Deadline next_look = deadline_after(pause);
+        if (try_lock(mutex, MIN(next_look, deadline)))
+            break;
+        if (interruptible && thread_take_interrupt())
+            result = PARK_INTERRUPTED;
+        else if (os_now_nanoseconds() >= deadline)
+            result = PARK_TIMED_OUT;
     }
-    return PARK_WOKEN;
+    record->state &= ~(uint32_t)THREAD_WAITING;
+    thread_enter_managed();
+    return result;
 }
 
 int32_t named_mutex_wait(NamedMutex *mutex, int32_t timeout_milliseconds, uint32_t flags)
@@ -198,7 +229,7 @@ int32_t named_mutex_wait(NamedMutex *mutex, int32_t timeout_milliseconds, uint32
     int32_t result = waitable_wait((Waitable *[]){&mutex->local}, 1, timeout_milliseconds, flags);
     if (result != WAIT_ACQUIRED || mutex->local.count > 1)
         return result;
-    ParkResult locked = lock_owner_byte(mutex, deadline, flags & WAIT_INTERRUPTIBLE);
+    ParkResult locked = await_lock(mutex, deadline, flags & WAIT_INTERRUPTIBLE);
     if (locked != PARK_WOKEN) {
         waitable_signal(&mutex->local, 1, NULL);
         if (locked == PARK_TIMED_OUT)
@@ -209,15 +240,15 @@ int32_t named_mutex_wait(NamedMutex *mutex, int32_t timeout_milliseconds, uint32
     enter_table();
     mutex->users++;
     leave_table();
-    return mark_owned(mutex, true) ? WAIT_ABANDONED : WAIT_ACQUIRED;
+    return become_owner(page_of(mutex)) ? WAIT_ABANDONED : WAIT_ACQUIRED;
 }
 
 bool named_mutex_release(NamedMutex *mutex)
 {
     bool last = mutex->local.owner == current_thread->record && mutex->local.count == 1;
     if (last) {
-        mark_owned(mutex, false);
-        lock_byte(mutex->file, BYTE_OWNER, F_UNLCK, false);
+        clear_owner(page_of(mutex));
+        unlock(mutex);
     }
     bool released = waitable_signal(&mutex->local, 1, NULL);
     if (last)
@@ -227,5 +258,7 @@ bool named_mutex_release(NamedMutex *mutex)
 
 void named_mutex_abandon(NamedMutex *mutex)
 {
-    lock_byte(mutex->file, BYTE_OWNER, F_UNLCK, false);
+    page_of(mutex)->is_abandoned = true;
+    clear_owner(page_of(mutex));
+    unlock(mutex);
 }

@@ -1,7 +1,7 @@
-/* vm/runtime/sync/named_mutex.h - mutexes that processes share by name.
+/* vm/runtime/sync/named_mutex.h - mutexes that processes share by name, whether they run on clivm or on `dotnet`.
  *
- * Threads of one process take turns on an ordinary mutex, whose owner then locks a file. The kernel drops the lock of
- * a process that dies, and a mark left in the file tells the next owner that the mutex was abandoned.
+ * Threads of one process take turns on an ordinary mutex, whose owner then takes a lock between processes. The kernel
+ * drops that if the process dies, and a mark left in a shared page tells the next owner that the mutex was abandoned.
  * Threads: any attached thread, in managed mode. */
 #pragma once
 
