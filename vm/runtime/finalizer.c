@@ -8,13 +8,24 @@
 #include "vm/base/os.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/sync/wait_hook.h"
 #include "vm/runtime/thread_record.h"
 
+/* A thread in finalizer_wait. */
+typedef struct Awaiter {
+    struct Awaiter *next;
+    uint32_t request;
+    Waitable done;
+} Awaiter;
+
 static struct {
+    Lock start_lock;
     _Atomic bool started;
     _Atomic(Thread *) thread;
     /* Requests are numbered. A round that begins after request n, and empties the queue, completes it. */
-    _Atomic uint32_t requested, completed;
+    _Atomic uint32_t requested;
+    Lock awaiters_lock;
+    Awaiter *awaiters;
 } finalizer;
 
 /* Gives the thread the name and priority that the class library restores after each finalizer. */
@@ -38,8 +49,24 @@ static void take_main_threads_policy(void)
         sched_setscheduler(0, sched_getscheduler(getpid()), &parameters);
 }
 
+static void complete(uint32_t request)
+{
+    lock_acquire(&finalizer.awaiters_lock);
+    for (Awaiter *awaiter = finalizer.awaiters; awaiter; awaiter = awaiter->next)
+        if ((int32_t)(request - awaiter->request) >= 0)
+            waitable_signal(&awaiter->done, 1, NULL);
+    lock_release(&finalizer.awaiters_lock);
+}
+
+static void await_request_after(uint32_t request)
+{
+    while (finalizer.requested == request)
+        os_futex_wait(&finalizer.requested, request, -1);
+}
+
 static void *run_finalizers(UNUSED void *argument)
 {
+    await_request_after(0);
     take_main_threads_policy();
     finalizer.thread = thread_attach();
     thread_enter_managed();
@@ -47,40 +74,55 @@ static void *run_finalizers(UNUSED void *argument)
     for (;;) {
         uint32_t request = finalizer.requested;
         call_root(CORELIB_METHOD("System", "GC", "RunFinalizers", 0), NULL);
+        complete(request);
         thread_enter_native();
-        finalizer.completed = request;
-        os_futex_wake(&finalizer.completed, INT32_MAX);
-        while (finalizer.requested == request)
-            os_futex_wait(&finalizer.requested, request, -1);
+        await_request_after(request);
         thread_enter_managed();
     }
     return NULL;
 }
 
-static uint32_t request_round(void)
+bool finalizer_reserve_thread(void)
 {
-    uint32_t request = ++finalizer.requested;
-    if (atomic_exchange(&finalizer.started, true))
-        os_futex_wake(&finalizer.requested, 1);
-    else if (!thread_spawn(run_finalizers, NULL, 0))
-        fatal("cannot start the finalizer thread");
-    return request;
+    if (finalizer.started)
+        return true;
+    lock_acquire(&finalizer.start_lock);
+    if (!finalizer.started)
+        finalizer.started = thread_spawn(run_finalizers, NULL, 0);
+    lock_release(&finalizer.start_lock);
+    return finalizer.started;
 }
 
+/* While the system allows no more threads, the objects stay in the queue. */
 void host_wake_finalizer(void)
 {
-    request_round();
+    finalizer.requested++;
+    if (finalizer_reserve_thread())
+        os_futex_wake(&finalizer.requested, 1);
 }
 
 void finalizer_wait(void)
 {
     if (finalizer.thread == current_thread)
         return;
-    uint32_t request = request_round();
-    thread_enter_native();
-    for (uint32_t done = finalizer.completed; (int32_t)(done - request) < 0; done = finalizer.completed)
-        os_futex_wait(&finalizer.completed, done, -1);
-    thread_enter_managed();
+    if (!finalizer_reserve_thread()) {
+        throw_kind(ERR_OUT_OF_MEMORY, "The system allows no thread for finalizers.");
+        return;
+    }
+    lock_acquire(&finalizer.awaiters_lock);
+    Awaiter awaiter = {finalizer.awaiters, ++finalizer.requested, {.kind = WAITABLE_MANUAL_EVENT}};
+    finalizer.awaiters = &awaiter;
+    lock_release(&finalizer.awaiters_lock);
+    os_futex_wake(&finalizer.requested, 1);
+
+    wait_hook_wait(&awaiter.done, -1, 0);
+
+    lock_acquire(&finalizer.awaiters_lock);
+    Awaiter **link = &finalizer.awaiters;
+    while (*link != &awaiter)
+        link = &(*link)->next;
+    *link = awaiter.next;
+    lock_release(&finalizer.awaiters_lock);
 }
 
 /* Asked with the world stopped, so it compares names instead of loading the class. */

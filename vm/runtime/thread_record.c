@@ -264,6 +264,14 @@ Deadline deadline_after(int32_t milliseconds)
     return os_now_nanoseconds() + milliseconds * INT64_C(1000000);
 }
 
+int32_t deadline_milliseconds_left(Deadline deadline)
+{
+    if (deadline == NO_DEADLINE)
+        return -1;
+    int64_t left_nanoseconds = deadline - os_now_nanoseconds();
+    return left_nanoseconds > 0 ? (int32_t)((left_nanoseconds + 999999) / 1000000) : 0;
+}
+
 bool thread_take_interrupt(void)
 {
     ThreadRecord *record = current_thread->record;

@@ -55,7 +55,8 @@ void thread_await_foreground(void);
 typedef int64_t Deadline;
 #define NO_DEADLINE INT64_MAX
 
-Deadline deadline_after(int32_t milliseconds); /* a negative timeout is none */
+Deadline deadline_after(int32_t milliseconds);         /* a negative timeout is none */
+int32_t deadline_milliseconds_left(Deadline deadline); /* rounded up; -1 for NO_DEADLINE */
 
 typedef enum { PARK_WOKEN, PARK_TIMED_OUT, PARK_INTERRUPTED } ParkResult;
 

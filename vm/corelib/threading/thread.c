@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "vm/corelib/imports.h"
+#include "vm/runtime/finalizer.h"
+#include "vm/runtime/sync/wait_hook.h"
 #include "vm/runtime/thread_record.h"
 
 /* What RuntimeHelpers.EnsureSufficientExecutionStack promises. */
@@ -36,6 +38,7 @@ static void initialize(ObjectOnStack thread)
 static void start(ThreadRecord *record, int32_t stack_bytes, UNUSED int32_t priority, UNUSED int32_t of_pool,
                   const uint16_t *name)
 {
+    finalizer_reserve_thread(); /* before the program's threads can use up the system's limit */
     Text text = {0};
     text_add_wide(&text, name);
     thread_start(record, (size_t)stack_bytes, text_string(&text));
@@ -67,7 +70,7 @@ static void set_background(ThreadRecord *record, int32_t background)
     thread_set_background(record, background);
 }
 
-/* Linux's default scheduler has one priority, so the value is only kept. */
+/* Linux's default scheduler has one priority, so the value is only kept, as on `dotnet`. */
 static void set_priority(ObjectOnStack thread, int32_t priority)
 {
     const ThreadRecord *record = thread_object_record(*thread.slot);
@@ -86,8 +89,7 @@ static int32_t join(ObjectOnStack thread, int32_t timeout_milliseconds)
         return true;
     if (record->state & THREAD_UNSTARTED)
         return throw_new("System.Threading", "ThreadStateException", "Thread has not been started.");
-    return waitable_wait((Waitable *[]){&record->stopped}, 1, timeout_milliseconds, WAIT_INTERRUPTIBLE) ==
-           WAIT_ACQUIRED;
+    return wait_hook_wait(&record->stopped, timeout_milliseconds, WAIT_INTERRUPTIBLE) == WAIT_ACQUIRED;
 }
 
 static int32_t yield(void)

@@ -7,6 +7,8 @@
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
 #include "vm/engine/engine.h"
+#include "vm/runtime/exception.h"
+#include "vm/runtime/sync/wait_hook.h"
 #include "vm/runtime/thread_record.h"
 
 enum {
@@ -35,6 +37,8 @@ typedef struct Waiter {
     Queue *queue; /* NULL once it has been taken off to be woken */
     ThreadRecord *thread;
     _Atomic bool woken;
+    bool is_hooked; /* it sleeps in a wait hook, on `event` */
+    Waitable event;
 } Waiter;
 
 typedef struct Monitor {
@@ -179,9 +183,9 @@ static void queue_remove(Waiter *waiter)
     waiter->queue = NULL;
 }
 
-static void join_queue(Monitor *monitor, Queue *queue, Waiter *waiter)
+static void join_queue(Monitor *monitor, Queue *queue, Waiter *waiter, bool is_hooked)
 {
-    *waiter = (Waiter){.thread = current_thread->record};
+    *waiter = (Waiter){.thread = current_thread->record, .is_hooked = is_hooked, .event.kind = WAITABLE_MANUAL_EVENT};
     lock_acquire(&monitor->guard);
     queue_add(queue, waiter);
     lock_release(&monitor->guard);
@@ -194,21 +198,25 @@ static Queue *leave_queue(Monitor *monitor, Waiter *waiter)
     Queue *queue = waiter->queue;
     if (queue)
         queue_remove(waiter);
-    else
+    else if (!waiter->is_hooked)
         monitor->waking = false;
     lock_release(&monitor->guard);
     return queue;
 }
 
+/* A hook may be busy with other work, even with waiting for this monitor, so no waiter is left to depend on it. */
 static void wake_next(Monitor *monitor)
 {
     if (LIKELY(!monitor->entering.first) || monitor->waking)
         return;
     ThreadRecord *thread = NULL;
     lock_acquire(&monitor->guard);
-    Waiter *waiter = monitor->entering.first;
-    if (waiter && !monitor->waking) {
+    for (Waiter *waiter; (waiter = monitor->entering.first) && !monitor->waking;) {
         queue_remove(waiter);
+        if (waiter->is_hooked) {
+            waitable_signal(&waiter->event, 1, NULL);
+            continue;
+        }
         monitor->waking = true;
         thread = waiter->thread;
         waiter->woken = true;
@@ -246,6 +254,23 @@ static bool pause_for_round(uint32_t round)
     return true;
 }
 
+/* A hook that throws counts as an interrupt, with its exception pending. */
+static ParkResult sleep_in_queue(Waiter *waiter, Deadline deadline, bool interruptible)
+{
+    if (!waiter->is_hooked)
+        return thread_park(&waiter->woken, deadline, interruptible);
+    int32_t result = wait_hook_wait(&waiter->event, deadline_milliseconds_left(deadline), WAIT_INTERRUPTIBLE);
+    if (result == WAIT_THREW)
+        return PARK_INTERRUPTED;
+    bool is_over = deadline != NO_DEADLINE && (result == WAIT_TIMED_OUT || deadline_milliseconds_left(deadline) == 0);
+    return is_over ? PARK_TIMED_OUT : PARK_WOKEN;
+}
+
+static bool throw_for_wait(void)
+{
+    return !exception_is_pending() && throw_interrupted();
+}
+
 /* PARK_WOKEN means that the caller owns the monitor. */
 static ParkResult contend(Monitor *monitor, Deadline deadline, bool interruptible)
 {
@@ -253,12 +278,12 @@ static ParkResult contend(Monitor *monitor, Deadline deadline, bool interruptibl
         if (try_own(monitor))
             return PARK_WOKEN;
         Waiter waiter;
-        join_queue(monitor, &monitor->entering, &waiter);
+        join_queue(monitor, &monitor->entering, &waiter, !exception_is_pending() && wait_hook_is_set());
         if (try_own(monitor)) { /* the owner left before it could see the waiter */
             leave_queue(monitor, &waiter);
             return PARK_WOKEN;
         }
-        ParkResult result = thread_park(&waiter.woken, deadline, interruptible);
+        ParkResult result = sleep_in_queue(&waiter, deadline, interruptible);
         leave_queue(monitor, &waiter);
         if (result != PARK_WOKEN) {
             wake_next(monitor);
@@ -299,7 +324,7 @@ bool monitor_enter(Object *object, int32_t timeout_milliseconds)
     monitor->users++;
     ParkResult result = contend(monitor, deadline_after(timeout_milliseconds), true);
     monitor->users--;
-    return result == PARK_INTERRUPTED ? throw_interrupted() : result == PARK_WOKEN;
+    return result == PARK_INTERRUPTED ? throw_for_wait() : result == PARK_WOKEN;
 }
 
 bool monitor_exit(Object *object)
@@ -334,19 +359,20 @@ bool monitor_wait(Object *object, int32_t timeout_milliseconds)
     Monitor *monitor = inflate(object);
     monitor->users++;
     Waiter waiter;
-    join_queue(monitor, &monitor->waiting, &waiter);
+    join_queue(monitor, &monitor->waiting, &waiter, wait_hook_is_set());
     uint32_t extra_entries = monitor->extra_entries;
     monitor->extra_entries = 0;
     disown(monitor);
 
-    ParkResult result = thread_park(&waiter.woken, deadline_after(timeout_milliseconds), true);
+    ParkResult result = sleep_in_queue(&waiter, deadline_after(timeout_milliseconds), true);
     bool pulsed = leave_queue(monitor, &waiter) != &monitor->waiting;
-    contend(monitor, NO_DEADLINE, false);
+    while (contend(monitor, NO_DEADLINE, false) != PARK_WOKEN)
+        continue; /* a hook has thrown, and is not called again */
     monitor->extra_entries = extra_entries;
     monitor->users--;
 
-    if (result == PARK_INTERRUPTED && !pulsed)
-        return throw_interrupted();
+    if (exception_is_pending() || (result == PARK_INTERRUPTED && !pulsed))
+        return throw_for_wait();
     if (result == PARK_INTERRUPTED) /* throwing now would lose the pulse, so the interrupt is for the next wait */
         current_thread->record->interrupted = true;
     return pulsed;
@@ -374,11 +400,14 @@ uint64_t monitor_contention_count(void)
 
 /* ---- Hash codes ---- */
 
-/* Marsaglia's xorshift, with a sequence for each thread. */
+/* Marsaglia's xorshift, with a sequence for each thread. Ids are used again, so they cannot be the seeds. */
 static uint32_t next_hash(void)
 {
     static __thread uint32_t state;
-    uint32_t x = state ? state : own_id() * 0x9E3779B9u;
+    static _Atomic uint32_t seeds_given;
+    uint32_t x = state;
+    while (!x)
+        x = ++seeds_given * 0x9E3779B9u;
     do {
         x ^= x << 13;
         x ^= x >> 17;

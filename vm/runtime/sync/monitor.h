@@ -7,7 +7,8 @@
  *
  * Invariant: the word changes by compare-and-swap, so any thread may inflate a lock that another holds. It stays
  *   inflated until the world is stopped with the Monitor idle.
- * Threads: any attached thread, in managed mode. Only monitor_enter and monitor_wait may collect. */
+ * Threads: any attached thread, in managed mode. Only monitor_enter and monitor_wait may collect, or call a wait hook.
+ */
 #pragma once
 
 #include "vm/runtime/object.h"

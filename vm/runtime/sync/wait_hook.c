@@ -1,0 +1,40 @@
+/* vm/runtime/sync/wait_hook.c - finds the thread's SynchronizationContext, and calls its Wait. */
+#include "vm/runtime/sync/wait_hook.h"
+
+#include "vm/runtime/call.h"
+#include "vm/runtime/thread_record.h"
+
+/* NULL unless the thread has one that asks to be told of waits. */
+static Object *hooking_context(void)
+{
+    Handle thread = current_thread->record->object;
+    Object *context =
+        thread ? OBJECT_FIELD(Object *, *thread, CORELIB_FIELD("System.Threading", "Thread", "_synchronizationContext"))
+               : NULL;
+    if (!context)
+        return NULL;
+    const Field *required = CORELIB_FIELD("System.Threading", "SynchronizationContext", "_requireWaitNotification");
+    return OBJECT_FIELD(bool, context, required) ? context : NULL;
+}
+
+bool wait_hook_is_set(void)
+{
+    return hooking_context();
+}
+
+int32_t wait_hook_wait(Waitable *object, int32_t timeout_milliseconds, uint32_t flags)
+{
+    Object *context = hooking_context();
+    if (!context)
+        return waitable_wait(&object, 1, timeout_milliseconds, flags);
+    ROOT(context);
+    Method *wait = CORELIB_METHOD("System.Threading", "SynchronizationContext", "InvokeWaitMethodHelper", 4);
+    Array *handles = array_new(type_primitive(ELEMENT_TYPE_I), 1);
+    if (!handles)
+        return WAIT_THREW;
+    *(Waitable **)handles->data = object;
+    uintptr_t result, args[] = {(uintptr_t)context, (uintptr_t)handles, false, (uintptr_t)timeout_milliseconds};
+    if (!call_words(wait, &result, args))
+        return WAIT_THREW;
+    return (int32_t)result == WAIT_ACQUIRED ? WAIT_ACQUIRED : WAIT_TIMED_OUT;
+}

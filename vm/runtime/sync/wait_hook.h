@@ -1,0 +1,14 @@
+/* vm/runtime/sync/wait_hook.h - waits that go through SynchronizationContext.Wait.
+ *
+ * A context that has called SetWaitNotificationRequired does its thread's blocking, and may run other work meanwhile.
+ * The class library sees to that for a WaitHandle, and the VM for monitors, Thread.Join and pending finalizers.
+ * Threads: any attached thread, in managed mode. */
+#pragma once
+
+#include "vm/runtime/sync/waitable.h"
+
+bool wait_hook_is_set(void);
+
+/* As waitable_wait, through the hook if there is one. That may run any managed code, and its word
+ * that the object was acquired proves nothing. */
+int32_t wait_hook_wait(Waitable *object, int32_t timeout_milliseconds, uint32_t flags);
