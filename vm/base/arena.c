@@ -26,7 +26,7 @@ static ArenaChunk *chunk_map(size_t size_bytes)
 {
     ArenaChunk *chunk = os_map_zeroed(size_bytes);
     if (!chunk)
-        fatal("out of memory");
+        return NULL;
     chunk->size_bytes = size_bytes;
     mapped_bytes += size_bytes;
     return chunk;
@@ -62,9 +62,13 @@ static bool chunk_keep(ArenaChunk *chunk, size_t used_bytes)
 void *arena_grow(Arena *arena, size_t size_bytes)
 {
     size_t needed_bytes = sizeof(ArenaChunk) + size_bytes;
-    if (needed_bytes < size_bytes)
+    ArenaChunk *chunk = NULL;
+    if (needed_bytes >= size_bytes)
+        chunk = needed_bytes <= CHUNK_BYTES ? chunk_take() : chunk_map(needed_bytes);
+    if (!chunk && arena->escape)
+        longjmp(*arena->escape, ARENA_EXHAUSTED);
+    if (!chunk)
         fatal("out of memory");
-    ArenaChunk *chunk = needed_bytes <= CHUNK_BYTES ? chunk_take() : chunk_map(needed_bytes);
     chunk->older = arena->chunks;
     arena->chunks = chunk;
     arena->next = chunk->data + size_bytes;
@@ -92,7 +96,7 @@ void arena_free(Arena *arena)
             os_unmap(chunk, chunk->size_bytes);
         }
     }
-    *arena = (Arena){0};
+    *arena = (Arena){.escape = arena->escape};
 }
 
 size_t arena_held_bytes(void)

@@ -3,13 +3,18 @@
  * Threads: an Arena belongs to one thread at a time. permanent_alloc is for any thread. */
 #pragma once
 
+#include <setjmp.h>
+
 #include "vm/base/base.h"
 
 /* All zeros is an empty arena. */
 typedef struct Arena {
     uint8_t *next, *end;
     struct ArenaChunk *chunks;
+    jmp_buf *escape; /* if set, a failed allocation jumps there with ARENA_EXHAUSTED; otherwise it ends the process */
 } Arena;
+
+enum { ARENA_EXHAUSTED = 2 };
 
 void *arena_grow(Arena *arena, size_t size_bytes);
 

@@ -60,10 +60,8 @@ static void publish(const Jit *jit, const Code *code, const ImportResult *import
         publish_baseline(jit->method, code, finish_cells(import));
 }
 
-static Code *run_stages(Jit *jit, ImportResult *import)
+static Code *translate(Jit *jit, ImportResult *import)
 {
-    if (setjmp(jit->abandon))
-        return NULL;
     if (jit->dumping)
         dump_method(jit);
     import_method(jit, import);
@@ -71,6 +69,23 @@ static Code *run_stages(Jit *jit, ImportResult *import)
     Code *code = jit->optimizing ? optimizer_compile(jit) : baseline_compile(jit);
     if (jit->dumping)
         dump_code(code);
+    return code;
+}
+
+/* NULL if the compilation is abandoned. */
+static Code *run_stages(Jit *jit, ImportResult *import)
+{
+    jit->arena.escape = jit->scratch.escape = &jit->abandon;
+    Code *volatile code = NULL;
+    switch (setjmp(jit->abandon)) {
+    case 0: code = translate(jit, import); break;
+    case ARENA_EXHAUSTED:
+        import->inlining = NULL; /* it is not to blame */
+        error_set(jit->err, ERR_OUT_OF_MEMORY, "There is no memory left to compile a method.");
+        break;
+    default: break;
+    }
+    jit->arena.escape = jit->scratch.escape = NULL;
     return code;
 }
 

@@ -147,14 +147,18 @@ static bool enqueue(Method *method)
         return false;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_for_forks);
+    Job *job = calloc(1, sizeof(Job));
+    if (!job)
+        return false;
     lock_acquire(&queue.lock);
     bool queued = queue.thread_started =
         queue.thread_started || thread_spawn(run_compiler_thread, NULL, COMPILER_STACK_BYTES);
     if (queued) {
-        Job *job = checked_calloc(1, sizeof(Job));
         job->method = method;
         *queue.end = job;
         queue.end = &job->next;
+    } else {
+        free(job);
     }
     lock_release(&queue.lock);
     atomic_fetch_add(&queue.posted, 1);
