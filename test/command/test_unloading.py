@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from harness import CLIVM, CommandTest, built
+from test_limits import ADDRESS_SPACE_CAP
 
 
 class Unloading(CommandTest):
@@ -20,3 +21,12 @@ class Unloading(CommandTest):
             with self.subTest(kind):
                 growth = self.descriptor_bytes(kind, count + count // 4) - self.descriptor_bytes(kind, count // 4)
                 self.assertLess(growth / count, limit_bytes)
+
+    def test_running_out_of_collectible_memory_throws(self) -> None:
+        done = self.succeed("prlimit", f"--as={ADDRESS_SPACE_CAP}", CLIVM, built("command/collectible_limit"))
+        kinds = "large statics", "small statics", "dynamic methods", "assemblies", "contexts"
+        self.assertEqual(done.stdout.splitlines(), [f"{kind}: True" for kind in kinds] + ["there is room again"])
+
+    def test_a_large_heap_is_not_stopped_for_small_contexts(self) -> None:
+        done = self.succeed(CLIVM, built("command/reload_in_large_heap"))
+        self.assertLessEqual(int(done.stdout), 1)

@@ -6,7 +6,7 @@
 
 #include <sys/mman.h>
 
-enum { GRANULE_BITS = 9, USUAL_BLOCK_BITS = 15 };
+enum { GRANULE_BITS = 9, USUAL_BLOCK_BITS = 15, RESERVE_SHARE = 8 };
 
 /* A 32-bit process may have only 2 GiB of addresses, most of which the heap has reserved. */
 enum { RANGE_BITS = POINTER_SIZE == 8 ? 29 : 26 };
@@ -44,7 +44,8 @@ static struct {
     VECTOR(uint32_t) free_blocks[RANGE_BITS + 1];
     VECTOR(Zone *) all;
     uint64_t made_count;
-    size_t used_bytes;
+    _Atomic size_t used_bytes;
+    _Atomic(ZoneReclaimer *) reclaim;
     _Atomic uint32_t doubted_count;
 } zones;
 
@@ -78,24 +79,92 @@ static void open_range(void)
     zone_range.size_bytes = size_bytes;
 }
 
-static Block *take_block(uint32_t size_bits)
+static void list_free_block(uintptr_t start, uint32_t size_bits)
+{
+    VECTOR_PUSH(&zones.arena, zones.free_blocks[size_bits], (uint32_t)start);
+}
+
+/* A block is aligned to its size, or else to a page. */
+static uintptr_t align_block(uintptr_t address, uint32_t size_bits)
+{
+    return align_up(address, MIN((size_t)1 << size_bits, os_page_size()));
+}
+
+/* Lists all free granules anew, in blocks that are as large as they can be. */
+static void join_free_blocks(void)
+{
+    uintptr_t range_end = zone_range.start + zone_range.size_bytes;
+    for (uint32_t size_bits = 0; size_bits <= RANGE_BITS; size_bits++)
+        zones.free_blocks[size_bits].count = 0;
+    for (uintptr_t start = zone_range.start, end; start < range_end; start = end + (1 << GRANULE_BITS)) {
+        for (end = start; end < range_end && !zone_of((const void *)end);)
+            end += 1 << GRANULE_BITS;
+        while (start < end) {
+            uint32_t size_bits = RANGE_BITS;
+            while (((size_t)1 << size_bits) > end - start || align_block(start, size_bits) != start)
+                size_bits--;
+            list_free_block(start, size_bits);
+            start += (size_t)1 << size_bits;
+        }
+    }
+    zones.unused = range_end;
+}
+
+/* Halves a listed block of up to `max_bits` until it has the size. 0 if there is none. */
+static uintptr_t take_listed(uint32_t size_bits, uint32_t max_bits)
+{
+    uint32_t found_bits = size_bits;
+    while (found_bits <= max_bits && zones.free_blocks[found_bits].count == 0)
+        found_bits++;
+    if (found_bits > max_bits)
+        return 0;
+    uintptr_t start = zones.free_blocks[found_bits].items[--zones.free_blocks[found_bits].count];
+    while (found_bits-- > size_bits)
+        list_free_block(start + ((size_t)1 << found_bits), found_bits);
+    return start;
+}
+
+static uintptr_t take_unused(uint32_t size_bits)
+{
+    uintptr_t start = align_block(zones.unused, size_bits), end = start + ((size_t)1 << size_bits);
+    if (end - zone_range.start > zone_range.size_bytes)
+        return 0;
+    zones.unused = end;
+    return start;
+}
+
+static Block *try_to_take_block(uint32_t size_bits)
 {
     if (size_bits > RANGE_BITS)
-        fatal("out of memory for collectible types and methods");
-    size_t size_bytes = (size_t)1 << size_bits;
-    uintptr_t start;
-    if (zones.free_blocks[size_bits].count > 0) {
-        start = zones.free_blocks[size_bits].items[--zones.free_blocks[size_bits].count];
-    } else {
-        start = align_up(zones.unused, MIN(size_bytes, os_page_size()));
-        zones.unused = start + size_bytes;
-        if (zones.unused - zone_range.start > zone_range.size_bytes)
-            fatal("out of memory for collectible types and methods");
+        return NULL;
+    uintptr_t start = take_listed(size_bits, size_bits);
+    if (!start && !(start = take_unused(size_bits)) && !(start = take_listed(size_bits, RANGE_BITS))) {
+        join_free_blocks();
+        if (!(start = take_listed(size_bits, RANGE_BITS)))
+            return NULL;
     }
-    zones.used_bytes += size_bytes;
+    zones.used_bytes += (size_t)1 << size_bits;
     Block *block = (Block *)start;
     block->size_bits = size_bits;
     return block;
+}
+
+/* Of `wanted_bits` if there is one. Callers of zones_have_room leave the reserve for this. */
+static Block *take_block(uint32_t needed_bits, uint32_t wanted_bits)
+{
+    Block *block = try_to_take_block(MAX(needed_bits, wanted_bits));
+    if (!block && !(block = try_to_take_block(needed_bits)))
+        fatal("out of memory for collectible types and methods");
+    return block;
+}
+
+/* The smallest block that holds this much. */
+static uint32_t bits_for(size_t size_bytes, size_t alignment)
+{
+    uint32_t size_bits = GRANULE_BITS;
+    while (size_bits <= RANGE_BITS && (size_t)1 << size_bits < (uint64_t)size_bytes + sizeof(Block) + alignment)
+        size_bits++;
+    return size_bits;
 }
 
 static void set_owner(const Block *block, const Zone *zone)
@@ -108,7 +177,7 @@ static void set_owner(const Block *block, const Zone *zone)
 static void free_block(Block *block)
 {
     size_t size_bytes = block_bytes(block);
-    VECTOR_PUSH(&zones.arena, zones.free_blocks[block->size_bits], (uint32_t)(uintptr_t)block);
+    list_free_block((uintptr_t)block, block->size_bits);
     set_owner(block, NULL);
     zones.used_bytes -= size_bytes;
     if (size_bytes < os_page_size() || madvise(block, size_bytes, MADV_DONTNEED) != 0)
@@ -122,7 +191,7 @@ Zone *zone_new(void)
     lock_acquire(&zones.lock);
     if (!zones.owners)
         open_range();
-    Block *block = take_block(GRANULE_BITS);
+    Block *block = take_block(GRANULE_BITS, GRANULE_BITS);
     Zone *zone = (Zone *)align_up((uintptr_t)(block + 1), 8);
     zone->blocks = block;
     zone->next = (uint8_t *)(zone + 1);
@@ -138,10 +207,7 @@ static void *allocate(Zone *zone, size_t size_bytes, size_t alignment)
     uintptr_t start = align_up((uintptr_t)zone->next, alignment),
               end = (uintptr_t)zone->blocks + block_bytes(zone->blocks);
     if (start >= end || size_bytes > end - start) {
-        uint32_t size_bits = MIN(zone->blocks->size_bits + 1, USUAL_BLOCK_BITS);
-        while (size_bits <= RANGE_BITS && ((size_t)1 << size_bits) - sizeof(Block) - alignment < size_bytes)
-            size_bits++;
-        Block *block = take_block(size_bits);
+        Block *block = take_block(bits_for(size_bytes, alignment), MIN(zone->blocks->size_bits + 1, USUAL_BLOCK_BITS));
         block->older = zone->blocks;
         zone->blocks = block;
         set_owner(block, zone);
@@ -161,6 +227,45 @@ void *alloc_beside_aligned(const void *neighbour, size_t size_bytes, size_t alig
     void *memory = allocate(zone, size_bytes, alignment);
     lock_release(&zones.lock);
     return memory;
+}
+
+/* Free memory may lie in pieces that are too small. */
+static bool has_block(uint32_t size_bits)
+{
+    lock_acquire(&zones.lock);
+    Block *block = try_to_take_block(size_bits);
+    if (block)
+        free_block(block);
+    lock_release(&zones.lock);
+    return block != NULL;
+}
+
+static size_t usable_bytes(void)
+{
+    return zone_range.size_bytes - zone_range.size_bytes / RESERVE_SHARE;
+}
+
+static bool fits(size_t size_bytes)
+{
+    enum { MAX_ALIGNMENT = 64 };
+    uint32_t size_bits = bits_for(size_bytes, MAX_ALIGNMENT);
+    return zones.used_bytes + ((size_t)1 << size_bits) <= usable_bytes() &&
+           (size_bits <= USUAL_BLOCK_BITS || has_block(size_bits));
+}
+
+void zones_set_reclaimer(ZoneReclaimer *reclaim)
+{
+    zones.reclaim = reclaim;
+}
+
+bool zones_have_room(size_t size_bytes, Error *err)
+{
+    ZoneReclaimer *reclaim = zones.reclaim;
+    for (uint32_t attempt = 0; zone_range.size_bytes > 0 && !fits(size_bytes); attempt++)
+        if (!reclaim || !reclaim(attempt))
+            return error_set(err, ERR_OUT_OF_MEMORY, "The %zu MiB for collectible types and methods are used up.",
+                             usable_bytes() >> 20);
+    return true;
 }
 
 const void *zone_younger_slowly(const void *a, const void *b)
@@ -187,10 +292,7 @@ _Atomic(void *) *zone_attachment(const void *address)
 
 size_t zones_used_bytes(void)
 {
-    lock_acquire(&zones.lock);
-    size_t used_bytes = zones.used_bytes;
-    lock_release(&zones.lock);
-    return used_bytes;
+    return zones.used_bytes;
 }
 
 uint32_t zones_count(void)

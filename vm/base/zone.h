@@ -9,6 +9,7 @@
 #pragma once
 
 #include "vm/base/arena.h"
+#include "vm/base/error.h"
 
 typedef struct Zone Zone;
 
@@ -40,6 +41,19 @@ static inline void *alloc_beside(const void *neighbour, size_t size_bytes)
 
 #define NEW_BESIDE(neighbour, type) ((type *)alloc_beside(neighbour, sizeof(type)))
 #define ARRAY_BESIDE(neighbour, type, count) ((type *)alloc_beside(neighbour, sizeof(type) * (size_t)(count)))
+
+/* Allocating cannot fail. Whatever makes a zone, a type or a method, or needs a size of the program's choosing, asks
+ * this first, and the small allocations that follow draw on a reserve. Fails with ERR_OUT_OF_MEMORY. May collect. */
+bool zones_have_room(size_t size_bytes, Error *err);
+
+/* What zones_have_room calls to have dead zones freed, with `attempt` from 0. Returns false to give up. */
+typedef bool ZoneReclaimer(uint32_t attempt);
+void zones_set_reclaimer(ZoneReclaimer *reclaim);
+
+static inline bool has_room_beside(const void *neighbour, size_t size_bytes, Error *err)
+{
+    return LIKELY(!is_in_zone(neighbour)) || zones_have_room(size_bytes, err);
+}
 
 const void *zone_younger_slowly(const void *a, const void *b);
 

@@ -237,7 +237,7 @@ static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
         fail_for_name(err, ERR_BAD_IMAGE, &name, "Reference assemblies cannot be loaded for execution. (0x80131058)");
     } else if (!current_thread && events_want_loads()) {
         error_set(err, ERR_NEEDS_MANAGED, "AppDomain.AssemblyLoad has a handler");
-    } else {
+    } else if (has_room_beside(context, 0, err)) {
         Assembly *assembly = assembly_new(context, context, image);
         assembly->has_sought_pdb = pdb.size > 0;
         assembly->pdb = pdb.size > 0 ? pdb_open(image, pdb) : NULL;

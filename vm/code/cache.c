@@ -262,6 +262,16 @@ void *code_install_thunk(Bytes instructions)
     return (uint8_t *)(code + 1) + CODE_ADDRESS_BIT;
 }
 
+void code_free_thunk(const void *entry)
+{
+    size_t start = (size_t)((const uint8_t *)entry - cache.views.executable) - CODE_ADDRESS_BIT - sizeof(Code);
+    lock_acquire(&cache.lock);
+    block_at(start)->is_free = true;
+    cache.free_bytes += block_at(start)->block_bytes;
+    code_views_refresh(&cache.views);
+    lock_release(&cache.lock);
+}
+
 const Code *code_find(uintptr_t pc)
 {
     size_t used = atomic_load_explicit(&cache.used, memory_order_acquire),

@@ -69,6 +69,7 @@ Code *code_allocate(uint32_t block_bytes, Code **writable);
 const Code *code_share(const Code *code);
 /* Copies instructions that have no tables and no managed frame. NULL when the cache is full. */
 void *code_install_thunk(Bytes instructions);
+void code_free_thunk(const void *entry); /* with the world stopped */
 /* The managed code that `pc` lies in, or NULL. */
 const Code *code_find(uintptr_t pc);
 size_t code_used_bytes(void);

@@ -5,6 +5,7 @@
 #include "vm/base/arena.h"
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
+#include "vm/code/code.h"
 #include "vm/interop/interop.h"
 #include "vm/interop/library.h"
 #include "vm/interop/plan.h"
@@ -143,11 +144,21 @@ static bool check_callback(Method *method, Error *err)
                      "Non-blittable parameter types are invalid for UnmanagedCallersOnly methods.");
 }
 
+static void free_entry(void *subject)
+{
+    code_free_thunk(*(void **)subject);
+}
+
 void *stub_native_entry(Method *method, Error *err)
 {
     void *entry = arch_callback_entry(method);
-    if (!entry)
+    if (!entry) {
         error_set(err, ERR_OUT_OF_MEMORY, "There is no room for a callback's entry point.");
+    } else if (is_in_zone(method)) {
+        void **kept = NEW_BESIDE(method, void *);
+        *kept = entry;
+        zone_on_free(kept, free_entry);
+    }
     return entry;
 }
 

@@ -129,6 +129,8 @@ void *field_static_address(Field *field, Error *err)
         type_reject(field->owner, "the format is invalid", err);
         return NULL;
     }
+    if (!has_room_beside(field, type->value_size, err))
+        return NULL;
     lock_acquire(&types_lock);
     address = field->offset;
     if (!address) {

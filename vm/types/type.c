@@ -306,7 +306,8 @@ bool type_load_stage(Type *type, TypeStage stage, Error *err)
 {
     if (atomic_load_explicit(&type->stage, memory_order_acquire) >= stage)
         return true;
-    return layout_type(type, NULL, err) && (stage == TYPE_LAID_OUT || prepare(type, err));
+    return has_room_beside(type, 0, err) && layout_type(type, NULL, err) &&
+           (stage == TYPE_LAID_OUT || prepare(type, err));
 }
 
 bool type_load_value(Type *type, Error *err)

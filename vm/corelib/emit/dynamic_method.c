@@ -13,6 +13,7 @@
 #include "vm/base/os.h"
 #include "vm/binder/unload.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/corelib/reflection/unload_pacing.h"
 #include "vm/types/il_source.h"
 
 typedef struct {
@@ -144,6 +145,8 @@ static bool copy_tokens(Copier *copier, DynamicBody *dynamic)
     for (uint32_t i = 0; i < body->clause_count; i++)
         if (body->clauses[i].kind == CLAUSE_CATCH && !copy_token(copier, CIL_ISINST, body->clauses[i].class_token))
             return false;
+    if (!zones_have_room(copier->tokens.count * sizeof(Resolved), copier->err))
+        return false;
     dynamic->token_count = copier->tokens.count;
     if (dynamic->token_count) {
         dynamic->tokens = ARRAY_BESIDE(dynamic, Resolved, dynamic->token_count);
@@ -211,6 +214,9 @@ static bool copy_code(Copier *copier, SyntheticBody *body)
     uintptr_t args[4] = {(uintptr_t)&body->max_stack, (uintptr_t)&init_locals, (uintptr_t)&body->clause_count};
     if (!ask(copier->resolver, RESOLVER_METHOD("GetCodeInfo", 3), &il, args, copier->err))
         return false;
+    ROOT(il);
+    if (il && !zones_have_room(il->length, copier->err))
+        return false;
     if (il)
         body->il = keep_bytes(body, il->data, il->length);
     return true;
@@ -255,6 +261,8 @@ Bytes dynamic_method_signature(const Method *method)
 static void create(QCallModule module, const char *name, const uint8_t *blob, uint32_t blob_size,
                    ObjectOnStack resolver, ObjectOnStack result)
 {
+    if (!unload_pacing_make_room())
+        return;
     Error err;
     Type *owner = type_from_token(module.module, GLOBAL_TYPE_TOKEN, NULL, &err);
     const Signature *signature = owner ? signature_parse(NULL, (Bytes){blob, blob_size}, NULL, &err) : NULL;

@@ -8,6 +8,7 @@
 #include "vm/binder/resolve_events.h"
 #include "vm/binder/unload.h"
 #include "vm/corelib/emit/emit.h"
+#include "vm/corelib/reflection/unload_pacing.h"
 
 #include <sys/random.h>
 
@@ -37,6 +38,9 @@ static void create_assembly(ObjectOnStack context, const NameParts *parts, uint3
         throw_kind(ERR_ARGUMENT, "AssemblyName.Name cannot be null or an empty string.");
         return;
     }
+    LoadContext *owner = *context.slot ? context_of_object(*context.slot) : &default_context;
+    if ((access & ACCESS_COLLECT || is_in_zone(owner)) && !unload_pacing_make_room())
+        return;
     for (size_t i = 0; i < COUNT_OF(name.version); i++)
         if (name.version[i] == UINT16_MAX) /* a part that the Version leaves out */
             name.version[i] = 0;
@@ -47,12 +51,13 @@ static void create_assembly(ObjectOnStack context, const NameParts *parts, uint3
     BUILDER_ADD(image, TABLE_ASSEMBLY, 0, hash_algorithm ? hash_algorithm : HASH_SHA1, name.version[0], name.version[1],
                 name.version[2], name.version[3], name.flags, builder_blob(image, name.public_key),
                 builder_string(image, name.name), builder_string(image, name.culture ? name.culture : ""));
-    LoadContext *owner = *context.slot ? context_of_object(*context.slot) : &default_context;
     Module *module = assembly_add_dynamic(owner, image, access & ACCESS_COLLECT);
     events_announce_load(module);
     *result.slot = module_assembly_object(module);
-    if (access & ACCESS_COLLECT && *result.slot)
+    if (access & ACCESS_COLLECT && *result.slot) {
+        unload_pacing_watch(module);
         unload_retire(module, ASSEMBLY_COST_BYTES);
+    }
 }
 
 /* ---- Bringing another module's tokens and signatures into this one ---- */

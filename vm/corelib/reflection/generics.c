@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "vm/base/os.h"
+#include "vm/base/zone.h"
 #include "vm/corelib/reflection/reflection.h"
 
 static void return_arguments(ObjectOnStack result, const TypeList *args, Bool32 as_runtime_types)
@@ -216,7 +217,7 @@ static Method *instantiate_method(Method *method, QCallType owner, ObjectOnStack
     Error err;
     Method *definition = method_on(method, qcall_type(owner));
     Method *instance = method_get(definition->owner, method->token, args);
-    if (!method_check_constraints(instance, &err) ||
+    if (!has_room_beside(instance, 0, &err) || !method_check_constraints(instance, &err) ||
         !check_open_arguments(definition->args, args, method_context(instance), ERR_VERIFICATION, &err))
         throw_error(&err);
     return instance;

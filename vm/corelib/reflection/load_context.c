@@ -3,6 +3,7 @@
 #include "vm/base/path.h"
 #include "vm/binder/resolve_events.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/corelib/reflection/unload_pacing.h"
 #include "vm/runtime/stack.h"
 
 typedef struct {
@@ -81,7 +82,7 @@ static void load_by_name(const NameParts *parts, ObjectOnStack requesting, Crawl
 static LoadContext *initialize_context(uintptr_t handle, Bool32 is_default, Bool32 is_collectible)
 {
     if (!is_default)
-        return context_new(handle, is_collectible);
+        return !is_collectible || unload_pacing_make_room() ? context_new(handle, is_collectible) : NULL;
     context_set_handle(&default_context, handle);
     return &default_context;
 }
@@ -90,7 +91,11 @@ static LoadContext *initialize_context(uintptr_t handle, Bool32 is_default, Bool
 static void release_context(LoadContext *context, Handle strong_handle)
 {
     Object *object = *strong_handle;
+    ROOT(object);
     gc_handle_free(strong_handle);
+    if (!context) /* its constructor has thrown */
+        return;
+    unload_pacing_watch(context);
     context_release(context, object);
 }
 
