@@ -14,12 +14,6 @@ static void keep_alive(UNUSED const Marshaler *marshaler, UNUSED MarshalSite *si
 {
 }
 
-static bool only_to_native(const Marshaler *marshaler, UNUSED MarshalSite *site)
-{
-    return throw_kind(ERR_MARSHAL_DIRECTIVE, "%s can only be passed by value to native code.",
-                      type_name(marshaler->type));
-}
-
 /* ---- Delegates ---- */
 
 static bool delegate_to_native(UNUSED const Marshaler *marshaler, MarshalSite *site)
@@ -34,6 +28,9 @@ static bool delegate_to_managed(const Marshaler *marshaler, MarshalSite *site)
 {
     if (!site_pointer(site))
         return site_set_object(site, NULL);
+    bool is_field = !site->state;
+    if (!is_field && marshaler->type == known_type(KNOWN_DELEGATE))
+        return throw_kind(ERR_ARGUMENT, "A native function can only become a delegate of a concrete type.");
     Object *delegate = delegate_from_function(site_pointer(site), marshaler->type);
     return delegate && site_set_object(site, delegate);
 }
@@ -66,23 +63,12 @@ static bool critical_handle_to_native(const Marshaler *marshaler, MarshalSite *s
     return site_set_pointer(site, *handle_value(marshaler, site));
 }
 
-static bool construct_handle(const Marshaler *marshaler, MarshalSite *site)
-{
-    if (type_is_abstract(marshaler->type))
-        return throw_kind(ERR_MARSHAL_DIRECTIVE, "A handle that native code returns cannot be abstract, as %s is.",
-                          type_name(marshaler->type));
-    if (!method_find(marshaler->type, ".ctor", 0))
-        return throw_kind(ERR_MISSING_METHOD, "No parameterless constructor defined for type '%s'.",
-                          type_name(marshaler->type));
-    return site_construct(site, marshaler->type);
-}
-
 /* The owner exists before the resource does, so that no failure can leak it. Until native code stores a value, the
  * owner keeps its own invalid one. The state says that it has been made. */
 static bool handle_prepare(const Marshaler *marshaler, MarshalSite *site)
 {
     *site->state = true;
-    return construct_handle(marshaler, site) && site_set_pointer(site, *handle_value(marshaler, site));
+    return site_construct(site, marshaler->type) && site_set_pointer(site, *handle_value(marshaler, site));
 }
 
 static bool handle_to_managed(const Marshaler *marshaler, MarshalSite *site)
@@ -92,7 +78,7 @@ static bool handle_to_managed(const Marshaler *marshaler, MarshalSite *site)
     bool is_field = !site->state;
     if (is_field)
         return throw_kind(ERR_NOT_SUPPORTED, "A handle field cannot be created from an unmanaged handle.");
-    if (!*site->state && !construct_handle(marshaler, site))
+    if (!*site->state && !site_construct(site, marshaler->type))
         return false;
     *handle_value(marshaler, site) = site_pointer(site);
     return true;
@@ -112,8 +98,17 @@ static bool handle_ref_to_native(UNUSED const Marshaler *marshaler, MarshalSite 
     return site_set_pointer(site, OBJECT_FIELD(void *, site->managed, handle));
 }
 
-const Conversion convert_handle_ref = {
-    .to_native = handle_ref_to_native, .to_managed = only_to_native, .release = keep_alive};
+const Conversion convert_handle_ref = {.to_native = handle_ref_to_native, .release = keep_alive, .by_value_only = true};
+
+/* RuntimeTypeHandle, RuntimeMethodHandle and RuntimeFieldHandle. */
+static bool runtime_handle_to_native(const Marshaler *marshaler, MarshalSite *site)
+{
+    void *value;
+    return call_managed(method_find(marshaler->type, "ToIntPtr", 1), &site->managed, &value) &&
+           site_set_pointer(site, value);
+}
+
+const Conversion convert_runtime_handle = {.to_native = runtime_handle_to_native, .release = keep_alive};
 
 /* The state is a handle that pins the array. */
 static bool array_with_offset_to_native(UNUSED const Marshaler *marshaler, MarshalSite *site)
@@ -136,15 +131,16 @@ static void array_with_offset_release(UNUSED const Marshaler *marshaler, Marshal
 }
 
 const Conversion convert_array_with_offset = {
-    .to_native = array_with_offset_to_native, .to_managed = only_to_native, .release = array_with_offset_release};
+    .to_native = array_with_offset_to_native, .release = array_with_offset_release, .by_value_only = true};
 
 /* ---- ICustomMarshaler ---- */
 
-/* One for each module, class and cookie, so that GetInstance is asked once. */
+/* One for each module, class, instantiation and cookie, so that GetInstance is asked once. */
 typedef struct CustomMarshaler {
     struct CustomMarshaler *next;
     Module *module;
     const char *type_name, *cookie;
+    const TypeList *type_args;   /* of the marshaled type; a generic class is instantiated over them */
     _Atomic(Object **) instance; /* made by the first call that needs it; does not keep the module from unloading */
 } CustomMarshaler;
 
@@ -158,7 +154,7 @@ static const char *terminated(const Module *module, Bytes bytes)
     return bytes.size ? memcpy(alloc_beside(module, bytes.size + 1), bytes.data, bytes.size) : "";
 }
 
-CustomMarshaler *custom_marshaler_new(const MarshalSpec *spec)
+CustomMarshaler *custom_marshaler_new(const Type *managed, const MarshalSpec *spec)
 {
     static Lock lock;
     static Memo lists;
@@ -168,13 +164,14 @@ CustomMarshaler *custom_marshaler_new(const MarshalSpec *spec)
     if (!list)
         list = memo_put(&lists, module, NEW_BESIDE(module, CustomMarshaler *));
     CustomMarshaler *custom = *list;
-    while (custom &&
-           !(bytes_equal(spec->custom_type, custom->type_name) && bytes_equal(spec->custom_cookie, custom->cookie)))
+    while (custom && !(custom->type_args == managed->args && bytes_equal(spec->custom_type, custom->type_name) &&
+                       bytes_equal(spec->custom_cookie, custom->cookie)))
         custom = custom->next;
     if (!custom) {
         custom = NEW_BESIDE(module, CustomMarshaler);
-        *custom = (CustomMarshaler){*list, module, terminated(module, spec->custom_type),
-                                    terminated(module, spec->custom_cookie), NULL};
+        *custom = (CustomMarshaler){
+            *list,         module, terminated(module, spec->custom_type), terminated(module, spec->custom_cookie),
+            managed->args, NULL};
         *list = custom;
     }
     lock_release(&lock);
@@ -184,6 +181,10 @@ CustomMarshaler *custom_marshaler_new(const MarshalSpec *spec)
 static Type *resolve_custom_type(const CustomMarshaler *custom)
 {
     Method *resolve = CORELIB_METHOD("System.Reflection", "TypeNameResolver", "GetTypeReferencedByCustomAttribute", 2);
+    if (!*custom->type_name) {
+        throw_kind(ERR_TYPE_LOAD, "A custom marshaler must be named by MarshalType or MarshalTypeRef.");
+        return NULL;
+    }
     Object *module = module_module_object(custom->module);
     ROOT(module);
     String *name = module ? string_from_utf8(custom->type_name) : NULL;
@@ -218,6 +219,8 @@ static bool create_custom_instance(CustomMarshaler *custom)
     Type *type = resolve_custom_type(custom);
     if (!type)
         return false;
+    if (type_is_open(type) && !(type = type_instantiate(type, custom->type_args, &err)))
+        return throw_error(&err);
     Method *factory = find_factory(type, &err);
     if (!factory && err.kind != ERR_NONE)
         return throw_error(&err);
@@ -276,14 +279,30 @@ const Conversion convert_custom = {
 
 /* ---- AsAny: the object's own type chooses, at each call ---- */
 
+static bool can_be_any(Type *type)
+{
+    if (type_is_array(type))
+        return type->element->underlying != 0;
+    return type->element_type == ELEMENT_TYPE_STRING || type == CORELIB_TYPE("System.Text", "StringBuilder") ||
+           type_is_primitive(type) ||
+           (type_has_native_layout(type) && !type->args && type != CORELIB_TYPE(INTEROP_NAMESPACE, "ArrayWithOffset"));
+}
+
 static const Marshaler *choose_for_object(Type *type, bool wide, Error *err)
 {
+    if (!can_be_any(type)) {
+        error_set(
+            err, ERR_ARGUMENT,
+            "An object passed as AsAny must be a string, a StringBuilder or an array of primitives, or have layout.");
+        return NULL;
+    }
     MarshalSpec spec = marshal_spec_read(type->module, 0, PLACE_PARAMETER, wide);
     spec.neighbour = type;
-    if (!type_is_value_type(type))
+    if (!type_has_native_layout(type) && !type_is_primitive(type))
         return marshaler_choose(type, &spec, err);
     /* A box is passed as a class with the same fields would be. */
-    const Marshaler *contents = marshaler_choose(type, &spec, err);
+    const Marshaler *contents =
+        type_is_primitive(type) ? marshaler_choose(type, &spec, err) : marshaler_of_layout(type, 0, err);
     if (!contents)
         return NULL;
     Marshaler *box = NEW_BESIDE(type, Marshaler);
@@ -302,7 +321,7 @@ static const Marshaler *marshaler_of_object(const Marshaler *any, const MarshalS
     Type *type = object_type(site_object(site));
     const Marshaler *marshaler = memo_get(&chosen[any->wide], type);
     if (!marshaler && !(marshaler = memo_put(&chosen[any->wide], type, choose_for_object(type, any->wide, &err))))
-        throw_kind(ERR_ARGUMENT, "The object cannot be passed as AsAny: %s", err.message);
+        throw_error(&err);
     return marshaler;
 }
 
@@ -314,8 +333,6 @@ static bool any_to_native(const Marshaler *any, MarshalSite *site)
 
 static bool any_to_managed(const Marshaler *any, MarshalSite *site)
 {
-    if (!site->in_place)
-        return only_to_native(any, site);
     const Marshaler *marshaler = marshaler_of_object(any, site);
     return !marshaler || !marshaler->conversion->has_contents || marshal_to_managed(marshaler, *site);
 }
@@ -326,5 +343,8 @@ static void any_release(const Marshaler *any, MarshalSite *site)
         marshal_release(marshaler_of_object(any, site), *site);
 }
 
-const Conversion convert_any = {
-    .to_native = any_to_native, .to_managed = any_to_managed, .release = any_release, .has_contents = true};
+const Conversion convert_any = {.to_native = any_to_native,
+                                .to_managed = any_to_managed,
+                                .release = any_release,
+                                .has_contents = true,
+                                .by_value_only = true};

@@ -1,4 +1,4 @@
-/* vm/interop/convert_strings.c - the conversions of String and StringBuilder. "ANSI" is UTF-8. */
+/* vm/interop/convert_strings.c - the conversions of String, StringBuilder and the text of a char[]. "ANSI" is UTF-8. */
 #include <stdlib.h>
 
 #include "vm/interop/marshaler.h"
@@ -14,21 +14,15 @@ static size_t unit_bytes(const Marshaler *marshaler)
     return marshaler->wide ? sizeof(uint16_t) : 1;
 }
 
-/* Writes the text and a terminator, cut to fit `capacity` units, which is at least 1. */
-static void write_units(const Marshaler *marshaler, const uint16_t *chars, size_t length, uint8_t *native,
-                        size_t capacity)
+/* Writes the text and a terminator, and nothing more. */
+static void write_units(const Marshaler *marshaler, const uint16_t *chars, size_t length, uint8_t *native)
 {
-    if (!marshaler->wide && length <= (capacity - 1) / MAX_UTF8_BYTES) {
+    if (!marshaler->wide) {
         utf8_from_utf16((char *)native, chars, length);
         return;
     }
-    Text text = {0};
-    if (!marshaler->wide)
-        text_add_utf16(&text, chars, length);
-    size_t count = MIN(marshaler->wide ? length : text.length, capacity - 1), unit = unit_bytes(marshaler);
-    memcpy(native, marshaler->wide ? (const void *)chars : text_string(&text), count * unit);
-    memset(native + count * unit, 0, unit);
-    text_free(&text);
+    memcpy(native, chars, length * sizeof(uint16_t));
+    memset(native + length * sizeof(uint16_t), 0, sizeof(uint16_t));
 }
 
 static void free_pointer(UNUSED const Marshaler *marshaler, MarshalSite *site)
@@ -49,7 +43,7 @@ static bool string_to_native(const Marshaler *marshaler, MarshalSite *site)
     }
     uint8_t *native = site_allocate(site, string->length + 1, unit_bytes(marshaler));
     if (native)
-        write_units(marshaler, string->chars, string->length, native, string->length + 1);
+        write_units(marshaler, string->chars, string->length, native);
     return native != NULL;
 }
 
@@ -115,7 +109,7 @@ static bool fixed_string_to_managed(const Marshaler *marshaler, MarshalSite *sit
 
 const Conversion convert_fixed_string = {.to_native = fixed_string_to_native, .to_managed = fixed_string_to_managed};
 
-/* A builder's state is the size of its buffer in units, with the terminator. */
+/* In place, which is after a callback, all of the text is written: only the callback knows the size of the buffer. */
 static bool builder_to_native(const Marshaler *marshaler, MarshalSite *site)
 {
     Object *builder = site_object(site);
@@ -125,9 +119,9 @@ static bool builder_to_native(const Marshaler *marshaler, MarshalSite *site)
     const Array *chunk = BUILDER_FIELD(Array *, builder, "m_ChunkChars");
     uint32_t chunk_offset = BUILDER_FIELD(uint32_t, builder, "m_ChunkOffset");
     if (!site->in_place) {
-        *site->state = (intptr_t)(chunk_offset + chunk->length) * (marshaler->wide ? 1 : MAX_UTF8_BYTES) + 1;
+        size_t units = (size_t)(chunk_offset + chunk->length) * (marshaler->wide ? 1 : MAX_UTF8_BYTES) + 1;
         /* One more zero ends the text even if native code fills the whole buffer. */
-        if (!site_allocate(site, (size_t)*site->state + 1, unit_bytes(marshaler)))
+        if (!site_allocate(site, units + 1, unit_bytes(marshaler)))
             return false;
     }
     if (site->room_only)
@@ -141,7 +135,7 @@ static bool builder_to_native(const Marshaler *marshaler, MarshalSite *site)
         chars = ((String *)whole)->chars;
         length = ((String *)whole)->length;
     }
-    write_units(marshaler, chars, length, site_pointer(site), (size_t)*site->state);
+    write_units(marshaler, chars, length, site_pointer(site));
     return true;
 }
 
@@ -152,15 +146,52 @@ static bool builder_to_managed(const Marshaler *marshaler, MarshalSite *site)
     const void *native = site_pointer(site);
     if (!native)
         return site_set_object(site, NULL);
+    if (!site->in_place && !site_construct(site, marshaler->type))
+        return false;
+    if (site->room_only)
+        return true;
     size_t length = marshaler->wide ? utf16_length(native) : strlen(native);
-    if (!site->in_place) {
-        *site->state = (intptr_t)length + 1;
-        if (!site_construct(site, marshaler->type))
-            return false;
-    }
-    return site->room_only ||
-           call_words(replace, NULL, (uintptr_t[]){(uintptr_t)site_object(site), (uintptr_t)native, length});
+    /* A callback may take the capacity for the size of the buffer, of which only this much is known to exist. */
+    if (!site->in_place && length &&
+        !call_words(BUILDER_METHOD("set_Capacity", 1), NULL, (uintptr_t[]){(uintptr_t)site_object(site), length}))
+        return false;
+    return call_words(replace, NULL, (uintptr_t[]){(uintptr_t)site_object(site), (uintptr_t)native, length});
 }
 
 const Conversion convert_string_builder = {
     .to_native = builder_to_native, .to_managed = builder_to_managed, .release = free_pointer, .has_contents = true};
+
+/* ---- The text of a char[] ---- */
+
+/* `size_bytes`, less a last character that is cut short. */
+static size_t whole_characters(const uint8_t *bytes, size_t size_bytes)
+{
+    for (size_t tail = 1; tail <= MIN(size_bytes, 3); tail++) {
+        uint8_t byte = bytes[size_bytes - tail];
+        if ((byte & 0xC0) == 0x80)
+            continue; /* not the first byte of its character */
+        size_t needed = byte >= 0xF8 ? 1 : byte >= 0xF0 ? 4 : byte >= 0xE0 ? 3 : byte >= 0xC0 ? 2 : 1;
+        return needed > tail ? size_bytes - tail : size_bytes;
+    }
+    return size_bytes;
+}
+
+bool chars_to_utf8(const uint16_t *chars, size_t count, uint8_t *native, size_t size_bytes)
+{
+    while (count && !chars[count - 1])
+        count--;
+    Text text = {0};
+    text_add_utf16(&text, chars, count);
+    const uint8_t *bytes = (const uint8_t *)text_string(&text);
+    bool fits = text.length <= size_bytes;
+    size_t written = fits ? text.length : whole_characters(bytes, size_bytes);
+    memcpy(native, bytes, written);
+    memset(native + written, 0, size_bytes - written);
+    text_free(&text);
+    return fits;
+}
+
+void chars_from_utf8(uint16_t *chars, const uint8_t *native, size_t size_bytes)
+{
+    utf16_from_utf8(chars, (const char *)native, whole_characters(native, size_bytes));
+}

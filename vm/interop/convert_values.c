@@ -262,7 +262,8 @@ static void pointer_release(const Marshaler *marshaler, MarshalSite *site)
     uint8_t *block = site_pointer(site);
     if (block)
         marshal_release(*site->state ? (const Marshaler *)*site->state : marshaler->element, native_part(block));
-    free(block);
+    if (!site->in_place)
+        free(block);
 }
 
 const Conversion convert_class_pointer = {.to_native = class_pointer_to_native,
@@ -270,20 +271,34 @@ const Conversion convert_class_pointer = {.to_native = class_pointer_to_native,
                                           .release = pointer_release,
                                           .has_contents = true};
 
+/* ---- A Guid or a decimal as LPStruct ---- */
+
 static bool value_pointer_to_native(const Marshaler *marshaler, MarshalSite *site)
 {
-    uint8_t *block = site_allocate(site, 1, marshaler->element->size);
-    return block && marshal_to_native(marshaler->element, part_at(site, site->managed, block));
+    void *block = site_allocate(site, 1, marshaler->element->size);
+    return block && memcpy(block, site->managed, marshaler->element->size);
 }
 
 static bool value_pointer_to_managed(const Marshaler *marshaler, MarshalSite *site)
 {
-    return !site_pointer(site) ||
-           marshal_to_managed(marshaler->element, part_at(site, site->managed, site_pointer(site)));
+    if (site_pointer(site))
+        memcpy(site->managed, site_pointer(site), marshaler->element->size);
+    else
+        memset(site->managed, 0, marshaler->element->size);
+    return true;
 }
 
 const Conversion convert_value_pointer = {
     .to_native = value_pointer_to_native, .to_managed = value_pointer_to_managed, .release = pointer_release};
+
+/* A result stays its maker's, and the caller does not free it. A callback's lasts until the thread's next one. */
+static bool value_result_to_native(UNUSED const Marshaler *marshaler, MarshalSite *site)
+{
+    static _Thread_local uint64_t result[2];
+    return site_set_pointer(site, memcpy(result, site->managed, sizeof result));
+}
+
+const Conversion convert_value_result = {.to_native = value_result_to_native, .to_managed = value_pointer_to_managed};
 
 /* ---- Arrays ---- */
 
@@ -292,20 +307,38 @@ static Array *site_array(const MarshalSite *site)
     return (Array *)site_object(site);
 }
 
+static bool holds_utf8(const Marshaler *array)
+{
+    return array->element->conversion == &convert_narrow_char;
+}
+
 static bool convert_elements(const Marshaler *element, MarshalSite *site, uint8_t *native, size_t count,
                              Direction *convert)
 {
-    if (marshaler_is_blittable(element)) {
-        uint8_t *managed = array_data(site_array(site));
-        bool outwards = convert == marshal_to_native;
-        memcpy(outwards ? native : managed, outwards ? managed : native, count * element->size);
-        return true;
-    }
     for (size_t i = 0; i < count; i++) {
         void *managed = (uint8_t *)array_data(site_array(site)) + i * element->type->value_size;
         if (!convert(element, part_at(site, managed, native + i * element->size)))
             return false;
     }
+    return true;
+}
+
+static bool elements_to_native(const Marshaler *array, MarshalSite *site, uint8_t *native, size_t count)
+{
+    if (!marshaler_is_blittable(array->element))
+        return convert_elements(array->element, site, native, count, marshal_to_native);
+    memcpy(native, array_data(site_array(site)), count * array->element->size);
+    return true;
+}
+
+static bool elements_to_managed(const Marshaler *array, MarshalSite *site, uint8_t *native, size_t count)
+{
+    if (holds_utf8(array))
+        chars_from_utf8(array_data(site_array(site)), native, count);
+    else if (marshaler_is_blittable(array->element))
+        memcpy(array_data(site_array(site)), native, count * array->element->size);
+    else
+        return convert_elements(array->element, site, native, count, marshal_to_managed);
     return true;
 }
 
@@ -324,10 +357,17 @@ static bool array_to_native(const Marshaler *marshaler, MarshalSite *site)
     if (!site_array(site))
         return site_set_pointer(site, NULL);
     size_t length = site_array(site)->length;
-    if (!site->in_place && !site_allocate(site, length, marshaler->element->size))
+    /* A callback's buffer has only a byte for each char. */
+    size_t item_bytes = holds_utf8(marshaler) && !site->in_place ? MAX_UTF8_BYTES : marshaler->element->size;
+    if (!site->in_place && !site_allocate(site, length, item_bytes))
         return false;
     *site->state = (intptr_t)length;
-    return site->room_only || convert_elements(marshaler->element, site, site_pointer(site), length, marshal_to_native);
+    if (site->room_only)
+        return true;
+    if (!holds_utf8(marshaler))
+        return elements_to_native(marshaler, site, site_pointer(site), length);
+    chars_to_utf8(array_data(site_array(site)), length, site_pointer(site), length * item_bytes);
+    return true;
 }
 
 static bool array_to_managed(const Marshaler *marshaler, MarshalSite *site)
@@ -336,8 +376,7 @@ static bool array_to_managed(const Marshaler *marshaler, MarshalSite *site)
         return site_set_object(site, NULL);
     if (!site->in_place && !make_array(marshaler, site, *site->state))
         return false;
-    return site->room_only ||
-           convert_elements(marshaler->element, site, site_pointer(site), site_array(site)->length, marshal_to_managed);
+    return site->room_only || elements_to_managed(marshaler, site, site_pointer(site), site_array(site)->length);
 }
 
 static void array_release(const Marshaler *marshaler, MarshalSite *site)
@@ -345,7 +384,8 @@ static void array_release(const Marshaler *marshaler, MarshalSite *site)
     uint8_t *block = site_pointer(site);
     for (intptr_t i = 0; block && marshaler->element->needs_release && i < *site->state; i++)
         marshal_release(marshaler->element, native_part(block + i * marshaler->element->size));
-    free(block);
+    if (!site->in_place)
+        free(block);
 }
 
 const Conversion convert_array = {
@@ -358,13 +398,17 @@ static bool fixed_array_to_native(const Marshaler *marshaler, MarshalSite *site)
     if (site_array(site)->length < marshaler->count)
         return throw_kind(ERR_ARGUMENT, "Type could not be marshaled because the length of an embedded array instance "
                                         "does not match the declared length in the layout.");
-    return convert_elements(marshaler->element, site, site->native, marshaler->count, marshal_to_native);
+    if (!holds_utf8(marshaler))
+        return elements_to_native(marshaler, site, site->native, marshaler->count);
+    return chars_to_utf8(array_data(site_array(site)), marshaler->count, site->native, marshaler->count) ||
+           throw_new(INTEROP_NAMESPACE, "COMException",
+                     "The UTF-8 of an embedded char array is longer than its SizeConst.");
 }
 
 static bool fixed_array_to_managed(const Marshaler *marshaler, MarshalSite *site)
 {
     return make_array(marshaler, site, marshaler->count) &&
-           convert_elements(marshaler->element, site, site->native, marshaler->count, marshal_to_managed);
+           elements_to_managed(marshaler, site, site->native, marshaler->count);
 }
 
 const Conversion convert_fixed_array = {

@@ -60,20 +60,9 @@ static void free_callback(void *subject)
 
 static Pool *make_pool(Type *type, Error *err)
 {
-    if (type->args) {
-        error_set(err, ERR_ARGUMENT, "The specified Type must not be a generic type. (Parameter 'delegate')");
-        return NULL;
-    }
-    const Plan *plan = plan_delegate(type, err);
+    const Plan *plan = plan_callback(type, err);
     if (!plan)
         return NULL;
-    for (uint32_t i = 0; i <= plan->signature->param_count; i++) {
-        const Marshaler *marshaler = i ? plan->params[i - 1].marshaler : plan->result.marshaler;
-        if (marshaler && marshaler->conversion->prepare) {
-            error_set(err, ERR_MARSHAL_DIRECTIVE, "Handles cannot be marshaled from unmanaged to managed.");
-            return NULL;
-        }
-    }
     Pool *pool = NEW_BESIDE(type, Pool);
     pool->native_signature = plan_native_signature(plan);
     pool->sweep_at = FIRST_SWEEP;
@@ -198,10 +187,27 @@ static Callback *callback_of(Object *delegate, Error *err)
     return spare ? find_or_assign(pool, delegate, hash, spare) : NULL;
 }
 
+static void throw_generic_delegate(void)
+{
+    Field *param_name = CORELIB_FIELD("System", "ArgumentException", "_paramName");
+    String *name = string_from_utf8("delegate");
+    if (!name)
+        return;
+    ROOT(name);
+    throw_kind(ERR_ARGUMENT, "The specified Type must not be a generic type.");
+    Object *exception = current_thread->pending;
+    if (object_type(exception) == param_name->owner) /* or else memory ran out */
+        gc_store(&OBJECT_FIELD(Object *, exception, param_name), (Object *)name);
+}
+
 void *delegate_to_function(Object *delegate)
 {
     if (DELEGATE_FIELD(intptr_t, delegate, "MulticastDelegate", "_invocationCount") == WRAPS_FUNCTION)
         return DELEGATE_FIELD(void *, delegate, "Delegate", "_methodPtrAux");
+    if (object_type(delegate)->args) {
+        throw_generic_delegate();
+        return NULL;
+    }
     Error err;
     Callback *callback = callback_of(delegate, &err);
     if (!callback)

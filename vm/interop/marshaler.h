@@ -61,7 +61,8 @@ typedef struct {
     Module *module;
     const void *neighbour; /* the marshaler is allocated beside it, and is unloaded with it */
     MarshalPlace place;
-    bool wide;      /* the character set is UTF-16, and not UTF-8 */
+    bool wide; /* the character set is UTF-16, and not UTF-8 */
+    bool is_result;
     uint32_t depth; /* of the structures that contain the value */
 } MarshalSpec;
 
@@ -79,18 +80,20 @@ typedef struct {
     Object **cleanups; /* the call's CleanupWorkListElement, on the stack; NULL outside a call */
     intptr_t *state;   /* of a parameter, from conversion to release: an array's length or a buffer's size */
     bool room_only;    /* make the array, buffer or instance, but do not fill it */
-    bool in_place;     /* fill the array, buffer or instance that is there */
+    bool in_place;     /* fill, or release the contents of, the array, buffer or instance that is there */
 } MarshalSite;
 
 typedef bool Convert(const Marshaler *marshaler, MarshalSite *site);
 
 typedef struct {
-    Convert *to_native, *to_managed;
+    Convert *to_native;
+    Convert *to_managed; /* NULL if the native form cannot be turned back */
     /* Frees what the native form owns. Also marks a managed value that must stay alive until then. May be NULL. */
     void (*release)(const Marshaler *marshaler, MarshalSite *site);
     /* Before a call, for a result or an `out` parameter. May be NULL. */
     Convert *prepare;
-    bool has_contents; /* passed by value, it can be [Out]: the conversions heed `room_only` and `in_place` */
+    bool has_contents;  /* passed by value, it can be [Out]: the conversions heed `room_only` and `in_place` */
+    bool by_value_only; /* and only to native code */
 } Conversion;
 
 typedef struct {
@@ -112,14 +115,20 @@ struct Marshaler {
 };
 
 extern const Conversion convert_copy, convert_bool, convert_narrow_char, convert_date, convert_currency, convert_fields,
-    convert_inline_class, convert_class_pointer, convert_value_pointer, convert_array, convert_fixed_array;
+    convert_inline_class, convert_class_pointer, convert_value_pointer, convert_value_result, convert_array,
+    convert_fixed_array;
 extern const Conversion convert_string, convert_bstr, convert_fixed_string, convert_string_builder;
 extern const Conversion convert_delegate, convert_safe_handle, convert_critical_handle, convert_handle_ref,
-    convert_array_with_offset, convert_custom, convert_any;
+    convert_array_with_offset, convert_runtime_handle, convert_custom, convert_any;
 
 static inline bool marshaler_is_blittable(const Marshaler *marshaler)
 {
     return marshaler->conversion == &convert_copy;
+}
+
+static inline bool marshaler_is_handle(const Marshaler *marshaler)
+{
+    return marshaler->conversion == &convert_safe_handle || marshaler->conversion == &convert_critical_handle;
 }
 
 /* Fails with ERR_MARSHAL_DIRECTIVE and a reason that the caller puts in context, or as loading a type does. */
@@ -132,12 +141,10 @@ bool type_has_native_layout(const Type *type);
 const Marshaler *marshaler_of_layout(Type *type, uint32_t depth, Error *err);
 
 /* A blittable type that the calling convention treats as it does the native form. */
-Type *marshaler_native_type(const Marshaler *marshaler, Error *err);
-/* False for a small struct with misaligned fields: some conventions keep that out of registers, unlike its stand-in. */
-bool marshaler_has_exact_native_type(const Marshaler *marshaler);
+Type *marshaler_native_type(const Marshaler *marshaler);
 
-struct CustomMarshaler *custom_marshaler_new(const MarshalSpec *spec);
-/* After a callback: ICustomMarshaler.CleanUpManagedData. */
+struct CustomMarshaler *custom_marshaler_new(const Type *managed, const MarshalSpec *spec);
+/* ICustomMarshaler.CleanUpManagedData: after a callback, and for the old value of a `ref` argument. */
 bool custom_marshaler_clean_managed(const Marshaler *marshaler, MarshalSite site);
 
 bool marshal_to_native(const Marshaler *marshaler, MarshalSite site);
@@ -174,6 +181,11 @@ static inline bool site_set_pointer(MarshalSite *site, const void *pointer)
 
 /* Points the native form at zeroed memory that free() takes; NULL with an exception pending. */
 void *site_allocate(MarshalSite *site, size_t count, size_t item_bytes);
+
+/* An array of narrow chars is UTF-8 text, not a character in each byte. Both stop before a character that does not
+ * fit in `size_bytes`; the first returns whether it wrote all the chars, other than zeros at the end. */
+bool chars_to_utf8(const uint16_t *chars, size_t count, uint8_t *native, size_t size_bytes);
+void chars_from_utf8(uint16_t *chars, const uint8_t *native, size_t size_bytes);
 
 /* Stores a new instance in the managed variable, and runs its constructor without parameters, if it has one. */
 bool site_construct(MarshalSite *site, Type *type);

@@ -140,13 +140,13 @@ static bool number_accepts(const Type *type, NativeType native)
     case NATIVE_U2: return type->value_size == 2;
     case NATIVE_I4:
     case NATIVE_U4:
-    case NATIVE_ERROR: return type->storage == STORAGE_I32;
+    case NATIVE_ERROR: return type->underlying == ELEMENT_TYPE_I4 || type->underlying == ELEMENT_TYPE_U4;
     case NATIVE_I8:
-    case NATIVE_U8: return type->storage == STORAGE_I64;
+    case NATIVE_U8: return type->underlying == ELEMENT_TYPE_I8 || type->underlying == ELEMENT_TYPE_U8;
     case NATIVE_R4: return type->storage == STORAGE_F32;
     case NATIVE_R8: return type->storage == STORAGE_F64;
     case NATIVE_INT:
-    case NATIVE_UINT: return type->storage == STORAGE_POINTER;
+    case NATIVE_UINT: return type->underlying == ELEMENT_TYPE_I || type->underlying == ELEMENT_TYPE_U;
     case NATIVE_FUNCTION: return type->element_type == ELEMENT_TYPE_FNPTR;
     default: return false;
     }
@@ -180,6 +180,9 @@ static const Marshaler *choose_text(const Conversion *conversion, Type *type, co
 
 static const Marshaler *choose_string(Type *type, const MarshalSpec *spec, Error *err)
 {
+    if (spec->place == PLACE_ELEMENT &&
+        (spec->native == NATIVE_LPUTF8STR || spec->native == NATIVE_TBSTR || spec->native == NATIVE_ANSI_BSTR))
+        return mismatch(err, type, spec);
     if (spec->native == NATIVE_BSTR || spec->native == NATIVE_TBSTR || spec->native == NATIVE_ANSI_BSTR)
         return pointer(spec, &convert_bstr, type, spec->native != NATIVE_ANSI_BSTR);
     if (spec->native == NATIVE_FIXED_STRING && spec->place == PLACE_FIELD) {
@@ -188,6 +191,13 @@ static const Marshaler *choose_string(Type *type, const MarshalSpec *spec, Error
                           spec->size_const, err);
     }
     return choose_text(&convert_string, type, spec, err);
+}
+
+/* dotnet ignores an ArraySubType that does not fit a value type, but for these two. */
+static bool ignores_wrong_subtype(const Type *element)
+{
+    return type_is_value_type(element) && !is_corelib_type(element, "System", "Decimal") &&
+           !is_corelib_type(element, "System", "DateTime");
 }
 
 static const Marshaler *choose_array(Type *type, const MarshalSpec *spec, Error *err)
@@ -201,31 +211,44 @@ static const Marshaler *choose_array(Type *type, const MarshalSpec *spec, Error 
         spec->element,          NATIVE_DEFAULT,     .module = spec->module, .neighbour = spec->neighbour,
         .place = PLACE_ELEMENT, .wide = spec->wide, .depth = spec->depth};
     const Marshaler *element = marshaler_choose(type->element, &element_spec, err);
-    if (!element && err->kind == ERR_MARSHAL_DIRECTIVE && type_is_value_type(type->element)) {
-        element_spec.native = NATIVE_DEFAULT; /* dotnet ignores an ArraySubType that does not fit a value type */
+    if (!element && err->kind == ERR_MARSHAL_DIRECTIVE && ignores_wrong_subtype(type->element)) {
+        element_spec.native = NATIVE_DEFAULT;
         element = marshaler_choose(type->element, &element_spec, err);
     }
     return fixed ? inline_run(spec, &convert_fixed_array, type, element, spec->size_const, err)
                  : pointer_to(spec, &convert_array, type, element);
 }
 
+/* For the structs that stand for a pointer when they are parameters; otherwise NULL. */
+static const Conversion *conversion_to_pointer(const Type *type)
+{
+    if (is_corelib_type(type, INTEROP_NAMESPACE, "HandleRef"))
+        return &convert_handle_ref;
+    if (is_corelib_type(type, INTEROP_NAMESPACE, "ArrayWithOffset"))
+        return &convert_array_with_offset;
+    if (is_corelib_type(type, "System", "RuntimeTypeHandle") ||
+        is_corelib_type(type, "System", "RuntimeMethodHandle") || is_corelib_type(type, "System", "RuntimeFieldHandle"))
+        return &convert_runtime_handle;
+    return NULL;
+}
+
 static const Marshaler *choose_struct(Type *type, const MarshalSpec *spec, Error *err)
 {
     bool parameter = spec->place == PLACE_PARAMETER;
     bool is_decimal = is_corelib_type(type, "System", "Decimal");
-    if (is_decimal && spec->native == NATIVE_CURRENCY)
+    if (is_decimal && spec->native == NATIVE_CURRENCY && spec->place != PLACE_ELEMENT && !spec->is_result)
         return scalar(spec, &convert_currency, type, sizeof(int64_t));
     if (parameter && spec->native == NATIVE_LPSTRUCT && (is_decimal || is_corelib_type(type, "System", "Guid")))
-        return pointer_to(spec, &convert_value_pointer, type, marshaler_of_layout(type, spec->depth, err));
+        return pointer_to(spec, spec->is_result ? &convert_value_result : &convert_value_pointer, type,
+                          marshaler_of_layout(type, spec->depth, err));
     if (!spec_is(spec, NATIVE_STRUCT))
         return mismatch(err, type, spec);
 
     if (is_corelib_type(type, "System", "DateTime"))
         return scalar(spec, &convert_date, type, sizeof(double));
-    if (parameter && is_corelib_type(type, INTEROP_NAMESPACE, "HandleRef"))
-        return pointer(spec, &convert_handle_ref, type, false);
-    if (parameter && is_corelib_type(type, INTEROP_NAMESPACE, "ArrayWithOffset"))
-        return pointer(spec, &convert_array_with_offset, type, false);
+    const Conversion *to_pointer = parameter ? conversion_to_pointer(type) : NULL;
+    if (to_pointer)
+        return spec->native == NATIVE_DEFAULT ? pointer(spec, to_pointer, type, false) : mismatch(err, type, spec);
     if (!type_has_native_layout(type))
         return refuse(err, "Structures marked with [StructLayout(LayoutKind.Auto)] cannot be marshaled.");
 
@@ -279,7 +302,7 @@ const Marshaler *marshaler_choose(Type *type, const MarshalSpec *spec, Error *er
         if (spec->place != PLACE_PARAMETER || type->storage != STORAGE_REF)
             return refuse(err, "Custom marshalers are only allowed on parameters that are classes, strings or arrays.");
         Marshaler *marshaler = pointer(spec, &convert_custom, type, false);
-        marshaler->custom = custom_marshaler_new(spec);
+        marshaler->custom = custom_marshaler_new(type, spec);
         return marshaler;
     }
     if (type->storage == STORAGE_VOID || type->storage == STORAGE_BYREF || type_is_open(type))

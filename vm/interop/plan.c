@@ -1,5 +1,6 @@
 #include "vm/interop/plan.h"
 
+#include "arch/abi.h"
 #include "vm/base/arena.h"
 #include "vm/base/memo.h"
 #include "vm/base/reader.h"
@@ -13,7 +14,7 @@ enum { CHAR_SET_UNICODE = 3 };
 typedef struct {
     Module *module;
     Token method; /* whose Param rows apply, or 0 */
-    bool wide, sets_last_error, returns_hresult;
+    bool wide, sets_last_error, returns_hresult, is_callback;
 } Declaration;
 
 /* What a plan is unloaded with. That of a calli, which has no method, serves every module that uses the signature. */
@@ -68,6 +69,16 @@ static bool plan_array_length(Crossing *crossing, const MarshalSpec *spec, const
     return is_integer(length) || refuse(err, "Array size control parameter type not supported.");
 }
 
+/* dotnet copies an array of structs even if they are blittable, so native code may overwrite an [In] one unseen, and
+ * finds zeros in an [Out] one. Only where it would copy both ways does pinning come to the same. */
+static bool can_pin_array(const Crossing *crossing)
+{
+    const Marshaler *element = crossing->marshaler->element;
+    return marshaler_is_blittable(element) &&
+           (element->type->storage != STORAGE_STRUCT || element->type == CORELIB_TYPE("System", "Decimal") ||
+            (crossing->in && crossing->out));
+}
+
 static Passing choose_passing(const Crossing *crossing, bool is_result)
 {
     const Marshaler *marshaler = crossing->marshaler;
@@ -82,22 +93,33 @@ static Passing choose_passing(const Crossing *crossing, bool is_result)
         return PASS_SAFE_HANDLE;
     if (conversion == &convert_string && !marshaler->wide && !is_result)
         return PASS_UTF8;
-    bool shares_contents = conversion == &convert_array || conversion == &convert_class_pointer
-                               ? marshaler_is_blittable(marshaler->element)
-                               : conversion == &convert_string && marshaler->wide;
+    bool shares_contents = conversion == &convert_array           ? can_pin_array(crossing)
+                           : conversion == &convert_class_pointer ? marshaler_is_blittable(marshaler->element)
+                                                                  : conversion == &convert_string && marshaler->wide;
     return shares_contents && !is_result ? PASS_PINNED_OBJECT : PASS_CONVERTED;
 }
 
-enum { HAS_INT128 = 1, HAS_VECTOR = 2, HAS_AUTO_LAYOUT = 4 };
+/* HAS_OTHER marks a member that is not a vector, and so is no obstacle in itself. */
+enum {
+    HAS_INT128 = 1,
+    HAS_VECTOR64 = 2,
+    HAS_VECTOR128 = 4,
+    HAS_WIDER_VECTOR = 8,
+    HAS_AUTO_LAYOUT = 16,
+    HAS_OTHER = 32
+};
+enum { HAS_VECTOR = HAS_VECTOR64 | HAS_VECTOR128 | HAS_WIDER_VECTOR };
 
 static uint32_t own_obstacles(const Type *type)
 {
+    if (type->storage != STORAGE_STRUCT)
+        return HAS_OTHER;
     if (type->module == corelib) {
         const char *name = type_name(type);
         if (string_equals(name, "Int128") || string_equals(name, "UInt128"))
             return HAS_INT128;
         if (string_equals(name, "Vector`1") || string_equals(type_namespace(type), "System.Runtime.Intrinsics"))
-            return HAS_VECTOR;
+            return type->value_size == 8 ? HAS_VECTOR64 : type->value_size == 16 ? HAS_VECTOR128 : HAS_WIDER_VECTOR;
     }
     return type_has_native_layout(type) ? 0 : HAS_AUTO_LAYOUT;
 }
@@ -105,9 +127,10 @@ static uint32_t own_obstacles(const Type *type)
 /* Adds to `found` what a value has, at any depth, that C would lay out or pass otherwise than managed code does. */
 static bool find_obstacles(Type *type, uint32_t *found, Error *err)
 {
-    if (type->storage != STORAGE_STRUCT)
+    uint32_t own = own_obstacles(type);
+    *found |= own;
+    if (own & (HAS_OTHER | HAS_VECTOR))
         return true;
-    *found |= own_obstacles(type);
     Field *fields;
     uint32_t count;
     if (!type_fields(type, &fields, &count, err))
@@ -120,7 +143,13 @@ static bool find_obstacles(Type *type, uint32_t *found, Error *err)
     return true;
 }
 
-/* A struct that is larger than a vector register goes through memory, vectors and all. */
+/* Whether C would pass a struct that has vectors in registers, which no back end does. */
+static bool takes_vector_registers(const Type *type, uint32_t found)
+{
+    uint32_t member_bytes = found == HAS_VECTOR64 ? 8 : found == HAS_VECTOR128 ? 16 : 0;
+    return type->value_size <= MAX(VECTOR_BYTES, member_bytes * MAX_VECTORS_BY_VALUE);
+}
+
 static bool check_by_value(Type *type, bool is_marshaled, Error *err)
 {
     uint32_t found = 0;
@@ -130,9 +159,52 @@ static bool check_by_value(Type *type, bool is_marshaled, Error *err)
         return refuse(err, "Structures marked with [StructLayout(LayoutKind.Auto)] cannot be marshaled.");
     if (found & HAS_INT128)
         return refuse(err, "System.Int128 and System.UInt128 cannot be passed by value to unmanaged.");
-    if (found & HAS_VECTOR && (type->value_size <= VECTOR_BYTES || own_obstacles(type) == HAS_VECTOR))
+    if (found & HAS_VECTOR && (takes_vector_registers(type, found) || own_obstacles(type) & HAS_VECTOR))
         return refuse(err, "Vectors cannot be passed by value.");
     return true;
+}
+
+/* Native code may hand back a new handle, for which an instance must be made. */
+static bool check_handle_type(Type *type, bool out, Error *err)
+{
+    if (out && type_is_abstract(type))
+        return refuse(err, "A handle that native code returns cannot be abstract.");
+    return method_find(type, ".ctor", 0) ||
+           error_set(err, ERR_MISSING_METHOD, "No parameterless constructor defined for type '%s'.", type_name(type));
+}
+
+/* `flags` are the parameter's [In] and [Out] as they were declared. */
+static bool check_direction(const Crossing *crossing, uint32_t flags, bool is_result, bool is_callback, Error *err)
+{
+    const Marshaler *marshaler = crossing->marshaler;
+    const Conversion *conversion = marshaler->conversion;
+    bool by_value = !crossing->byref && !is_result;
+    if (conversion->by_value_only ? is_callback || !by_value
+                                  : !conversion->to_managed && (is_callback || crossing->out))
+        return refuse(err, "This type can only be passed by value to native code.");
+    if (marshaler_is_handle(marshaler) && is_callback)
+        return refuse(err, "Handles cannot be marshaled from unmanaged to managed.");
+    if (marshaler_is_handle(marshaler) && !by_value)
+        return check_handle_type(crossing->type, crossing->out, err);
+    if (conversion == &convert_array_with_offset && flags != (PARAM_ATTR_IN | PARAM_ATTR_OUT))
+        return refuse(err, "ArrayWithOffset can only be marshaled as [In, Out].");
+    /* Native code would write into the string itself, which may be a literal. */
+    if (conversion == &convert_string && marshaler->wide && by_value && !is_callback && flags & PARAM_ATTR_OUT)
+        return refuse(err, "Cannot marshal a string by-value with the [Out] attribute.");
+    return true;
+}
+
+static void choose_direction(Crossing *crossing, uint32_t flags, bool is_result)
+{
+    bool is_builder = crossing->type == CORELIB_TYPE("System.Text", "StringBuilder");
+    if (is_result)
+        flags = PARAM_ATTR_OUT;
+    else if (!crossing->byref && !crossing->marshaler->conversion->has_contents)
+        flags = PARAM_ATTR_IN;
+    else if (!flags)
+        flags = PARAM_ATTR_IN | (crossing->byref || is_builder ? PARAM_ATTR_OUT : 0);
+    crossing->in = flags & PARAM_ATTR_IN;
+    crossing->out = flags & PARAM_ATTR_OUT;
 }
 
 static bool plan_crossing(Crossing *crossing, const Declaration *declaration, const Signature *signature,
@@ -141,29 +213,27 @@ static bool plan_crossing(Crossing *crossing, const Declaration *declaration, co
     Token param = find_param(declaration, position);
     MarshalSpec spec = marshal_spec_read(declaration->module, param, PLACE_PARAMETER, declaration->wide);
     spec.neighbour = neighbour_of(declaration, signature);
-    const Marshaler *marshaler = crossing->marshaler = marshaler_choose(crossing->type, &spec, err);
-    if (!marshaler || !(crossing->native_type = marshaler_native_type(marshaler, err)))
-        return false;
-
-    const Conversion *conversion = marshaler->conversion;
-    if (position == 0 && (crossing->byref || conversion == &convert_array))
+    spec.is_result = position == 0;
+    if (spec.is_result && (crossing->byref || (type_is_array(crossing->type) && spec.native != NATIVE_CUSTOM)))
         return refuse(err, "Invalid managed/unmanaged type combination.");
+    const Marshaler *marshaler = crossing->marshaler = marshaler_choose(crossing->type, &spec, err);
+    if (!marshaler)
+        return false;
+    crossing->native_type = marshaler_native_type(marshaler);
+
+    if (crossing->byref && own_obstacles(crossing->type) & HAS_VECTOR)
+        return refuse(err, "Vectors cannot be passed by reference; pass a pointer.");
     if (!crossing->byref && !check_by_value(crossing->type, true, err))
         return false;
-    if (!crossing->byref && !marshaler_has_exact_native_type(marshaler))
-        return refuse(err, "clivm cannot pass a small, packed, non-blittable structure by value.");
 
-    uint32_t flags = position ? metadata_value(declaration->module->image, param, PARAM_FLAGS) : PARAM_ATTR_OUT;
-    if (!(flags & (PARAM_ATTR_IN | PARAM_ATTR_OUT)))
-        flags = PARAM_ATTR_IN | (crossing->byref || conversion == &convert_string_builder ? PARAM_ATTR_OUT : 0);
-    if (position && !crossing->byref && !conversion->has_contents)
-        flags = PARAM_ATTR_IN;
-    crossing->in = flags & PARAM_ATTR_IN;
-    crossing->out = flags & PARAM_ATTR_OUT;
-    crossing->passing = choose_passing(crossing, position == 0);
+    uint32_t flags = metadata_value(declaration->module->image, param, PARAM_FLAGS) & (PARAM_ATTR_IN | PARAM_ATTR_OUT);
+    choose_direction(crossing, flags, spec.is_result);
+    if (!check_direction(crossing, flags, spec.is_result, declaration->is_callback, err))
+        return false;
+    crossing->passing = choose_passing(crossing, spec.is_result);
 
     /* The stub needs to know where a pinned array's elements begin. */
-    return conversion != &convert_array ||
+    return marshaler->conversion != &convert_array ||
            (type_lay_out(crossing->type, err) && plan_array_length(crossing, &spec, signature, err));
 }
 
@@ -265,19 +335,29 @@ static void read_function_pointer_attribute(Declaration *declaration, Bytes valu
     }
 }
 
-const Plan *plan_delegate(Type *delegate_type, Error *err)
+static const Plan *plan_invoke(Type *delegate_type, bool is_callback, Error *err)
 {
     Method *invoke = delegate_invoke_method(delegate_type, err);
     const Signature *signature = invoke ? method_signature(invoke, err) : NULL;
     if (!signature)
         return NULL;
-    Declaration declaration = {.module = delegate_type->module, .method = invoke->token};
+    Declaration declaration = {.module = delegate_type->module, .method = invoke->token, .is_callback = is_callback};
     const Image *image = declaration.module->image;
     Token attribute =
         metadata_find_attribute(image, delegate_type->token, INTEROP_NAMESPACE, "UnmanagedFunctionPointerAttribute");
     if (attribute)
         read_function_pointer_attribute(&declaration, metadata_blob(image, attribute, CUSTOM_ATTRIBUTE_VALUE));
     return plan_signature(&declaration, signature, err);
+}
+
+const Plan *plan_delegate(Type *delegate_type, Error *err)
+{
+    return plan_invoke(delegate_type, false, err);
+}
+
+const Plan *plan_callback(Type *delegate_type, Error *err)
+{
+    return plan_invoke(delegate_type, true, err);
 }
 
 const Plan *plan_calli(Module *module, const Signature *signature, Error *err)

@@ -35,7 +35,8 @@ typedef struct {
 } Plan;
 
 const Plan *plan_pinvoke(Method *method, Error *err);
-const Plan *plan_delegate(Type *delegate_type, Error *err);
+const Plan *plan_delegate(Type *delegate_type, Error *err); /* for a delegate that calls native code */
+const Plan *plan_callback(Type *delegate_type, Error *err); /* for one that native code calls */
 const Plan *plan_calli(Module *module, const Signature *signature, Error *err);
 
 /* Whether the arguments and the result need nothing done to them. */

@@ -316,7 +316,8 @@ static void emit_native_argument(Stub *stub, const Slot *slot)
         load(stub, slot->native);
 }
 
-static void emit_native_call(Stub *stub, const Plan *plan, uint32_t function)
+/* Returns the local that holds the HRESULT, if the plan has one. */
+static Variable emit_native_call(Stub *stub, const Plan *plan, uint32_t function)
 {
     IlBuilder *il = stub->il;
     Variable error = {0}, status = {0};
@@ -344,10 +345,7 @@ static void emit_native_call(Stub *stub, const Plan *plan, uint32_t function)
         il_op(il, CIL_LDIND_I4);
         stub_call_runtime(il, set_last_error, "vi");
     }
-    if (plan->returns_hresult) {
-        load(stub, status);
-        il_method(il, CIL_CALL, CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "ThrowExceptionForHR", 1));
-    }
+    return status;
 }
 
 static void emit_after_call(Stub *stub, const Slot *slot)
@@ -361,7 +359,31 @@ static void emit_after_call(Stub *stub, const Slot *slot)
         bool replaced = crossing->byref || slot == stub->result;
         if (replaced)
             emit_array_length(stub, slot, false);
+        if (replaced && crossing->in && crossing->marshaler->conversion == &convert_custom)
+            emit_step(stub, slot, STEP_CLEAN_MANAGED);
         emit_step(stub, slot, STEP_TO_MANAGED | (replaced ? 0 : STEP_IN_PLACE));
+    }
+}
+
+static bool is_converted_handle(const Slot *slot)
+{
+    return slot->crossing->passing == PASS_CONVERTED && marshaler_is_handle(slot->crossing->marshaler);
+}
+
+/* Handles get their owners before anything can throw, so that none is lost. */
+static void emit_results(Stub *stub, const Plan *plan, Variable status)
+{
+    for (const Slot *slot = stub->params; slot < stub->params + stub->slot_count; slot++) {
+        if (is_converted_handle(slot))
+            emit_after_call(stub, slot);
+    }
+    if (plan->returns_hresult) {
+        load(stub, status);
+        il_method(stub->il, CIL_CALL, CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "ThrowExceptionForHR", 1));
+    }
+    for (const Slot *slot = stub->params; slot < stub->params + stub->slot_count; slot++) {
+        if (!is_converted_handle(slot))
+            emit_after_call(stub, slot);
     }
 }
 
@@ -426,9 +448,7 @@ void stub_call_out(IlBuilder *il, const Plan *plan, uint32_t first_arg, uint32_t
     il_bind(il, try_start);
     for (uint32_t i = 0; i < stub.slot_count; i++)
         emit_before_call(&stub, &stub.params[i]);
-    emit_native_call(&stub, plan, function);
-    for (uint32_t i = 0; i < stub.slot_count; i++)
-        emit_after_call(&stub, &stub.params[i]);
+    emit_results(&stub, plan, emit_native_call(&stub, plan, function));
     if (protected)
         emit_finally(&stub, try_start);
 
@@ -489,13 +509,15 @@ static void emit_after_callback(Stub *stub, const Slot *slot)
     const Crossing *crossing = slot->crossing;
     if (!is_converted_inwards(slot))
         return;
-    bool replaced = crossing->byref || slot == stub->result;
-    if (crossing->out && crossing->in && replaced && crossing->marshaler->needs_release)
-        emit_step(stub, slot, STEP_RELEASE);
-    if (crossing->out)
-        emit_step(stub, slot, STEP_TO_NATIVE | (replaced ? 0 : STEP_IN_PLACE));
-    if (crossing->marshaler->conversion == &convert_custom)
-        emit_step(stub, slot, STEP_CLEAN_MANAGED);
+    if (!crossing->out)
+        return;
+    const Conversion *conversion = crossing->marshaler->conversion;
+    int32_t in_place = crossing->byref || slot == stub->result ? 0 : STEP_IN_PLACE;
+    /* What is about to be overwritten is freed: the whole value, or in place what its elements or fields own. */
+    bool overwrites = !in_place || conversion == &convert_array || conversion == &convert_class_pointer;
+    if (crossing->in && overwrites && crossing->marshaler->needs_release)
+        emit_step(stub, slot, STEP_RELEASE | in_place);
+    emit_step(stub, slot, STEP_TO_NATIVE | in_place);
 }
 
 void stub_call_in(IlBuilder *il, const Plan *plan, Method *invoke)
@@ -517,6 +539,11 @@ void stub_call_in(IlBuilder *il, const Plan *plan, Method *invoke)
         store(&stub, stub.result->managed);
     for (uint32_t i = 0; i < stub.slot_count; i++)
         emit_after_callback(&stub, &stub.params[i]);
+    /* Only now, since one object may be both an argument and the result. */
+    for (const Slot *slot = stub.params; slot < stub.params + stub.slot_count; slot++) {
+        if (is_converted_inwards(slot) && slot->crossing->marshaler->conversion == &convert_custom)
+            emit_step(&stub, slot, STEP_CLEAN_MANAGED);
+    }
 
     if (plan->result.passing == PASS_BOOLEAN)
         load_as_boolean(&stub, stub.result->managed);

@@ -35,6 +35,18 @@ Type *type_new(const void *neighbour, ElementType element_type, uint32_t traits)
     return type;
 }
 
+Type *type_new_opaque(const void *neighbour, uint32_t size_bytes, uint32_t alignment)
+{
+    const Type *named_as = known_type(KNOWN_VALUE_TYPE);
+    Type *type = type_new(neighbour, ELEMENT_TYPE_VALUETYPE, TRAIT_VALUE_TYPE | TRAIT_BYREF_LIKE_KNOWN);
+    type->module = named_as->module;
+    type->token = named_as->token;
+    type->value_size = size_bytes;
+    type->alignment = (uint8_t)alignment;
+    atomic_init(&type->stage, TYPE_PREPARED); /* nothing is left to load, since it has no objects */
+    return type;
+}
+
 static uint32_t openness(Type *const *items, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {

@@ -522,6 +522,8 @@ static void publish_fields(Layout *layout)
     if (!is_value) {
         bool is_padded = !layout->size_bytes && (layout->in_sequence || (type->parent && type->parent->field_bytes));
         type->field_bytes = is_padded ? 1 : layout->size_bytes;
+        if (is_padded)
+            type->shape.base_size += POINTER_SIZE; /* marshalling reads and writes that byte */
         type->field_alignment = layout->in_sequence ? layout->alignment : 0;
         type_add_traits(type, (layout->in_sequence ? TRAIT_IN_SEQUENCE : 0) | (is_padded ? TRAIT_PADDED : 0));
     } else if (layout->underlying) {

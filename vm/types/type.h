@@ -156,6 +156,9 @@ Type *type_pointer_to(Type *element);
 Type *type_byref_to(Type *element);
 /* All unmanaged conventions give one type. Its `function` holds types that are only TYPE_NAMED. */
 Type *type_function_pointer(uint8_t convention, Type *result, Type *const *params, uint32_t param_count);
+/* A new struct without fields, for a variable that only generated code sees. The caller may then describe it to the
+ * calling conventions. It is unloaded with `neighbour`. */
+Type *type_new_opaque(const void *neighbour, uint32_t size_bytes, uint32_t alignment);
 Type *type_generic_parameter(Module *module, Token generic_param);
 /* `type` with `context`'s arguments in place of its generic variables. */
 Type *type_substitute(Type *type, const GenericContext *context, Error *err);

@@ -29,6 +29,7 @@ enum {
     FRAME_BIAS = 0,          /* how far below its frame's link the frame register points */
     SAVES_HIGHEST_FIRST = 0, /* the order of the callee-saved registers, down from the link */
     CODE_ADDRESS_BIT = 0,    /* set in the address of any instruction that is jumped to */
+    MAX_VECTORS_BY_VALUE = 4, /* a struct of so many equal vectors goes to C in registers */
     TARGET_SYNCS_CODE = 1,   /* other processors must be told of new instructions */
 };
 /* clang-format on */
