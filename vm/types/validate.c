@@ -114,7 +114,8 @@ static const char *method_fault(Member method)
     if (signature_read_head(&blob).generic_count > UINT16_MAX)
         return "Method '{member}' in type '{type}' from assembly '{assembly}' has too many generic parameters.";
     uint32_t impl_flags = metadata_value(type_image(type), method.token, METHOD_DEF_IMPL_FLAGS);
-    if (impl_flags & IMPL_ATTR_ASYNC) /* its IL returns a bare value where its signature has a task */
+    /* Its IL returns a bare value where its signature has a task. CoreLib has some, for such methods to call. */
+    if ((impl_flags & IMPL_ATTR_ASYNC) && type->module != corelib)
         return "Method '{member}' in type '{type}' from assembly '{assembly}' is a runtime-async method, which .NET 10 "
                "does not support.";
     if (type_is_value_type(type) && (impl_flags & IMPL_ATTR_SYNCHRONIZED))
