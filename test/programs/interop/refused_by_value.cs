@@ -18,6 +18,7 @@ static class Program
     [DllImport("libc")] static extern int getpid(DateTime ignored);
     [DllImport("libc")] static extern int getpid(Half ignored);
     [DllImport("libc")] static extern int getpid(Guid ignored);
+    [DllImport("libc")] static extern int getpid(TwoVectors ignored);
 
     static void Try<T>(Func<T, int> call)
     {
@@ -46,9 +47,16 @@ static class Program
         Try<DateTime>(value => getpid(value));
         Try<Half>(value => getpid(value));
         Try<Guid>(value => getpid(value));
+
+        // AArch64 wants this in vector registers, which clivm does not fill; the other targets pass it as any struct.
+        bool refused = false;
+        try { getpid(default(TwoVectors)); }
+        catch (MarshalDirectiveException) { refused = true; }
+        Console.WriteLine($"TwoVectors: {refused == (RuntimeInformation.ProcessArchitecture == Architecture.Arm64)}");
     }
 }
 
+record struct TwoVectors(Vector128<float> A, Vector128<float> B);
 record struct HoldsInt128(int A, UInt128 B);
 [StructLayout(LayoutKind.Sequential, Pack = 8)] record struct PackedInt128(Int128 A);
 [StructLayout(LayoutKind.Auto)] record struct Automatic(int A, long B);
