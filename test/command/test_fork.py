@@ -12,8 +12,8 @@ class Fork(CommandTest):
 
     def test_the_child_keeps_code_that_the_parent_frees_before_it_runs(self) -> None:
         self.succeed("cc", "-shared", "-fPIC", "-o", "shim.so", CHECKOUT / "test/command/slow_child.c")
-        for options in [], ["--perf-map"]:
-            done = self.succeed(CLIVM, "--no-images", "--stress=pitch", *options, built("command/fork_and_pitch"),
+        for option in "--tier=auto", "--perf-map":
+            done = self.succeed(CLIVM, "--no-images", "--stress=pitch", option, built("command/fork_and_pitch"),
                                 LD_PRELOAD=str(self.folder / "shim.so"), ASAN_OPTIONS="verify_asan_link_order=0")
             process, status = done.stdout.split()
             Path(f"/tmp/perf-{process}.map").unlink(missing_ok=True)
