@@ -46,9 +46,10 @@ check-modes: all ## run test/programs under each tier and under stress
 	$(call conform,optimized,--tier=optimized,test/programs)
 	$(call conform,stress,--stress=gc,$(addprefix test/programs/,core gc optimizer))
 
-check-packages: all ## run the programs that use NuGet packages, packed too, and the benchmarks once
+check-packages: all ## run the programs that use NuGet packages, packed too, trimmed programs, and the benchmarks once
 	$(call conform,packages,,test/packages test/bench)
 	$(call conform,packed,--pack-extract,test/packages,scripts/run-packed)
+	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test:test/command python3 -m unittest discover -s test/trimmed
 
 SOAK_MINUTES := 20
 soak: all ## run a web service, then the C# compiler, for SOAK_MINUTES each

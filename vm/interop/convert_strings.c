@@ -4,6 +4,7 @@
 #include "vm/interop/marshaler.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/overload.h"
 
 #define BUILDER_METHOD(name, param_count) CORELIB_METHOD("System.Text", "StringBuilder", name, param_count)
 #define BUILDER_FIELD(c_type, builder, name) \
@@ -65,22 +66,34 @@ static bool call_for_object(MarshalSite *site, Method *method, const uintptr_t *
     return call_words(method, &object, args) && site_set_object(site, (void *)object);
 }
 
+/* A BSTR has its length in bytes just before its characters. Marshal's own conversions may have been trimmed away. */
 static bool bstr_to_native(const Marshaler *marshaler, MarshalSite *site)
 {
-    Method *wide = CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "StringToBSTR", 1);
-    Method *narrow = STUB_HELPER("AnsiBSTRMarshaler", "ConvertToNative", 2);
-    uintptr_t string = (uintptr_t)site_object(site), native;
-    bool done =
-        marshaler->wide ? call_words(wide, &native, &string) : call_words(narrow, &native, (uintptr_t[]){0, string});
-    return done && site_set_pointer(site, (void *)native);
+    String *string = (String *)site_object(site);
+    uintptr_t native = 0;
+    if (!marshaler->wide) {
+        Method *convert = STUB_HELPER("AnsiBSTRMarshaler", "ConvertToNative", 2);
+        if (!call_words(convert, &native, (uintptr_t[]){0, (uintptr_t)string}))
+            return false;
+    } else if (string) {
+        uintptr_t size_bytes = string->length * sizeof *string->chars;
+        ROOT(string);
+        if (!call_words(CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "AllocBSTRByteLen", 1), &native, &size_bytes))
+            return false;
+        memcpy((void *)native, string->chars, size_bytes);
+    }
+    return site_set_pointer(site, (void *)native);
 }
 
 static bool bstr_to_managed(const Marshaler *marshaler, MarshalSite *site)
 {
-    if (!marshaler->wide || !site_pointer(site))
+    const uint16_t *units = site_pointer(site);
+    if (!marshaler->wide || !units)
         return string_to_managed(marshaler, site);
-    return call_for_object(site, CORELIB_METHOD(INTEROP_NAMESPACE, "Marshal", "PtrToStringBSTR", 1),
-                           (uintptr_t[]){(uintptr_t)site_pointer(site)});
+    uint32_t size_bytes;
+    memcpy(&size_bytes, (const uint8_t *)units - sizeof size_bytes, sizeof size_bytes);
+    String *string = string_from_utf16(units, size_bytes / sizeof *units);
+    return string && site_set_object(site, &string->header);
 }
 
 static void bstr_release(UNUSED const Marshaler *marshaler, MarshalSite *site)
@@ -139,6 +152,15 @@ static bool builder_to_native(const Marshaler *marshaler, MarshalSite *site)
     return true;
 }
 
+/* Unlike the setter of Capacity, it survives trimming. */
+static Method *constructor_with_capacity(void)
+{
+    Type *capacity = type_primitive(ELEMENT_TYPE_I4);
+    Method *constructor = method_find_exact(CORELIB_TYPE("System.Text", "StringBuilder"), ".ctor", &capacity, 1);
+    ASSERT(constructor);
+    return constructor;
+}
+
 static bool builder_to_managed(const Marshaler *marshaler, MarshalSite *site)
 {
     Method *replace =
@@ -153,7 +175,8 @@ static bool builder_to_managed(const Marshaler *marshaler, MarshalSite *site)
     size_t length = marshaler->wide ? utf16_length(native) : strlen(native);
     /* A callback may take the capacity for the size of the buffer, of which only this much is known to exist. */
     if (!site->in_place && length &&
-        !call_words(BUILDER_METHOD("set_Capacity", 1), NULL, (uintptr_t[]){(uintptr_t)site_object(site), length}))
+        !call_words(CACHED(Method *, constructor_with_capacity()), NULL,
+                    (uintptr_t[]){(uintptr_t)site_object(site), length}))
         return false;
     return call_words(replace, NULL, (uintptr_t[]){(uintptr_t)site_object(site), (uintptr_t)native, length});
 }
