@@ -34,6 +34,7 @@
     X(THROW_ERROR,        helper_throw_error,          RUNTIME) \
     X(MOVE_MANY_BYTES,    helper_move_many_bytes,      RUNTIME) \
     X(FILL_MANY_BYTES,    helper_fill_many_bytes,      RUNTIME) \
+    X(THROW_MISSING,      helper_throw_missing,        RUNTIME) \
     X(CACHED_CAST,        type_cached_cast,            LEAF) \
     X(MOVE_REFERENCES,    gc_move_references,          LEAF) \
     X(CLEAR_REFERENCES,   helper_clear_references,     LEAF) \
@@ -99,6 +100,8 @@ void helper_rethrow(Object *exception);
 void helper_resume_unwind(Object *exception, uintptr_t target_frame, uintptr_t target_clause);
 void helper_throw_kind(ErrorKind kind);
 void helper_throw_error(const Error *err);
+struct MissingAssembly;
+void helper_throw_missing(struct MissingAssembly *missing);
 
 /* memmove and memset for any size, with a safepoint after each HELPER_STRIP_BYTES. */
 enum { HELPER_STRIP_BYTES = 256 * 1024 };

@@ -18,6 +18,7 @@
 #include "vm/tier/jit.h"
 #include "vm/tier/pitch.h"
 #include "vm/tier/publish.h"
+#include "vm/tier/retry.h"
 
 void jit_fail(Jit *jit, ErrorKind kind, const char *format, ...)
 {
@@ -65,6 +66,10 @@ static Code *translate(Jit *jit, ImportResult *import)
     if (jit->dumping)
         dump_method(jit);
     import_method(jit, import);
+    if (import->probe) {
+        jit->err->kind = ERR_NONE;
+        return NULL;
+    }
     jit_dump_ir(jit, "import");
     Code *code = jit->optimizing ? optimizer_compile(jit) : baseline_compile(jit);
     if (jit->dumping)
@@ -169,6 +174,16 @@ bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error
     return code;
 }
 
+bool compile_finds_assembly(Method *method, uint32_t il_offset, Error *err)
+{
+    Jit jit = {.method = method, .err = err};
+    struct Probe probe = {.il_offset = il_offset};
+    run_stages(&jit, &(ImportResult){.probe = &probe});
+    arena_free(&jit.arena);
+    arena_free(&jit.scratch);
+    return err->kind == ERR_NONE && !probe.is_missing;
+}
+
 bool compile_optimized(Method *method, Error *err)
 {
     return optimize(method, (Request){.optimizing = true}, err);
@@ -192,6 +207,10 @@ bool jit_ensure_code(Method *method, Error *err)
         err->kind = ERR_PENDING;
         return false;
     }
+    if (!retry_if_suspended(method, err))
+        return false;
+    if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
+        return true;
     bool threw;
     if (native_install(method, &threw) || threw) {
         err->kind = ERR_PENDING;

@@ -12,3 +12,7 @@ bool compile_loop(Method *method, uint32_t il_offset, Error *err);
 /* Makes baseline code that assumes nothing of this process, and lends it to `receive` instead. */
 typedef void ImageReceiver(Method *method, const Code *code, const ImportResult *import, void *data);
 bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err);
+
+/* Reads the method's IL again, and makes no code: whether the instruction that lacked an assembly now finds it. Sets
+ * `err->kind`, which is ERR_NONE unless the reading failed. */
+bool compile_finds_assembly(Method *method, uint32_t il_offset, Error *err);

@@ -40,6 +40,16 @@ static void mark_methods_in_use(const Underway *underway, bool marked)
                 set_mark(frame_method(&frame), marked);
 }
 
+bool pitch_must_keep(const Method *method)
+{
+    const Underway *underway = publish_lock();
+    mark_methods_in_use(underway, true);
+    bool is_in_use = method->jit_flags & JIT_IN_USE;
+    mark_methods_in_use(underway, false);
+    publish_unlock();
+    return is_in_use;
+}
+
 /* A block stays while any of its users does. */
 static bool mark_lender(Borrower borrower, UNUSED void *data)
 {

@@ -13,6 +13,7 @@ enum { FIRST_BORROWERS = 64 };
 
 static Lock lock;
 static Underway *under_way;
+static Suspension *suspensions;
 
 /* The methods that run a block which was made for another. */
 static struct {
@@ -38,6 +39,57 @@ void publish_end(Underway *underway)
     lock_release(&lock);
 }
 
+/* The link that holds the method's suspension, or else NULL at the end of the list. */
+static Suspension **find_suspension(const Method *method)
+{
+    Suspension **link = &suspensions;
+    while (*link && (*link)->method != method)
+        link = &(*link)->next;
+    return link;
+}
+
+static void end_suspension(Method *method)
+{
+    Suspension **link = find_suspension(method);
+    if (!*link)
+        return;
+    *link = (*link)->next;
+    atomic_fetch_and(&method->jit_flags, (uint8_t)~JIT_OPTIMIZER_ASKED);
+}
+
+void publish_suspend(Suspension *suspension)
+{
+    lock_acquire(&lock);
+    const void *entry = atomic_exchange(&suspension->method->code, arch_compile_stub);
+    if (entry != arch_compile_stub) {
+        suspension->entry = entry;
+        suspension->next = suspensions;
+        suspensions = suspension;
+    }
+    lock_release(&lock);
+}
+
+Suspension *publish_find_suspension(const Method *method)
+{
+    lock_acquire(&lock);
+    Suspension *suspension = *find_suspension(method);
+    lock_release(&lock);
+    return suspension;
+}
+
+void publish_resume(Suspension *suspension, bool keeps_code)
+{
+    lock_acquire(&lock);
+    Suspension **link = find_suspension(suspension->method);
+    if (*link == suspension && keeps_code) {
+        *link = suspension->next;
+        atomic_store(&suspension->method->code, suspension->entry);
+    } else if (*link == suspension) {
+        end_suspension(suspension->method);
+    }
+    lock_release(&lock);
+}
+
 /* Tools that name code by its address need a block for each method, and a zone's code goes when the zone does. */
 static const Code *share(Method *method, const Code *code)
 {
@@ -58,7 +110,7 @@ static const Code *share(Method *method, const Code *code)
 void publish_baseline(Method *method, const Code *code, uintptr_t *cells)
 {
     lock_acquire(&lock);
-    bool is_first = atomic_load(&method->code) == arch_compile_stub;
+    bool is_first = atomic_load(&method->code) == arch_compile_stub && !*find_suspension(method);
     if (is_first) {
         method->counter = tiering_first_count();
         cells_free(method->cells); /* those of an image's code, if optimized code replaced it and was pitched */
@@ -73,6 +125,7 @@ void publish_baseline(Method *method, const Code *code, uintptr_t *cells)
 void publish_optimized(Method *method, const Code *code)
 {
     lock_acquire(&lock);
+    end_suspension(method);
     atomic_store_explicit(&method->code, code_entry(code), memory_order_release);
     lock_release(&lock);
 }
@@ -122,6 +175,7 @@ const Underway *publish_lock(void)
 
 static void withdraw(Method *method, const Code *code)
 {
+    end_suspension(method);
     if (atomic_load(&method->code) == code_entry(code)) {
         atomic_store(&method->code, arch_compile_stub);
         atomic_fetch_and(&method->jit_flags, (uint8_t)~JIT_OPTIMIZER_ASKED);

@@ -22,6 +22,19 @@ void publish_end(Underway *underway);
 void publish_baseline(Method *method, const Code *code, uintptr_t *cells);
 void publish_optimized(Method *method, const Code *code);
 
+/* While a method is suspended, calls to it go to the compiler, but it keeps its code and cells. That ends by itself if
+ * the code is pitched, or optimized code replaces it. */
+typedef struct Suspension {
+    struct Suspension *next;
+    Method *method;
+    const void *entry; /* of its code */
+} Suspension;
+
+void publish_suspend(Suspension *suspension); /* does nothing if its method has no code */
+Suspension *publish_find_suspension(const Method *method);
+/* Does nothing if it has ended. Without `keeps_code`, the world must be stopped, and no frame be in the method. */
+void publish_resume(Suspension *suspension, bool keeps_code);
+
 /* The descriptor of the code that takes over a loop, or NULL. `*is_new` tells the first to ask to compile it. */
 Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 void publish_loop(Method *method, uint32_t il_offset, const Code *code);

@@ -11,6 +11,11 @@ enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
 typedef struct {
     uint32_t osr_il_offset; /* given, if Jit.is_osr */
     bool for_image;         /* given: the code may assume nothing of this process */
+    /* Given: no code is to be made. The question is whether an instruction still lacks its assembly. */
+    struct Probe {
+        uint32_t il_offset;
+        bool is_missing;
+    } * probe;
 
     uint32_t il_bytes, inline_count;
     /* If the compilation is abandoned while this is set, it is worth another try without inlining this method. */

@@ -3,6 +3,7 @@
 #include "vm/base/zone.h"
 #include "vm/diag/verify.h"
 #include "vm/jit/import/importer.h"
+#include "vm/tier/retry.h"
 #include "vm/types/access.h"
 
 void import_invalid(Importer *im, const char *reason)
@@ -15,6 +16,24 @@ void import_invalid(Importer *im, const char *reason)
     longjmp(im->jit->abandon, 1);
 }
 
+static void build_load_failure(Importer *im)
+{
+    struct Probe *probe = im->builder->result->probe;
+    bool lacks_assembly = im->err->kind == ERR_FILE_NOT_FOUND || im->err->kind == ERR_FILE_LOAD;
+    if (probe) {
+        probe->is_missing |= lacks_assembly && probe->il_offset == im->cil.offset;
+        build_throw(im, HELPER_THROW_ERROR, ARGS(build_pointer(im, im->err)));
+    } else if (lacks_assembly) {
+        MissingAssembly *missing = NEW_BESIDE(im->method, MissingAssembly);
+        *missing = (MissingAssembly){{.method = im->method}, im->cil.offset, *im->err};
+        build_throw(im, HELPER_THROW_MISSING, ARGS(build_pointer(im, missing)));
+    } else {
+        Error *kept = NEW_BESIDE(im->method, Error);
+        *kept = *im->err;
+        build_throw(im, HELPER_THROW_ERROR, ARGS(build_pointer(im, kept)));
+    }
+}
+
 void import_fail_load(Importer *im)
 {
     bool may_pass = im->err->kind == ERR_PENDING || im->err->kind == ERR_NEEDS_MANAGED;
@@ -24,9 +43,7 @@ void import_fail_load(Importer *im)
         longjmp(im->jit->abandon, 1);
     if (options.verify)
         verify_note_instruction(im->method, im->cil.offset, im->err);
-    Error *kept = NEW_BESIDE(im->method, Error);
-    *kept = *im->err;
-    build_throw(im, HELPER_THROW_ERROR, ARGS(build_pointer(im, kept)));
+    build_load_failure(im);
     longjmp(im->next_block, 1);
 }
 

@@ -1,0 +1,27 @@
+#include "vm/tier/retry.h"
+
+#include "vm/runtime/exception.h"
+#include "vm/runtime/helpers.h"
+#include "vm/tier/compile.h"
+#include "vm/tier/pitch.h"
+
+void helper_throw_missing(MissingAssembly *missing)
+{
+    publish_suspend(&missing->suspension);
+    throw_error(&missing->error);
+}
+
+bool retry_if_suspended(Method *method, Error *err)
+{
+    MissingAssembly *missing = (MissingAssembly *)publish_find_suspension(method);
+    if (LIKELY(!missing))
+        return true;
+    if (!compile_finds_assembly(method, missing->il_offset, err)) {
+        publish_resume(&missing->suspension, true);
+        return err->kind != ERR_PENDING;
+    }
+    host_stop_world();
+    publish_resume(&missing->suspension, pitch_must_keep(method));
+    host_start_world();
+    return true;
+}
