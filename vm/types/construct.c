@@ -118,6 +118,8 @@ Type *type_instantiate(Type *definition, const TypeList *args, Error *err)
             return NULL;
         }
     }
+    if (!has_room_beside(zone_younger(definition, args), 0, err))
+        return NULL;
     uint32_t hash = hash_mix(address_pack(definition), (uintptr_t)args);
     return intern(&instances, hash, instance_matches, instance_make, &(InstanceKey){definition, args});
 }

@@ -38,9 +38,9 @@ const TypeList *type_list_of_handles(const uintptr_t *handles, int32_t count)
 
 Module *type_home_module(const Type *type)
 {
-    while (type->element)
-        type = type->element;
-    return type->element_type == ELEMENT_TYPE_FNPTR ? corelib : type->module;
+    while (type->element || type->element_type == ELEMENT_TYPE_FNPTR)
+        type = type->element ? type->element : type->function->result;
+    return type->module;
 }
 
 bool return_type(ObjectOnStack result, Type *type, Error *err)
