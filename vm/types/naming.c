@@ -211,7 +211,8 @@ Type *type_name_supertype(Type *type, Token token, Error *err)
     if (!supertype && err->kind == ERR_BAD_IMAGE && token_table(token) == TABLE_TYPE_SPEC) {
         /* That it is the wrong kind of type matters more than what is wrong inside it. */
         Reader blob = reader_of(metadata_blob(type_image(type), token, TYPE_SPEC_SIGNATURE));
-        if (read_u8(&blob) != ELEMENT_TYPE_GENERICINST || read_u8(&blob) != ELEMENT_TYPE_CLASS)
+        bool is_instantiation = read_u8(&blob) == ELEMENT_TYPE_GENERICINST;
+        if (!is_instantiation || read_u8(&blob) != ELEMENT_TYPE_CLASS)
             type_reject(type, "the format is invalid", err);
     }
     return supertype;
