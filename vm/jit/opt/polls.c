@@ -4,6 +4,16 @@
  * A managed call does not count as a poll, because the callee may be a leaf that has none. */
 #include "vm/jit/opt/passes.h"
 
+#define SELDOM_TURNS 2.0F
+
+static Ins *find_poll(const Block *block)
+{
+    Ins *ins = block->first;
+    while (ins && ins->op != IR_POLL)
+        ins = ins->next;
+    return ins;
+}
+
 static bool calls_managed_code(const Ins *ins)
 {
     return (ins->op == IR_CALL || ins->op == IR_TAIL_CALL) &&
@@ -13,9 +23,7 @@ static bool calls_managed_code(const Ins *ins)
 /* Only a method that calls can recurse. If all its calls are rare, the poll moves to them. */
 static bool sink_entry_poll(Jit *jit)
 {
-    Ins *poll = jit->blocks.items[0]->first;
-    while (poll && poll->op != IR_POLL)
-        poll = poll->next;
+    Ins *poll = find_poll(jit->blocks.items[0]);
     if (!poll || jit->has_alloca)
         return false;
     InsList calls = {0};
@@ -58,6 +66,12 @@ bool loop_has_short_turns(const Loop *loop)
     return true;
 }
 
+bool loop_polls_for_another(const Loop *loop)
+{
+    const Block *preheader = loop_preheader(loop);
+    return block_heads_cycle(preheader) && !find_poll(preheader);
+}
+
 bool loop_remove_polls(const Loop *loop)
 {
     bool changed = false;
@@ -70,12 +84,32 @@ bool loop_remove_polls(const Loop *loop)
     return changed;
 }
 
+/* A loop that seldom comes round, such as the walk of a hash table's chain, polls only when it does. */
+static bool sink_header_poll(Jit *jit, const Loop *loop, const Block *preheader)
+{
+    Block *header = loop->header;
+    Ins *poll = find_poll(header);
+    if (!poll || header->facts->rare || header->facts->frequency > SELDOM_TURNS * preheader->facts->frequency)
+        return false;
+    ir_remove(poll);
+    FOR_EACH_BLOCK (latch, header->predecessors)
+        if (latch != preheader)
+            ir_insert_before(edge_split(jit, latch, header)->last, ir_new(jit, IR_POLL, IR_VOID, 0));
+    return true;
+}
+
 bool remove_polls(Jit *jit)
 {
-    LoopList loops = graph_estimate_frequencies(jit);
+    LoopList loops = graph_prepare_loops(jit);
     bool changed = false;
-    for (uint32_t i = 0; i < loops.count; i++)
-        if (loop_has_short_turns(loops.items[i]) && loop_allocates_each_turn(loops.items[i]))
-            changed |= loop_remove_polls(loops.items[i]);
+    for (uint32_t i = 0; i < loops.count; i++) {
+        const Loop *loop = loops.items[i];
+        if (loop->has_inner || loop_polls_for_another(loop))
+            continue;
+        if (loop_has_short_turns(loop) && loop_allocates_each_turn(loop))
+            changed |= loop_remove_polls(loop);
+        else
+            changed |= sink_header_poll(jit, loop, loop_preheader(loop));
+    }
     return sink_entry_poll(jit) || changed;
 }

@@ -243,7 +243,8 @@ bool strip_mine_loops(Jit *jit)
     for (uint32_t i = 0; i < loops.count; i++) {
         const Loop *loop = loops.items[i];
         Counted counted = {.loop = loop, .preheader = loop_preheader(loop)};
-        if (!loop_has_short_turns(loop) || loop_allocates_each_turn(loop) || !find_counter(jit, &counted))
+        if (!loop_has_short_turns(loop) || loop_allocates_each_turn(loop) || loop_polls_for_another(loop) ||
+            !find_counter(jit, &counted))
             continue;
         const BlockFacts *header = loop->header->facts;
         if (is_short(&counted))
