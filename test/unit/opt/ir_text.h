@@ -119,6 +119,9 @@ static Ins *read_operand(Parser *parser)
         Slot *slot = jit->slots.items[read_number(parser)];
         return ir_slot_address(jit, slot, *parser->next == '+' ? (int32_t)read_number(parser) : 0);
     }
+    for (Helper helper = 0; helper < HELPER_COUNT; helper++)
+        if (accept_word(parser, helper_name(helper)))
+            return ir_const(jit, IR_I32, helper);
     bool is_address = accept(parser, "address");
     if (!is_address && !isdigit(parser->next[*parser->next == '-']))
         return NULL;

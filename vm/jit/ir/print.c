@@ -88,11 +88,7 @@ static void print_comment(Text *text, const Ins *ins)
     text_format(text, " ; IL_%04x", ins->il_offset);
     if (ins->site)
         text_format(text, " of %s", method_name(ins->site->method));
-    if (ins->op != IR_CALL && ins->op != IR_TAIL_CALL)
-        return;
-    if (ins->call->kind == CALL_HELPER) {
-        text_format(text, ", %s", helper_name((Helper)ins->args[0]->value));
-    } else if (ins->call->method) {
+    if ((ins->op == IR_CALL || ins->op == IR_TAIL_CALL) && ins->call->method) {
         text_add(text, ", ");
         method_format_name(text, ins->call->method);
     }
@@ -110,7 +106,10 @@ static void print_instruction(Text *text, const Ins *ins)
         text_format(text, ".%s", suffix);
     for (uint32_t i = 0; i < ins->arg_count; i++) {
         text_add(text, i ? ", " : " ");
-        print_operand(text, ins->args[i]);
+        if (i == 0 && ins->op == IR_CALL && ins->call->kind == CALL_HELPER)
+            text_add(text, helper_name((Helper)ins->args[0]->value));
+        else
+            print_operand(text, ins->args[i]);
     }
     print_details(text, ins);
     if (ir_op_info[ins->op].effects & IR_ENDS)
