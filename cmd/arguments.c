@@ -17,6 +17,7 @@
     X(CLASS_LIBRARY,  "class-library",  "=DIR",                      "use this .NET installation, or folder of CoreLib") \
     X(TIER,           "tier",           "=auto|baseline|optimized",  "when methods are optimized: once hot, never, or at once") \
     X(GC,             "gc",             "=background|blocking",      "whether the collector marks while the program runs") \
+    X(GC_WORKERS,     "gc-workers",     "=N",                        "how many threads share a collection's work") \
     X(HEAP_LIMIT,     "heap-limit",     "=SIZE",                     "hard limit of the heap") \
     X(CODE_LIMIT,     "code-limit",     "=SIZE",                     "size at which compiled code is pitched") \
     X(JIT_STATS,      "jit-stats",      "[=text|json]",              "at exit, report what was compiled") \
@@ -147,8 +148,8 @@ static bool set_action(Command *command, Action action, const char *target)
 
 static bool affects_code(OptionId id)
 {
-    static const OptionId harmless[] = {OPTION_CLASS_LIBRARY, OPTION_GC,     OPTION_HEAP_LIMIT, OPTION_JIT_STATS,
-                                        OPTION_GC_STATS,      OPTION_REPORT, OPTION_CONNECT};
+    static const OptionId harmless[] = {OPTION_CLASS_LIBRARY, OPTION_GC,       OPTION_GC_WORKERS, OPTION_HEAP_LIMIT,
+                                        OPTION_JIT_STATS,     OPTION_GC_STATS, OPTION_REPORT,     OPTION_CONNECT};
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (harmless[i] == id)
             return false;
@@ -163,6 +164,7 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_CLASS_LIBRARY: options.class_library = value; break;
     case OPTION_TIER: options.tier = TIER_AUTO + choice; break;
     case OPTION_GC: options.gc = GC_MODE_BACKGROUND + choice; break;
+    case OPTION_GC_WORKERS: return read_count(id, value, &options.gc_workers);
     case OPTION_HEAP_LIMIT: return read_size(id, value, &options.heap_limit_bytes);
     case OPTION_CODE_LIMIT: return read_size(id, value, &options.code_limit_bytes);
     case OPTION_JIT_STATS: options.jit_stats = REPORT_TEXT + choice; break;

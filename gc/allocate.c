@@ -4,25 +4,30 @@
 #include "gc/background.h"
 #include "gc/budget.h"
 #include "gc/collect.h"
+#include "gc/holes.h"
 #include "gc/host.h"
+#include "gc/large.h"
 #include "gc/nursery.h"
-#include "gc/object.h"
 #include "gc/regions.h"
 
 enum {
     /* A buffer is zeroed when it is handed out, and should still be in the nearest cache when it is used. */
     SMALLEST_BUFFER_BYTES = 4 * KIB,
     LARGEST_BUFFER_BYTES = 32 * KIB,
-    /* An object above this size is not worth the rest of a buffer. */
-    BUFFERED_OBJECT_BYTES = 4 * KIB,
+    /* An array that need not be zeroed is zeroed all the same up to this size. */
+    ALWAYS_ZEROED_BYTES = 4 * KIB,
 };
 
 void gc_attach(GcMutator *mutator)
 {
+    uintptr_t base = (uintptr_t)gc_heap.map.base, cards = (uintptr_t)gc_heap.map.cards;
     *mutator = (GcMutator){
-        .heap_base = (uintptr_t)gc_heap.map.base,
+        .heap_base = base,
         .heap_bytes = gc_heap.map.size_bytes,
-        .card_bias = (uintptr_t)gc_heap.map.cards - ((uintptr_t)gc_heap.map.base >> GC_CARD_SHIFT),
+        .cards = cards,
+        .summary_bias = (uintptr_t)gc_heap.summary - (cards >> GC_SUMMARY_SHIFT),
+        .card_bias = cards - (base >> GC_CARD_SHIFT),
+        .has_run = true,
     };
     lock_acquire(&gc_heap.lock);
     mutator->next_mutator = gc_heap.mutators;
@@ -42,66 +47,55 @@ void gc_detach(GcMutator *mutator)
     lock_release(&gc_heap.lock);
 }
 
-/* Memory that a thread has been given, and how much of it, from the start, is not known to be zero. */
+/* The place of a new object, and the memory that its thread must zero once it has let go of the heap's lock. */
 typedef struct {
-    uint8_t *start;
-    size_t size_bytes, dirty_bytes;
+    uint8_t *object;
+    Extent dirty;
 } Grant;
 
-static Grant grant(uint8_t *start, size_t size_bytes)
-{
-    Grant given = {start, size_bytes, 0};
-    uint8_t *end = start + size_bytes;
-    for (uint32_t region = region_of(start); region_start(region) < end; region++) {
-        uint8_t *dirty_end = MIN(end, region_start(region) + gc_heap.regions[region].dirty_bytes);
-        if (dirty_end > MAX(start, region_start(region)))
-            given.dirty_bytes = (size_t)(dirty_end - start);
-    }
-    regions_note_written(start, size_bytes);
-    return given;
-}
-
-/* Buffers grow with a thread's use of them, so that many quiet threads do not use up the budget. */
+/* Buffers grow with a thread's use of them, so that many threads which allocate little do not use up the budget. */
 static size_t buffer_bytes(const GcMutator *mutator)
 {
     return (size_t)MIN(MAX(mutator->allocated_bytes / 8, SMALLEST_BUFFER_BYTES), LARGEST_BUFFER_BYTES);
 }
 
-static Grant take_small(GcMutator *mutator, size_t size_bytes)
+static void count_allocated(GcMutator *mutator, size_t size_bytes)
 {
-    size_t wanted = size_bytes;
-    bool buffered = size_bytes <= BUFFERED_OBJECT_BYTES;
-    if (buffered) {
-        nursery_retire_buffer(mutator);
-        wanted = MAX(size_bytes, align_up(MIN(buffer_bytes(mutator), budget_young_left_bytes()), GRANULE_BYTES));
-    }
-    Extent extent = nursery_take(size_bytes, wanted);
-    if (!extent.start)
-        return (Grant){0};
-    if (buffered) {
-        mutator->next = extent.start + size_bytes;
-        mutator->limit = extent.end;
-    }
-    gc_heap.young_bytes += (size_t)(extent.end - extent.start);
-    return grant(extent.start, (size_t)(extent.end - extent.start));
+    mutator->allocated_bytes += size_bytes;
+    gc_heap.young_bytes += size_bytes;
 }
 
-static Grant take_large(size_t size_bytes)
+static Grant take_small(GcMutator *mutator, size_t size_bytes)
 {
-    uint32_t head = budget_allows(size_bytes) ? regions_take_large(size_bytes) : NO_REGION;
-    if (head == NO_REGION)
+    size_t spare_bytes = MIN(buffer_bytes(mutator), budget_young_left_bytes() & -(size_t)GRANULE_BYTES);
+    size_t rest_bytes = (size_t)(mutator->limit - mutator->next);
+    /* A thread whose buffer has a useful rest wants room for this object alone. */
+    Extent extent = nursery_take(size_bytes, rest_bytes >= SMALLEST_BUFFER_BYTES ? size_bytes : spare_bytes);
+    if (!extent.start)
         return (Grant){0};
-    /* Making room may have brought the container's limit to light. */
-    if (!budget_allows(0)) {
-        region_free(head);
-        return (Grant){0};
+    Grant grant = {extent.start,
+                   {extent.start, extent.start + regions_note_written(extent.start, extent_bytes(extent))}};
+
+    /* The new cards often follow the buffer, which then simply grows. */
+    if (extent.start == mutator->limit && heap_offset(extent.start) % REGION_BYTES != 0)
+        grant.object = mutator->next;
+    bitmap_set(gc_heap.map.starts, heap_offset(grant.object));
+    count_allocated(mutator, size_bytes);
+
+    uint8_t *next = grant.object + size_bytes;
+    size_t new_rest_bytes =
+        gc_heap.stress ? MIN((size_t)(extent.end - next), spare_bytes) : (size_t)(extent.end - next);
+    if (grant.object == mutator->next || new_rest_bytes > rest_bytes) {
+        nursery_retire_buffer(mutator);
+        count_allocated(mutator, new_rest_bytes);
+        mutator->next = next;
+        mutator->limit = next + new_rest_bytes;
     }
-    gc_heap.young_bytes += size_bytes;
-    return grant(region_start(head), size_bytes);
+    return grant;
 }
 
 /* Old from birth, and not marked: a cycle that is under way finds it as it finds any other. */
-static Grant take_pinned(size_t size_bytes)
+static Grant take_pinned(GcMutator *mutator, size_t size_bytes)
 {
     Extent hole = budget_allows(REGION_BYTES) ? holes_take_or_grow(REGION_PINNED, size_bytes)
                                               : holes_take(REGION_PINNED, size_bytes);
@@ -110,27 +104,27 @@ static Grant take_pinned(size_t size_bytes)
     holes_return((Extent){hole.start + size_bytes, hole.end});
     bitmap_set(gc_heap.map.starts, heap_offset(hole.start));
     gc_heap.old_bytes += size_bytes;
-    return (Grant){hole.start, size_bytes, size_bytes};
+    mutator->allocated_bytes += size_bytes;
+    return (Grant){hole.start, {hole.start, hole.start + size_bytes}};
 }
 
 static void *try_allocate(GcMutator *mutator, size_t size_bytes, GcAllocFlags flags)
 {
+    if (size_bytes >= LARGE_OBJECT_BYTES)
+        return large_allocate(mutator, size_bytes, flags);
     lock_acquire(&gc_heap.lock);
-    Grant given = size_bytes >= LARGE_OBJECT_BYTES ? take_large(size_bytes)
-                  : flags & GC_ALLOC_PINNED        ? take_pinned(size_bytes)
-                                                   : take_small(mutator, size_bytes);
-    mutator->allocated_bytes += given.size_bytes;
+    Grant grant = flags & GC_ALLOC_PINNED ? take_pinned(mutator, size_bytes) : take_small(mutator, size_bytes);
     budget_keep_within_limit();
     lock_release(&gc_heap.lock);
+    if (!grant.object)
+        return NULL;
 
-    if (flags & GC_ALLOC_UNINITIALIZED && given.dirty_bytes > BUFFERED_OBJECT_BYTES && size_bytes == given.size_bytes) {
-        /* The sync word is at one end or the other. */
-        given.dirty_bytes = 2 * POINTER_SIZE;
-        memset(given.start + size_bytes - GRANULE_BYTES, 0, GRANULE_BYTES);
+    if (flags & GC_ALLOC_UNINITIALIZED && size_bytes > ALWAYS_ZEROED_BYTES) {
+        object_zero_ends(grant.object, size_bytes);
+        grant.dirty.start = MIN(MAX(grant.dirty.start, grant.object + size_bytes), grant.dirty.end);
     }
-    if (given.dirty_bytes > 0)
-        memset(given.start, 0, given.dirty_bytes);
-    return given.start;
+    memset(grant.dirty.start, 0, extent_bytes(grant.dirty));
+    return grant.object;
 }
 
 static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags flags)
@@ -139,7 +133,7 @@ static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags
     host_begin_blocking();
     host_end_blocking();
     collect_if_due(size_bytes);
-    background_throttle(size_bytes <= BUFFERED_OBJECT_BYTES ? buffer_bytes(mutator) : size_bytes);
+    background_throttle(MAX(size_bytes, buffer_bytes(mutator)));
     for (Shortage shortage = {.size_bytes = size_bytes};;) {
         shortage.pauses_seen = collect_pause_count();
         void *memory = try_allocate(mutator, size_bytes, flags);

@@ -6,14 +6,14 @@
 #include "gc/collect.h"
 #include "gc/holes.h"
 #include "gc/host.h"
+#include "gc/idle.h"
 #include "gc/mark.h"
 #include "gc/record.h"
 #include "gc/regions.h"
-#include "gc/relief.h"
 #include "gc/sparse.h"
+#include "gc/workers.h"
 
 enum {
-    STACK_BYTES = 256 * KIB,
     /* A pass that finds so few cards leaves little for the last pause. */
     FEW_CARDS = 1024,
     /* Passes that find no fewer cards than the one before, until the marker stops hoping that they will. */
@@ -36,6 +36,7 @@ static struct {
 
 static struct {
     _Atomic uint32_t phase;
+    bool is_idle;
     uint64_t promoted_bytes_at_start;
     size_t previous_pass_cards;
     uint32_t futile_passes, late_pauses;
@@ -82,23 +83,26 @@ static void take_turn(void)
 
 /* ---- Marking ---- */
 
-void background_begin_cycle(void)
+void background_begin_cycle(bool is_idle)
 {
-    cycle.record = record_begin(COLLECTION_BACKGROUND);
+    cycle.is_idle = is_idle;
+    budget_before_old();
+    cycle.record = record_begin(is_idle ? COLLECTION_IDLE : COLLECTION_BACKGROUND);
     cycle.promoted_bytes_at_start = gc_totals.promoted_bytes;
     cycle.previous_pass_cards = SIZE_MAX;
     cycle.futile_passes = cycle.late_pauses = 0;
     gc_heap.marking = true;
     sparse_choose();
-    mark_begin();
+    mark_begin(is_idle);
     mark_roots();
+    record_phase(PHASE_MARK);
     set_phase(CYCLE_MARKING);
 }
 
 /* Returns false when it is time for the last pause. */
 static bool mark_some(void)
 {
-    if (mark_step(true))
+    if (mark_step(&collector.pause))
         return true;
     size_t cards = mark_restart_pass();
     cycle.futile_passes += cards >= cycle.previous_pass_cards;
@@ -109,12 +113,16 @@ static bool mark_some(void)
 bool background_try_to_end_marking(void)
 {
     mark_roots();
-    if (!mark_finish_by(os_now_nanoseconds() + ((int64_t)LAST_MARKING_NANOSECONDS << cycle.late_pauses))) {
+    bool is_complete = mark_finish_by(os_now_nanoseconds() + ((int64_t)LAST_MARKING_NANOSECONDS << cycle.late_pauses));
+    record_phase(PHASE_MARK);
+    if (!is_complete) {
         cycle.late_pauses++;
         return false;
     }
     weak_process(&mark_tracer);
+    record_phase(PHASE_WEAK);
     size_t moved_bytes = sparse_evacuate();
+    record_phase(PHASE_COMPACT);
     size_t growth_bytes = (size_t)(gc_totals.promoted_bytes - cycle.promoted_bytes_at_start);
     gc_heap.old_bytes = mark_end() + growth_bytes;
     gc_heap.marking = false;
@@ -127,7 +135,8 @@ bool background_try_to_end_marking(void)
             gc_heap.regions[region].unswept = true;
 
     record_count(&cycle.record, gc_heap.old_bytes, moved_bytes);
-    budget_after_old(growth_bytes);
+    budget_after_old(growth_bytes, cycle.is_idle);
+    record_phase(PHASE_SWEEP);
     set_phase(CYCLE_SWEEPING);
     return true;
 }
@@ -195,7 +204,7 @@ static bool sweep_one(void)
         uint32_t region = --cycle.unswept_end;
         if (gc_heap.map.kinds[region] != REGION_OLD || !gc_heap.regions[region].unswept)
             continue;
-        if (!sweep_region(region)) {
+        if (!sweep_region(region, false)) {
             lock_acquire(&gc_heap.lock);
             region_free(region);
             lock_release(&gc_heap.lock);
@@ -208,7 +217,7 @@ static bool sweep_one(void)
 void background_sweep_ahead(size_t wanted_bytes)
 {
     for (uint32_t count = 0; count < SWEEP_AHEAD_REGIONS; count++)
-        if (cycle.phase != CYCLE_SWEEPING || holes_old_bytes() >= wanted_bytes || !sweep_one())
+        if (cycle.phase != CYCLE_SWEEPING || holes_bytes(REGION_OLD) >= wanted_bytes || !sweep_one())
             return;
 }
 
@@ -239,7 +248,7 @@ void background_run_cycle(void)
         }
         lock_release(&collector.turn);
         if (wants_pause)
-            collect_now(PAUSE_END_CYCLE, PRESSURE_NONE);
+            collect_now(PAUSE_END_CYCLE, cycle.is_idle ? CAUSE_IDLE : CAUSE_DUE, PRESSURE_NONE);
     }
 }
 
@@ -261,21 +270,9 @@ static void *run_collector(UNUSED void *argument)
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     for (;;) {
         background_run_cycle();
-        relief_look(!os_futex_wait(&cycle.phase, CYCLE_IDLE, RELIEF_PERIOD_NANOSECONDS));
+        idle_look(!os_futex_wait(&cycle.phase, CYCLE_IDLE, IDLE_PERIOD_NANOSECONDS));
     }
     return NULL;
-}
-
-static bool create_thread(void)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_t thread;
-    bool created = pthread_create(&thread, &attributes, run_collector, NULL) == 0;
-    pthread_attr_destroy(&attributes);
-    return created;
 }
 
 bool background_start_thread(void)
@@ -284,7 +281,7 @@ bool background_start_thread(void)
     if (collector.state == THREAD_NONE) {
         lock_acquire(&lock);
         if (collector.state == THREAD_NONE)
-            collector.state = create_thread() ? THREAD_STARTED : THREAD_REFUSED;
+            collector.state = workers_start_thread(run_collector) ? THREAD_STARTED : THREAD_REFUSED;
         lock_release(&lock);
     }
     return background_has_thread();

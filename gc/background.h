@@ -29,8 +29,9 @@ void background_wake(void);
 void background_hold(void);
 void background_release(void);
 
-/* These four are for a pause; the first two with the nursery empty and the roots gathered. */
-void background_begin_cycle(void);
+/* These four are for a pause; the first two after a young collection, with all roots gathered. An idle cycle is
+ * one that the program is not to notice: see gc/idle.h. */
+void background_begin_cycle(bool is_idle);
 bool background_try_to_end_marking(void);
 void background_abandon_cycle(void);
 /* Sweeps a little, so that the young collection finds holes for its survivors. */

@@ -4,43 +4,29 @@
 #include "gc/record.h"
 #include "gc/regions.h"
 #include "gc/roots.h"
+#include "gc/young_policy.h"
 
 enum {
     SMALLEST_LIMIT_BYTES = 8 * REGION_BYTES,
     RESERVE_BYTES = 2 * REGION_BYTES,
 
-    SMALLEST_YOUNG_BYTES = 1 * MIB,
-    TRIED_YOUNG_BYTES = 4 * MIB,
-    LARGEST_YOUNG_BYTES = 64 * MIB,
-    YOUNG_BYTES_OF_ANY_HEAP = 8 * MIB, /* a larger heap may have an eighth of its size more */
-    BACKGROUND_PAUSE_NANOSECONDS = 3000000,
-    BLOCKING_PAUSE_NANOSECONDS = 20000000,
-
-    /* A young collection's other work, as bytes copied in the same time. */
-    FIXED_COST_BYTES = 16 * KIB,
-    CARD_COST_BYTES = 128,
-    ROOT_COST_BYTES = 16,
-    REGION_COST_BYTES = 32,
-    /* Bytes allocated for each byte of work. */
-    DEAR_BELOW_RATIO = 32,
-    CHEAP_ABOVE_RATIO = 256,
-    /* Processor time between young collections for each unit of it within them. */
-    RARE_ABOVE_RATIO = 20,
-
     SMALLEST_OLD_GROWTH_BYTES = 4 * MIB,
+    LARGE_BYTES_PER_LOAD_BYTE = 32,
 
     STRESS_EVERY_TIME = 1000, /* for so many pauses, each allocation has one */
+    STRESS_LARGEST_YOUNG_BYTES = 64 * MIB,
 };
 
 static struct {
     uint64_t user_limit_bytes, container_bytes;
     size_t limit_bytes;
+    size_t target_bytes; /* the limit, less what other processes of the container use */
     bool reserve_is_open;
 
-    size_t young_bytes, preferred_young_bytes;
-    int64_t last_young_nanoseconds;               /* of the process's processor time */
+    size_t young_bytes;
     size_t live_bytes, trigger_bytes, goal_bytes; /* of the old generation */
-    size_t stranded_bytes;                        /* in regions that pins have made old since it was collected */
+    size_t left_bytes;                            /* up to the trigger, when its last collection began */
+    size_t extra_load_bytes;                      /* count towards the trigger, although they are in no old object */
     /* Native memory, and the least that there has been since the old generation was collected. Finalizers free it only
      * after a collection, so the amount at that time says nothing of what is alive. */
     _Atomic int64_t pressure_bytes, least_pressure_bytes;
@@ -48,27 +34,28 @@ static struct {
 
 /* ---- The limit ---- */
 
-static void set_limit(void)
+static void set_limit(Limits container)
 {
-    uint64_t limit = gc_heap.map.size_bytes;
+    uint64_t limit = gc_heap.map.size_bytes, target = limit;
     if (budget.user_limit_bytes)
         limit = MIN(limit, budget.user_limit_bytes);
-    if (budget.container_bytes) {
-        /* Pages of files can be reclaimed. A tenth is for those in use, the kernel's own, and growth until next time.
-         */
-        uint64_t owned = process_owned_bytes(limits_process_memory()), usable = budget.container_bytes / 10 * 9;
-        uint64_t others = owned - MIN(owned, gc_heap.resident_bytes);
-        limit = MIN(limit, usable - MIN(usable, others));
+    budget.container_bytes = container.memory_bytes;
+    if (container.memory_bytes) {
+        /* Pages of files can be reclaimed. A tenth is for those in use, the kernel's own, and growth meanwhile. */
+        uint64_t owned = process_owned_bytes(limits_process_memory()), usable = container.memory_bytes / 10 * 9;
+        uint64_t outside_heap = owned - MIN(owned, gc_heap.resident_bytes);
+        limit = MIN(limit, usable - MIN(usable, outside_heap));
+        /* Other processes make the heap keep small. They may soon end, so they are no reason to fail an allocation. */
+        uint64_t by_others = container.used_bytes - MIN(container.used_bytes, owned);
+        target = usable - MIN(usable, outside_heap + by_others);
     }
     budget.limit_bytes = (size_t)MAX(limit, SMALLEST_LIMIT_BYTES);
+    budget.target_bytes = (size_t)MIN(target, budget.limit_bytes);
 }
 
 void budget_read_limits(void)
 {
-    budget.container_bytes = limits_read(gc_heap.system_root).memory_bytes;
-    if (budget.container_bytes && budget.container_bytes >= limits_physical_bytes())
-        budget.container_bytes = 0;
-    set_limit();
+    set_limit(limits_read());
 }
 
 static size_t usable_bytes(void)
@@ -108,15 +95,23 @@ void budget_keep_within_limit(void)
 static size_t stress_young_bytes(void)
 {
     uint64_t later = gc_totals.pause_count - MIN(gc_totals.pause_count, STRESS_EVERY_TIME);
-    size_t by_heap = gc_heap.old_bytes > MIB ? gc_heap.old_bytes / 4 : later ? gc_heap.old_bytes / 256 : 0;
-    return (size_t)MIN(later * later / 256 + by_heap + (later ? roots_count() * 4 : 0), LARGEST_YOUNG_BYTES);
+    size_t heap = gc_heap.old_bytes + gc_heap.survivor_bytes;
+    size_t by_heap = heap > MIB ? heap / 4 : later ? heap / 256 : 0;
+    return (size_t)MIN(later * later / 256 + by_heap + (later ? roots_count() * 4 : 0), STRESS_LARGEST_YOUNG_BYTES);
+}
+
+/* The survivors need room beside the nursery, and those of earlier collections need it again. */
+static size_t young_share_of(size_t room_bytes)
+{
+    return (room_bytes - MIN(room_bytes, gc_heap.survivor_bytes)) / 3;
 }
 
 static void set_young_budget(void)
 {
-    size_t wanted = gc_heap.stress ? stress_young_bytes() : budget.preferred_young_bytes;
-    /* The survivors need room beside the nursery. */
-    budget.young_bytes = MIN(wanted, MAX(headroom_bytes() / 3, REGION_BYTES));
+    size_t wanted = gc_heap.stress ? stress_young_bytes() : young_policy_size_bytes();
+    size_t to_target = budget.target_bytes - MIN(budget.target_bytes, gc_heap.charged_bytes);
+    wanted = MIN(wanted, MAX(young_share_of(to_target), MIB));
+    budget.young_bytes = MIN(wanted, MAX(young_share_of(headroom_bytes()), REGION_BYTES));
 }
 
 size_t budget_young_left_bytes(void)
@@ -129,34 +124,10 @@ void budget_set_young(size_t size_bytes)
     budget.young_bytes = size_bytes;
 }
 
-static size_t resized_young_bytes(const YoungOutcome *outcome, int64_t nanoseconds, int64_t interval_nanoseconds)
+void budget_after_young(const YoungOutcome *outcome)
 {
-    size_t size = budget.preferred_young_bytes;
-    int64_t target = gc_is_background() ? BACKGROUND_PAUSE_NANOSECONDS : BLOCKING_PAUSE_NANOSECONDS;
-    uint64_t work = outcome->copied_bytes + FIXED_COST_BYTES + (uint64_t)outcome->card_count * CARD_COST_BYTES +
-                    roots_count() * ROOT_COST_BYTES + (uint64_t)gc_heap.region_count * REGION_COST_BYTES;
-    /* A smaller nursery shortens only the part of a pause that comes from survivors. */
-    if (nanoseconds > target && outcome->copied_bytes > work / 4)
-        return size / 4 * 3;
-    /* Where most of a sizeable nursery survives, objects are long-lived, and a larger one would only take memory. */
-    if (size >= TRIED_YOUNG_BYTES && outcome->survived_bytes > outcome->collected_bytes / 4 * 3)
-        return size / 8 * 7;
-    /* A program that allocates slowly has little time to gain, however much survives. */
-    bool is_rare = interval_nanoseconds > nanoseconds * RARE_ABOVE_RATIO;
-    if (!is_rare && work * DEAR_BELOW_RATIO > outcome->collected_bytes)
-        return nanoseconds * 3 / 2 < target || outcome->copied_bytes <= work / 4 ? size / 2 * 3 : size;
-    return work * CHEAP_ABOVE_RATIO < outcome->collected_bytes ? size / 16 * 15 : size;
-}
-
-void budget_after_young(const YoungOutcome *outcome, int64_t processor_nanoseconds)
-{
-    int64_t before = budget.last_young_nanoseconds, now = budget.last_young_nanoseconds = limits_process_nanoseconds();
-    budget.stranded_bytes += outcome->pinned_region_count * REGION_BYTES;
-    if (outcome->collected_bytes >= budget.preferred_young_bytes / 2) {
-        size_t largest = MIN(YOUNG_BYTES_OF_ANY_HEAP + gc_heap.old_bytes / 8, LARGEST_YOUNG_BYTES);
-        size_t size = resized_young_bytes(outcome, processor_nanoseconds, now - before);
-        budget.preferred_young_bytes = MIN(MAX(size, SMALLEST_YOUNG_BYTES), largest);
-    }
+    /* On `dotnet` large garbage alone brings about a collection of the old generation, and programs wait for that. */
+    budget.extra_load_bytes += outcome->stranded_bytes + outcome->new_large_bytes / LARGE_BYTES_PER_LOAD_BYTE;
     set_young_budget();
 }
 
@@ -164,7 +135,7 @@ void budget_after_young(const YoungOutcome *outcome, int64_t processor_nanosecon
 
 static size_t old_load_bytes(void)
 {
-    return gc_heap.old_bytes + budget.stranded_bytes;
+    return gc_heap.old_bytes + budget.extra_load_bytes;
 }
 
 static bool pressure_is_due(void)
@@ -204,22 +175,43 @@ double budget_overshoot(size_t coming_bytes)
 
 size_t budget_resident_bytes(void)
 {
-    return MIN(MAX(gc_heap.charged_bytes, budget.goal_bytes) + budget.young_bytes + REGION_BYTES, budget.limit_bytes);
+    return MIN(MAX(gc_heap.charged_bytes, budget.goal_bytes) + budget.young_bytes + REGION_BYTES, budget.target_bytes);
 }
 
-void budget_after_old(size_t cycle_growth_bytes)
+size_t budget_live_bytes(void)
+{
+    return budget.live_bytes;
+}
+
+static size_t allowed_growth(size_t live_bytes)
+{
+    size_t to_limit = budget.limit_bytes - MIN(budget.limit_bytes, live_bytes);
+    size_t to_target = budget.target_bytes - MIN(budget.target_bytes, live_bytes);
+    size_t wanted = MAX(live_bytes / 2, SMALLEST_OLD_GROWTH_BYTES);
+    wanted = MIN(wanted, MAX(to_target / 3 * 2, wanted / 4));
+    return MIN(wanted, MAX(to_limit / 3 * 2, REGION_BYTES));
+}
+
+void budget_before_old(void)
+{
+    budget.left_bytes = budget.trigger_bytes - MIN(budget.trigger_bytes, old_load_bytes());
+}
+
+void budget_after_old(size_t cycle_growth_bytes, bool is_idle)
 {
     if (budget.container_bytes)
-        set_limit();
+        budget_read_limits();
     size_t live = budget.live_bytes = gc_heap.old_bytes - cycle_growth_bytes;
-    size_t room = budget.limit_bytes - MIN(budget.limit_bytes, live);
-    size_t growth = MIN(MAX(live / 2, SMALLEST_OLD_GROWTH_BYTES), MAX(room / 3 * 2, REGION_BYTES));
+    size_t growth = allowed_growth(live);
     size_t head_start = gc_is_background() ? MIN(MAX(cycle_growth_bytes / 4 * 5, growth / 8), growth / 4 * 3) : 0;
     budget.goal_bytes = live + growth;
     budget.trigger_bytes = budget.goal_bytes - head_start;
+    if (is_idle)
+        budget.trigger_bytes = MIN(budget.trigger_bytes, live + MAX(budget.left_bytes, GRANULE_BYTES));
+    else
+        budget.least_pressure_bytes = budget.pressure_bytes;
 
-    budget.stranded_bytes = 0;
-    budget.least_pressure_bytes = budget.pressure_bytes;
+    budget.extra_load_bytes = 0;
     if (headroom_bytes() >= 3 * RESERVE_BYTES)
         budget.reserve_is_open = false;
     set_young_budget();
@@ -228,9 +220,8 @@ void budget_after_old(size_t cycle_growth_bytes)
 void budget_start(uint64_t user_limit_bytes)
 {
     budget.user_limit_bytes = user_limit_bytes;
-    budget.preferred_young_bytes = SMALLEST_YOUNG_BYTES;
-    set_limit();
-    budget_after_old(0);
+    set_limit((Limits){0});
+    budget_after_old(0, false);
 }
 
 /* ---- For the program ---- */
@@ -257,15 +248,31 @@ uint64_t gc_heap_limit_bytes(void)
     return budget.limit_bytes;
 }
 
+/* A 32-bit process, or one under `ulimit -v`, may have less address space than the system has memory. */
+static bool is_short_of_addresses(void)
+{
+    return gc_heap.map.size_bytes < limits_memory_bytes();
+}
+
+uint64_t gc_system_bytes(void)
+{
+    return MIN(limits_memory_bytes(), gc_heap.map.size_bytes);
+}
+
+uint64_t gc_system_load_bytes(void)
+{
+    return is_short_of_addresses() ? process_owned_bytes(limits_process_memory()) : limits_memory_in_use_bytes();
+}
+
 uint64_t gc_available_bytes(void)
 {
     if (budget.user_limit_bytes)
         return budget.user_limit_bytes;
-    uint64_t machine = limits_physical_bytes(), container = limits_read(gc_heap.system_root).memory_bytes;
-    return MIN(container && container < machine ? container / 10 * 9 : machine, gc_heap.map.size_bytes);
+    uint64_t container = limits_read().memory_bytes;
+    return MIN(container ? container / 10 * 9 : limits_physical_bytes(), gc_heap.map.size_bytes);
 }
 
 uint64_t gc_budget_bytes(uint32_t generation)
 {
-    return generation == 0 ? budget.young_bytes : generation == 1 ? 0 : budget.trigger_bytes - budget.live_bytes;
+    return generation < GC_MAX_GENERATION ? budget.young_bytes : budget.trigger_bytes - budget.live_bytes;
 }

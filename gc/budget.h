@@ -1,8 +1,8 @@
 /* gc/budget.h - how large each generation may grow, and the limit on both.
  *
- * The nursery grows while survivors make its collections dear, and shrinks when they take too long or cost next to
- * nothing. The old generation may grow by half of what was alive, and a background cycle starts early enough to end by
- * then. Near the limit both shrink, so that the heap is collected more often before an allocation fails.
+ * The old generation may grow by half of what was alive, and a background cycle starts early enough to end by then. The
+ * nursery's size is gc/young_policy.h's choice. Near the limit both shrink, so that the heap is collected more often
+ * before an allocation fails.
  *
  * Threads: the budgets change in a pause. The limit is guarded by the heap's lock. */
 #pragma once
@@ -37,6 +37,13 @@ double budget_overshoot(size_t coming_bytes);
 /* How much memory the heap will soon need, and should keep. */
 size_t budget_resident_bytes(void);
 
-void budget_after_young(const YoungOutcome *outcome, int64_t processor_nanoseconds);
-/* `cycle_growth_bytes` became old while a background cycle marked, and count as alive without being known to be. */
-void budget_after_old(size_t cycle_growth_bytes);
+/* What was alive in the old generation at its last collection. */
+size_t budget_live_bytes(void);
+
+void budget_after_young(const YoungOutcome *outcome);
+
+/* Around a collection of the old generation. */
+void budget_before_old(void);
+/* `cycle_growth_bytes` became old while a background cycle marked, and count as alive without being known to be. An
+ * idle collection does not put the next one off, since it leaves finalizers and weak handles for that one. */
+void budget_after_old(size_t cycle_growth_bytes, bool is_idle);

@@ -2,95 +2,117 @@
 
 #define EVERY_BYTE(byte) (UINT64_MAX / UINT8_MAX * (byte))
 
-void cards_begin(CardCursor *cursor, uint32_t first_region, uint32_t end_region)
-{
-    cursor->region = first_region;
-    cursor->end_region = end_region;
-    cursor->next = cursor->count = 0;
-}
+_Static_assert(REGION_GROUPS == sizeof(uint64_t), "a region's summary is one word");
+_Static_assert(GROUP_CARDS == 64, "a group's cards are the bits of one word");
 
-static void gather_region(CardCursor *cursor, uint32_t region, uint8_t wanted, uint8_t cleared)
-{
-    enum { STRIDE = 4 * sizeof(uint64_t) };
-    uint8_t *cards = gc_heap.map.cards;
-    for (size_t first = region_first_card(region), end = first + REGION_CARDS; first < end; first += STRIDE) {
-        const uint64_t *words = (const uint64_t *)&cards[first];
-        if (LIKELY(!((words[0] | words[1] | words[2] | words[3]) & EVERY_BYTE(wanted))))
-            continue;
-        for (size_t word = 0; word < STRIDE / sizeof(uint64_t); word++) {
-            for (uint64_t found = words[word] & EVERY_BYTE(wanted); found; found &= found - 1) {
-                size_t card = first + word * sizeof(uint64_t) + __builtin_ctzll(found) / 8;
-                /* A mutator may be setting it. */
-                __atomic_fetch_and(&cards[card], (uint8_t)~cleared, __ATOMIC_RELAXED);
-                cursor->cards[cursor->count++] = card;
-            }
-        }
-    }
-}
+enum { CACHE_LINE_BYTES = 64, PREFETCH_CARDS = 6 };
 
-bool cards_gather(CardCursor *cursor, uint8_t wanted, uint8_t cleared)
+static void set_bits(uint8_t *byte, uint8_t bits)
 {
-    DEBUG_ASSERT(count_bits(wanted) == 1);
-    cursor->next = cursor->count = 0;
-    for (; cursor->region < cursor->end_region && cursor->count + REGION_CARDS <= CARD_BATCH; cursor->region++)
-        if (kind_is_old(gc_heap.map.kinds[cursor->region]))
-            gather_region(cursor, cursor->region, wanted, cleared);
-    return cursor->count > 0;
+    if ((__atomic_load_n(byte, __ATOMIC_RELAXED) & bits) != bits)
+        __atomic_fetch_or(byte, bits, __ATOMIC_RELAXED);
 }
 
 void cards_set(const void *start, size_t size_bytes, uint8_t bits)
 {
-    for (size_t card = card_of(start), last = card_of((const uint8_t *)start + size_bytes - 1); card <= last; card++)
-        if ((gc_heap.map.cards[card] & bits) != bits)
-            __atomic_fetch_or(&gc_heap.map.cards[card], bits, __ATOMIC_RELAXED);
+    size_t first = card_of(start), last = card_of((const uint8_t *)start + size_bytes - 1);
+    for (size_t card = first; card <= last; card++)
+        set_bits(&gc_heap.map.cards[card], bits);
+    for (size_t group = first / GROUP_CARDS; group <= last / GROUP_CARDS; group++)
+        set_bits(&gc_heap.summary[group], bits);
 }
 
-/* ---- The barrier, for C ---- */
-
-bool gc_contains(const void *address)
+void cards_fill_region(uint32_t region, uint8_t value)
 {
-    return heap_offset(address) < gc_heap.map.size_bytes;
+    memset(&gc_heap.map.cards[region_first_card(region)], value, REGION_CARDS);
+    memset(&gc_heap.summary[(size_t)region * REGION_GROUPS], 0, REGION_GROUPS);
 }
 
-void gc_note_stores(void *start, size_t size_bytes)
+/* Of eight bytes, those that have a bit of `wanted` lose their `cleared`. Returns a bit for each of them. The change is
+ * atomic, since a mutator or another worker may be setting one. */
+static ALWAYS_INLINE uint32_t take_from_word(uint64_t *word, uint8_t wanted, uint8_t cleared)
 {
-    if (!gc_contains(start) || size_bytes == 0)
-        return;
-    atomic_signal_fence(memory_order_seq_cst);
-    uint8_t *first = &gc_heap.map.cards[card_of(start)];
-    uint8_t *last = &gc_heap.map.cards[card_of((uint8_t *)start + size_bytes - 1)];
-    *first = *last = CARD_ALL;
-    if (last - first > 1)
-        memset(first, CARD_ALL, (size_t)(last - first));
+    uint64_t found = __atomic_load_n(word, __ATOMIC_RELAXED) & EVERY_BYTE(wanted);
+    if (!found)
+        return 0;
+    uint64_t ones = (found + EVERY_BYTE(0x7F)) >> 7 & EVERY_BYTE(1); /* no card has its top bit set */
+    __atomic_fetch_and(word, ~(ones * cleared), __ATOMIC_RELAXED);
+    return (uint32_t)(ones * 0x0102040810204080 >> 56); /* moves the low bit of byte n to bit 56 + n */
 }
 
-void gc_store(Object **slot, Object *value)
+uint32_t cards_list_groups(uint32_t *groups, uint8_t wanted, uint8_t cleared)
 {
-    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
-    atomic_signal_fence(memory_order_seq_cst);
-    if (gc_contains(slot))
-        gc_heap.map.cards[card_of(slot)] = CARD_ALL;
-}
-
-/* memmove may write a word in pieces, which another thread, or the marker, would take for a reference. */
-void gc_move_references(void *to, const void *from, size_t size_bytes)
-{
-    typedef uintptr_t Words __attribute__((vector_size(2 * POINTER_SIZE), aligned(POINTER_SIZE)));
-    uint8_t *target = to;
-    const uint8_t *source = from;
-    size_t whole = size_bytes & -sizeof(Words), rest = size_bytes - whole;
-
-    atomic_thread_fence(memory_order_release);
-    if ((uintptr_t)to - (uintptr_t)from >= size_bytes) {
-        for (size_t at = 0; at < whole; at += sizeof(Words))
-            *(volatile Words *)(target + at) = *(const Words *)(source + at);
-        if (rest)
-            *(volatile uintptr_t *)(target + whole) = *(const uintptr_t *)(source + whole);
-    } else {
-        if (rest)
-            *(volatile uintptr_t *)(target + whole) = *(const uintptr_t *)(source + whole);
-        for (size_t at = whole; at > 0; at -= sizeof(Words))
-            *(volatile Words *)(target + at - sizeof(Words)) = *(const Words *)(source + at - sizeof(Words));
+    uint64_t *summary = (uint64_t *)gc_heap.summary;
+    uint32_t count = 0;
+    for (uint32_t region = 0, end = gc_heap.region_count; region < end; region++) {
+        if (LIKELY(!(__atomic_load_n(&summary[region], __ATOMIC_RELAXED) & EVERY_BYTE(wanted))) ||
+            !kind_is_old(gc_heap.map.kinds[region]))
+            continue;
+        for (uint32_t found = take_from_word(&summary[region], wanted, cleared); found; found &= found - 1)
+            groups[count++] = region * REGION_GROUPS + __builtin_ctz(found);
     }
-    gc_note_stores(to, size_bytes);
+    return count;
+}
+
+static uint64_t *cards_of_group(uint32_t group)
+{
+    return (uint64_t *)&gc_heap.map.cards[(size_t)group * GROUP_CARDS];
+}
+
+static size_t advance(const CardBatch *batch, BatchPlace *place)
+{
+    while (!place->left)
+        place->left = batch->found[++place->index];
+    size_t card = (size_t)batch->groups[place->index] * GROUP_CARDS + __builtin_ctzll(place->left);
+    place->left &= place->left - 1;
+    return card;
+}
+
+/* Dirty cards lie scattered, so each would otherwise wait for memory several times over. */
+static void prefetch_next(CardBatch *batch)
+{
+    size_t card = advance(batch, &batch->ahead);
+    __builtin_prefetch(&gc_heap.map.starts[card]);
+    if (gc_heap.marking)
+        __builtin_prefetch(&gc_heap.map.marks[card]);
+    for (int32_t offset = -CACHE_LINE_BYTES; offset < CARD_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((void *)((uintptr_t)card_start(card) + offset));
+}
+
+void cards_gather(CardBatch *batch, const uint32_t *groups, uint32_t group_count, uint8_t wanted, uint8_t cleared)
+{
+    DEBUG_ASSERT(group_count > 0 && group_count <= BATCH_GROUPS);
+    batch->groups = groups;
+    batch->group_count = group_count;
+    batch->left_count = 0;
+    for (uint32_t i = 0; i < MIN(group_count, PREFETCH_DEPTH); i++)
+        __builtin_prefetch(cards_of_group(groups[i]), 1);
+    for (uint32_t i = 0; i < group_count; i++) {
+        if (i + PREFETCH_DEPTH < group_count)
+            __builtin_prefetch(cards_of_group(groups[i + PREFETCH_DEPTH]), 1);
+        uint64_t *words = cards_of_group(groups[i]), found = 0;
+        for (uint32_t word = 0; word < GROUP_CARDS / sizeof(uint64_t); word++)
+            found |= (uint64_t)take_from_word(&words[word], wanted, cleared) << word * sizeof(uint64_t);
+        batch->found[i] = found;
+        batch->left_count += count_bits(found);
+    }
+    batch->next = batch->ahead = (BatchPlace){0, batch->found[0]};
+    for (uint32_t i = 0; i < MIN(batch->left_count, PREFETCH_CARDS); i++)
+        prefetch_next(batch);
+}
+
+size_t cards_next(CardBatch *batch)
+{
+    if (batch->left_count-- > PREFETCH_CARDS)
+        prefetch_next(batch);
+    return advance(batch, &batch->next);
+}
+
+void cards_forget_young(void)
+{
+    uint8_t cleared = cards_young_bits() | (gc_heap.marking ? 0 : GC_CARD_DIRTY);
+    uint32_t count = cards_list_groups(gc_heap.pause_groups, cards_young_bits(), cleared);
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t word = 0; word < GROUP_CARDS / sizeof(uint64_t); word++)
+            cards_of_group(gc_heap.pause_groups[i])[word] &= ~EVERY_BYTE(cleared);
 }

@@ -17,8 +17,17 @@ typedef enum {
     PAUSE_THOROUGH, /* full, leaving the longest free runs and no free page resident */
 } PauseKind;
 
-void collect_now(PauseKind kind, GcPressure pressure);
-void collect_before_quiet(PauseKind kind, size_t quiet_bytes); /* see quiet_after_pause */
+/* The cause decides what becomes of the young survivors. */
+typedef enum {
+    CAUSE_DUE,        /* as gc/young_policy.h sees fit */
+    CAUSE_SHORTAGE,   /* all are promoted, which takes the least memory */
+    CAUSE_IDLE,       /* none is, and nothing happens that the program could notice */
+    CAUSE_ASKED_0,    /* by GC.Collect(0): generation 1 is left alone */
+    CAUSE_ASKED_MORE, /* each goes up by one generation */
+} PauseCause;
+
+void collect_now(PauseKind kind, PauseCause cause, GcPressure pressure);
+void collect_before_no_gc_region(PauseKind kind, size_t no_gc_bytes); /* see no_gc_region_after_pause */
 
 /* Before a mutator takes more memory for an object of `size_bytes`. */
 void collect_if_due(size_t size_bytes);

@@ -2,12 +2,14 @@
 
 #include "gc/budget.h"
 #include "gc/cards.h"
-#include "gc/handles.h"
+#include "gc/holes.h"
+#include "gc/large.h"
 #include "gc/mark.h"
 #include "gc/nursery.h"
+#include "gc/record.h"
 #include "gc/regions.h"
 #include "gc/roots.h"
-#include "gc/trial.h"
+#include "gc/unloading.h"
 
 /* A region's `filled_bytes` is planned to be where its last object will end. */
 typedef struct {
@@ -23,33 +25,32 @@ static bool is_movable(uint32_t region)
     return gc_heap.map.kinds[region] == REGION_OLD;
 }
 
-/* Makes the whole heap old, with no holes, marks or dirty cards. */
-static void prepare_regions(void)
+/* Leaves no young regions, holes, marks or dirty cards. */
+static void prepare_regions(bool keeps_young)
 {
     holes_reset();
-    for (uint32_t region = 0; region < gc_heap.region_count; region++) {
-        switch ((RegionKind)gc_heap.map.kinds[region]) {
-        case REGION_FREE: continue;
-        case REGION_YOUNG:
+    for (uint32_t region = nursery_take_all(); region != NO_REGION; region = gc_heap.regions[region].next) {
+        if (gc_heap.map.kinds[region] == REGION_YOUNG_LARGE) {
+            regions_promote_large(region);
+        } else {
             nursery_note_all_starts(region);
-            gc_heap.map.kinds[region] = REGION_OLD;
-            break;
-        case REGION_YOUNG_LARGE: regions_promote_large(region); break;
-        default: break;
+            gc_heap.map.kinds[region] = keeps_young ? REGION_GENERATION_1 : REGION_OLD;
         }
-        memset(&gc_heap.map.cards[region_first_card(region)], 0, REGION_CARDS);
+    }
+    for (uint32_t region = 0; region < gc_heap.region_count; region++) {
+        if (kind_is_old(gc_heap.map.kinds[region]))
+            cards_fill_region(region, 0);
         if (is_movable(region))
             gc_heap.regions[region].filled_bytes = 0;
+        gc_heap.regions[region].has_pins = false;
     }
-    nursery_reset();
-    handles_forget_young();
+    gc_heap.young_bytes = gc_heap.survivor_bytes = 0;
 }
 
-static void pin(Object *object)
+static void pin(Object *object, UNUSED bool by_sleeping_thread)
 {
-    if (kind_of(object) != REGION_OLD)
-        return;
-    gc_heap.map.cards[card_of(object)] = CARD_PINNED;
+    if (kind_of(object) == REGION_OLD)
+        gc_heap.map.cards[card_of(object)] = CARD_PINNED;
     gc_heap.regions[region_of(object)].has_pins = true;
 }
 
@@ -102,7 +103,7 @@ static void plan_region(Plan *plan, uint32_t region)
             note_planned(group_end);
             if (!plan->scatter)
                 plan->room = (Extent){group_end, region_start(region + 1)};
-            gc_heap.forwarding[card] = 0;
+            gc_heap.forwarding[card] = gc_heap.map.cards[card] = 0;
             continue;
         }
         size_t size = bytes_in(marks[card]) - carried + overhang;
@@ -127,12 +128,12 @@ static void take_free_regions_among_movable(void)
             region_take_at(region, REGION_OLD);
 }
 
-static void plan_moves(size_t live_bytes, bool make_runs)
+static void plan_moves(size_t live_bytes, bool makes_runs)
 {
     size_t scatter_regions = live_bytes / (REGION_BYTES - LARGE_OBJECT_BYTES - CARD_BYTES) + 1;
-    Plan plan = {.scatter = gc_heap.stress && !make_runs && budget_allows(scatter_regions * REGION_BYTES) &&
+    Plan plan = {.scatter = gc_heap.stress && !makes_runs && budget_allows(scatter_regions * REGION_BYTES) &&
                             regions_make_ready(scatter_regions)};
-    if (make_runs)
+    if (makes_runs)
         take_free_regions_among_movable();
     first_moved_offset = UINTPTR_MAX;
     for (uint32_t region = 0; region < gc_heap.region_count; region++)
@@ -158,6 +159,8 @@ static Object *survivor(Object *object)
 {
     if (!mark_tracer.survivor(object))
         return NULL;
+    if (kind_of(object) == REGION_LARGE)
+        return large_planned_place(object);
     return may_move(&gc_heap.map, heap_offset(object)) ? planned_place(&gc_heap.map, object) : object;
 }
 
@@ -178,6 +181,13 @@ static ALWAYS_INLINE void update(void *context, Object **slot)
 {
     Updater *updater = context;
     uintptr_t offset = (uintptr_t)*slot - (uintptr_t)updater->map.base;
+    if (offset >= updater->map.size_bytes)
+        return;
+    RegionKind kind = updater->map.kinds[offset >> REGION_SHIFT];
+    if (UNLIKELY(kind == REGION_LARGE))
+        *slot = large_planned_place(*slot);
+    if (UNLIKELY(kind == REGION_GENERATION_1))
+        cards_remember(slot);
     if (!may_move(&updater->map, offset))
         return;
     __builtin_prefetch(&gc_heap.forwarding[offset >> GC_CARD_SHIFT]);
@@ -199,9 +209,9 @@ static void update_immovable(uint32_t region)
     RegionKind kind = gc_heap.map.kinds[region];
     if (kind == REGION_LARGE && is_marked(large_object(region)))
         object_visit(large_object(region), update, &updater);
-    for (size_t card = region_first_card(region); kind == REGION_PINNED && card < region_first_card(region + 1); card++)
-        for (uint64_t live = gc_heap.map.starts[card] & gc_heap.map.marks[card]; live; live &= live - 1)
-            object_visit(card_first_object(card, live), update, &updater);
+    else if (kind == REGION_PINNED || kind == REGION_GENERATION_1)
+        FOR_EACH_MARKED_OBJECT (object, region)
+            object_visit(object, update, &updater);
     updater_finish(&updater);
 }
 
@@ -253,35 +263,52 @@ static void finish_region(uint32_t index)
     regions_note_written(region_start(index), REGION_BYTES);
     uint64_t *marks = gc_heap.map.marks;
     bitmap_clear_region(marks, index);
-    if (!region->has_pins)
-        bitmap_set_range(marks, heap_offset(region_start(index)), region->filled_bytes);
-    for (size_t card = region_first_card(index); region->has_pins && card < region_first_card(index + 1); card++) {
-        gc_heap.map.cards[card] = 0;
-        for (uint64_t starts = gc_heap.map.starts[card]; starts; starts &= starts - 1) {
-            Object *object = card_first_object(card, starts);
+    if (region->has_pins) {
+        FOR_EACH_OBJECT (object, index)
             bitmap_set_range(marks, heap_offset(object), object_bytes(object));
-        }
+    } else {
+        bitmap_set_range(marks, heap_offset(region_start(index)), region->filled_bytes);
     }
-    region->has_pins = false;
-    sweep_region(index);
+    sweep_region(index, false);
 }
 
-size_t compact_heap(bool make_runs)
+/* Gives a region of generation 1 back to the nursery, without its dead objects. */
+static void restore_young_region(uint32_t region)
 {
-    prepare_regions();
-    trial_begin();
-    mark_begin();
+    size_t live_bytes = 0;
+    forget_dead_starts(region);
+    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++) {
+        live_bytes += bytes_in(gc_heap.map.marks[card]);
+        if (!gc_heap.map.marks[card])
+            gc_heap.map.ages[card] = AGE_FREE;
+    }
+    if (live_bytes == 0) {
+        region_free(region);
+        return;
+    }
+    bitmap_clear_region(gc_heap.map.marks, region);
+    cards_fill_region(region, GC_CARD_DIRTY);
+    gc_heap.map.kinds[region] = REGION_YOUNG;
+    nursery_add(region);
+    gc_heap.old_bytes -= live_bytes;
+    gc_heap.survivor_bytes += live_bytes;
+}
+
+static void mark_heap(bool keeps_weak)
+{
+    if (!keeps_weak)
+        unloading_begin();
+    mark_begin(keeps_weak);
     mark_roots();
     mark_tracer.drain();
+    record_phase(PHASE_MARK);
     weak_process(&mark_tracer);
     gc_heap.old_bytes = mark_end();
+    record_phase(PHASE_WEAK);
+}
 
-    roots_visit_pinned(pin);
-    for (uint32_t region = 0; region < gc_heap.region_count; region++)
-        if (is_movable(region))
-            forget_dead_starts(region);
-    plan_moves(gc_heap.old_bytes, make_runs);
-
+static size_t move_small_objects(bool makes_runs)
+{
     size_t moved_bytes = 0;
     for (uint32_t region = 0; region < gc_heap.region_count; region++) {
         if (!is_movable(region)) {
@@ -290,15 +317,38 @@ size_t compact_heap(bool make_runs)
         }
         moved_bytes += move_region(region);
         /* The regions that were taken to slide into must not add to the peak. */
-        if (make_runs && gc_heap.regions[region].filled_bytes == 0)
+        if (makes_runs && gc_heap.regions[region].filled_bytes == 0)
             region_give_back_contents(region);
     }
-    roots_update(survivor);
+    return moved_bytes;
+}
 
+size_t compact_heap(Compaction how)
+{
+    prepare_regions(how.keeps_young);
+    mark_heap(how.keeps_weak);
+
+    roots_visit_pinned(pin);
     for (uint32_t region = 0; region < gc_heap.region_count; region++)
         if (is_movable(region))
+            forget_dead_starts(region);
+    plan_moves(gc_heap.old_bytes, how.makes_runs);
+    if (how.moves_large)
+        large_plan_moves();
+    size_t moved_bytes = move_small_objects(how.makes_runs);
+    roots_update(survivor);
+    record_phase(PHASE_COMPACT);
+
+    for (uint32_t region = 0; region < gc_heap.region_count; region++) {
+        if (is_movable(region))
             finish_region(region);
+        else if (gc_heap.map.kinds[region] == REGION_GENERATION_1)
+            restore_young_region(region);
+    }
     sweep_immovable();
-    trial_end();
+    record_phase(PHASE_SWEEP);
+    moved_bytes += large_move_as_planned();
+    record_phase(PHASE_COMPACT);
+    unloading_end();
     return moved_bytes;
 }

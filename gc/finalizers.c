@@ -15,6 +15,7 @@ static struct {
     size_t old_count; /* so many of them, at the front, are old */
     LIST_OF(Object *) ready;
     size_t taken_count; /* so many of them, at the front, have been handed out */
+    size_t ready_old_count;
 } lists;
 
 static FinalizerState *state_of(Object *object)
@@ -83,6 +84,7 @@ static void drop_taken(void)
         return;
     lists.ready.count -= lists.taken_count;
     memmove(lists.ready.items, lists.ready.items + lists.taken_count, lists.ready.count * sizeof(Object *));
+    lists.ready_old_count -= MIN(lists.ready_old_count, lists.taken_count);
     lists.taken_count = 0;
 }
 
@@ -101,7 +103,9 @@ static void put_critical_last(size_t first)
 bool finalizers_queue_dead(const Tracer *tracer)
 {
     drop_taken();
-    size_t first_new = lists.ready.count, kept = tracer->young_only ? lists.old_count : 0;
+    if (!tracer->young_only)
+        lists.old_count = 0;
+    size_t first_new = lists.ready.count, kept = lists.old_count;
     for (size_t i = kept; i < lists.registered.count; i++) {
         Object *object = lists.registered.items[i], *survivor = tracer->survivor(object);
         if (survivor)
@@ -111,7 +115,7 @@ bool finalizers_queue_dead(const Tracer *tracer)
         else
             lists.ready.items[lists.ready.count++] = object;
     }
-    lists.old_count = lists.registered.count = kept;
+    lists.registered.count = kept;
 
     /* Only now, or an object that a dead one refers to would pass for reachable. */
     put_critical_last(first_new);
@@ -120,19 +124,34 @@ bool finalizers_queue_dead(const Tracer *tracer)
     return lists.ready.count > first_new;
 }
 
-void finalizers_visit_ready(SlotVisitor *visit, void *context)
+void finalizers_visit_ready(bool young_only, SlotVisitor *visit, void *context)
 {
-    for (size_t i = lists.taken_count; i < lists.ready.count; i++)
+    for (size_t i = MAX(lists.taken_count, young_only ? lists.ready_old_count : 0); i < lists.ready.count; i++)
         visit(context, &lists.ready.items[i]);
 }
 
-void finalizers_visit_registered(SlotVisitor *visit, void *context)
+void finalizers_visit_registered(bool young_only, SlotVisitor *visit, void *context)
 {
-    for (size_t i = 0; i < lists.registered.count; i++)
+    for (size_t i = young_only ? lists.old_count : 0; i < lists.registered.count; i++)
         visit(context, &lists.registered.items[i]);
 }
 
 size_t finalizers_ready_count(void)
 {
     return lists.ready.count - lists.taken_count;
+}
+
+void finalizers_note_ages(void)
+{
+    Object **items = lists.registered.items;
+    for (size_t i = lists.old_count; i < lists.registered.count; i++) {
+        Object *object = items[i];
+        if (!is_young(object)) {
+            items[i] = items[lists.old_count];
+            items[lists.old_count++] = object;
+        }
+    }
+    lists.ready_old_count = MAX(lists.ready_old_count, lists.taken_count);
+    while (lists.ready_old_count < lists.ready.count && !is_young(lists.ready.items[lists.ready_old_count]))
+        lists.ready_old_count++;
 }

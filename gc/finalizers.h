@@ -6,9 +6,12 @@
 #include "gc/weak.h"
 
 /* Moves the unreachable objects to the ready queue, critical ones last, and keeps them. Returns whether there were
- * any. The survivors count as old from now on. */
+ * any. */
 bool finalizers_queue_dead(const Tracer *tracer);
 
-void finalizers_visit_ready(SlotVisitor *visit, void *context);
-void finalizers_visit_registered(SlotVisitor *visit, void *context);
+void finalizers_visit_ready(bool young_only, SlotVisitor *visit, void *context);
+void finalizers_visit_registered(bool young_only, SlotVisitor *visit, void *context);
 size_t finalizers_ready_count(void);
+
+/* Finds out which entries young collections can pass over from now on. */
+void finalizers_note_ages(void);

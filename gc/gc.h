@@ -83,18 +83,38 @@ static inline _Atomic uint32_t *object_sync(const Object *object)
 typedef struct GcMutator {
     uint8_t *next, *limit;
     /* The write barrier, after storing a reference at `address`, with no safepoint between:
-     *     if (address - heap_base < heap_bytes) *(uint8_t *)(card_bias + (address >> GC_CARD_SHIFT)) = 0xFF;
-     * A store into an object needs no test. All three are the same in every thread, and never change. The barrier
-     * may be left out for an object of at most 64 KiB, if there has been no safepoint since its allocation. */
-    uintptr_t heap_base, heap_bytes, card_bias;
+     *
+     *     intptr_t offset = address - heap_base;
+     *     if ((uintptr_t)offset >= heap_bytes)
+     *         offset |= -GC_ROOT_WINDOW_BYTES;        // a static, or a variable on some stack
+     *     uint8_t *card = cards + (offset >> GC_CARD_SHIFT);
+     *     if (*card != GC_CARD_DIRTY) {
+     *         *card = GC_CARD_DIRTY;
+     *         *(uint8_t *)(summary_bias + ((uintptr_t)card >> GC_SUMMARY_SHIFT)) = GC_CARD_DIRTY;
+     *     }
+     *
+     * For a store into an object, the card is simply card_bias + (address >> GC_CARD_SHIFT). These five fields are the
+     * same in every thread, and never change. The barrier may be left out for a thread's own frames and thread statics,
+     * and for an object of at most 64 KiB if there has been no safepoint since its allocation. */
+    uintptr_t heap_base, heap_bytes, cards, summary_bias, card_bias;
     uint64_t allocated_bytes; /* in buffers handed to this thread, and outside them */
     struct GcMutator *next_mutator;
+    /* The VM sets this when the thread first enters managed mode after a pause. If it has not, and its roots were all
+     * old, a young collection passes the thread by. */
+    bool has_run;
+    bool has_young_roots;
+    uint16_t first_root_card, root_card_count; /* those of its frames, as of their last scan */
 } GcMutator;
 
-enum { GC_CARD_SHIFT = 9 };
+enum { GC_CARD_SHIFT = 9, GC_SUMMARY_SHIFT = 6, GC_CARD_DIRTY = 7, GC_ROOT_WINDOW_BYTES = 1 << 20 };
+
+enum { GC_MAX_WORKERS = 32 };
 
 typedef struct {
     uint64_t heap_limit_bytes; /* 0 for none of the user's */
+    uint64_t memory_bytes;     /* stands for a container's limit; 0 to ask the system */
+    uint32_t worker_count;     /* threads that share a collection's work; 0 to choose by the number of processors */
+    bool server;               /* the program has the machine to itself: choose as many workers as it has processors */
     bool background;
     bool stress;
     const char *system_root; /* for tests: a folder that stands for "/" when limits are read; or NULL */
@@ -122,8 +142,9 @@ void gc_move_references(void *to, const void *from, size_t size_bytes); /* memmo
 
 bool gc_contains(const void *address);
 
-/* Memory outside the heap that holds references for good, such as statics. `map` counts from `base`. Any thread, in
- * any mode, may add some. Those in a zone last as long as it does: see gc/trial.h. */
+/* Memory outside the heap that holds references for good, such as statics. `map` counts from `base`, and the slots are
+ * null at first. A store to one needs the barrier. Any thread, in any mode, may add some. Those in a zone last as long
+ * as it does: see gc/unloading.h. */
 void gc_add_roots(void *base, const GcMap *map);
 
 /* A handle is the address of a slot that holds the reference. The first four are numbered as in GCHandleType.

@@ -3,16 +3,16 @@
 enum {
     KIND_COUNT = HANDLE_DEPENDENT + 1,
     BLOCK_BYTES = 512,
-    BLOCK_SLOTS = 60,
+    BLOCK_SLOTS = 58,
     CHUNK_BYTES = 64 * KIB,
 };
 
 /* Handles of one kind. A block is aligned to its size, so a handle leads to it. It is never freed. */
 typedef struct HandleBlock {
-    struct HandleBlock *next, *next_with_room;
+    struct HandleBlock *next, *next_with_room, *next_young;
     uint64_t free_slots; /* a bit for each handle; a dependent one takes two slots, and has the bit of the first */
     uint8_t kind;
-    bool has_young;
+    _Atomic bool has_young;
     Object *slots[BLOCK_SLOTS];
 } HandleBlock;
 
@@ -21,6 +21,7 @@ _Static_assert(sizeof(HandleBlock) <= BLOCK_BYTES, "a block fits its alignment")
 static struct {
     Lock lock;
     HandleBlock *blocks[KIND_COUNT], *with_room[KIND_COUNT];
+    HandleBlock *_Atomic young[KIND_COUNT];
     uint8_t *chunk_next, *chunk_end;
 } tables;
 
@@ -83,8 +84,10 @@ void gc_handle_free(Handle handle)
 
 static void note_target(Handle handle, const Object *target)
 {
-    if (kind_is_young(kind_of(target)))
-        block_of(handle)->has_young = true;
+    HandleBlock *block = block_of(handle);
+    /* The list is whole again before this thread can be stopped. */
+    if (is_young(target) && !block->has_young && !atomic_exchange(&block->has_young, true))
+        block->next_young = atomic_exchange(&tables.young[block->kind], block);
 }
 
 void gc_handle_set(Handle handle, Object *target)
@@ -112,16 +115,9 @@ void gc_handle_set_dependent(Handle handle, Object *dependent)
 
 /* ---- Collections ---- */
 
-static HandleBlock *first_wanted(HandleBlock *block, bool young_only)
-{
-    while (block && young_only && !block->has_young)
-        block = block->next;
-    return block;
-}
-
-#define FOR_EACH_BLOCK(block, kind, young_only)                                     \
-    for (HandleBlock *block = first_wanted(tables.blocks[kind], young_only); block; \
-         block = first_wanted(block->next, young_only))
+#define FOR_EACH_BLOCK(block, kind, young_only)                                               \
+    for (HandleBlock *block = (young_only) ? tables.young[kind] : tables.blocks[kind]; block; \
+         block = (young_only) ? block->next_young : block->next)
 
 void handles_visit(HandleKind kind, bool young_only, SlotVisitor *visit, void *context)
 {
@@ -156,9 +152,26 @@ void handles_clear_dead(HandleKind kind, const Tracer *tracer)
     }
 }
 
-void handles_forget_young(void)
+static bool refers_to_young(const HandleBlock *block)
 {
-    for (uint32_t kind = 0; kind < KIND_COUNT; kind++)
-        FOR_EACH_BLOCK (block, kind, true)
-            block->has_young = false;
+    for (size_t i = 0; i < BLOCK_SLOTS; i++)
+        if (is_young(block->slots[i]))
+            return true;
+    return false;
+}
+
+void handles_note_ages(void)
+{
+    for (uint32_t kind = 0; kind < KIND_COUNT; kind++) {
+        HandleBlock *kept = NULL;
+        for (HandleBlock *block = tables.young[kind], *next; block; block = next) {
+            next = block->next_young;
+            block->has_young = refers_to_young(block);
+            if (block->has_young) {
+                block->next_young = kept;
+                kept = block;
+            }
+        }
+        tables.young[kind] = kept;
+    }
 }

@@ -1,6 +1,6 @@
 /* gc/handles.h - the handle tables, as a collection sees them. In a pause.
  *
- * Invariant: a free slot holds null, and a block that may refer to a young object says so. */
+ * Invariant: a free slot holds null, and a block that may refer to a young object is on a list of such. */
 #pragma once
 
 #include "gc/weak.h"
@@ -14,5 +14,5 @@ bool handles_keep_dependents(const Tracer *tracer);
 /* Clears the handles whose objects are dead, and updates the others. */
 void handles_clear_dead(HandleKind kind, const Tracer *tracer);
 
-/* Once the young generation is empty. */
-void handles_forget_young(void);
+/* Takes the blocks that have only old objects off those lists. */
+void handles_note_ages(void);

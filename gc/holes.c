@@ -92,7 +92,7 @@ Extent holes_take_or_grow(RegionKind kind, size_t size_bytes)
 
 void holes_return(Extent rest)
 {
-    size_t size = (size_t)(rest.end - rest.start);
+    size_t size = extent_bytes(rest);
     if (size == 0)
         return;
     gc_heap.regions[region_of(rest.start)].filled_bytes -= size;
@@ -104,9 +104,9 @@ void holes_reset(void)
     old_holes = pinned_holes = (HoleSet){0};
 }
 
-size_t holes_old_bytes(void)
+size_t holes_bytes(RegionKind kind)
 {
-    return old_holes.total_bytes;
+    return holes_of(kind)->total_bytes;
 }
 
 /* The first granule from `granule` on whose mark is `wanted`, or the region's count of them. */
@@ -121,7 +121,7 @@ static size_t find_granule(const uint64_t *marks, size_t granule, bool wanted)
     return REGION_BYTES / GRANULE_BYTES;
 }
 
-bool sweep_region(uint32_t region)
+bool sweep_region(uint32_t region, bool keeps_marks)
 {
     uint64_t *starts = &gc_heap.map.starts[region_first_card(region)];
     const uint64_t *marks = &gc_heap.map.marks[region_first_card(region)];
@@ -144,7 +144,8 @@ bool sweep_region(uint32_t region)
         free_bytes += size;
     }
     gc_heap.regions[region].filled_bytes = (uint32_t)(REGION_BYTES - free_bytes);
-    bitmap_clear_region(gc_heap.map.marks, region);
+    if (!keeps_marks)
+        bitmap_clear_region(gc_heap.map.marks, region);
     return true;
 }
 
@@ -154,7 +155,7 @@ void sweep_immovable(void)
         RegionKind kind = gc_heap.map.kinds[region];
         if (kind == REGION_LARGE && is_marked(large_object(region)))
             gc_heap.map.marks[region_first_card(region)] = 0;
-        else if (kind == REGION_LARGE || (kind == REGION_PINNED && !sweep_region(region)))
+        else if (kind == REGION_LARGE || (kind == REGION_PINNED && !sweep_region(region, false)))
             region_free(region);
     }
 }

@@ -8,10 +8,6 @@
 
 #include "gc/heap.h"
 
-typedef struct {
-    uint8_t *start, *end;
-} Extent;
-
 /* A whole hole of at least `size_bytes` in a region of `kind`, REGION_OLD or REGION_PINNED; or one with a NULL start.
  * It holds anything. */
 Extent holes_take(RegionKind kind, size_t size_bytes);
@@ -24,11 +20,11 @@ void holes_return(Extent rest);
 
 /* Forgets all holes, before sweeps that will find them anew. */
 void holes_reset(void);
-size_t holes_old_bytes(void);
+size_t holes_bytes(RegionKind kind);
 
-/* Removes a region's unmarked objects, makes holes of the room, and clears its marks. Returns false, leaving it to
- * the caller to free, if the region has nothing alive. */
-bool sweep_region(uint32_t region);
+/* Removes a region's unmarked objects, makes holes of the room, and clears its marks unless told not to.
+ * Returns false, leaving it to the caller to free, if the region has nothing alive. */
+bool sweep_region(uint32_t region, bool keeps_marks);
 
 /* Frees the large objects that are not marked, and sweeps the pinned regions. In a pause. */
 void sweep_immovable(void);

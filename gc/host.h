@@ -19,8 +19,16 @@ typedef struct RootVisitor {
 void host_stop_world(void);
 void host_start_world(void);
 
-/* With the world stopped: visits each slot of the threads' stacks and of the VM's own exactly once. */
-void host_visit_roots(RootVisitor *visitor);
+/* With the world stopped: visits each slot of a thread's stack and thread statics exactly once. Returns the part of
+ * the stack that its frames take. */
+typedef struct {
+    const uint8_t *start, *end;
+} StackExtent;
+
+StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor);
+
+/* How many processors the process may use. Asked when a collection first has enough work to share. */
+uint32_t host_processor_count(void);
 
 /* Around a wait by a mutator, so that the world can stop meanwhile. */
 void host_begin_blocking(void);

@@ -1,37 +1,37 @@
 /* gc/limits.h - what the system lets the process use. Any thread may ask; each answer reads files anew. */
 #pragma once
 
-#include "vm/base/base.h"
+#include "gc/cgroup.h"
 
-/* The tightest limits of the process's control group and of those above it, in version 1 or 2. */
-typedef struct {
-    uint64_t memory_bytes; /* 0 for none */
-    uint32_t cpu_count;    /* the quota, rounded up; 0 for none */
-} Limits;
+/* `root` is put before "/proc" and "/sys": "" but in tests. `memory_bytes`, unless 0, stands for the memory of a
+ * container that holds this process alone. */
+void limits_configure(const char *root, uint64_t memory_bytes);
 
-/* `root` is put before "/proc" and "/sys": "" but in tests. */
-Limits limits_read(const char *root);
+/* Those of the process's container. A memory limit that is no less than the machine's memory counts as none. */
+Limits limits_read(void);
 
 uint64_t limits_physical_bytes(void);
-uint64_t limits_memory_bytes(void);          /* that, or the control group's limit if it is less */
-uint64_t limits_physical_in_use_bytes(void); /* by the whole machine, without what it could reclaim */
+uint64_t limits_memory_bytes(void);        /* that, or the container's limit */
+uint64_t limits_memory_in_use_bytes(void); /* of the latter, by any process, without what could be reclaimed */
 
-/* What RLIMIT_AS leaves to map; UINT64_MAX where there is no limit. */
+/* What RLIMIT_AS and RLIMIT_DATA leave to map; UINT64_MAX where there is no limit. */
 uint64_t limits_address_space_left_bytes(void);
 
 /* For how long tasks have waited for memory, in all: those of the process's control group if the kernel tells that,
  * otherwise those of the machine. 0 where it tells neither. */
-uint64_t limits_stalled_microseconds(const char *root);
+uint64_t limits_stalled_microseconds(void);
 
 typedef struct {
-    uint64_t mapped_bytes, peak_resident_bytes;
+    uint64_t mapped_bytes, data_bytes, peak_resident_bytes;
     uint64_t anonymous_bytes, file_bytes, shared_bytes; /* resident, by what backs them */
 } ProcessMemory;
 
 /* Zeros where /proc is not mounted. */
 ProcessMemory limits_process_memory(void);
-/* The processor time that all of its threads have used. */
+
+/* The processor time that all of its threads have used, and the calling one. */
 int64_t limits_process_nanoseconds(void);
+int64_t limits_thread_nanoseconds(void);
 
 /* What the system cannot take back from the process. */
 static inline uint64_t process_owned_bytes(ProcessMemory memory)

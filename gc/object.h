@@ -26,11 +26,15 @@ static inline uint64_t shape_object_bytes(const GcShape *shape, uint32_t length)
 }
 
 /* From object_start. */
-static inline size_t object_bytes(const Object *object)
+static inline size_t object_bytes_by_shape(const Object *object, const GcShape *shape)
 {
-    const GcShape *shape = shape_of(object);
     uint32_t length = shape->flags & SHAPE_HAS_COMPONENTS ? ((const Sequence *)object)->length : 0;
     return (size_t)shape_object_bytes(shape, length);
+}
+
+static inline size_t object_bytes(const Object *object)
+{
+    return object_bytes_by_shape(object, shape_of(object));
 }
 
 static inline uint8_t *object_end(const Object *object)
@@ -43,34 +47,48 @@ static inline bool object_has_references(const Object *object)
     return shape_of(object)->flags & SHAPE_HAS_REFERENCES;
 }
 
+/* Zeroes only what the VM needs of a new array: its header, and its sync word, which is at one end or the other. */
+static inline void object_zero_ends(uint8_t *start, size_t size_bytes)
+{
+    memset(start, 0, 2 * POINTER_SIZE);
+    memset(start + size_bytes - GRANULE_BYTES, 0, GRANULE_BYTES);
+}
+
 /* ---- Evacuation leaves the new address, plus one, over the header. A type's address is even. ---- */
+
+enum { FORWARDED = 1 };
 
 static inline bool object_is_forwarded(const Object *object)
 {
-    return *(const uintptr_t *)object & 1;
+    return *(const uintptr_t *)object & FORWARDED;
 }
 
 static inline Object *object_forwardee(const Object *object)
 {
-    return (Object *)(*(const uintptr_t *)object - 1);
+    return (Object *)(*(const uintptr_t *)object - FORWARDED);
 }
 
 static inline void object_forward(Object *object, Object *copy)
 {
-    *(uintptr_t *)object = (uintptr_t)copy + 1;
+    *(uintptr_t *)object = (uintptr_t)copy + FORWARDED;
 }
 
 /* Returns the copy, which begins in the granule `to`. Also slides an object down over itself. Most objects are a few
  * words, for which a call costs more than the copy. */
 static inline Object *object_copy(uint8_t *to, const Object *object, size_t size_bytes)
 {
-    enum { SHORT_BYTES = 128 };
-    const uint64_t *from = (const uint64_t *)object_start(object);
-    if (size_bytes > SHORT_BYTES) {
+    enum { SHORT_BYTES = 256 };
+    typedef uint64_t Pair __attribute__((vector_size(2 * GRANULE_BYTES), aligned(GRANULE_BYTES)));
+    const uint8_t *from = object_start(object);
+    if (UNLIKELY(size_bytes > SHORT_BYTES || size_bytes < sizeof(Pair))) {
         memmove(to, from, size_bytes);
     } else {
-        for (size_t i = 0; i < size_bytes / GRANULE_BYTES; i++)
-            ((volatile uint64_t *)to)[i] = from[i];
+        /* The last pair may overlap the one before. */
+        size_t last = size_bytes - sizeof(Pair);
+        Pair tail = *(const Pair *)(from + last);
+        for (size_t at = 0; at < last; at += sizeof(Pair))
+            *(volatile Pair *)(to + at) = *(const Pair *)(from + at);
+        *(Pair *)(to + last) = tail;
     }
     return (Object *)(to + object_bias(object));
 }

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include "gc/budget.h"
+#include "gc/cards.h"
+#include "gc/host.h"
 #include "gc/limits.h"
 #include "gc/record.h"
 
@@ -33,14 +35,19 @@ static const struct Part {
     void *start; /* the variable that holds its address */
     size_t region_bytes;
     size_t small_page_bytes; /* beyond these it gets huge pages; but see choose_page_size for the heap's */
+    size_t prefix_bytes;     /* for the root cards, which have negative numbers */
 } parts[] = {
-    {&gc_heap.map.base, REGION_BYTES, SIZE_MAX},
-    {&gc_heap.map.starts, REGION_CARDS * sizeof(uint64_t), HUGE_PAGE_BYTES},
-    {&gc_heap.map.marks, REGION_CARDS * sizeof(uint64_t), HUGE_PAGE_BYTES},
-    {&gc_heap.forwarding, REGION_CARDS * sizeof(uintptr_t), HUGE_PAGE_BYTES},
-    {&gc_heap.map.cards, REGION_CARDS, SIZE_MAX},
-    {&gc_heap.regions, sizeof(Region), SIZE_MAX},
-    {&gc_heap.map.kinds, 1, SIZE_MAX},
+    {&gc_heap.map.base, REGION_BYTES, SIZE_MAX, 0},
+    {&gc_heap.map.starts, REGION_CARDS * sizeof(uint64_t), HUGE_PAGE_BYTES, 0},
+    {&gc_heap.map.marks, REGION_CARDS * sizeof(uint64_t), HUGE_PAGE_BYTES, 0},
+    {&gc_heap.forwarding, REGION_CARDS * sizeof(uintptr_t), HUGE_PAGE_BYTES, 0},
+    {&gc_heap.map.cards, REGION_CARDS, SIZE_MAX, TABLE_ALIGNMENT},
+    {&gc_heap.map.ages, REGION_CARDS, SIZE_MAX, 0},
+    {&gc_heap.summary, REGION_GROUPS, SIZE_MAX, TABLE_ALIGNMENT},
+    {&gc_heap.pause_groups, REGION_GROUPS * sizeof(uint32_t), SIZE_MAX, 0},
+    {&gc_heap.marker_groups, REGION_GROUPS * sizeof(uint32_t), SIZE_MAX, 0},
+    {&gc_heap.regions, sizeof(Region), SIZE_MAX, 0},
+    {&gc_heap.map.kinds, 1, SIZE_MAX, 0},
 };
 
 static uint8_t *part_at(const struct Part *part, uint32_t region)
@@ -58,14 +65,14 @@ static bool map_parts(uint32_t region_count)
 {
     size_t size = HUGE_PAGE_BYTES;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        size += part_bytes(&parts[i], region_count);
+        size += parts[i].prefix_bytes + part_bytes(&parts[i], region_count);
     void *memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return false;
 
     uint8_t *next = (uint8_t *)align_up((uintptr_t)memory, HUGE_PAGE_BYTES);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        *(uint8_t **)parts[i].start = next;
+        *(uint8_t **)parts[i].start = next += parts[i].prefix_bytes;
         next += part_bytes(&parts[i], region_count);
     }
     gc_heap.map.size_bytes = (uintptr_t)region_count * REGION_BYTES;
@@ -78,7 +85,8 @@ static bool commit_parts(uint32_t region_count)
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         size_t had = part_bytes(&parts[i], gc_heap.region_count), wanted = part_bytes(&parts[i], region_count);
         uint8_t *start = part_at(&parts[i], 0);
-        if (wanted > had && mprotect(start + had, wanted - had, PROT_READ | PROT_WRITE) != 0)
+        uint8_t *from = had > 0 ? start + had : start - parts[i].prefix_bytes;
+        if (wanted > had && mprotect(from, (size_t)(start + wanted - from), PROT_READ | PROT_WRITE) != 0)
             return false;
         size_t first_huge = MAX(had, parts[i].small_page_bytes);
         if (wanted > first_huge)
@@ -116,7 +124,7 @@ static uint64_t spare_address_space(void)
 bool regions_reserve(uint64_t wanted_bytes)
 {
     enum { FEWEST_REGIONS = HUGE_PAGE_BYTES / REGION_BYTES }; /* a multiple of them keeps the tables aligned */
-    uint64_t count = MIN(MIN(wanted_bytes, spare_address_space()) / REGION_BYTES, NO_REGION / 2);
+    uint64_t count = MIN(MIN(wanted_bytes, spare_address_space()) / REGION_BYTES, NO_REGION / REGION_GROUPS);
     for (count = MAX(count, FEWEST_REGIONS); count >= FEWEST_REGIONS; count /= 2)
         if (map_parts((uint32_t)(count - count % FEWEST_REGIONS)))
             return grow_to(1);
@@ -146,9 +154,11 @@ static void choose_page_size(uint32_t region, bool huge)
 static void claim(uint32_t index, RegionKind kind, uint32_t charged_bytes)
 {
     Region *region = &gc_heap.regions[index];
-    *region = (Region){.dirty_bytes = region->dirty_bytes, .charged_bytes = charged_bytes, .head = index};
+    *region = (Region){
+        .dirty_bytes = region->dirty_bytes, .charged_bytes = charged_bytes, .head = index, .new_head = NO_REGION};
     gc_heap.map.kinds[index] = kind;
     gc_heap.charged_bytes += charged_bytes;
+    gc_heap.pinned_bytes += kind == REGION_PINNED ? charged_bytes : 0;
     pool.free_dirty_bytes -= region->dirty_bytes;
     pool.taken_count++;
 }
@@ -177,49 +187,84 @@ bool regions_make_ready(size_t count)
     return grow_to(pool.taken_count + count);
 }
 
-static uint32_t find_run(size_t length)
+uint32_t regions_find_run(size_t length)
 {
     uint32_t head = next_free(pool.lowest_free);
     for (uint32_t region = head; region - head < length && region < gc_heap.region_count;)
         if (gc_heap.map.kinds[region++] != REGION_FREE)
             head = region = next_free(region);
-    return head;
+    return grow_to(head + length) ? head : NO_REGION;
 }
 
-uint32_t regions_take_large(size_t size_bytes)
+void regions_take_run(uint32_t head, size_t size_bytes)
 {
-    size_t length = align_up(size_bytes, REGION_BYTES) / REGION_BYTES;
-    uint32_t head = find_run(length);
-    if (!grow_to(head + length))
-        return NO_REGION;
     size_t left = align_up(size_bytes, os_page_size());
-    for (uint32_t region = head; region < head + length; region++, left -= REGION_BYTES) {
+    gc_heap.large_bytes += left;
+    for (uint32_t region = head; left > 0; left -= gc_heap.regions[region++].charged_bytes) {
         choose_page_size(region, size_bytes >= HUGE_OBJECT_BYTES);
-        claim(region, region == head ? REGION_YOUNG_LARGE : REGION_YOUNG_LARGE_TAIL, (uint32_t)MIN(left, REGION_BYTES));
+        claim(region, region == head ? REGION_RESERVED : REGION_YOUNG_LARGE_TAIL, (uint32_t)MIN(left, REGION_BYTES));
         gc_heap.regions[region].head = head;
     }
-    return head;
 }
 
-void regions_note_written(const uint8_t *start, size_t size_bytes)
+static void set_dirty_bytes(uint32_t index, uint32_t dirty_bytes)
 {
-    const uint8_t *end = start + size_bytes;
-    for (uint32_t index = region_of(start); region_start(index) < end; index++) {
-        Region *region = &gc_heap.regions[index];
-        uint32_t written = (uint32_t)MIN((size_t)(end - region_start(index)), REGION_BYTES);
-        if (written > region->dirty_bytes) {
-            gc_heap.resident_bytes += written - region->dirty_bytes;
-            region->dirty_bytes = written;
-        }
+    Region *region = &gc_heap.regions[index];
+    size_t change = (size_t)dirty_bytes - region->dirty_bytes; /* wraps if it is less */
+    gc_heap.resident_bytes += change;
+    pool.free_dirty_bytes += gc_heap.map.kinds[index] == REGION_FREE ? change : 0;
+    region->dirty_bytes = dirty_bytes;
+}
+
+size_t regions_note_written(const uint8_t *start, size_t size_bytes)
+{
+    const uint8_t *end = start + size_bytes, *dirty_end = start;
+    for (uint32_t region = region_of(start); region_start(region) < end; region++) {
+        uint32_t dirty = gc_heap.regions[region].dirty_bytes;
+        uint32_t written = (uint32_t)MIN((size_t)(end - region_start(region)), REGION_BYTES);
+        if (dirty > 0)
+            dirty_end = MAX(dirty_end, region_start(region) + MIN(dirty, written));
+        if (written > dirty)
+            set_dirty_bytes(region, written);
     }
     gc_totals.peak_resident_bytes = MAX(gc_totals.peak_resident_bytes, gc_heap.resident_bytes);
+    return (size_t)(dirty_end - start);
+}
+
+/* Changes no contents, so the region may be taken meanwhile. Linux before 5.14 refuses, and leaves it to the faults. */
+static void populate(uint32_t region)
+{
+    enum { POPULATE_WRITE = 23 };
+    host_begin_blocking();
+    for (const struct Part *part = parts; part < parts + COUNT_OF(parts); part++) {
+        uintptr_t start = (uintptr_t)part_at(part, region) & -os_page_size();
+        if (part->region_bytes >= REGION_CARDS && part->start != &gc_heap.forwarding)
+            madvise((void *)start, (uintptr_t)part_at(part, region + 1) - start, POPULATE_WRITE);
+    }
+    host_end_blocking();
+}
+
+void regions_populate(size_t count)
+{
+    for (uint32_t region = 0; count > 0; count--, region++) {
+        lock_acquire(&gc_heap.lock);
+        region = next_free(MAX(region, pool.lowest_free));
+        bool is_wanted = gc_heap.resident_bytes + REGION_BYTES < gc_heap_limit_bytes() / 8 * 7 &&
+                         grow_to((size_t)region + 1) && gc_heap.regions[region].dirty_bytes < REGION_BYTES;
+        if (is_wanted) {
+            choose_page_size(region, true);
+            regions_note_written(region_start(region), REGION_BYTES);
+        }
+        lock_release(&gc_heap.lock);
+        if (is_wanted)
+            populate(region);
+    }
 }
 
 uint32_t regions_run_length(uint32_t head)
 {
     uint32_t end = head + 1;
-    while (end < gc_heap.region_count &&
-           (gc_heap.map.kinds[end] == REGION_LARGE_TAIL || gc_heap.map.kinds[end] == REGION_YOUNG_LARGE_TAIL))
+    while (end < gc_heap.region_count && kind_is_tail(gc_heap.map.kinds[end]))
         end++;
     return end - head;
 }
@@ -233,11 +278,10 @@ static bool discard(uint8_t *from, uint8_t *to)
     return start >= end || madvise((void *)start, end - start, MADV_DONTNEED) == 0;
 }
 
-static void note_given_back(Region *region, uint32_t dirty_bytes)
+static void note_given_back(uint32_t region, uint32_t dirty_bytes)
 {
-    gc_totals.given_back_bytes += region->dirty_bytes - dirty_bytes;
-    gc_heap.resident_bytes -= region->dirty_bytes - dirty_bytes;
-    region->dirty_bytes = dirty_bytes;
+    gc_totals.given_back_bytes += gc_heap.regions[region].dirty_bytes - dirty_bytes;
+    set_dirty_bytes(region, dirty_bytes);
 }
 
 void regions_promote_large(uint32_t head)
@@ -250,31 +294,43 @@ void regions_promote_large(uint32_t head)
     Region *region = &gc_heap.regions[last];
     if (region->dirty_bytes >= region->charged_bytes + WORTH_A_CALL_BYTES &&
         discard(region_start(last) + region->charged_bytes, region_start(last + 1)))
-        note_given_back(region, region->charged_bytes);
+        note_given_back(last, region->charged_bytes);
 }
 
-static void clear_tables(uint32_t region)
+static void clear_tables(uint32_t region, bool is_large)
 {
-    RegionKind kind = gc_heap.map.kinds[region];
-    size_t first = region_first_card(region);
-    memset(&gc_heap.map.cards[first], 0, REGION_CARDS);
-    if (kind == REGION_LARGE || kind == REGION_YOUNG_LARGE) {
-        gc_heap.map.marks[first] = 0;
-    } else if (kind != REGION_LARGE_TAIL && kind != REGION_YOUNG_LARGE_TAIL) {
-        bitmap_clear_region(gc_heap.map.starts, region);
-        if (kind != REGION_YOUNG)
-            bitmap_clear_region(gc_heap.map.marks, region);
+    cards_fill_region(region, 0);
+    if (is_large) {
+        if (!kind_is_tail(gc_heap.map.kinds[region]))
+            gc_heap.map.marks[region_first_card(region)] = 0;
+        return;
     }
+    bitmap_clear_region(gc_heap.map.starts, region);
+    if (gc_heap.map.kinds[region] != REGION_YOUNG)
+        bitmap_clear_region(gc_heap.map.marks, region);
 }
 
-void region_free(uint32_t head)
+/* Of a young region, only the cards in use: a pause under stress has few objects to deal with. */
+static void poison(uint32_t region)
 {
+    if (gc_heap.map.kinds[region] != REGION_YOUNG) {
+        memset(region_start(region), POISON_BYTE, gc_heap.regions[region].dirty_bytes);
+        return;
+    }
+    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++)
+        if (gc_heap.map.ages[card] != AGE_FREE)
+            memset(card_start(card), POISON_BYTE, CARD_BYTES);
+}
+
+void regions_release_run(uint32_t head)
+{
+    RegionKind kind = gc_heap.map.kinds[head];
+    bool is_large = kind == REGION_LARGE || kind == REGION_YOUNG_LARGE || kind == REGION_RESERVED;
     for (uint32_t index = head, end = head + regions_run_length(head); index < end; index++) {
         Region *region = &gc_heap.regions[index];
-        if (gc_heap.stress)
-            memset(region_start(index), POISON_BYTE,
-                   gc_heap.map.kinds[index] == REGION_YOUNG ? region->filled_bytes : region->dirty_bytes);
-        clear_tables(index);
+        clear_tables(index, is_large);
+        gc_heap.large_bytes -= is_large ? region->charged_bytes : 0;
+        gc_heap.pinned_bytes -= kind == REGION_PINNED ? region->charged_bytes : 0;
         gc_heap.map.kinds[index] = REGION_FREE;
         gc_heap.charged_bytes -= region->charged_bytes;
         pool.free_dirty_bytes += region->dirty_bytes;
@@ -284,6 +340,13 @@ void region_free(uint32_t head)
     pool.lowest_free = MIN(pool.lowest_free, head);
 }
 
+void region_free(uint32_t head)
+{
+    for (uint32_t region = head; gc_heap.stress && region < head + regions_run_length(head); region++)
+        poison(region);
+    regions_release_run(head);
+}
+
 static bool is_free_and_dirty(uint32_t region)
 {
     return gc_heap.map.kinds[region] == REGION_FREE && gc_heap.regions[region].dirty_bytes > 0;
@@ -291,21 +354,19 @@ static bool is_free_and_dirty(uint32_t region)
 
 static bool give_back_run(uint32_t first, uint32_t end)
 {
-    /* The parts that have anything for each card; a free region's entries are all zero there. */
+    /* The parts that have anything for each card; a free region's entries are zero or unused there. */
     for (size_t i = 0; parts[i].region_bytes >= REGION_CARDS; i++)
         if (!discard(part_at(&parts[i], first), part_at(&parts[i], end)))
             return false;
-    for (uint32_t region = first; region < end; region++) {
-        pool.free_dirty_bytes -= gc_heap.regions[region].dirty_bytes;
-        note_given_back(&gc_heap.regions[region], 0);
-    }
+    for (uint32_t region = first; region < end; region++)
+        note_given_back(region, 0);
     return true;
 }
 
 void region_give_back_contents(uint32_t region)
 {
     if (discard(region_start(region), region_start(region + 1)))
-        note_given_back(&gc_heap.regions[region], 0);
+        note_given_back(region, 0);
 }
 
 /* What giving back a few regions at a time leaves: pages of tables that several share, and the rest of huge pages. */

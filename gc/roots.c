@@ -1,46 +1,28 @@
 #include "gc/roots.h"
 
+#include "gc/cards.h"
 #include "gc/finalizers.h"
 #include "gc/handles.h"
 #include "gc/host.h"
 #include "gc/list.h"
 #include "gc/nursery.h"
+#include "gc/statics.h"
 #include "vm/base/zone.h"
 
 typedef struct {
     void **slot;
     Object *object;
-    uintptr_t offset; /* of the slot's value in the object */
+    uintptr_t offset;  /* of the slot's value in the object */
+    GcMutator *thread; /* NULL for a handle */
     bool pinned;
 } Root;
 
-typedef struct {
-    uint8_t *base;
-    const GcMap *map;
-} StaticBlock;
-
 static struct {
     LIST_OF(Root) list;
+    GcMutator *thread; /* being gathered */
     size_t pinned_count;
     bool failed;
 } gathered;
-
-static struct {
-    Lock lock; /* a thread that the VM does not stop may be loading a type */
-    LIST_OF(StaticBlock) blocks;
-    size_t slot_count;
-} statics;
-
-void gc_add_roots(void *base, const GcMap *map)
-{
-    lock_acquire(&statics.lock);
-    if (!LIST_RESERVE(statics.blocks, statics.blocks.count + 1))
-        fatal("no memory is left for a type's static fields");
-    statics.blocks.items[statics.blocks.count++] = (StaticBlock){base, map};
-    for (uint32_t i = 0; i < map->run_count; i++)
-        statics.slot_count += map->runs[i].count;
-    lock_release(&statics.lock);
-}
 
 /* NULL if no object does: unsafe code may leave a byref anywhere. */
 static Object *object_containing(const uint8_t *address)
@@ -50,12 +32,16 @@ static Object *object_containing(const uint8_t *address)
         return NULL;
     Object *object;
     switch ((RegionKind)gc_heap.map.kinds[region]) {
-    case REGION_FREE: return NULL;
+    case REGION_FREE:
+    case REGION_RESERVED: return NULL;
     case REGION_YOUNG: return nursery_object_containing(address);
     case REGION_LARGE:
     case REGION_LARGE_TAIL:
     case REGION_YOUNG_LARGE:
-    case REGION_YOUNG_LARGE_TAIL: object = large_object(gc_heap.regions[region].head); break;
+    case REGION_YOUNG_LARGE_TAIL:
+        region = gc_heap.regions[region].head;
+        object = gc_heap.map.kinds[region] == REGION_RESERVED ? NULL : large_object(region);
+        break;
     default: object = start_at_or_before(address); break;
     }
     if (!object || (gc_heap.regions[region].unswept && !is_marked(object)))
@@ -80,7 +66,8 @@ static void gather_slot(UNUSED RootVisitor *visitor, void **slot, RootKind kind)
     }
     bool pinned = kind == ROOT_PINNED || kind == ROOT_PINNED_BYREF;
     gathered.pinned_count += pinned;
-    gathered.list.items[gathered.list.count++] = (Root){slot, object, (uintptr_t)*slot - (uintptr_t)object, pinned};
+    gathered.list.items[gathered.list.count++] =
+        (Root){slot, object, (uintptr_t)*slot - (uintptr_t)object, gathered.thread, pinned};
 }
 
 static void gather_pinned_handle(UNUSED void *context, Object **slot)
@@ -88,13 +75,48 @@ static void gather_pinned_handle(UNUSED void *context, Object **slot)
     gather_slot(NULL, (void **)slot, ROOT_PINNED);
 }
 
-bool roots_gather(void)
+/* A thread that has not run still has the roots that it had, unless another thread has stored to one of its variables
+ * through a pointer. That store will have dirtied a root card. */
+static bool may_have_young_roots(const GcMutator *thread)
+{
+    if (thread->has_run || thread->has_young_roots)
+        return true;
+    for (size_t i = 0; i < thread->root_card_count; i++)
+        if (root_cards()[(thread->first_root_card + i) % ROOT_CARDS] & CARD_YOUNG)
+            return true;
+    return false;
+}
+
+static void gather_thread(GcMutator *thread)
+{
+    gathered.thread = thread;
+    StackExtent frames = host_visit_thread(thread, &(RootVisitor){gather_slot});
+    thread->first_root_card = (uint16_t)root_card_of(frames.start);
+    thread->root_card_count = (uint16_t)MIN((size_t)(frames.end - frames.start) / CARD_BYTES + 2, ROOT_CARDS);
+    gathered.thread = NULL;
+}
+
+bool roots_gather(bool young_only)
 {
     gathered.list.count = gathered.pinned_count = 0;
     gathered.failed = false;
-    host_visit_roots(&(RootVisitor){gather_slot});
-    handles_visit(HANDLE_PINNED, false, gather_pinned_handle, NULL);
+    for (GcMutator *thread = gc_heap.mutators; thread; thread = thread->next_mutator)
+        if (!young_only || may_have_young_roots(thread))
+            gather_thread(thread);
+    handles_visit(HANDLE_PINNED, young_only, gather_pinned_handle, NULL);
     return !gathered.failed;
+}
+
+void roots_note_ages(void)
+{
+    for (GcMutator *thread = gc_heap.mutators; thread; thread = thread->next_mutator)
+        if (thread->has_run || thread->has_young_roots)
+            thread->has_run = thread->has_young_roots = false;
+    for (const Root *root = gathered.list.items, *end = root + gathered.list.count; root < end; root++)
+        if (root->thread && is_young(root->object))
+            root->thread->has_young_roots = true;
+    handles_note_ages();
+    finalizers_note_ages();
 }
 
 void roots_visit(bool young_only, SlotVisitor *visit, void *context)
@@ -107,43 +129,36 @@ void roots_visit(bool young_only, SlotVisitor *visit, void *context)
         if (root->object != before)
             *root->slot = (uint8_t *)root->object + root->offset;
     }
-    lock_acquire(&statics.lock);
-    for (size_t i = 0; i < statics.blocks.count; i++)
-        if (!zone_is_doubted(statics.blocks.items[i].base))
-            visit_map(statics.blocks.items[i].base, statics.blocks.items[i].map, visit, context);
-    lock_release(&statics.lock);
-
+    statics_visit(young_only, visit, context);
     handles_visit(HANDLE_STRONG, young_only, visit, context);
-    if (!young_only)
-        finalizers_visit_ready(visit, context);
+    finalizers_visit_ready(young_only, visit, context);
+}
+
+void roots_visit_weak(bool young_only, SlotVisitor *visit, void *context)
+{
+    handles_visit(HANDLE_WEAK, young_only, visit, context);
+    handles_visit(HANDLE_WEAK_TRACK_RESURRECTION, young_only, visit, context);
+    handles_visit(HANDLE_DEPENDENT, young_only, visit, context);
+    finalizers_visit_registered(young_only, visit, context);
 }
 
 void roots_forget_doubted(void)
 {
-    lock_acquire(&statics.lock);
+    statics_forget_doubted();
     size_t kept = 0;
-    for (size_t i = 0; i < statics.blocks.count; i++) {
-        StaticBlock block = statics.blocks.items[i];
-        if (!zone_is_doubted(block.base))
-            statics.blocks.items[kept++] = block;
-        for (uint32_t run = 0; zone_is_doubted(block.base) && run < block.map->run_count; run++)
-            statics.slot_count -= block.map->runs[run].count;
-    }
-    statics.blocks.count = kept;
-    lock_release(&statics.lock);
-
-    kept = 0;
     for (size_t i = 0; i < gathered.list.count; i++)
         if (!zone_is_doubted(gathered.list.items[i].slot))
             gathered.list.items[kept++] = gathered.list.items[i];
     gathered.list.count = kept;
 }
 
-void roots_visit_pinned(void (*visit)(Object *object))
+void roots_visit_pinned(void (*visit)(Object *object, bool by_sleeping_thread))
 {
-    for (size_t i = 0; gathered.pinned_count > 0 && i < gathered.list.count; i++)
-        if (gathered.list.items[i].pinned)
-            visit(gathered.list.items[i].object);
+    for (size_t i = 0; gathered.pinned_count > 0 && i < gathered.list.count; i++) {
+        const Root *root = &gathered.list.items[i];
+        if (root->pinned)
+            visit(root->object, root->thread && !root->thread->has_run);
+    }
 }
 
 size_t roots_pinned_count(void)
@@ -153,7 +168,7 @@ size_t roots_pinned_count(void)
 
 size_t roots_count(void)
 {
-    return gathered.list.count + statics.slot_count;
+    return gathered.list.count + statics_slot_count();
 }
 
 static void update_slot(void *context, Object **slot)
@@ -166,9 +181,6 @@ static void update_slot(void *context, Object **slot)
 void roots_update(Survivor *survivor)
 {
     roots_visit(false, update_slot, &survivor);
-    handles_visit(HANDLE_WEAK, false, update_slot, &survivor);
-    handles_visit(HANDLE_WEAK_TRACK_RESURRECTION, false, update_slot, &survivor);
-    handles_visit(HANDLE_DEPENDENT, false, update_slot, &survivor);
-    finalizers_visit_registered(update_slot, &survivor);
+    roots_visit_weak(false, update_slot, &survivor);
     host_update_weak(survivor);
 }

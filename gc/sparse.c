@@ -3,6 +3,7 @@
 #include "gc/cards.h"
 #include "gc/host.h"
 #include "gc/mark.h"
+#include "gc/nursery.h"
 #include "gc/promotion.h"
 #include "gc/regions.h"
 #include "gc/roots.h"
@@ -49,7 +50,7 @@ void sparse_choose(void)
     }
 }
 
-static void keep_region_of(Object *object)
+static void keep_region_of(Object *object, UNUSED bool by_sleeping_thread)
 {
     if (kind_of(object) == REGION_SPARSE)
         gc_heap.map.kinds[region_of(object)] = REGION_OLD;
@@ -82,14 +83,11 @@ static void keep_dear_regions(void)
 
 static void copy_objects(Promotion *promotion, uint32_t region)
 {
-    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++) {
-        for (uint64_t live = gc_heap.map.starts[card] & gc_heap.map.marks[card]; live; live &= live - 1) {
-            Object *object = card_first_object(card, live);
-            size_t size = object_bytes(object);
-            object_forward(object, object_copy(promotion_allocate(promotion, &gc_heap.map, size), object, size));
-        }
-        gc_heap.map.cards[card] = 0;
+    FOR_EACH_MARKED_OBJECT (object, region) {
+        size_t size = object_bytes(object);
+        object_forward(object, object_copy(promotion_allocate(promotion, &gc_heap.map, size, false), object, size));
     }
+    cards_fill_region(region, 0);
 }
 
 static Object *survivor(Object *object)
@@ -105,6 +103,17 @@ static void update(UNUSED void *context, Object **slot)
         *slot = object_forwardee(*slot);
 }
 
+static void update_cards(void)
+{
+    uint32_t *groups = gc_heap.pause_groups, count = cards_list_groups(groups, CARD_TO_SPARSE, CARD_TO_SPARSE);
+    CardBatch batch;
+    for (uint32_t first = 0; first < count; first += BATCH_GROUPS) {
+        cards_gather(&batch, groups + first, MIN(count - first, BATCH_GROUPS), CARD_TO_SPARSE, CARD_TO_SPARSE);
+        while (batch.left_count > 0)
+            card_visit(cards_next(&batch), true, update, NULL);
+    }
+}
+
 size_t sparse_evacuate(void)
 {
     if (!any_chosen) {
@@ -114,17 +123,14 @@ size_t sparse_evacuate(void)
     roots_visit_pinned(keep_region_of);
     keep_dear_regions();
 
-    Promotion promotion = {.grey_cards = CARD_TO_SPARSE};
+    Promotion promotion = {.grey_cards = CARD_TO_SPARSE | gc_heap.survivor_card};
     for (uint32_t region = 0; region < gc_heap.region_count; region++)
         if (gc_heap.map.kinds[region] == REGION_SPARSE)
             copy_objects(&promotion, region);
     promotion_finish(&promotion);
 
-    static CardCursor cursor;
-    cards_begin(&cursor, 0, gc_heap.region_count);
-    while (cards_gather(&cursor, CARD_TO_SPARSE, CARD_ALL))
-        while (cursor.next < cursor.count)
-            card_visit(cards_next(&cursor), true, update, NULL);
+    update_cards();
+    nursery_visit_survivors(update, NULL);
     roots_update(survivor);
 
     for (uint32_t region = 0; region < gc_heap.region_count; region++)

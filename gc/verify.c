@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "gc/cards.h"
-#include "gc/finalizers.h"
 #include "gc/handles.h"
+#include "gc/host.h"
 #include "gc/regions.h"
 #include "gc/roots.h"
 
@@ -20,7 +20,9 @@ static bool is_object(const Object *object)
     if (region >= gc_heap.region_count || (uintptr_t)object_start(object) % GRANULE_BYTES != 0)
         return false;
     switch (kind_of(object)) {
+    case REGION_YOUNG_LARGE:
     case REGION_LARGE: return object == large_object(region);
+    case REGION_YOUNG:
     case REGION_OLD:
     case REGION_SPARSE:
     case REGION_PINNED:
@@ -35,8 +37,12 @@ static void check_slot(void *context, Object **slot)
 {
     const Object *holder = context;
     bool poisoned = *(uintptr_t *)slot == UINTPTR_MAX / UINT8_MAX * POISON_BYTE;
-    if (!poisoned && (!gc_contains(*slot) || is_object(*slot)))
+    if (!poisoned && (!gc_contains(*slot) || is_object(*slot))) {
+        if (holder && is_young(*slot) && !is_young(holder))
+            ASSERT(gc_heap.map.cards[card_of(slot)] & gc_heap.summary[card_of(slot) / GROUP_CARDS] &
+                   cards_young_bits());
         return;
+    }
     if (!holder)
         fatal("heap check: the root at %p holds %p, which is not an object", (void *)slot, (void *)*slot);
     fatal("heap check: the object %p of type 0x%" PRIx32 " holds %p at offset %td, which is not an object; the store "
@@ -61,7 +67,10 @@ static void check_small_objects(uint32_t region)
     bool may_have_marks = gc_heap.marking || gc_heap.regions[region].unswept;
     for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++) {
         ASSERT(may_have_marks || !gc_heap.map.marks[card]);
-        ASSERT(!(gc_heap.map.cards[card] & (gc_heap.marking ? CARD_YOUNG : CARD_ALL)));
+        if (gc_heap.map.kinds[region] == REGION_YOUNG)
+            ASSERT(gc_heap.map.cards[card] == GC_CARD_DIRTY && gc_heap.map.ages[card] != AGE_NEW);
+        else
+            ASSERT(!(gc_heap.map.cards[card] & (CARD_YOUNG | (CARD_SURVIVOR_BOTH ^ gc_heap.survivor_card))));
         for (uint64_t starts = valid_starts(card); starts; starts &= starts - 1) {
             Object *object = card_first_object(card, starts);
             check_object(object, previous_end, region_start(region + 1));
@@ -70,23 +79,31 @@ static void check_small_objects(uint32_t region)
     }
 }
 
+static void check_thread_slot(UNUSED RootVisitor *visitor, void **slot, RootKind kind)
+{
+    if (kind == ROOT_REFERENCE || kind == ROOT_PINNED)
+        check_slot(NULL, (Object **)slot);
+}
+
 void verify_heap(void)
 {
     size_t charged_bytes = 0, resident_bytes = 0;
     for (uint32_t region = 0; region < gc_heap.region_count; region++) {
         RegionKind kind = gc_heap.map.kinds[region];
-        ASSERT(!kind_is_young(kind));
+        ASSERT(kind != REGION_SURVIVORS && kind != REGION_SURVIVOR_LARGE && kind != REGION_YOUNG_WITH_PINS);
         charged_bytes += gc_heap.regions[region].charged_bytes;
         resident_bytes += gc_heap.regions[region].dirty_bytes;
-        if (kind == REGION_LARGE)
+        if (kind == REGION_LARGE || kind == REGION_YOUNG_LARGE)
             check_object(large_object(region), NULL, region_start(region + regions_run_length(region)));
-        else if (kind != REGION_FREE && kind != REGION_LARGE_TAIL)
+        else if (kind != REGION_FREE && kind != REGION_RESERVED && !kind_is_tail(kind))
             check_small_objects(region);
     }
     ASSERT(charged_bytes == gc_heap.charged_bytes && resident_bytes == gc_heap.resident_bytes);
 
     roots_visit(false, check_slot, NULL);
-    for (HandleKind kind = 0; kind <= HANDLE_DEPENDENT; kind++)
-        handles_visit(kind, false, check_slot, NULL);
-    finalizers_visit_registered(check_slot, NULL);
+    roots_visit_weak(false, check_slot, NULL);
+    handles_visit(HANDLE_PINNED, false, check_slot, NULL);
+    /* With the threads that the collection passed by. */
+    for (GcMutator *thread = gc_heap.mutators; thread; thread = thread->next_mutator)
+        host_visit_thread(thread, &(RootVisitor){check_thread_slot});
 }

@@ -2,11 +2,11 @@
 
 #include "gc/finalizers.h"
 #include "gc/handles.h"
-#include "gc/trial.h"
+#include "gc/unloading.h"
 
 static void keep_all_dependents(const Tracer *tracer)
 {
-    while (handles_keep_dependents(tracer) || trial_keep_zones(tracer))
+    while (handles_keep_dependents(tracer) || unloading_keep_zones(tracer))
         tracer->drain();
 }
 

@@ -1,210 +1,134 @@
 #include "gc/young.h"
 
 #include "gc/cards.h"
-#include "gc/handles.h"
+#include "gc/evacuate.h"
+#include "gc/holes.h"
 #include "gc/host.h"
+#include "gc/limits.h"
 #include "gc/nursery.h"
-#include "gc/promotion.h"
+#include "gc/pins.h"
+#include "gc/record.h"
 #include "gc/regions.h"
-#include "gc/roots.h"
 
-/* What is left of a copied object. Those whose copies have yet to be scanned form a stack, which so needs no memory of
- * its own. An object with references is always large enough. */
-typedef struct Husk {
-    Object header; /* forwarded */
-    struct Husk *next;
-} Husk;
-
-typedef struct {
-    HeapMap map;
-    Promotion promotion;
-    Husk *unscanned;
-    uint32_t unscanned_large; /* a list of regions */
-    uint32_t pinned_regions;  /* likewise */
-    YoungOutcome outcome;
-} Evacuation;
-
-static Evacuation evacuation;
-
-static __attribute__((noinline)) bool stays_in_place(Object *object, RegionKind kind)
+bool young_make_room(const YoungPlan *plan)
 {
-    if (kind == REGION_YOUNG_WITH_PINS)
-        return is_marked(object);
-    uint32_t head = region_of(object);
+    /* A region is given up only when an object does not fit, and the bins may overlook a hole a quarter too large. */
+    size_t small_bytes =
+        MIN(nursery_small_bytes() + gc_heap.survivor_bytes, nursery_small_region_count() * REGION_BYTES);
+    size_t for_promotion = small_bytes / (REGION_BYTES - LARGE_OBJECT_BYTES * 5 / 4) + 2 * plan->worker_count;
+    return regions_make_ready(for_promotion + plan->survivor_region_count);
+}
+
+void young_promote_large(uint32_t head)
+{
     regions_promote_large(head);
-    evacuation.outcome.survived_bytes += object_bytes(object);
-    /* Every store to a large object has dirtied a card, so its cards stand for all its references. */
     if (gc_heap.marking)
-        bitmap_set(gc_heap.map.marks, heap_offset(object));
-    gc_heap.regions[head].next = evacuation.unscanned_large;
-    evacuation.unscanned_large = head;
-    return true;
+        bitmap_set(gc_heap.map.marks, heap_offset(large_object(head)));
 }
 
-static ALWAYS_INLINE void evacuate(void *context, Object **slot)
+/* Makes a region old where it is, with every object that has a start. Returns their bytes. */
+static size_t promote_region(uint32_t region, bool may_refer_to_young)
 {
-    const HeapMap *map = context;
-    Object *object = *slot;
-    uintptr_t offset = (uintptr_t)object - (uintptr_t)map->base;
-    if (offset >= map->size_bytes)
-        return;
-    RegionKind kind = map->kinds[offset >> REGION_SHIFT];
-    if (!kind_is_young(kind) || (UNLIKELY(kind != REGION_YOUNG) && stays_in_place(object, kind)))
-        return;
-    if (object_is_forwarded(object)) {
-        *slot = object_forwardee(object);
-        return;
+    gc_heap.map.kinds[region] = REGION_OLD;
+    regions_note_written(region_start(region), REGION_BYTES);
+    cards_fill_region(region, 0);
+    FOR_EACH_OBJECT (object, region)
+        bitmap_set_range(gc_heap.map.marks, heap_offset(object), object_bytes(object));
+    if (!sweep_region(region, gc_heap.marking)) {
+        region_free(region);
+        return 0;
     }
+    uint8_t bits = (gc_heap.marking ? CARD_WATCH : 0) | (may_refer_to_young ? gc_heap.survivor_card : 0);
+    if (bits)
+        cards_set(region_start(region), REGION_BYTES, bits);
+    return gc_heap.regions[region].filled_bytes;
+}
 
-    size_t size = object_bytes(object);
-    bool has_references = object_has_references(object);
-    Object *copy = *slot = object_copy(promotion_allocate(&evacuation.promotion, map, size), object, size);
-    object_forward(object, copy);
-    if (has_references) {
-        ((Husk *)object)->next = evacuation.unscanned;
-        evacuation.unscanned = (Husk *)object;
+/* Frees a region that the collection has emptied, or else keeps it in the nursery or promotes it. */
+static void settle_region(uint32_t region, const YoungPlan *plan, YoungOutcome *outcome)
+{
+    uint8_t *kind = &gc_heap.map.kinds[region];
+    switch (*kind) {
+    case REGION_YOUNG:
+    case REGION_YOUNG_LARGE: region_free(region); break;
+    case REGION_SURVIVORS:
+        *kind = REGION_YOUNG;
+        nursery_add(region);
+        break;
+    case REGION_SURVIVOR_LARGE:
+        *kind = REGION_YOUNG_LARGE;
+        gc_heap.map.ages[region_first_card(region)] = MIN(gc_heap.map.ages[region_first_card(region)] + 1, AGE_MAX);
+        outcome->kept_bytes += object_bytes(large_object(region));
+        nursery_add(region);
+        break;
+    case REGION_YOUNG_WITH_PINS: {
+        size_t pinned_bytes = pins_clear_around(region, plan->tenure_age);
+        if (pins_fill_region(region)) {
+            outcome->promoted_bytes += promote_region(region, true);
+            outcome->stranded_bytes += REGION_BYTES - pinned_bytes;
+        } else {
+            outcome->kept_bytes += pinned_bytes;
+            nursery_add(region);
+        }
+        break;
     }
-}
-
-static void evacuate_root(UNUSED void *context, Object **slot)
-{
-    evacuate(&evacuation.map, slot);
-}
-
-/* Depth first, which puts an object near those that it refers to. */
-static void scan_copies(void)
-{
-    HeapMap map = evacuation.map;
-    for (Husk *husk; (husk = evacuation.unscanned);) {
-        evacuation.unscanned = husk->next;
-        object_visit(object_forwardee(&husk->header), evacuate, &map);
-    }
-}
-
-static void evacuate_from_card(void *context, Object **slot)
-{
-    evacuate_root(context, slot);
-    scan_copies();
-}
-
-static ALWAYS_INLINE void evacuate_if_young(void *context, Object **slot)
-{
-    const HeapMap *map = context;
-    uintptr_t offset = (uintptr_t)*slot - (uintptr_t)map->base;
-    if (offset < map->size_bytes && UNLIKELY(kind_is_young(map->kinds[offset >> REGION_SHIFT])))
-        evacuate_from_card(NULL, slot);
-}
-
-static void scan_cards(uint32_t first_region, uint32_t end_region)
-{
-    static CardCursor cursor;
-    HeapMap map = evacuation.map;
-    cards_begin(&cursor, first_region, end_region);
-    while (cards_gather(&cursor, CARD_YOUNG, gc_heap.marking ? CARD_YOUNG : CARD_ALL)) {
-        evacuation.outcome.card_count += cursor.count;
-        while (cursor.next < cursor.count)
-            card_visit(cards_next(&cursor), false, evacuate_if_young, &map);
+    default: break; /* a large object that has been promoted */
     }
 }
 
-static void drain(void)
+static void settle_regions(uint32_t first, const YoungPlan *plan, YoungOutcome *outcome)
 {
-    scan_copies();
-    for (uint32_t head; (head = evacuation.unscanned_large) != NO_REGION;) {
-        evacuation.unscanned_large = gc_heap.regions[head].next;
-        scan_cards(head, head + regions_run_length(head));
+    for (uint32_t region = first, next; region != NO_REGION; region = next) {
+        next = gc_heap.regions[region].next;
+        settle_region(region, plan, outcome);
     }
 }
 
-static Object *survivor(Object *object)
+static void collect_by_copying(const YoungPlan *plan, YoungOutcome *outcome)
 {
-    RegionKind kind = kind_of(object);
-    if (!kind_is_young(kind) || (kind == REGION_YOUNG_WITH_PINS && is_marked(object)))
-        return object;
-    return object_is_forwarded(object) ? object_forwardee(object) : NULL;
+    pins_mark();
+    int64_t start = limits_thread_nanoseconds();
+    evacuate_reachable(plan, outcome);
+    outcome->trace_nanoseconds = limits_thread_nanoseconds() - start;
+    record_phase(PHASE_EVACUATE);
+
+    weak_process(&evacuate_tracer);
+    host_update_weak(evacuate_tracer.survivor);
+    record_phase(PHASE_WEAK);
+
+    uint32_t first_survivors = evacuate_finish(outcome);
+    settle_regions(nursery_take_all(), plan, outcome);
+    settle_regions(first_survivors, plan, outcome);
 }
 
-/* ---- Pins ---- */
-
-static void pin(Object *object)
+/* Pretenuring at its cheapest, for when nearly everything would survive, and would be copied to new regions. What is
+ * dead waits for the old generation's collection. */
+static void promote_in_place(YoungOutcome *outcome)
 {
-    RegionKind kind = kind_of(object);
-    if (kind == REGION_YOUNG) {
-        uint32_t region = region_of(object);
-        gc_heap.map.kinds[region] = REGION_YOUNG_WITH_PINS;
-        gc_heap.regions[region].next = evacuation.pinned_regions;
-        evacuation.pinned_regions = region;
-    } else if (kind != REGION_YOUNG_WITH_PINS || is_marked(object)) {
-        return;
-    }
-    bitmap_set(gc_heap.map.starts, heap_offset(object));
-    bitmap_set_range(gc_heap.map.marks, heap_offset(object), object_bytes(object));
-    evacuation.outcome.survived_bytes += object_bytes(object);
-}
-
-static void scan_pinned(Object *object)
-{
-    if (kind_of(object) == REGION_YOUNG_WITH_PINS)
-        object_visit(object, evacuate_root, NULL);
-}
-
-static void make_grey(uint32_t region)
-{
-    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++) {
-        for (uint64_t starts = gc_heap.map.starts[card]; starts; starts &= starts - 1) {
-            Object *object = card_first_object(card, starts);
-            bitmap_set_range(gc_heap.map.marks, heap_offset(object), object_bytes(object));
-            cards_set(object_start(object), object_bytes(object), CARD_WATCH);
+    for (uint32_t region = nursery_take_all(), next; region != NO_REGION; region = next) {
+        next = gc_heap.regions[region].next;
+        if (gc_heap.map.kinds[region] == REGION_YOUNG_LARGE) {
+            young_promote_large(region);
+            outcome->promoted_bytes += object_bytes(large_object(region));
+        } else {
+            nursery_note_all_starts(region);
+            outcome->promoted_bytes += promote_region(region, false);
         }
     }
+    cards_forget_young();
 }
 
-static void promote_pinned_regions(void)
+YoungOutcome young_collect(const YoungPlan *plan)
 {
-    for (uint32_t region = evacuation.pinned_regions; region != NO_REGION; region = gc_heap.regions[region].next) {
-        gc_heap.map.kinds[region] = REGION_OLD;
-        regions_note_written(region_start(region), REGION_BYTES);
-        memset(&gc_heap.map.cards[region_first_card(region)], 0, REGION_CARDS);
-        sweep_region(region);
-        if (gc_heap.marking)
-            make_grey(region);
-        evacuation.outcome.pinned_region_count++;
-    }
-}
-
-bool young_make_room(void)
-{
-    return regions_make_ready(nursery_worst_region_count());
-}
-
-YoungOutcome young_collect(void)
-{
-    evacuation = (Evacuation){
-        .map = gc_heap.map,
-        .promotion.grey_cards = gc_heap.marking ? CARD_WATCH : 0,
-        .unscanned_large = NO_REGION,
-        .pinned_regions = NO_REGION,
-        .outcome.collected_bytes = gc_heap.young_bytes,
-    };
-    roots_visit_pinned(pin);
-    roots_visit_pinned(scan_pinned);
-    roots_visit(true, evacuate_root, NULL);
-    drain();
-    scan_cards(0, gc_heap.region_count);
-    drain();
-    weak_process(&(Tracer){survivor, evacuate_root, drain, .young_only = true});
-    promotion_finish(&evacuation.promotion);
-    host_update_weak(survivor);
-
-    promote_pinned_regions();
-    for (uint32_t region = 0, count = gc_heap.region_count; region < count; region++)
-        if (kind_is_young(gc_heap.map.kinds[region]))
-            region_free(region);
-    nursery_reset();
-    handles_forget_young();
-
-    evacuation.outcome.copied_bytes = evacuation.promotion.total_bytes;
-    evacuation.outcome.survived_bytes += evacuation.promotion.total_bytes;
-    gc_heap.old_bytes += evacuation.outcome.survived_bytes;
-    return evacuation.outcome;
+    YoungOutcome outcome = {.new_bytes = nursery_small_bytes()};
+    outcome.new_large_bytes = gc_heap.young_bytes - MIN(gc_heap.young_bytes, outcome.new_bytes);
+    if (plan->in_place)
+        promote_in_place(&outcome);
+    else
+        collect_by_copying(plan, &outcome);
+    gc_heap.young_bytes = 0;
+    gc_heap.survivor_bytes = outcome.kept_bytes;
+    gc_heap.old_bytes += outcome.promoted_bytes;
+    record_phase(PHASE_SWEEP);
+    return outcome;
 }

@@ -57,11 +57,22 @@ static void note_fault(Emitter *e, const Ins *ins)
         emit_throwing_site(e);
 }
 
-static void mark_card(Assembler *as, Reg address)
+/* For the address in R11. gc/gc.h has the steps. */
+static void mark_card(Assembler *as, bool may_be_outside)
 {
-    x86_shift_immediate(as, SHIFT_SHR, WIDTH_64, x86_reg(address), GC_CARD_SHIFT);
-    x86_alu(as, ALU_ADD, WIDTH_64, address, THREAD_FIELD(mutator.card_bias));
-    x86_store_immediate(as, WIDTH_8, x86_memory(address, 0), 0xFF);
+    if (may_be_outside) {
+        x86_alu(as, ALU_SUB, WIDTH_64, R11, THREAD_FIELD(mutator.heap_base));
+        x86_alu(as, ALU_CMP, WIDTH_64, R11, THREAD_FIELD(mutator.heap_bytes));
+        uint32_t inside = x86_begin_skip(as, CC_B);
+        x86_alu_immediate(as, ALU_OR, WIDTH_64, x86_reg(R11), -GC_ROOT_WINDOW_BYTES);
+        x86_end_skip(as, inside);
+    }
+    x86_shift_immediate(as, SHIFT_SAR, WIDTH_64, x86_reg(R11), GC_CARD_SHIFT);
+    x86_alu(as, ALU_ADD, WIDTH_64, R11, may_be_outside ? THREAD_FIELD(mutator.cards) : THREAD_FIELD(mutator.card_bias));
+    x86_alu_immediate(as, ALU_CMP, WIDTH_8, x86_memory(R11, 0), GC_CARD_DIRTY);
+    uint32_t dirty = x86_begin_skip(as, CC_E);
+    x86_unary(as, X86_CALL, WIDTH_32, THREAD_STUB(STUB_DIRTY_CARD));
+    x86_end_skip(as, dirty);
 }
 
 /* For references that have been stored from `to` up to the word at `last_offset` from it, within two cards. */
@@ -70,22 +81,15 @@ static void write_barrier(Emitter *e, Place base, Operand to, int32_t last_offse
     Assembler *as = &e->as;
     if (base.kind == PLACE_ADDRESS)
         return;
-    x86_op(as, X86_LEA, WIDTH_64, R11, to);
     bool may_be_outside = base.type != IR_REF || base.kind == PLACE_CONSTANT;
-    uint32_t outside = 0;
-    if (may_be_outside) {
-        x86_op(as, X86_MOV_LOAD, WIDTH_64, RAX, x86_reg(R11));
-        x86_alu(as, ALU_SUB, WIDTH_64, RAX, THREAD_FIELD(mutator.heap_base));
-        x86_alu(as, ALU_CMP, WIDTH_64, RAX, THREAD_FIELD(mutator.heap_bytes));
-        outside = x86_begin_skip(as, CC_AE);
-    }
-    if (last_offset) {
+    x86_op(as, X86_LEA, WIDTH_64, R11, to);
+    if (last_offset)
         x86_op(as, X86_LEA, WIDTH_64, RAX, x86_memory(R11, last_offset));
-        mark_card(as, RAX);
+    mark_card(as, may_be_outside);
+    if (last_offset) {
+        x86_op(as, X86_MOV_LOAD, WIDTH_64, R11, x86_reg(RAX));
+        mark_card(as, may_be_outside);
     }
-    mark_card(as, R11);
-    if (may_be_outside)
-        x86_end_skip(as, outside);
 }
 
 void x86_lower_address(Emitter *e, const Ins *ins, Place result, const Place *args)

@@ -190,6 +190,14 @@ END \prefix\()_poll_stub
 PRESERVING_STUBS x86, 16
 PRESERVING_STUBS x86_wide, 32
 
+FUNCTION x86_dirty_card_stub
+        mov byte ptr [r11], 7           /* GC_CARD_DIRTY */
+        shr r11, 6                      /* GC_SUMMARY_SHIFT */
+        add r11, [r15 + THREAD_SUMMARY_BIAS]
+        mov byte ptr [r11], 7
+        ret
+END x86_dirty_card_stub
+
 FUNCTION x86_throw_stub
         ENTER_C 0
         movzx edi, al

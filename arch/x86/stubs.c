@@ -7,14 +7,15 @@
 #include "vm/code/code.h"
 #include "vm/jit/ir/ir.h"
 
-extern const uint8_t x86_cell_stub[], x86_poll_stub[], x86_throw_stub[], x86_preserving_stub[], x86_dispatch_stub[],
-    x86_runtime_stub[], x86_native_stub[], x86_tail_call_stub[], x86_overflow_stub[], x86_callback_stub[],
-    x86_wide_cell_stub[], x86_wide_poll_stub[], x86_wide_preserving_stub[];
+extern const uint8_t x86_cell_stub[], x86_poll_stub[], x86_throw_stub[], x86_dirty_card_stub[], x86_preserving_stub[],
+    x86_dispatch_stub[], x86_runtime_stub[], x86_native_stub[], x86_tail_call_stub[], x86_overflow_stub[],
+    x86_callback_stub[], x86_wide_cell_stub[], x86_wide_poll_stub[], x86_wide_preserving_stub[];
 
 const int32_t arch_capstone_architecture = 3, arch_capstone_mode = 1 << 3; /* CS_ARCH_X86, CS_MODE_64 */
 
 _Static_assert(offsetof(Transition, link) == 152 && offsetof(Transition, regs) == 24, "as stubs.S has them");
 _Static_assert(offsetof(Method, code) == 0 && offsetof(DispatchCache, entries) == 8, "as stubs.S has them");
+_Static_assert(GC_CARD_DIRTY == 7 && GC_SUMMARY_SHIFT == 6, "as stubs.S has them");
 _Static_assert(STUB_COUNT <= COUNT_OF(((Thread *)NULL)->stubs), "the thread has room for every stub");
 
 #define EXPORT(name, value) __asm__(".globl " #name "\n.set " #name ", %c0" : : "i"(value))
@@ -23,6 +24,7 @@ _Static_assert(STUB_COUNT <= COUNT_OF(((Thread *)NULL)->stubs), "the thread has 
 __attribute__((used)) static void export_offsets(void)
 {
     EXPORT(THREAD_STACK_LIMIT, offsetof(Thread, stack_limit));
+    EXPORT(THREAD_SUMMARY_BIAS, offsetof(Thread, mutator.summary_bias));
     EXPORT(THREAD_MODE, offsetof(Thread, mode));
     EXPORT(THREAD_MODE_NATIVE, MODE_NATIVE);
     EXPORT(THREAD_MODE_MANAGED, MODE_MANAGED);
@@ -39,6 +41,7 @@ void arch_init_thread(Thread *thread)
     thread->stubs[STUB_CELL] = x86_cell_stub;
     thread->stubs[STUB_POLL] = x86_poll_stub;
     thread->stubs[STUB_THROW] = x86_throw_stub;
+    thread->stubs[STUB_DIRTY_CARD] = x86_dirty_card_stub;
     thread->stubs[STUB_PRESERVING] = x86_preserving_stub;
     thread->stubs[STUB_DISPATCH] = x86_dispatch_stub;
     thread->stubs[STUB_RUNTIME] = x86_runtime_stub;

@@ -9,6 +9,7 @@ typedef enum {
     STUB_CELL,       /* preserves; resolves the cell numbered EAX, and returns it in RAX */
     STUB_POLL,       /* preserves */
     STUB_THROW,      /* the ErrorKind in AL */
+    STUB_DIRTY_CARD, /* the write barrier's rare part, for the card in R11; destroys nothing else */
     STUB_PRESERVING, /* preserves; calls the Helper that was pushed with RAX and R11, pops it, and returns RAX */
     STUB_DISPATCH,   /* a managed call of the declaration in RAX */
     STUB_RUNTIME,    /* a C call of RAX, with R11 bytes of stack arguments */

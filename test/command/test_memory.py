@@ -55,3 +55,39 @@ class MemoryTest(CommandTest):
         done = self.succeed("sh", "-c", 'ulimit -v 131072 && exec "$@"', "sh", CLIVM, built(tool),
                             "60", "--top", "3", "--unit", "km")
         self.assertEqual(done.stdout, output_of(tool))
+
+    def available_and_threshold(self, **variables: str) -> list[int]:
+        done = self.succeed(CLIVM, built("command/memory_info"), **variables)
+        return [int(word) for word in done.stdout.split()]
+
+    def test_the_limits_of_dotnet_are_honoured(self) -> None:
+        parts = {f"DOTNET_GCHeapHardLimit{heap}": "4000000" for heap in ("SOH", "LOH", "POH")}
+        self.assertEqual(self.available_and_threshold(**parts)[0], 192 * MIB)
+        memory = {"DOTNET_GCTotalPhysicalMemory": f"{1000 * MIB:x}"}
+        self.assertEqual(self.available_and_threshold(**memory), [750 * MIB, 900 * MIB])
+        shares = {f"DOTNET_GCHeapHardLimit{heap}Percent": "a" for heap in ("SOH", "LOH", "POH")}
+        self.assertEqual(self.available_and_threshold(**memory, **shares)[0], 300 * MIB)
+
+    def test_the_figures_of_memory_agree_in_little_address_space(self) -> None:
+        if "sanitize" in CLIVM.parts:
+            self.skipTest("AddressSanitizer needs all the address space that it can get")
+        for limit in ("-v", "-d"):
+            done = self.succeed("sh", "-c", f'ulimit {limit} 1048576 && exec "$@"', "sh", CLIVM,
+                                built("command/memory_info"), "load")
+            available, threshold, load = map(int, done.stdout.split())
+            self.assertTrue(0 < load < threshold <= available < 1024 * MIB, done.stdout)
+
+    def test_workers_share_collections_and_may_outnumber_the_processors(self) -> None:
+        alone = self.report("--gc-workers=1", "--gc=blocking", str(built(LIVE_GRAPH)), "20")
+        self.assertEqual((alone["young_shared"], alone["helped_bytes"]), (0, 0))
+        program = "programs/gc/graph_survival"
+        done = self.succeed(CLIVM, "--gc-workers=12", "--stress=gc", "--gc-stats=json", built(program))
+        self.assertEqual(done.stdout, output_of(program))
+        self.assertGreater(json.loads(done.stderr)["helped_bytes"], 0)
+
+    def test_the_report_divides_pauses_into_phases_and_lengths(self) -> None:
+        stats = self.report(str(built(LIVE_GRAPH)), "20")
+        self.assertGreater(stats["phases"]["safepoint"]["max_seconds"], 0)
+        self.assertAlmostEqual(sum(phase["total_seconds"] for phase in stats["phases"].values()),
+                               stats["total_pause_seconds"], places=5)
+        self.assertEqual(sum(bucket["pauses"] for bucket in stats["pause_histogram"]), stats["pauses"])

@@ -18,6 +18,7 @@ typedef struct {
     TierMode tier;
     GcMode gc;
     uint64_t heap_limit_bytes, code_limit_bytes; /* 0 for none */
+    uint32_t gc_workers;                         /* 0 to leave it to the collector */
     ReportFormat jit_stats, gc_stats;
     uint32_t dump, stress;
     const char *method_glob; /* NULL for every method */

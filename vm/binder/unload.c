@@ -34,7 +34,7 @@ Object *unload_allocator_object(const void *descriptor)
     _Atomic(void *) *attachment = zone_attachment(descriptor);
     if (!*attachment) {
         Object **slot = unload_new_root(descriptor);
-        *slot = object_new(CORELIB_TYPE("System.Reflection", "LoaderAllocator"));
+        gc_store(slot, object_new(CORELIB_TYPE("System.Reflection", "LoaderAllocator")));
         if (!*slot)
             return NULL;
         atomic_compare_exchange_strong(attachment, &(void *){NULL}, slot);
@@ -69,7 +69,8 @@ static bool begin_trial(bool sees_heap)
     /* A debugger and a profiler remember methods until the program ends. */
     if (options.debug || options.profile || !zones_begin_trial(sees_heap))
         return false;
-    host_visit_roots(&(RootVisitor){keep_root});
+    for (Thread *thread = world_threads(); thread; thread = thread->next)
+        host_visit_thread(&thread->mutator, &(RootVisitor){keep_root});
     keep_methods_in_use();
     return true;
 }

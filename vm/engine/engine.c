@@ -30,11 +30,14 @@ _Atomic int32_t runtime_exit_code;
 
 static void start_heap(void)
 {
-    GcConfig config = {
-        .heap_limit_bytes = options.heap_limit_bytes ? options.heap_limit_bytes : settings_heap_limit_bytes(),
-        .background = options.gc == GC_MODE_DEFAULT ? settings_allow_concurrent_gc() : options.gc == GC_MODE_BACKGROUND,
-        .stress = options.stress & STRESS_GC,
-    };
+    GcConfig config = settings_for_collector();
+    if (options.heap_limit_bytes)
+        config.heap_limit_bytes = options.heap_limit_bytes;
+    if (options.gc != GC_MODE_DEFAULT)
+        config.background = options.gc == GC_MODE_BACKGROUND;
+    if (options.gc_workers)
+        config.worker_count = options.gc_workers;
+    config.stress = options.stress & STRESS_GC;
     if (!gc_start(&config)) {
         fputs("clivm: cannot reserve address space for the heap; raise `ulimit -v` or lower --heap-limit\n", stderr);
         exit(EXIT_BAD_SETUP);
@@ -66,7 +69,8 @@ static Array *store_arguments(const char *app_path, int32_t argc, char *const *a
 
 static void start_library(void)
 {
-    CORELIB_STATIC(String *, "System", "String", "Empty") = string_new(0);
+    gc_store(&CORELIB_STATIC(Object *, "System", "String", "Empty"), &string_new(0)->header);
+    exception_prepare_out_of_memory();
 }
 
 static void run_startup_hooks(void)

@@ -21,7 +21,7 @@ typedef struct {
 static const ClassName class_names[ERR_KIND_COUNT] = {ERROR_KINDS(AS_CLASS_NAME)};
 #undef AS_CLASS_NAME
 
-static _Atomic(Object *) shared_out_of_memory;
+static Handle shared_out_of_memory;
 
 bool object_is_exception(const Object *object)
 {
@@ -44,24 +44,25 @@ Object *exception_take(void)
 
 /* ---- Running out of memory: no constructor runs, since that would allocate. ---- */
 
-static Object *fill_out_of_memory(Object *exception)
-{
-    EXCEPTION_FIELD(uint32_t, exception, "_HResult") = HRESULT_OUT_OF_MEMORY;
-    return exception;
-}
-
-static Object *out_of_memory(void)
+static Object *new_out_of_memory(void)
 {
     Type *type = CORELIB_TYPE("System", "OutOfMemoryException");
     Object *exception = gc_allocate(&current_thread->mutator, &type->shape, 0, GC_ALLOC_NORMAL);
     if (exception)
-        return fill_out_of_memory(exception);
-    if (!shared_out_of_memory) {
-        Object *none = NULL, *frozen = fill_out_of_memory(object_new_frozen(type, 0));
-        gc_add_roots(frozen, type->shape.map);
-        atomic_compare_exchange_strong(&shared_out_of_memory, &none, frozen);
-    }
-    return shared_out_of_memory;
+        EXCEPTION_FIELD(uint32_t, exception, "_HResult") = HRESULT_OUT_OF_MEMORY;
+    return exception;
+}
+
+void exception_prepare_out_of_memory(void)
+{
+    shared_out_of_memory = gc_handle_new(HANDLE_STRONG, new_out_of_memory());
+    ASSERT(shared_out_of_memory && *shared_out_of_memory);
+}
+
+static Object *out_of_memory(void)
+{
+    Object *exception = new_out_of_memory();
+    return exception ? exception : *shared_out_of_memory;
 }
 
 bool throw_out_of_memory(void)
@@ -71,7 +72,7 @@ bool throw_out_of_memory(void)
 
 bool exception_is_shared(const Object *exception)
 {
-    return exception == shared_out_of_memory;
+    return exception == *shared_out_of_memory;
 }
 
 /* ---- Making exceptions ---- */

@@ -24,6 +24,7 @@ Object *exception_from_kind(ErrorKind kind);
 Object *exception_new(Type *type, const char *text, Object *inner);
 /* Whether every thread shares it, so that it takes no stack trace: the OutOfMemoryException of last resort. */
 bool exception_is_shared(const Object *exception);
+void exception_prepare_out_of_memory(void); /* makes it, at start-up */
 
 /* IL may throw any other object too. */
 bool object_is_exception(const Object *object);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "gc/host.h"
 #include "gc/limits.h"
 #include "vm/engine/engine.h"
 #include "vm/runtime/thread.h"
@@ -19,11 +20,16 @@ static uint32_t count_processors(void)
     cpu_set_t allowed;
     long count =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    uint32_t quota = count > 1 ? limits_read("").cpu_count : 1;
+    uint32_t quota = count > 1 ? limits_read().cpu_count : 1;
     return quota && (int64_t)quota < count ? quota : (uint32_t)MAX(count, 1);
 }
 
 uint32_t runtime_processor_count(void)
 {
     return CACHED(uint32_t, count_processors());
+}
+
+uint32_t host_processor_count(void)
+{
+    return runtime_processor_count();
 }

@@ -4,10 +4,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "gc/host.h"
 #include "gc/limits.h"
 #include "vm/binder/host.h"
 
-enum { USUAL_STACK_BYTES = 8 << 20 };
+enum { USUAL_STACK_BYTES = 8 << 20, SMALLEST_DERIVED_LIMIT_BYTES = 20 << 20 };
 
 #define VARIABLE(name) "DOTNET_" name, "COMPlus_" name
 
@@ -45,22 +46,45 @@ static uint64_t read_gc_amount(const char *variable, const char *older_variable,
                                                                                                              : 0;
 }
 
-uint64_t settings_heap_limit_bytes(void)
-{
-    uint64_t size_bytes = read_gc_amount(VARIABLE("GCHeapHardLimit"), "System.GC.HeapHardLimit");
-    if (size_bytes)
-        return size_bytes;
-    uint64_t percent = read_gc_amount(VARIABLE("GCHeapHardLimitPercent"), "System.GC.HeapHardLimitPercent");
-    return percent && percent < 100 ? limits_memory_bytes() / 100 * percent : 0;
-}
+#define GC_AMOUNT(name) read_gc_amount(VARIABLE("GC" name), "System.GC." name)
 
-bool settings_allow_concurrent_gc(void)
+static bool read_gc_switch(const char *variable, const char *older_variable, const char *property, bool otherwise)
 {
     uint64_t number;
-    if (parse_number(read_variable(VARIABLE("gcConcurrent")), HEXADECIMAL, &number))
+    if (parse_number(read_variable(variable, older_variable), HEXADECIMAL, &number))
         return number != 0;
-    const char *property = host_property("System.GC.Concurrent");
-    return !property || string_equals(property, "true");
+    const char *text = host_property(property);
+    return text ? string_equals(text, "true") : otherwise;
+}
+
+/* The limits for the small, large and pinned heaps, which are one heap here, go before that for the whole. */
+static uint64_t heap_limit_bytes(uint64_t memory_bytes)
+{
+    uint64_t size_bytes = GC_AMOUNT("HeapHardLimitSOH") + GC_AMOUNT("HeapHardLimitLOH") + GC_AMOUNT("HeapHardLimitPOH");
+    uint64_t percent = GC_AMOUNT("HeapHardLimitSOHPercent") + GC_AMOUNT("HeapHardLimitLOHPercent") +
+                       GC_AMOUNT("HeapHardLimitPOHPercent");
+    if (!size_bytes && !percent) {
+        size_bytes = GC_AMOUNT("HeapHardLimit");
+        percent = GC_AMOUNT("HeapHardLimitPercent");
+    }
+    if (size_bytes)
+        return size_bytes;
+    if (!percent || percent >= 100)
+        return memory_bytes ? MAX(memory_bytes / 4 * 3, SMALLEST_DERIVED_LIMIT_BYTES) : 0;
+    return (memory_bytes ? memory_bytes : limits_memory_bytes()) * percent / 100;
+}
+
+GcConfig settings_for_collector(void)
+{
+    GcConfig config = {
+        .memory_bytes = GC_AMOUNT("TotalPhysicalMemory"),
+        .server = read_gc_switch(VARIABLE("gcServer"), "System.GC.Server", false),
+        .background = read_gc_switch(VARIABLE("gcConcurrent"), "System.GC.Concurrent", true),
+    };
+    config.heap_limit_bytes = heap_limit_bytes(config.memory_bytes);
+    uint64_t heap_count = config.server ? GC_AMOUNT("HeapCount") : 0;
+    config.worker_count = heap_count ? (uint32_t)MIN(heap_count, host_processor_count()) : 0;
+    return config;
 }
 
 size_t settings_stack_bytes(void)

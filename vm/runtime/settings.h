@@ -4,10 +4,9 @@
  * runtimeconfig.json. Any thread may ask, once the host has read the configuration. */
 #pragma once
 
-#include "vm/base/base.h"
+#include "gc/gc.h"
 
-uint64_t settings_heap_limit_bytes(void); /* 0 for none */
-bool settings_allow_concurrent_gc(void);
+GcConfig settings_for_collector(void);
 
 /* For a thread that asks for no size. */
 size_t settings_stack_bytes(void);

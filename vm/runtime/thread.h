@@ -6,7 +6,8 @@
  * Invariant: whenever a thread runs C code, `transition` leads to its newest managed frame, or is NULL.
  * Threads: a thread changes mode with a plain store and then loads `stack_limit`, with no fence between. The thread
  *   that stops the world stores THREAD_STOP in every `stack_limit`, makes all threads pass a fence (membarrier),
- *   and then reads their modes. */
+ *   and then reads their modes. Each thread restores its own limit when it next enters managed mode, and notes that it
+ *   has run. One that sleeps through many pauses therefore costs them next to nothing. */
 #pragma once
 
 #include <errno.h>
@@ -29,13 +30,13 @@ typedef struct Thread {
     /* Compiled code and the stubs reach these through the thread register. */
     _Atomic uintptr_t stack_limit; /* a poll is `if (sp < stack_limit) helper_poll()` */
     GcMutator mutator;
+    const void *stubs[16]; /* the back end's, by arch_init_thread */
     _Atomic uint32_t mode;
     int32_t managed_id;
     struct Transition *transition; /* the back end's record of the newest call out of managed code */
     Object *pending;               /* thrown when C code returns to managed code; a root */
     uint8_t **statics;             /* by ThreadStaticBlock.index; an entry is NULL until first used; never moves */
     uint32_t statics_count;
-    const void *stubs[16]; /* the back end's, by arch_init_thread */
     const void *helpers[HELPER_COUNT];
 
     Root *roots;

@@ -22,10 +22,11 @@ static struct {
     Lock lock; /* guards `threads`; held from stop to start, and waited for in native mode only */
     Thread *threads;
     _Atomic uint32_t thread_count;
-    _Atomic uint32_t stopped;  /* 1 before any `stack_limit` is THREAD_STOP, and until none is */
+    _Atomic uint32_t stopped;  /* 1 from before the stopper writes any `stack_limit` */
     _Atomic uint32_t arrivals; /* changes when a thread stops */
     _Atomic uint32_t sleepers; /* threads that wait for the world to start */
     _Atomic bool stopper_asleep;
+    int64_t stopped_at, started_at;
     int fence_command;            /* for membarrier; 0 where the kernel has none */
     const char *stopper_activity; /* what it was doing before, for the profiler */
 } world;
@@ -111,11 +112,17 @@ void thread_enter_native(void)
         atomic_store_explicit(&current_thread->mode, MODE_NATIVE, memory_order_release);
 }
 
-static bool try_enter_managed(Thread *thread)
+/* For a thread in managed mode whose limit says that there has been a stop. Returns false if there still is one. A
+ * stopper that comes after the test of `stopped` sets the limit again. */
+static bool try_resume(Thread *thread)
 {
-    atomic_store_explicit(&thread->mode, MODE_MANAGED, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst); /* the stopper supplies the processor's fence */
-    return atomic_load_explicit(&thread->stack_limit, memory_order_acquire) != THREAD_STOP;
+    thread->stack_limit = thread->overflow_limit;
+    if (world.stopped) {
+        thread->stack_limit = THREAD_STOP;
+        return false;
+    }
+    thread->mutator.has_run = true;
+    return true;
 }
 
 void thread_enter_managed(void)
@@ -123,16 +130,21 @@ void thread_enter_managed(void)
     Thread *thread = current_thread;
     if (!thread)
         return;
-    for (bool running = try_enter_managed(thread); UNLIKELY(!running);) {
-        world.sleepers++;
+    atomic_store_explicit(&thread->mode, MODE_MANAGED, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* the stopper supplies the processor's fence */
+    if (LIKELY(atomic_load_explicit(&thread->stack_limit, memory_order_acquire) != THREAD_STOP) || try_resume(thread))
+        return;
+
+    world.sleepers++;
+    do {
         thread->mode = MODE_NATIVE;
         world.arrivals++;
         if (world.stopper_asleep)
             os_futex_wake(&world.arrivals, 1);
         os_futex_wait(&world.stopped, 1, -1);
-        running = try_enter_managed(thread);
-        world.sleepers--;
-    }
+        thread->mode = MODE_MANAGED;
+    } while (!try_resume(thread));
+    world.sleepers--;
 }
 
 void thread_poll(void)
@@ -154,8 +166,9 @@ void host_stop_world(void)
 {
     thread_enter_native();
     lock_acquire(&world.lock);
-    /* Those that the last stop held get to run first, or collections in a row would starve them. */
-    while (world.sleepers)
+    /* Pauses in a row would starve the threads that the last one held. Otherwise there is no need to wait until the
+     * scheduler has got round to them all. */
+    while (world.sleepers && os_now_nanoseconds() - world.started_at < world.started_at - world.stopped_at)
         sched_yield();
     thread_enter_managed();
 
@@ -165,10 +178,8 @@ void host_stop_world(void)
     profile_activity = "[collector]";
     bool alone = true;
     for (Thread *thread = world.threads; thread; thread = thread->next) {
-        if (thread != self) {
-            atomic_store_explicit(&thread->stack_limit, THREAD_STOP, memory_order_release);
-            alone = false;
-        }
+        thread->stack_limit = THREAD_STOP;
+        alone &= thread == self;
     }
     if (!alone)
         thread_fence_all();
@@ -176,6 +187,7 @@ void host_stop_world(void)
         if (thread != self && thread->mode == MODE_MANAGED)
             wait_until_stopped(thread);
     }
+    world.stopped_at = os_now_nanoseconds();
     monitor_deflate_idle();
     com_update_roots();
 }
@@ -183,20 +195,21 @@ void host_stop_world(void)
 void host_start_world(void)
 {
     profile_activity = world.stopper_activity;
-    for (Thread *thread = world.threads; thread; thread = thread->next)
-        atomic_store_explicit(&thread->stack_limit, thread->overflow_limit, memory_order_release);
+    world.started_at = os_now_nanoseconds();
     world.stopped = 0;
+    if (current_thread)
+        try_resume(current_thread);
     if (world.sleepers)
         os_futex_wake(&world.stopped, INT32_MAX);
     lock_release(&world.lock);
 }
 
-void host_visit_roots(RootVisitor *visitor)
+StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor)
 {
-    for (Thread *thread = world.threads; thread; thread = thread->next) {
-        thread_visit_roots(thread, visitor);
-        stack_visit_roots(thread, visitor);
-    }
+    Thread *thread = (Thread *)((uint8_t *)mutator - offsetof(Thread, mutator));
+    thread_visit_roots(thread, visitor);
+    stack_visit_roots(thread, visitor);
+    return (StackExtent){thread->transition ? (uint8_t *)thread->transition : thread->stack_high, thread->stack_high};
 }
 
 void host_shed_memory(UNUSED GcPressure reason)

@@ -78,37 +78,45 @@ void a64_lower_address(Emitter *e, const Ins *ins, Place result, const Place *ar
 
 /* ---- The write barrier ---- */
 
-/* X16 holds the card bias, and LR the mark. */
-static void mark_card(Assembler *as, Reg address)
+/* gc/gc.h has the steps. Destroys X16, X17 and LR. */
+static void mark_card(Assembler *as, Reg address, bool may_be_outside)
 {
-    a64_shift_constant(as, SHIFT_LSR, WIDTH_64, FAR_SCRATCH, address, GC_CARD_SHIFT);
-    a64_access_indexed(as, A64_STR, BYTES_1, LR, X16, FAR_SCRATCH, false);
+    if (may_be_outside) {
+        _Static_assert(offsetof(GcMutator, heap_bytes) == offsetof(GcMutator, heap_base) + POINTER_SIZE, "a pair");
+        a64_pair(as, A64_LDP, X16, LR, THREAD_REG, offsetof(Thread, mutator.heap_base));
+        a64_alu(as, A64_SUB, WIDTH_64, X17, address, X16);
+        a64_alu(as, A64_SUBS, WIDTH_64, ZR, X17, LR);
+        Skip inside = a64_begin_skip(as, CC_LO);
+        ASSERT(a64_try_logical_immediate(as, A64_ORR, WIDTH_64, X17, X17, (uint64_t)-GC_ROOT_WINDOW_BYTES));
+        a64_end_skip(as, inside);
+        address = X17;
+    }
+    a64_load_from_thread(as, X16,
+                         may_be_outside ? offsetof(Thread, mutator.cards) : offsetof(Thread, mutator.card_bias));
+    a64_alu_shifted(as, A64_ADD, WIDTH_64, X16, X16, address, SHIFT_ASR, GC_CARD_SHIFT);
+    a64_access(as, A64_LDR, BYTES_1, X17, X16, 0);
+    a64_add_sub_immediate(as, A64_SUBS, WIDTH_32, ZR, X17, GC_CARD_DIRTY);
+    Skip dirty = a64_begin_skip(as, CC_EQ);
+    a64_move_constant(as, WIDTH_32, LR, GC_CARD_DIRTY);
+    a64_access(as, A64_STR, BYTES_1, LR, X16, 0);
+    a64_shift_constant(as, SHIFT_LSR, WIDTH_64, X17, X16, GC_SUMMARY_SHIFT);
+    a64_load_from_thread(as, X16, offsetof(Thread, mutator.summary_bias));
+    a64_access_indexed(as, A64_STR, BYTES_1, LR, X16, X17, false);
+    a64_end_skip(as, dirty);
 }
 
 /* For references that have been stored from `to` up to the word at `last_offset` from it, within two cards. Keeps X14.
- * The mark may become visible before the store: the marker fences every thread between clearing and scanning. */
+ * The marks may become visible before the store: the marker fences every thread between clearing and scanning. */
 static void write_barrier(Assembler *as, Place base, Reg to, int32_t last_offset)
 {
     if (base.kind == PLACE_ADDRESS)
         return;
     bool may_be_outside = base.type != IR_REF || base.kind == PLACE_CONSTANT;
-    Skip outside = {0};
-    if (may_be_outside) {
-        _Static_assert(offsetof(GcMutator, heap_bytes) == offsetof(GcMutator, heap_base) + POINTER_SIZE, "a pair");
-        a64_pair(as, A64_LDP, X16, X17, THREAD_REG, offsetof(Thread, mutator.heap_base));
-        a64_alu(as, A64_SUB, WIDTH_64, X16, to, X16);
-        a64_alu(as, A64_SUBS, WIDTH_64, ZR, X16, X17);
-        outside = a64_begin_skip(as, CC_HS);
-    }
-    a64_load_from_thread(as, X16, offsetof(Thread, mutator.card_bias));
-    a64_move_constant(as, WIDTH_32, LR, 0xFF);
-    mark_card(as, to);
+    mark_card(as, to, may_be_outside);
     if (last_offset) {
-        a64_add_constant(as, FAR_SCRATCH, to, last_offset);
-        mark_card(as, FAR_SCRATCH);
+        a64_add_constant(as, X17, to, last_offset);
+        mark_card(as, X17, may_be_outside);
     }
-    if (may_be_outside)
-        a64_end_skip(as, outside);
 }
 
 /* ---- Scalars ---- */
@@ -177,8 +185,7 @@ void a64_lower_copy(Emitter *e, const Ins *ins, Place result UNUSED, const Place
     Assembler *as = &e->as;
     Address to = brought_near(as, pointee(e, args[0], X15), X15),
             from = brought_near(as, pointee(e, args[1], X14), X14);
-    bool is_static = args[0].kind == PLACE_CONSTANT || args[0].type == IR_WORD;
-    if (args[0].kind != PLACE_ADDRESS && (ins->flags & IR_BARRIER || (ins->map && is_static)))
+    if (args[0].kind != PLACE_ADDRESS && ins->flags & IR_BARRIER)
         a64_plain(as, A64_DMB_ISH);
     for (uint32_t done = 0, size; done < ins->size; done += 1u << size) {
         size = largest_piece(ins->size - done);

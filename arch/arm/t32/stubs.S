@@ -177,17 +177,24 @@ FUNCTION t32_overflow_stub
 END t32_overflow_stub
 
 FUNCTION t32_barrier_stub
-        push {r0-r2, lr}
+        push {r0-r3, lr}
         movw r0, #:lower16:THREAD_HEAP_BASE
         add r0, THREAD
-        ldm r0, {r0-r2}                 /* heap_base, heap_bytes, card_bias */
+        ldm r0, {r0-r3}                 /* heap_base, heap_bytes, cards, summary_bias; gc/gc.h has the steps */
         sub r0, ip, r0
         cmp r0, r1
-        bhs 1f
-        lsr r0, ip, #9
-        movs r1, #0xFF
-        strb r1, [r2, r0]
-1:      pop {r0-r2, pc}
+        blo 1f
+        mvn r1, #0
+        bfi r0, r1, #20, #12            /* |= -GC_ROOT_WINDOW_BYTES */
+1:      add r2, r2, r0, asr #9          /* GC_CARD_SHIFT */
+        ldrb r0, [r2]
+        cmp r0, #7                      /* GC_CARD_DIRTY */
+        beq 2f
+        movs r0, #7
+        strb r0, [r2]
+        lsrs r2, #6                     /* GC_SUMMARY_SHIFT */
+        strb r0, [r3, r2]
+2:      pop {r0-r3, pc}
 END t32_barrier_stub
 
 /* ---- Finding a callee ---- */

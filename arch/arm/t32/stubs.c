@@ -19,7 +19,8 @@ const int32_t arch_capstone_architecture = 0, arch_capstone_mode = 1 << 4; /* CS
 AS_IN_STUBS(offsetof(Transition, regs) == 12 && offsetof(Transition, link) == 76 && REG_COUNT == 40);
 AS_IN_STUBS(offsetof(Method, code) == 0 && offsetof(Method, target) == 4 && offsetof(Method, counter) == 8);
 AS_IN_STUBS(offsetof(DispatchCache, entries) == 8 && offsetof(Thread, stack_limit) == 0 && sizeof(Object) == 4);
-AS_IN_STUBS(offsetof(GcMutator, card_bias) == offsetof(GcMutator, heap_base) + 8 && GC_CARD_SHIFT == 9);
+AS_IN_STUBS(offsetof(GcMutator, summary_bias) == offsetof(GcMutator, heap_base) + 12 && GC_CARD_DIRTY == 7);
+AS_IN_STUBS(GC_CARD_SHIFT == 9 && GC_SUMMARY_SHIFT == 6 && GC_ROOT_WINDOW_BYTES == 1 << 20);
 AS_IN_STUBS(BASELINE_METHOD_OFFSET == -8 && FRAME_BIAS == 128);
 _Static_assert(STUB_COUNT <= COUNT_OF(((Thread *)NULL)->stubs), "the thread has room for every stub");
 

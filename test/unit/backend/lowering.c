@@ -13,7 +13,9 @@ enum { SPILLS = 6, LOCATIONS = REG_COUNT + SPILLS, ROUNDS = 4000, MEMORY_BYTES =
 /* The registers by number, and then the spill slots. */
 static uint64_t before[LOCATIONS], after[LOCATIONS], expected[LOCATIONS];
 static _Alignas(1 << GC_CARD_SHIFT) uint8_t memory[MEMORY_BYTES];
-static uint8_t expected_memory[MEMORY_BYTES], cards[MEMORY_BYTES >> GC_CARD_SHIFT];
+static uint8_t expected_memory[MEMORY_BYTES], all_cards[(GC_ROOT_WINDOW_BYTES + MEMORY_BYTES) >> GC_CARD_SHIFT];
+static uint8_t summary[(sizeof all_cards >> GC_SUMMARY_SHIFT) + 2];
+static uint8_t *const cards = all_cards + (GC_ROOT_WINDOW_BYTES >> GC_CARD_SHIFT); /* the heap's, after the roots' */
 
 static Jit jit;
 static Emitter *emitter;
@@ -121,7 +123,8 @@ static void begin(void)
     for (uint32_t i = 0; i < MEMORY_BYTES; i += sizeof(uint64_t))
         memcpy(memory + i, &(uint64_t){random_bits()}, sizeof(uint64_t));
     memcpy(expected_memory, memory, MEMORY_BYTES);
-    memset(cards, 0, sizeof cards);
+    memset(all_cards, 0, sizeof all_cards);
+    memset(summary, 0, sizeof summary);
     memset(taken, 0, sizeof taken);
 }
 
@@ -149,6 +152,8 @@ static void run(void)
     static Thread thread;
     thread.mutator = (GcMutator){.heap_base = (uintptr_t)memory,
                                  .heap_bytes = MEMORY_BYTES,
+                                 .cards = (uintptr_t)cards,
+                                 .summary_bias = (uintptr_t)summary - ((uintptr_t)all_cards >> GC_SUMMARY_SHIFT),
                                  .card_bias = (uintptr_t)cards - ((uintptr_t)memory >> GC_CARD_SHIFT)};
     arch_init_thread(&thread);
     memcpy(after, before, sizeof after);
@@ -319,10 +324,12 @@ static uint64_t model_load(Storage storage, uint32_t at)
 
 static void expect_cards(uint32_t at, uint32_t size_bytes, bool marked)
 {
-    for (uint32_t card = 0; card < COUNT_OF(cards); card++) {
+    for (uint32_t card = 0; card < MEMORY_BYTES >> GC_CARD_SHIFT; card++) {
         bool written = card >= at >> GC_CARD_SHIFT && card <= (at + size_bytes - 1) >> GC_CARD_SHIFT;
-        EXPECT(cards[card] == (marked && written ? 0xFF : 0), "card %u is %x after a store at %u", card, cards[card],
-               at);
+        EXPECT(cards[card] == (marked && written ? GC_CARD_DIRTY : 0), "card %u is %x after a store at %u", card,
+               cards[card], at);
+        size_t group = ((uintptr_t)&cards[card] >> GC_SUMMARY_SHIFT) - ((uintptr_t)all_cards >> GC_SUMMARY_SHIFT);
+        EXPECT(!cards[card] || summary[group] == GC_CARD_DIRTY, "the summary lacks card %u", card);
     }
 }
 

@@ -29,20 +29,9 @@ static void collect_by(Way way)
 static void drop_roots(Way way, size_t first)
 {
     if (way != BY_YOUNG)
-        gc_collect(&self->mutator, 0);
+        promote_all();
     for (size_t i = first; i < ROOT_COUNT; i++)
         self->roots[i] = NULL;
-}
-
-static uint64_t id_at(Object *const *slot)
-{
-    return *slot ? ((Node *)*slot)->id : 0;
-}
-
-static uint64_t next_finalized_id(void)
-{
-    Object *object = gc_next_finalizable();
-    return id_at(&object);
 }
 
 START_TEST(short_weak_handles_clear_before_finalization_and_long_ones_after)
@@ -134,6 +123,7 @@ static void fragment_heap(uint32_t count, uint32_t keep_one_in)
         *object_sync(object) = i;
         store(&references_of(self->roots[0])[i], object);
     }
+    promote_all();
     collect_by(BY_FULL);
     for (uint32_t i = 0; i < count; i++)
         if (i % keep_one_in != 0)
@@ -184,52 +174,57 @@ START_TEST(the_counters_are_exact)
     ck_assert_int_eq(gc_generation_of(self->roots[0]), 0);
     collect_by(BY_FULL);
     ck_assert_uint_eq(gc_object_bytes(), live_bytes);
-    ck_assert_int_eq(gc_generation_of(self->roots[0]), GC_MAX_GENERATION);
+    ck_assert_int_eq(gc_generation_of(self->roots[0]), 1);
     ck_assert_int_le(gc_pause_percentile_nanoseconds(50), gc_stats()->max_pause_nanoseconds);
     ck_assert_int_eq(gc_pause_percentile_nanoseconds(100), gc_stats()->max_pause_nanoseconds);
+    ck_assert_uint_eq(gc_pauses_below(1 << 30), gc_stats()->pause_count);
+    int64_t in_phases = 0;
+    for (GcPhase phase = 0; phase < PHASE_COUNT; phase++)
+        in_phases += gc_stats()->phases[phase].total_nanoseconds;
+    ck_assert_int_eq(in_phases, gc_stats()->total_pause_nanoseconds);
 }
 END_TEST
 
-START_TEST(a_quiet_stretch_has_no_pause_until_it_is_exceeded)
+START_TEST(a_no_gc_region_has_no_pause_until_it_is_exceeded)
 {
     start_heap((GcConfig){.background = true});
-    ck_assert_int_eq(gc_end_quiet_stretch(), QUIET_NOT_BEGUN);
-    ck_assert_int_eq(gc_begin_quiet_stretch(UINT64_MAX / 2, true), QUIET_TOO_LARGE);
+    ck_assert_int_eq(gc_end_no_gc_region(), NO_GC_NOT_BEGUN);
+    ck_assert_int_eq(gc_begin_no_gc_region(UINT64_MAX / 2, true), NO_GC_TOO_LARGE);
     for (uint32_t megabytes = 20; megabytes <= 40; megabytes += 20) {
-        ck_assert_int_eq(gc_begin_quiet_stretch(20 * MB, true), QUIET_BEGUN);
-        ck_assert_int_eq(gc_begin_quiet_stretch(MB, true), QUIET_ALREADY);
+        ck_assert_int_eq(gc_begin_no_gc_region(20 * MB, true), NO_GC_BEGUN);
+        ck_assert_int_eq(gc_begin_no_gc_region(MB, true), NO_GC_ALREADY);
         uint64_t pauses = gc_stats()->pause_count;
         for (uint32_t i = 0; i < megabytes * MB / shape_object_bytes(&node_shape, 0); i++)
             new_node(&node_shape, i);
         ck_assert_int_eq(gc_stats()->pause_count > pauses, megabytes > 20);
-        ck_assert_int_eq(gc_end_quiet_stretch(), megabytes > 20 ? QUIET_EXCEEDED : QUIET_ENDED);
+        ck_assert_int_eq(gc_end_no_gc_region(), megabytes > 20 ? NO_GC_EXCEEDED : NO_GC_ENDED);
     }
 }
 END_TEST
 
-START_TEST(a_quiet_stretch_waits_for_a_cycle_instead_of_failing)
+START_TEST(a_no_gc_region_waits_for_a_cycle_instead_of_failing)
 {
     start_heap((GcConfig){.background = true});
     for (uint32_t may_compact = 0; may_compact < 2; may_compact++) {
         gc_collect_with(GC_MAX_GENERATION, GC_COLLECT_CONCURRENT);
-        ck_assert_int_eq(gc_begin_quiet_stretch(MB, may_compact), QUIET_BEGUN);
-        ck_assert_int_eq(gc_end_quiet_stretch(), QUIET_ENDED);
+        ck_assert_int_eq(gc_begin_no_gc_region(MB, may_compact), NO_GC_BEGUN);
+        ck_assert_int_eq(gc_end_no_gc_region(), NO_GC_ENDED);
     }
     ck_assert_uint_eq(gc_stats()->collections[COLLECTION_FULL], 0);
 }
 END_TEST
 
-START_TEST(notices_come_once_for_each_collection_of_the_old_generation)
+START_TEST(notifications_come_once_for_each_collection_of_the_old_generation)
 {
     start_heap((GcConfig){0});
-    ck_assert_int_eq(gc_wait_for_notice(NOTICE_APPROACH, 0), NOTICE_NOT_ASKED);
-    gc_ask_for_notices(10);
+    ck_assert_int_eq(gc_wait_for_notification(NOTIFICATION_APPROACH, 0), NOTIFICATION_NOT_ASKED);
+    gc_ask_for_notifications(10);
     collect_by(BY_YOUNG);
-    ck_assert_int_eq(gc_wait_for_notice(NOTICE_APPROACH, 1), NOTICE_TIMED_OUT);
+    ck_assert_int_eq(gc_wait_for_notification(NOTIFICATION_APPROACH, 1), NOTIFICATION_TIMED_OUT);
     collect_by(BY_FULL);
-    ck_assert_int_eq(gc_wait_for_notice(NOTICE_APPROACH, -1), NOTICE_CAME);
-    ck_assert_int_eq(gc_wait_for_notice(NOTICE_COMPLETE, -1), NOTICE_CAME);
-    ck_assert_int_eq(gc_wait_for_notice(NOTICE_COMPLETE, 0), NOTICE_TIMED_OUT);
+    ck_assert_int_eq(gc_wait_for_notification(NOTIFICATION_APPROACH, -1), NOTIFICATION_CAME);
+    ck_assert_int_eq(gc_wait_for_notification(NOTIFICATION_COMPLETE, -1), NOTIFICATION_CAME);
+    ck_assert_int_eq(gc_wait_for_notification(NOTIFICATION_COMPLETE, 0), NOTIFICATION_TIMED_OUT);
 }
 END_TEST
 
@@ -273,9 +268,9 @@ int main(void)
     tcase_add_loop_test(cases, sparse_regions_are_emptied_around_a_pin, BY_FULL, WAY_COUNT);
     tcase_add_test(cases, stress_moves_old_objects_and_poisons_their_places);
     tcase_add_test(cases, the_counters_are_exact);
-    tcase_add_test(cases, a_quiet_stretch_has_no_pause_until_it_is_exceeded);
-    tcase_add_test(cases, a_quiet_stretch_waits_for_a_cycle_instead_of_failing);
-    tcase_add_test(cases, notices_come_once_for_each_collection_of_the_old_generation);
+    tcase_add_test(cases, a_no_gc_region_has_no_pause_until_it_is_exceeded);
+    tcase_add_test(cases, a_no_gc_region_waits_for_a_cycle_instead_of_failing);
+    tcase_add_test(cases, notifications_come_once_for_each_collection_of_the_old_generation);
     tcase_add_test(cases, native_memory_brings_a_collection_nearer);
     tcase_add_loop_test(cases, native_memory_that_finalizers_free_does_not_pile_up, 0, 2);
     return run_suite("gc/collections", cases);

@@ -63,6 +63,7 @@ typedef struct {
     void *byref, *pinned_byref;
     Object *pinned;
     Object *watched; /* in the VM's weak table */
+    uint32_t visit_count;
 } TestThread;
 
 static struct {
@@ -83,8 +84,10 @@ void host_begin_blocking(void)
 
 void host_end_blocking(void)
 {
-    if (self)
-        pthread_rwlock_rdlock(&world.running);
+    if (!self)
+        return;
+    pthread_rwlock_rdlock(&world.running);
+    self->mutator.has_run = true;
 }
 
 void host_stop_world(void)
@@ -122,15 +125,21 @@ static inline void store(Object **slot, Object *value)
     gc_note_stores(slot, POINTER_SIZE);
 }
 
-void host_visit_roots(RootVisitor *visitor)
+StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor)
 {
-    for (TestThread *thread = world.threads; thread < world.threads + world.thread_count; thread++) {
-        for (size_t i = 0; i < ROOT_COUNT; i++)
-            visitor->visit(visitor, (void **)&thread->roots[i], ROOT_REFERENCE);
-        visitor->visit(visitor, &thread->byref, ROOT_BYREF);
-        visitor->visit(visitor, &thread->pinned_byref, ROOT_PINNED_BYREF);
-        visitor->visit(visitor, (void **)&thread->pinned, ROOT_PINNED);
-    }
+    TestThread *thread = (TestThread *)mutator;
+    thread->visit_count++;
+    for (size_t i = 0; i < ROOT_COUNT; i++)
+        visitor->visit(visitor, (void **)&thread->roots[i], ROOT_REFERENCE);
+    visitor->visit(visitor, &thread->byref, ROOT_BYREF);
+    visitor->visit(visitor, &thread->pinned_byref, ROOT_PINNED_BYREF);
+    visitor->visit(visitor, (void **)&thread->pinned, ROOT_PINNED);
+    return (StackExtent){(uint8_t *)thread->roots, (uint8_t *)&thread->watched};
+}
+
+uint32_t host_processor_count(void)
+{
+    return 1; /* a test that wants workers says so */
 }
 
 void host_update_weak(Object *(*survivor)(Object *object))
@@ -208,6 +217,23 @@ static inline Node *node_at(size_t root)
 static inline Object **references_of(Object *vector)
 {
     return (Object **)((Vector *)vector)->data;
+}
+
+static inline void promote_all(void)
+{
+    gc_collect(&self->mutator, 1);
+    gc_collect(&self->mutator, 1);
+}
+
+static inline uint64_t id_at(Object *const *slot)
+{
+    return *slot ? ((Node *)*slot)->id : 0;
+}
+
+static inline uint64_t next_finalized_id(void)
+{
+    Object *object = gc_next_finalizable();
+    return id_at(&object);
 }
 
 static inline int run_suite(const char *name, TCase *cases)

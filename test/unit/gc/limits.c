@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gc/background.h"
 #include "test/unit/gc/host.h"
 
 /* ---- Control groups, from files of the test's own ---- */
@@ -43,41 +44,70 @@ static void remove_root(void)
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 static const struct {
     const char *groups;
     const char *files[4][2];
     Limits expected;
+    const char *mounts; /* or NULL */
 } systems[] = {
-    {"0::/a/b\n", {{"a/b/memory.max", "max\n"}, {"a/b/cpu.max", "max 100000\n"}}, {0, 0}},
+    {"0::/a/b\n", {{"a/b/memory.max", "max\n"}, {"a/b/cpu.max", "max 100000\n"}}, {0}},
     {"0::/a/b\n",
      {{"a/b/memory.max", "9000\n"}, {"a/memory.max", "7000\n"}, {"a/b/cpu.max", "150000 100000\n"}},
-     {7000, 2}},
+     {7000, 0, 2}},
     /* Inside a container, with its own namespace of groups and without. */
-    {"0::/\n", {{"memory.max", "5000\n"}, {"cpu.max", "10000 100000\n"}}, {5000, 1}},
+    {"0::/\n", {{"memory.max", "5000\n"}, {"cpu.max", "10000 100000\n"}}, {5000, 0, 1}},
     {"4:memory:/docker/1\n2:cpu,cpuacct:/docker/1\n0::/\n",
      {{"memory/memory.limit_in_bytes", "6000\n"},
       {"cpu/cpu.cfs_quota_us", "300000\n"},
       {"cpu/cpu.cfs_period_us", "100000\n"}},
-     {6000, 3}},
+     {6000, 0, 3}},
     {"4:memory:/\n2:cpu:/\n",
      {{"memory/memory.limit_in_bytes", "9223372036854771712\n"},
       {"cpu/cpu.cfs_quota_us", "-1\n"},
       {"cpu/cpu.cfs_period_us", "100000\n"}},
-     {0, 0}},
-    {"nonsense\n:\n0::/\n", {{"memory.max", "12 monkeys"}, {"cpu.max", "5 0\n"}}, {12, 0}},
-    {"0::/\n", {{"memory.max", "1x\n"}, {"cpu.max", ""}}, {0, 0}},
+     {0}},
+    {"nonsense\n:\n0::/\n", {{"memory.max", "12 monkeys"}, {"cpu.max", "5 0\n"}}, {12, 0, 0}},
+    {"0::/\n", {{"memory.max", "1x\n"}, {"cpu.max", ""}}, {0}},
+    /* Version 1: the limit is on a parent that the container cannot see. */
+    {"4:memory:/\n",
+     {{"memory/memory.limit_in_bytes", "9223372036854771712\n"},
+      {"memory/memory.stat", "cache 1\nhierarchical_memory_limit 8000\ntotal_inactive_file 500\n"},
+      {"memory/memory.usage_in_bytes", "3500\n"}},
+     {8000, 3000, 0}},
+    /* A group nested in the container's, whose own group is mounted, and in an unusual place. */
+    {"4:memory:/docker/1/job\n2:cpu,cpuacct:/docker/1/job\n",
+     {{"my mem/job/memory.limit_in_bytes", "4000\n"},
+      {"my mem/memory.limit_in_bytes", "6000\n"},
+      {"cpu,cpuacct/job/cpu.cfs_quota_us", "200000\n"},
+      {"cpu,cpuacct/job/cpu.cfs_period_us", "100000\n"}},
+     {4000, 0, 2},
+     "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+     "2 1 0:2 /docker/1 /sys/fs/cgroup/my\\040mem ro shared:5 - cgroup cgroup rw,memory\n"
+     "3 1 0:3 /docker/1 /sys/fs/cgroup/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n"
+     "4 1 0:2 /docker/10 /elsewhere ro - cgroup cgroup rw,memory\nnonsense - cgroup\n"},
+    /* The parent has the higher limit, but its other groups have left less room. */
+    {"0::/a/b\n",
+     {{"a/b/memory.max", "5000\n"},
+      {"a/memory.max", "9000\n"},
+      {"a/memory.current", "8500\n"},
+      {"a/memory.stat", "anon 1\ninactive_file 300\nactive_file 200\n"}},
+     {5000, 4000, 0}},
 };
 
 START_TEST(control_groups_are_read)
 {
     write_file("proc/self/cgroup", systems[_i].groups);
+    if (systems[_i].mounts)
+        write_file("proc/self/mountinfo", systems[_i].mounts);
     for (size_t i = 0; i < COUNT_OF(systems[_i].files) && systems[_i].files[i][0]; i++) {
         char name[100];
         snprintf(name, sizeof(name), "sys/fs/cgroup/%s", systems[_i].files[i][0]);
         write_file(name, systems[_i].files[i][1]);
     }
-    Limits limits = limits_read(root);
+    Limits limits = cgroup_read_limits(root);
     ck_assert_uint_eq(limits.memory_bytes, systems[_i].expected.memory_bytes);
+    ck_assert_uint_eq(limits.used_bytes, systems[_i].expected.used_bytes);
     ck_assert_uint_eq(limits.cpu_count, systems[_i].expected.cpu_count);
 }
 END_TEST
@@ -143,6 +173,24 @@ START_TEST(the_containers_limit_holds)
 }
 END_TEST
 
+START_TEST(other_processes_of_the_container_keep_the_heap_small)
+{
+    enum { LIVE = 40 * MB };
+    write_file("proc/self/cgroup", "0::/\n");
+    write_file("sys/fs/cgroup/memory.max", "1000000000\n");
+    write_file("sys/fs/cgroup/memory.current", _i ? "950000000\n" : "0\n");
+    start_heap((GcConfig){.system_root = root});
+    for (uint32_t i = 0; i < LIVE / MB; i++) {
+        Object *block = allocate(&references_shape, MB / POINTER_SIZE);
+        store(references_of(block), self->roots[0]);
+        self->roots[0] = block;
+    }
+    gc_collect(&self->mutator, GC_MAX_GENERATION);
+    ck_assert_int_eq(gc_budget_bytes(GC_MAX_GENERATION) < LIVE / 4, _i);
+    ck_assert_int_eq(gc_system_load_bytes() > gc_system_bytes() / 10 * 9, _i);
+}
+END_TEST
+
 /* AddressSanitizer needs all the address space that it can get. */
 #ifndef __SANITIZE_ADDRESS__
 START_TEST(the_address_space_limit_holds)
@@ -154,7 +202,7 @@ START_TEST(the_address_space_limit_holds)
 }
 END_TEST
 
-/* This limit is not asked about, so the heap learns of it when the system refuses memory. */
+/* This limit comes too late to be asked about, so the heap learns of it when the system refuses memory. */
 START_TEST(a_refused_commit_is_survived)
 {
     rlim_t size = limits_process_memory().mapped_bytes + 40 * MB;
@@ -193,9 +241,15 @@ START_TEST(an_idle_program_gives_memory_back)
 {
     start_heap((GcConfig){.background = _i, .system_root = root});
     make_and_drop_heap();
+    background_await_idle();
+    Handle weak = gc_handle_new(HANDLE_WEAK, new_node(&finalizable_shape, 1));
     host_begin_blocking();
     while (gc_resident_bytes() > MB)
         usleep(50000);
+    /* But the program cannot tell. */
+    ck_assert_ptr_nonnull(*weak);
+    ck_assert_ptr_null(gc_next_finalizable());
+    ck_assert_uint_eq(gc_stats()->collections[COLLECTION_IDLE] > 0, true);
     ck_assert_uint_ge(gc_stats()->given_back_bytes, 63 * MB);
     /* Later the VM is asked to shed memory too, in the same way in both modes. */
     while (_i && world.shed_counts[PRESSURE_IDLE] == 0)
@@ -203,8 +257,31 @@ START_TEST(an_idle_program_gives_memory_back)
 }
 END_TEST
 
+/* The first idle collection finds that nothing has died, and the next bursts promote nothing. */
+START_TEST(an_idle_service_is_not_marked_after_every_burst)
+{
+    start_heap((GcConfig){.background = true, .system_root = root});
+    for (size_t i = 1; i < ROOT_COUNT; i++)
+        self->roots[i] = allocate(&references_shape, MB / POINTER_SIZE);
+    gc_collect(&self->mutator, GC_MAX_GENERATION);
+    for (uint32_t burst = 0; burst < 3; burst++) {
+        for (uint32_t i = 0; i < 10 * MB / KB; i++)
+            allocate(&bytes_shape, KB);
+        /* So much processor time counts as being busy. */
+        for (int64_t end = limits_thread_nanoseconds() + 60000000; limits_thread_nanoseconds() < end;)
+            poll_world();
+        uint64_t given_back = gc_stats()->given_back_bytes;
+        host_begin_blocking();
+        while (gc_stats()->given_back_bytes == given_back)
+            usleep(50000);
+        host_end_blocking();
+    }
+    ck_assert_uint_le(gc_stats()->collections[COLLECTION_IDLE], 2);
+}
+END_TEST
+
 /* The thread keeps busy, so that idleness is not what does it. */
-static void expect_relief(void (*press)(void))
+static void expect_memory_back(void (*press)(void))
 {
     start_heap((GcConfig){.background = true, .system_root = root});
     make_and_drop_heap();
@@ -221,7 +298,7 @@ static void send_signal(void)
 
 START_TEST(the_low_memory_signal_gives_memory_back)
 {
-    expect_relief(send_signal);
+    expect_memory_back(send_signal);
 }
 END_TEST
 
@@ -239,7 +316,7 @@ static void report_stall(void)
 START_TEST(stalls_for_memory_give_memory_back)
 {
     write_file("proc/self/cgroup", "0::/a\n");
-    expect_relief(report_stall);
+    expect_memory_back(report_stall);
 }
 END_TEST
 
@@ -251,12 +328,14 @@ int main(void)
     tcase_add_loop_test(cases, the_users_limit_holds, false, true + 1);
     tcase_add_test(cases, there_is_room_to_handle_the_failure);
     tcase_add_loop_test(cases, the_containers_limit_holds, false, true + 1);
+    tcase_add_loop_test(cases, other_processes_of_the_container_keep_the_heap_small, false, true + 1);
 #ifndef __SANITIZE_ADDRESS__
     tcase_add_loop_test(cases, the_address_space_limit_holds, false, true + 1);
     tcase_add_loop_test(cases, a_refused_commit_is_survived, false, true + 1);
 #endif
     tcase_add_test(cases, a_collection_gives_memory_back);
     tcase_add_loop_test(cases, an_idle_program_gives_memory_back, false, true + 1);
+    tcase_add_test(cases, an_idle_service_is_not_marked_after_every_burst);
     tcase_add_test(cases, the_low_memory_signal_gives_memory_back);
     tcase_add_test(cases, stalls_for_memory_give_memory_back);
     return run_suite("gc/limits", cases);

@@ -320,7 +320,7 @@ static void change_other_root(Mutator *m)
         break;
     case 2: m->pinned = id_of(m->pinned_at = self->pinned = object); break;
     case 3: m->watched = id_of(self->watched = object); break;
-    case 4: m->static_ids[index] = id_of(m->statics[index] = object); break;
+    case 4: set_edge(m, (Edge){&m->statics[index], &m->static_ids[index]}, object); break;
     default: replace_handle(m, object); break;
     }
 }
@@ -353,7 +353,7 @@ static void step(Mutator *m)
     else if (choice < 9992)
         revive(m);
     else if (choice < 9999)
-        gc_collect_with(pick(m, 2) ? 0 : GC_MAX_GENERATION, gc_is_background() ? GC_COLLECT_CONCURRENT : 0);
+        gc_collect_with(pick(m, GC_MAX_GENERATION + 1), gc_is_background() ? GC_COLLECT_CONCURRENT : 0);
     else
         gc_collect_with(GC_MAX_GENERATION, pick(m, 2) ? GC_COLLECT_GIVE_BACK : 0);
 }
@@ -405,6 +405,10 @@ static const struct {
     {{.background = true}, 1, 200000},
     {{.background = true}, 3, 80000},
     {{.background = true, .heap_limit_bytes = 16 * MB}, 2, 80000},
+    {{.background = false, .worker_count = 3}, 1, 200000},
+    {{.background = true, .worker_count = 8}, 3, 80000},
+    {{.background = false, .stress = true, .worker_count = 2}, 1, 10000},
+    {{.background = true, .stress = true, .worker_count = 6}, 2, 10000},
     {{.background = false, .stress = true}, 1, 20000},
     {{.background = true, .stress = true}, 1, 20000},
     {{.background = true, .stress = true}, 3, 10000},
@@ -417,6 +421,7 @@ START_TEST(the_heap_matches_its_shadow)
     ck_assert_uint_gt(stats->collections[COLLECTION_YOUNG], 0);
     ck_assert_uint_gt(stats->collections[COLLECTION_FULL], 0);
     ck_assert_uint_gt(stats->moved_bytes, 0);
+    ck_assert_int_eq(stats->helped_bytes > 0, runs[_i].config.worker_count > 1);
     if (!runs[_i].config.background)
         ck_assert_uint_eq(stats->collections[COLLECTION_BACKGROUND], 0);
 }
@@ -470,7 +475,7 @@ static void store_behind_the_marker(uint8_t card_bits)
 
 START_TEST(the_write_watch_finds_a_store_behind_the_marker)
 {
-    store_behind_the_marker(CARD_ALL);
+    store_behind_the_marker(GC_CARD_DIRTY);
 }
 END_TEST
 

@@ -5,26 +5,8 @@
 #include "vm/corelib/imports.h"
 #include "vm/runtime/thread_record.h"
 
-/* GCLatencyMode and GCLargeObjectHeapCompactionMode. */
-enum {
-    LATENCY_UNSET = -1,
-    LATENCY_BATCH,
-    LATENCY_INTERACTIVE,
-    LATENCY_LOW,
-    LATENCY_SUSTAINED_LOW,
-    LATENCY_NO_GC_REGION
-};
-enum { LARGE_HEAP_DEFAULT = 1, LARGE_HEAP_COMPACT_ONCE };
-
-static struct {
-    _Atomic int32_t latency;
-    _Atomic uint64_t compact_in; /* CompactOnce holds until there have been so many full collections */
-} settings = {.latency = LATENCY_UNSET};
-
-static bool compacts_next(void)
-{
-    return gc_stats()->collections[COLLECTION_FULL] < settings.compact_in;
-}
+enum { LATENCY_NO_GC_REGION = LATENCY_SUSTAINED_LOW + 1 };
+enum { LARGE_HEAP_DEFAULT = 1, LARGE_HEAP_COMPACT_ONCE }; /* GCLargeObjectHeapCompactionMode */
 
 static void collect(int32_t generation, int32_t mode, bool low_memory)
 {
@@ -33,9 +15,6 @@ static void collect(int32_t generation, int32_t mode, bool low_memory)
     uint32_t flags = (mode & MODE_NON_BLOCKING ? GC_COLLECT_CONCURRENT : 0) |
                      (mode & MODE_OPTIMIZED ? GC_COLLECT_IF_DUE : 0) |
                      (mode & MODE_AGGRESSIVE || low_memory ? GC_COLLECT_GIVE_BACK : 0);
-    /* Large objects never move. The room between them is given back instead, which is the point of compacting. */
-    if (oldest == GC_MAX_GENERATION && !(mode & MODE_NON_BLOCKING) && compacts_next())
-        flags |= GC_COLLECT_GIVE_BACK;
     gc_collect_with(oldest, flags);
 }
 
@@ -60,40 +39,29 @@ static void remove_pressure(uint64_t size_bytes)
 
 /* ---- Settings ---- */
 
-static bool is_server(void)
-{
-    return false;
-}
-
 static int32_t get_latency(void)
 {
-    if (gc_is_quiet())
-        return LATENCY_NO_GC_REGION;
-    if (settings.latency == LATENCY_UNSET)
-        return gc_allows_background() ? LATENCY_INTERACTIVE : LATENCY_BATCH;
-    return settings.latency;
+    return gc_in_no_gc_region() ? LATENCY_NO_GC_REGION : (int32_t)gc_latency();
 }
 
-/* Returns whether it was refused. */
+/* Returns whether it was refused. As on dotnet, a mode that the collector's settings rule out is ignored. */
 static int32_t set_latency(int32_t latency)
 {
-    if (gc_is_quiet())
+    if (gc_in_no_gc_region())
         return true;
-    if (latency == LATENCY_SUSTAINED_LOW && !gc_allows_background())
-        return false; /* ignored, as on dotnet */
-    settings.latency = latency;
-    gc_set_background(latency != LATENCY_BATCH);
+    if (!(latency == LATENCY_SUSTAINED_LOW && !gc_allows_background()) && !(latency == LATENCY_LOW && gc_is_server()))
+        gc_set_latency((GcLatency)latency);
     return false;
 }
 
 static int32_t get_large_heap_mode(void)
 {
-    return compacts_next() ? LARGE_HEAP_COMPACT_ONCE : LARGE_HEAP_DEFAULT;
+    return gc_compacts_large_next() ? LARGE_HEAP_COMPACT_ONCE : LARGE_HEAP_DEFAULT;
 }
 
 static void set_large_heap_mode(int32_t mode)
 {
-    settings.compact_in = mode == LARGE_HEAP_COMPACT_ONCE ? gc_stats()->collections[COLLECTION_FULL] + 1 : 0;
+    gc_compact_large_once(mode == LARGE_HEAP_COMPACT_ONCE);
 }
 
 /* GC.GCHeapHardLimitInfo. */
@@ -141,10 +109,10 @@ static void enumerate_configuration(void *context, ConfigurationCallback *callba
         int32_t type;
         int64_t value;
     } values[] = {
-        {"ServerGC", "System.GC.Server", BOOLEAN, is_server()},
+        {"ServerGC", "System.GC.Server", BOOLEAN, gc_is_server()},
         {"ConcurrentGC", "System.GC.Concurrent", BOOLEAN, gc_allows_background()},
         {"RetainVM", "System.GC.RetainVM", BOOLEAN, false},
-        {"HeapCount", "System.GC.HeapCount", NUMBER, 1},
+        {"HeapCount", "System.GC.HeapCount", NUMBER, gc_is_server() ? gc_worker_count() : 1},
         {"LOHThreshold", "System.GC.LOHThreshold", NUMBER, GC_LARGE_OBJECT_BYTES},
         {"GCHeapHardLimit", "System.GC.HeapHardLimit", NUMBER, (int64_t)gc_user_limit_bytes()},
         {"GCRegionSize", "System.GC.RegionSize", NUMBER, (int64_t)gc_region_bytes()},
@@ -162,7 +130,7 @@ static void enumerate_configuration(void *context, ConfigurationCallback *callba
 static int32_t start_no_gc_region(int64_t total_bytes, int32_t large_is_known, UNUSED int64_t large_bytes,
                                   int32_t no_full_collection)
 {
-    return gc_begin_quiet_stretch((uint64_t)total_bytes * (large_is_known ? 1 : 2), !no_full_collection);
+    return gc_begin_no_gc_region((uint64_t)total_bytes * (large_is_known ? 1 : 2), !no_full_collection);
 }
 
 /* GC.NoGCRegionCallbackFinalizerWorkItem. The callback frees it, and runs the program's action unless abandoned. */
@@ -190,29 +158,29 @@ static void schedule_callback(void *data, bool abandoned)
 
 static int32_t enable_callback(CallbackItem *item, int64_t size_bytes)
 {
-    return gc_set_quiet_alarm((uint64_t)size_bytes, schedule_callback, item);
+    return gc_set_no_gc_alarm((uint64_t)size_bytes, schedule_callback, item);
 }
 
-static bool register_for_notices(int32_t old_percent, int32_t large_percent)
+static bool register_for_notifications(int32_t old_percent, int32_t large_percent)
 {
-    gc_ask_for_notices((uint32_t)MAX(old_percent, large_percent));
+    gc_ask_for_notifications((uint32_t)MAX(old_percent, large_percent));
     return true;
 }
 
-static bool cancel_notices(void)
+static bool cancel_notifications(void)
 {
-    gc_ask_for_notices(0);
+    gc_ask_for_notifications(0);
     return true;
 }
 
 static int32_t wait_for_approach(int32_t milliseconds)
 {
-    return gc_wait_for_notice(NOTICE_APPROACH, milliseconds);
+    return gc_wait_for_notification(NOTIFICATION_APPROACH, milliseconds);
 }
 
 static int32_t wait_for_completion(int32_t milliseconds)
 {
-    return gc_wait_for_notice(NOTICE_COMPLETE, milliseconds);
+    return gc_wait_for_notification(NOTIFICATION_COMPLETE, milliseconds);
 }
 
 /* Every object outside the heap counts as frozen, so there is nothing to note. */
@@ -227,13 +195,13 @@ static void unregister_frozen_segment(UNUSED uintptr_t segment)
 
 /* clang-format off */
 IMPORTS(gc_control,
-    {"GC::_CancelFullGCNotification", cancel_notices, 0, IMPORT_LEAF},
-    {"GC::_RegisterForFullGCNotification", register_for_notices, 2, IMPORT_LEAF},
+    {"GC::_CancelFullGCNotification", cancel_notifications, 0, IMPORT_LEAF},
+    {"GC::_RegisterForFullGCNotification", register_for_notifications, 2, IMPORT_LEAF},
     {"GCInterface_AddMemoryPressure", add_pressure, 1, 0},
     {"GCInterface_AllocateNewArray", allocate_array, 4, 0},
     {"GCInterface_Collect", collect, 3, 0},
     {"GCInterface_EnableNoGCRegionCallback", enable_callback, 2, 0},
-    {"GCInterface_EndNoGCRegion", gc_end_quiet_stretch, 0, 0},
+    {"GCInterface_EndNoGCRegion", gc_end_no_gc_region, 0, 0},
     {"GCInterface_EnumerateConfigurationValues", enumerate_configuration, 2, 0},
     {"GCInterface_RefreshMemoryLimit", refresh_limit, 1, 0},
     {"GCInterface_RegisterFrozenSegment", register_frozen_segment, 2, IMPORT_LEAF},
@@ -246,5 +214,5 @@ IMPORTS(gc_control,
     {"GCSettings::GetLOHCompactionMode", get_large_heap_mode, 0, IMPORT_LEAF},
     {"GCSettings::SetGCLatencyMode", set_latency, 1, IMPORT_LEAF},
     {"GCSettings::SetLOHCompactionMode", set_large_heap_mode, 1, IMPORT_LEAF},
-    {"GCSettings::get_IsServerGC", is_server, 0, IMPORT_LEAF});
+    {"GCSettings::get_IsServerGC", gc_is_server, 0, IMPORT_LEAF});
 /* clang-format on */

@@ -1,6 +1,5 @@
 /* vm/corelib/gc/figures.c - what System.GC reports. */
 #include "gc/control.h"
-#include "gc/limits.h"
 #include "gc/stats.h"
 #include "vm/base/os.h"
 #include "vm/corelib/imports.h"
@@ -24,7 +23,7 @@ static int32_t collection_count(int32_t generation, int32_t background_only)
     if (generation == 0)
         count += stats->collections[COLLECTION_YOUNG];
     if (generation == 1)
-        count += stats->generation_1_requests;
+        count += stats->generation_1_count;
     return (int32_t)count;
 }
 
@@ -43,16 +42,21 @@ static uint64_t generation_size(int32_t space)
     return (uint32_t)space < SPACE_COUNT ? latest_collection()->after[space].size_bytes : 0;
 }
 
+static int64_t paused_nanoseconds(void)
+{
+    return gc_stats()->total_pause_nanoseconds - gc_stats()->idle_pause_nanoseconds;
+}
+
 static int64_t total_pause_ticks(void)
 {
-    return gc_stats()->total_pause_nanoseconds / NANOSECONDS_PER_TICK;
+    return paused_nanoseconds() / NANOSECONDS_PER_TICK;
 }
 
 /* In hundredths of a percent of the time since the start. */
 static int32_t pause_share(void)
 {
     const GcStats *stats = gc_stats();
-    return (int32_t)(10000.0 * (double)stats->total_pause_nanoseconds /
+    return (int32_t)(10000.0 * (double)paused_nanoseconds() /
                      (double)(os_now_nanoseconds() - stats->start_nanoseconds));
 }
 
@@ -76,12 +80,10 @@ typedef struct {
 
 static void describe_system(MemoryInfo *info, bool with_load)
 {
-    uint64_t memory_bytes = limits_memory_bytes();
-    bool contained = memory_bytes < limits_physical_bytes();
     info->available_bytes = gc_available_bytes();
-    info->high_load_threshold_bytes = memory_bytes / 10 * 9;
+    info->high_load_threshold_bytes = gc_system_bytes() / 10 * 9;
     if (with_load)
-        info->load_bytes = contained ? process_owned_bytes(limits_process_memory()) : limits_physical_in_use_bytes();
+        info->load_bytes = gc_system_load_bytes();
 }
 
 /* `kind` is a GCKind: any, or else one more than a GcCollectionKind. */
@@ -103,7 +105,7 @@ static void fill_memory_info(MemoryInfo *info, int32_t kind)
     info->pinned_count = record->pinned_count;
     info->finalizable_count = record->finalizable_count;
     info->index = record->index;
-    info->generation = record->kind == COLLECTION_YOUNG ? 0 : GC_MAX_GENERATION;
+    info->generation = (int32_t)record->generation;
     info->pause_share = pause_share();
     info->compacted = record->moved;
     info->concurrent = record->kind == COLLECTION_BACKGROUND;

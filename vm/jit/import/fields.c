@@ -29,7 +29,7 @@ static Ins *thread_statics(Importer *im, Type *owner)
     return memory_load_scalar(im, found, STORAGE_POINTER);
 }
 
-/* Statics are roots, so a store to one needs no barrier. */
+/* A thread's statics are scanned whenever it has run, so only the others need the barrier. */
 static Memory static_memory(Importer *im, Field *field)
 {
     uint32_t flags = im->prefix.memory_flags;
@@ -39,6 +39,7 @@ static Memory static_memory(Importer *im, Field *field)
     }
     if (field->thread_static)
         return memory_at(thread_statics(im, field->owner), field->offset, flags);
+    flags |= IR_BARRIER;
     if (!im->jit->optimizing && import_must_initialize(im, field->owner))
         return memory_at(build_lazy_cell(im, CELL_STATIC, (uintptr_t)field, IR_WORD), 0, flags);
     void *address = field_static_address(field, im->err);

@@ -1,4 +1,4 @@
-#include "gc/trial.h"
+#include "gc/unloading.h"
 
 #include "gc/host.h"
 #include "gc/mark.h"
@@ -9,13 +9,13 @@ static struct {
     bool is_open;
     uint32_t doubted_count; /* when the roots were last visited */
     size_t walked_bytes;    /* how much was marked at the last walk */
-} trial;
+} unloading;
 
-void trial_begin(void)
+void unloading_begin(void)
 {
-    trial.is_open = host_begin_unloading();
-    trial.doubted_count = zones_doubted_count();
-    trial.walked_bytes = SIZE_MAX;
+    unloading.is_open = host_begin_unloading();
+    unloading.doubted_count = zones_doubted_count();
+    unloading.walked_bytes = SIZE_MAX;
 }
 
 static void keep_frozen(UNUSED void *context, Object **slot)
@@ -35,34 +35,32 @@ static void examine_region(uint32_t region)
     RegionKind kind = gc_heap.map.kinds[region];
     if (kind == REGION_LARGE && is_marked(large_object(region)))
         examine(large_object(region));
-    if (kind != REGION_OLD && kind != REGION_PINNED)
-        return;
-    for (size_t card = region_first_card(region); card < region_first_card(region + 1); card++)
-        for (uint64_t live = gc_heap.map.starts[card] & gc_heap.map.marks[card]; live; live &= live - 1)
-            examine(card_first_object(card, live));
+    else if (kind == REGION_OLD || kind == REGION_PINNED || kind == REGION_GENERATION_1)
+        FOR_EACH_MARKED_OBJECT (object, region)
+            examine(object);
 }
 
-bool trial_keep_zones(const Tracer *tracer)
+bool unloading_keep_zones(const Tracer *tracer)
 {
-    if (!trial.is_open)
+    if (!unloading.is_open)
         return false;
-    if (trial.walked_bytes != mark_marked_bytes()) {
-        trial.walked_bytes = mark_marked_bytes();
+    if (unloading.walked_bytes != mark_marked_bytes()) {
+        unloading.walked_bytes = mark_marked_bytes();
         for (uint32_t region = 0; region < gc_heap.region_count && zones_doubted_count() > 0; region++)
             examine_region(region);
     }
-    if (trial.doubted_count == zones_doubted_count())
+    if (unloading.doubted_count == zones_doubted_count())
         return false;
-    trial.doubted_count = zones_doubted_count();
+    unloading.doubted_count = zones_doubted_count();
     roots_visit(false, tracer->keep, NULL);
     return true;
 }
 
-void trial_end(void)
+void unloading_end(void)
 {
-    if (trial.is_open && zones_doubted_count() > 0) {
+    if (unloading.is_open && zones_doubted_count() > 0) {
         roots_forget_doubted();
         host_finish_unloading();
     }
-    trial.is_open = false;
+    unloading.is_open = false;
 }
