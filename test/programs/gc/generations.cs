@@ -3,14 +3,14 @@ using System;
 
 static class Generations
 {
-    // Allocates nothing while it follows the object, so that only the collections that it asks for take place.
-    static void Follow(params int[] collections)
+    // False if a collection that it did not ask for has got in between.
+    static bool TryToFollow(params int[] collections)
     {
         int[] seen = new int[collections.Length + 1], counts = new int[3];
         var target = new object();
-        seen[0] = GC.GetGeneration(target);
         for (int generation = 0; generation < counts.Length; generation++)
             counts[generation] -= GC.CollectionCount(generation);
+        seen[0] = GC.GetGeneration(target);
         for (int i = 0; i < collections.Length; i++)
         {
             GC.Collect(collections[i]);
@@ -18,7 +18,16 @@ static class Generations
         }
         for (int generation = 0; generation < counts.Length; generation++)
             counts[generation] += GC.CollectionCount(generation);
+        if (seen[0] != 0 || counts[0] != collections.Length)
+            return false;
         Console.WriteLine($"collecting {string.Join(' ', collections)}: in {string.Join(' ', seen)}, counted {string.Join(' ', counts)}");
+        return true;
+    }
+
+    static void Follow(params int[] collections)
+    {
+        while (!TryToFollow(collections))
+            continue;
     }
 
     static void Main()
