@@ -16,6 +16,7 @@
 #include "vm/diag/profile.h"
 #include "vm/diag/verify.h"
 #include "vm/engine/process.h"
+#include "vm/engine/process_exit.h"
 #include "vm/image/images.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
@@ -116,17 +117,9 @@ static void run_main(Module *app, Array *arguments)
 
 /* ---- Shutdown ---- */
 
-/* The first thread to get here raises ProcessExit. Any other waits for the end; a handler that exits goes on. */
 static _Noreturn void shut_down(void)
 {
-    static _Atomic(Thread *) exiting;
-    Thread *first = NULL;
-    if (atomic_compare_exchange_strong(&exiting, &first, current_thread))
-        call_root(CORELIB_METHOD("System", "AppContext", "OnProcessExit", 0), NULL);
-    while (first && first != current_thread) {
-        thread_enter_native();
-        pause();
-    }
+    process_exit_raise();
     profile_report();
     if (!native_finish() && runtime_exit_code == 0)
         runtime_exit_code = EXIT_BAD_SETUP;
