@@ -16,6 +16,7 @@ enum {
     LARGEST_BUFFER_BYTES = 32 * KIB,
     /* An array that need not be zeroed is zeroed all the same up to this size. */
     ALWAYS_ZEROED_BYTES = 4 * KIB,
+    POPULATED_FROM_BYTES = 16 * MIB,
 };
 
 void gc_attach(GcMutator *mutator)
@@ -127,6 +128,18 @@ static void *try_allocate(GcMutator *mutator, size_t size_bytes, GcAllocFlags fl
     return grant.object;
 }
 
+/* A thread cannot stop during a page fault, so a growing heap gets its next region's memory outside managed mode. That
+ * is quicker, too, than a fault for each page. */
+static void populate_ahead(void)
+{
+    static _Atomic size_t seen_charged_bytes;
+    size_t charged_bytes = __atomic_load_n(&gc_heap.charged_bytes, __ATOMIC_RELAXED);
+    if (seen_charged_bytes != charged_bytes) {
+        seen_charged_bytes = charged_bytes;
+        regions_populate(1);
+    }
+}
+
 static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags flags)
 {
     /* A loop that allocates may have no other place to stop. */
@@ -134,6 +147,8 @@ static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags
     host_end_blocking();
     collect_if_due(size_bytes);
     background_throttle(MAX(size_bytes, buffer_bytes(mutator)));
+    if (gc_heap.resident_bytes >= POPULATED_FROM_BYTES && size_bytes < LARGE_OBJECT_BYTES)
+        populate_ahead();
     for (Shortage shortage = {.size_bytes = size_bytes};;) {
         shortage.pauses_seen = collect_pause_count();
         void *memory = try_allocate(mutator, size_bytes, flags);

@@ -15,11 +15,12 @@
 
 enum {
     /* A pass that finds so few cards leaves little for the last pause. */
-    FEW_CARDS = 1024,
+    FEW_CARDS = 512,
+    SOME_CARDS = 8192,
     /* Passes that find no fewer cards than the one before, until the marker stops hoping that they will. */
-    PATIENCE_PASSES = 3,
-    /* The time that the last pause may spend on marking. It doubles each time that it was not enough. */
-    LAST_MARKING_NANOSECONDS = 1000000,
+    PATIENCE_PASSES = 6,
+    /* The time that the last pause may spend on marking. It doubles each second time that it was not enough. */
+    LAST_MARKING_NANOSECONDS = 500000,
     SWEEP_AHEAD_REGIONS = 32,
     GIVE_BACK_STEP_REGIONS = 8,
     HOLD_SPINS = 20000,
@@ -36,10 +37,10 @@ static struct {
 
 static struct {
     _Atomic uint32_t phase;
-    bool is_idle;
+    bool is_idle, is_finishing;
     uint64_t promoted_bytes_at_start;
     size_t previous_pass_cards;
-    uint32_t futile_passes, late_pauses;
+    uint32_t pass_count, futile_passes, late_pauses;
     uint32_t unswept_end; /* the sweep goes downwards, so that the lowest holes are the first to be filled */
     GcRecord record;
 } cycle;
@@ -47,6 +48,11 @@ static struct {
 CyclePhase background_phase(void)
 {
     return cycle.phase;
+}
+
+bool background_is_finishing(void)
+{
+    return gc_heap.marking && cycle.is_finishing;
 }
 
 static void set_phase(CyclePhase phase)
@@ -86,11 +92,12 @@ static void take_turn(void)
 void background_begin_cycle(bool is_idle)
 {
     cycle.is_idle = is_idle;
+    cycle.is_finishing = false;
     budget_before_old();
     cycle.record = record_begin(is_idle ? COLLECTION_IDLE : COLLECTION_BACKGROUND);
     cycle.promoted_bytes_at_start = gc_totals.promoted_bytes;
     cycle.previous_pass_cards = SIZE_MAX;
-    cycle.futile_passes = cycle.late_pauses = 0;
+    cycle.pass_count = cycle.futile_passes = cycle.late_pauses = 0;
     gc_heap.marking = true;
     sparse_choose();
     mark_begin(is_idle);
@@ -105,18 +112,24 @@ static bool mark_some(void)
     if (mark_step(&collector.pause))
         return true;
     size_t cards = mark_restart_pass();
+    /* The first pass is empty: it only says that the roots have been traced. */
+    if (cycle.pass_count++ == 0)
+        return true;
     cycle.futile_passes += cards >= cycle.previous_pass_cards;
     cycle.previous_pass_cards = cards;
+    cycle.is_finishing |= cards <= SOME_CARDS;
     return cards > FEW_CARDS && cycle.futile_passes < PATIENCE_PASSES;
 }
 
 bool background_try_to_end_marking(void)
 {
     mark_roots();
-    bool is_complete = mark_finish_by(os_now_nanoseconds() + ((int64_t)LAST_MARKING_NANOSECONDS << cycle.late_pauses));
+    bool is_complete =
+        mark_finish_by(os_now_nanoseconds() + ((int64_t)LAST_MARKING_NANOSECONDS << cycle.late_pauses / 2));
     record_phase(PHASE_MARK);
     if (!is_complete) {
         cycle.late_pauses++;
+        cycle.futile_passes = 0;
         return false;
     }
     weak_process(&mark_tracer);

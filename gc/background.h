@@ -18,6 +18,9 @@ typedef enum { CYCLE_IDLE, CYCLE_MARKING, CYCLE_SWEEPING } CyclePhase;
 
 CyclePhase background_phase(void);
 
+/* In a pause: whether the marker has only the program's latest stores left to catch up with. */
+bool background_is_finishing(void);
+
 /* False if the system has no thread to give. Any thread. */
 bool background_start_thread(void);
 

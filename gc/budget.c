@@ -1,5 +1,6 @@
 #include "gc/budget.h"
 
+#include "gc/background.h"
 #include "gc/limits.h"
 #include "gc/record.h"
 #include "gc/regions.h"
@@ -109,6 +110,9 @@ static size_t young_share_of(size_t room_bytes)
 static void set_young_budget(void)
 {
     size_t wanted = gc_heap.stress ? stress_young_bytes() : young_policy_size_bytes();
+    /* A cycle's last pause has to scan what the last two young collections have promoted. */
+    if (background_is_finishing() && young_policy_is_pretenuring())
+        wanted /= 4;
     size_t to_target = budget.target_bytes - MIN(budget.target_bytes, gc_heap.charged_bytes);
     wanted = MIN(wanted, MAX(young_share_of(to_target), MIB));
     budget.young_bytes = MIN(wanted, MAX(young_share_of(headroom_bytes()), REGION_BYTES));

@@ -100,10 +100,10 @@ static void collect_young(const Request *request, const YoungPlan *plan, bool is
     GcRecord record = record_begin(COLLECTION_YOUNG);
     size_t left_bytes = budget_young_left_bytes();
     YoungOutcome outcome = run_young(plan);
-    if (request->cause == CAUSE_DUE && is_counted)
+    if (request->cause == CAUSE_DUE)
         young_policy_learn(plan, &outcome);
     else
-        young_policy_note_ages(plan, &outcome);
+        young_policy_forget_ages();
     budget_after_young(&outcome);
     budget_keep_within_limit();
     if (request->cause == CAUSE_IDLE) {
@@ -301,11 +301,12 @@ static void prepare_memory(void)
     size_t size_bytes = young_policy_expected_new_memory();
     if (size_bytes < REGION_BYTES / 2)
         return;
-    regions_populate(size_bytes / REGION_BYTES + 2);
     lock_acquire(&gc_heap.lock);
     YoungPlan plan = young_policy_plan();
     young_make_room(&plan);
     lock_release(&gc_heap.lock);
+    /* Each worker may begin a region for promotion, and the survivors one more. */
+    regions_populate(size_bytes / REGION_BYTES + plan.worker_count + 1);
 }
 
 void collect_if_due(size_t size_bytes)

@@ -15,7 +15,8 @@ enum {
     IS_LARGE_PART = 2,
     /* The header of an object that another worker is copying. */
     BEING_COPIED = FORWARDED,
-    CHUNK_BYTES = 4 * KIB, /* that a worker takes at a time for survivors of one age */
+    PREFETCH_AHEAD_BYTES = 1 * KIB, /* objects are often reached in the order in which they were made */
+    CHUNK_BYTES = 4 * KIB,          /* that a worker takes at a time for survivors of one age */
 };
 
 /* What is left of an object that has been copied. Where the stack is full, these form a list, so tracing needs no
@@ -27,12 +28,13 @@ typedef struct Original {
 
 typedef struct {
     _Alignas(64) uint32_t count; /* of the stack; workers share no cache line */
-    uint32_t capacity, tenure_age;
+    uint32_t capacity;
+    uint8_t next_ages[AGE_FREE]; /* of a copy, by its original's age; AGE_NEW if it is to be promoted */
     Original *overflow;
     uint32_t large_head; /* a list of the large objects that it has promoted, and not yet put on its stack */
     Promotion promotion;
-    Extent chunks[AGE_MAX + 1];       /* by the age of the copies */
-    size_t copied_bytes[AGE_MAX + 1]; /* by the age of the originals */
+    Extent chunks[AGE_FREE];       /* by the age of the copies */
+    size_t copied_bytes[AGE_FREE]; /* by the age of the originals */
     size_t card_count, promoted_large_bytes;
     uintptr_t stack[STACK_ENTRIES];
 } Evacuator;
@@ -87,7 +89,7 @@ static __attribute__((noinline)) uint8_t *allocate_survivor_slowly(Evacuator *wo
     Extent chunk = take_chunk(MAX(align_up(size_bytes, CARD_BYTES), CHUNK_BYTES), age);
     workers_unlock();
     if (!chunk.start)
-        worker->tenure_age = 0;
+        memset(worker->next_ages, AGE_NEW, sizeof worker->next_ages);
     else if (extent_bytes(chunk) - size_bytes > extent_bytes(worker->chunks[age]))
         worker->chunks[age] = (Extent){chunk.start + size_bytes, chunk.end};
     return chunk.start;
@@ -177,11 +179,12 @@ static ALWAYS_INLINE bool evacuate(const HeapMap *map, Evacuator *worker, Object
         __atomic_store_n(slot, (Object *)(header - FORWARDED), __ATOMIC_RELAXED);
         return kind_is_young(map->kinds[(header - (uintptr_t)map->base) >> REGION_SHIFT]);
     }
+    __builtin_prefetch((uint8_t *)object + PREFETCH_AHEAD_BYTES, 1);
     const GcShape *shape = (const GcShape *)(uintptr_t)(uint32_t)header;
     size_t size = object_bytes_by_shape(object, shape);
-    uint32_t age = map->ages[offset >> GC_CARD_SHIFT];
-    worker->copied_bytes[MIN(age, AGE_MAX)] += size;
-    uint8_t *place = age < worker->tenure_age ? allocate_survivor(map, worker, size, MIN(age + 1, AGE_MAX)) : NULL;
+    uint32_t age = map->ages[offset >> GC_CARD_SHIFT], next_age = worker->next_ages[age];
+    worker->copied_bytes[age] += size;
+    uint8_t *place = next_age != AGE_NEW ? allocate_survivor(map, worker, size, next_age) : NULL;
     bool stays_young = place != NULL;
     if (!stays_young)
         place = promotion_allocate(&worker->promotion, map, size, shared);
@@ -381,7 +384,10 @@ static void prepare_job(const YoungPlan *plan)
     for (Evacuator *worker = evacuators; worker < evacuators + plan->worker_count; worker++) {
         memset(worker, 0, offsetof(Evacuator, stack));
         worker->capacity = gc_heap.stress ? STRESS_STACK_ENTRIES : STACK_ENTRIES;
-        worker->tenure_age = plan->tenure_age;
+        for (uint32_t age = 0; age < plan->tenure_age; age++)
+            worker->next_ages[age] = (uint8_t)MIN(age + 1, AGE_MAX);
+        if (plan->keeps_sample)
+            worker->next_ages[AGE_SAMPLED] = AGE_SAMPLED;
         worker->large_head = NO_REGION;
         worker->promotion.grey_cards = gc_heap.marking ? CARD_WATCH : 0;
         worker->promotion.shared = plan->worker_count > 1;
@@ -421,7 +427,7 @@ uint32_t evacuate_finish(YoungOutcome *outcome)
 {
     promotion_finish(&evacuators[0].promotion);
     for (const Evacuator *worker = evacuators; worker < evacuators + job.worker_count; worker++) {
-        for (uint32_t age = 0; age <= AGE_MAX; age++) {
+        for (uint32_t age = 0; age < AGE_FREE; age++) {
             outcome->copied_by_age[age] += worker->copied_bytes[age];
             outcome->copied_bytes += worker->copied_bytes[age];
             outcome->helped_bytes += worker == evacuators ? 0 : worker->copied_bytes[age];

@@ -67,9 +67,11 @@ typedef enum {
 enum {
     AGE_NEW = 0,
     AGE_MAX = 8,
-    AGE_NEVER,          /* as a tenuring threshold: no object reaches it by surviving */
-    AGE_OVERDUE = 0xFE, /* would have been promoted, had it not been pinned */
-    AGE_FREE = 0xFF,    /* the card is not in use */
+    AGE_SAMPLED, /* kept young for as long as the policy wants to see when they die */
+    AGE_OVERDUE, /* would have been promoted, had they not been pinned */
+    AGE_FREE,    /* the card is not in use */
+
+    AGE_NEVER = AGE_OVERDUE, /* as a tenuring threshold: no object reaches it by surviving */
 };
 
 typedef struct {

@@ -152,6 +152,20 @@ void nursery_note_all_starts(uint32_t region)
     }
 }
 
+void nursery_choose_sample(size_t size_bytes)
+{
+    size_t left = size_bytes / CARD_BYTES;
+    for (uint32_t region = nursery.first; left > 0 && region != NO_REGION; region = gc_heap.regions[region].next) {
+        uint8_t *ages = &gc_heap.map.ages[region_first_card(region)];
+        for (size_t i = 0; gc_heap.map.kinds[region] == REGION_YOUNG && left > 0 && i < REGION_CARDS; i++) {
+            if (ages[i] == AGE_NEW) {
+                ages[i] = AGE_SAMPLED;
+                left--;
+            }
+        }
+    }
+}
+
 void nursery_visit_survivors(SlotVisitor *visit, void *context)
 {
     FOR_EACH_YOUNG_REGION (region)

@@ -31,6 +31,9 @@ void nursery_retire_buffer(GcMutator *mutator);
 Object *nursery_object_containing(const uint8_t *address); /* NULL if none does */
 void nursery_note_all_starts(uint32_t region);
 
+/* Gives some new objects AGE_SAMPLED. Their cards cannot be walked from then on. */
+void nursery_choose_sample(size_t size_bytes);
+
 /* The references in every young object. Only after a young collection, which leaves none in a large object. */
 void nursery_visit_survivors(SlotVisitor *visit, void *context);
 

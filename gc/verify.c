@@ -32,6 +32,24 @@ static bool is_object(const Object *object)
     }
 }
 
+static const Object *sought;
+
+static void cross_off(Object *object, UNUSED bool by_sleeping_thread)
+{
+    sought = object == sought ? NULL : sought;
+}
+
+/* Compiled code stores a constant without the barrier, and a string literal may be a young object pinned for good. */
+static void check_remembered(Object *const *slot)
+{
+    if (gc_heap.map.cards[card_of(slot)] & gc_heap.summary[card_of(slot) / GROUP_CARDS] & cards_young_bits())
+        return;
+    sought = *slot;
+    roots_visit_pinned(cross_off);
+    if (sought)
+        fatal("heap check: the slot %p holds the young object %p, but its card is clean", (void *)slot, (void *)*slot);
+}
+
 /* The context is the object that the slot is in, or NULL for a root. */
 static void check_slot(void *context, Object **slot)
 {
@@ -39,8 +57,7 @@ static void check_slot(void *context, Object **slot)
     bool poisoned = *(uintptr_t *)slot == UINTPTR_MAX / UINT8_MAX * POISON_BYTE;
     if (!poisoned && (!gc_contains(*slot) || is_object(*slot))) {
         if (holder && is_young(*slot) && !is_young(holder))
-            ASSERT(gc_heap.map.cards[card_of(slot)] & gc_heap.summary[card_of(slot) / GROUP_CARDS] &
-                   cards_young_bits());
+            check_remembered(slot);
         return;
     }
     if (!holder)

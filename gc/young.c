@@ -87,6 +87,7 @@ static void settle_regions(uint32_t first, const YoungPlan *plan, YoungOutcome *
 static void collect_by_copying(const YoungPlan *plan, YoungOutcome *outcome)
 {
     pins_mark();
+    nursery_choose_sample(plan->new_sample_bytes);
     int64_t start = limits_thread_nanoseconds();
     evacuate_reachable(plan, outcome);
     outcome->trace_nanoseconds = limits_thread_nanoseconds() - start;

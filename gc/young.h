@@ -10,6 +10,8 @@ typedef struct {
     uint32_t tenure_age, large_tenure_age; /* a survivor of at least this age is promoted */
     size_t survivor_region_count;          /* and so is any for which these have no room */
     uint32_t worker_count;
+    size_t new_sample_bytes; /* of new objects, which become AGE_SAMPLED */
+    bool keeps_sample;
     bool in_place;           /* no tracing: every young region becomes old as it is */
     bool keeps_weak;         /* weak handles and objects with finalizers count as roots */
     bool keeps_generation_1; /* and so does all of that */
@@ -17,7 +19,7 @@ typedef struct {
 
 typedef struct {
     size_t new_bytes, new_large_bytes; /* in threads' buffers, and in large objects */
-    size_t copied_by_age[AGE_MAX + 1]; /* by their age before */
+    size_t copied_by_age[AGE_FREE];    /* by their age before */
     size_t copied_bytes, helped_bytes; /* in all, and by the helpers */
     size_t kept_bytes, promoted_bytes; /* the survivors that are young, and old; with those that stayed in place */
     size_t stranded_bytes;             /* the room around pins whose regions have become old */
