@@ -87,8 +87,8 @@ void cards_gather(CardBatch *batch, const uint32_t *groups, uint32_t group_count
 /* Takes a card from a batch that has some left. */
 size_t cards_next(CardBatch *batch);
 
-/* Visits the references in a card of an old region: of the marked objects alone if `marked_only`, and always so in
- * an unswept region, whose other objects may refer to freed memory. */
+/* Visits the references in a card of an old region or of a large object: of the marked objects alone if `marked_only`,
+ * and always so in an unswept region, whose other objects may refer to freed memory. */
 static ALWAYS_INLINE void card_visit(size_t card, bool marked_only, SlotVisitor *visit, void *context)
 {
     uint8_t *from = card_start(card), *to = from + CARD_BYTES;
@@ -98,7 +98,7 @@ static ALWAYS_INLINE void card_visit(size_t card, bool marked_only, SlotVisitor 
 
     Object *object;
     uint64_t starts = 0;
-    if (kind == REGION_LARGE || kind == REGION_LARGE_TAIL) {
+    if (kind == REGION_LARGE || kind == REGION_SURVIVOR_LARGE || kind_is_tail(kind)) {
         object = large_object(gc_heap.regions[region].head);
     } else {
         object = start_at_or_before(from);

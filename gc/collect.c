@@ -206,6 +206,7 @@ static bool collect(const Request *request, PauseKind kind, YoungPlan *plan)
     }
     /* What is promoted in place counts as alive, and would all be left for the cycle's last pause to scan. */
     plan->in_place &= kind != PAUSE_END_CYCLE;
+    plan->for_marker = kind != PAUSE_YOUNG;
     collect_young(request, plan, kind != PAUSE_END_CYCLE);
     record_phase(PHASE_OTHER);
     if (kind == PAUSE_BEGIN_CYCLE)

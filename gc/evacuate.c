@@ -31,7 +31,7 @@ typedef struct {
     uint32_t capacity;
     uint8_t next_ages[AGE_FREE]; /* of a copy, by its original's age; AGE_NEW if it is to be promoted */
     Original *overflow;
-    uint32_t large_head; /* a list of the large objects that it has promoted, and not yet put on its stack */
+    uint32_t large_head; /* a list of the large objects that it has reached, and not yet put on its stack */
     Promotion promotion;
     Extent chunks[AGE_FREE];       /* by the age of the copies */
     size_t copied_bytes[AGE_FREE]; /* by the age of the originals */
@@ -115,15 +115,17 @@ static __attribute__((noinline)) bool keep_large(Evacuator *worker, const Object
     uint32_t head = region_of(object);
     workers_lock();
     if (gc_heap.map.kinds[head] == REGION_YOUNG_LARGE) {
-        if (!object_has_references(object) && gc_heap.map.ages[card_of(object)] < job.plan->large_tenure_age) {
+        bool has_references = object_has_references(object);
+        if (gc_heap.map.ages[card_of(object)] < job.plan->large_tenure_age &&
+            !(has_references && job.plan->for_marker)) {
             gc_heap.map.kinds[head] = REGION_SURVIVOR_LARGE;
         } else {
             young_promote_large(head);
             worker->promoted_large_bytes += object_bytes(object);
-            if (object_has_references(object)) {
-                gc_heap.regions[head].next_unscanned = worker->large_head;
-                worker->large_head = head;
-            }
+        }
+        if (has_references) {
+            gc_heap.regions[head].next_unscanned = worker->large_head;
+            worker->large_head = head;
         }
     }
     bool stays_young = gc_heap.map.kinds[head] == REGION_SURVIVOR_LARGE;
@@ -300,12 +302,12 @@ static void scan_groups(Evacuator *worker, const uint32_t *groups, uint32_t coun
     }
 }
 
-/* Every store to a large object has dirtied a card, so its cards stand for all its references. The caller has just
- * taken an entry off the stack, which leaves room for the next part. */
+/* A large object has cards even while it is young, and they stand for all its references to young objects. The caller
+ * has just taken an entry off the stack, which leaves room for the next part. */
 static void scan_large_part(Evacuator *worker, uint32_t region)
 {
     uint32_t next = region + 1, groups[REGION_GROUPS];
-    if (next < gc_heap.region_count && gc_heap.map.kinds[next] == REGION_LARGE_TAIL)
+    if (next < gc_heap.region_count && kind_is_tail(gc_heap.map.kinds[next]))
         worker->stack[worker->count++] = (uintptr_t)region_start(next) + IS_LARGE_PART;
     for (uint32_t i = 0; i < REGION_GROUPS; i++)
         groups[i] = region * REGION_GROUPS + i;

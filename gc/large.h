@@ -1,8 +1,7 @@
 /* gc/large.h - large objects, each in a run of regions of its own.
  *
- * One is born young, and no young collection copies it. One without references stays young for some collections, so a
- * buffer that is soon outgrown frees its memory for the next. One with references is promoted when it first survives,
- * since its cards then stand for all its references. Only a compaction that is asked to moves large objects. */
+ * One is born young, and ages where it is, so a buffer that is soon outgrown frees its memory for the next. Only a
+ * compaction that is asked to moves large objects. */
 #pragma once
 
 #include "gc/object.h"

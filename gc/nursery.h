@@ -34,7 +34,8 @@ void nursery_note_all_starts(uint32_t region);
 /* Gives some new objects AGE_SAMPLED. Their cards cannot be walked from then on. */
 void nursery_choose_sample(size_t size_bytes);
 
-/* The references in every young object. Only after a young collection, which leaves none in a large object. */
+/* The references in every young object. Only after a young collection for the marker, which leaves none in a large one.
+ */
 void nursery_visit_survivors(SlotVisitor *visit, void *context);
 
 /* A region with no card in use, which is not yet in the list; NO_REGION if the system has no more. */

@@ -22,8 +22,13 @@ bool young_make_room(const YoungPlan *plan)
 void young_promote_large(uint32_t head)
 {
     regions_promote_large(head);
-    if (gc_heap.marking)
-        bitmap_set(gc_heap.map.marks, heap_offset(large_object(head)));
+    if (!gc_heap.marking)
+        return;
+    Object *object = large_object(head);
+    bitmap_set(gc_heap.map.marks, heap_offset(object));
+    /* The stores to a new one have dirtied its cards. An earlier collection may have cleaned those of any other. */
+    if (object_has_references(object) && gc_heap.map.ages[card_of(object)] != AGE_NEW)
+        cards_set(object, object_bytes(object) - object_bias(object), CARD_WATCH);
 }
 
 /* Makes a region old where it is, with every object that has a start. Returns their bytes. */

@@ -12,8 +12,10 @@ typedef struct {
     uint32_t worker_count;
     size_t new_sample_bytes; /* of new objects, which become AGE_SAMPLED */
     bool keeps_sample;
-    bool in_place;           /* no tracing: every young region becomes old as it is */
-    bool keeps_weak;         /* weak handles and objects with finalizers count as roots */
+    bool for_marker; /* a large object with references is promoted, since the marker is about to scan all that is young
+                      */
+    bool in_place;   /* no tracing: every young region becomes old as it is */
+    bool keeps_weak; /* weak handles and objects with finalizers count as roots */
     bool keeps_generation_1; /* and so does all of that */
 } YoungPlan;
 
@@ -34,5 +36,5 @@ bool young_make_room(const YoungPlan *plan);
 
 YoungOutcome young_collect(const YoungPlan *plan);
 
-/* Makes a large object old. While a cycle marks it becomes grey, by the cards that stores to it have dirtied. */
+/* Makes a large object old. While a cycle marks it becomes grey. */
 void young_promote_large(uint32_t head);

@@ -228,10 +228,16 @@ static size_t size_where_most_die(Cost cost)
     return cost.is_cheap ? MAX(size / 16 * 15, USUAL_BYTES) : size;
 }
 
+/* Large objects use up the nursery's budget too. They are never copied, so they count as if they had died. */
+static size_t allocated_bytes(const YoungOutcome *outcome)
+{
+    return outcome->new_bytes + outcome->new_large_bytes;
+}
+
 static Cost measure_cost(const YoungOutcome *outcome, int64_t interval)
 {
     /* The quicker of two collections, since a page fault or an interrupt may have slowed one down. */
-    double per_byte = (double)outcome->trace_nanoseconds / (double)outcome->new_bytes;
+    double per_byte = (double)outcome->trace_nanoseconds / (double)allocated_bytes(outcome);
     int64_t trace = (int64_t)(MIN(per_byte, policy.trace_per_byte) * (double)policy.size_bytes);
     policy.trace_per_byte = per_byte;
     int64_t whole = policy.fixed_nanoseconds + trace;
@@ -259,11 +265,11 @@ static void learn_size(const YoungPlan *plan, const YoungOutcome *outcome, int64
     Cost cost = measure_cost(outcome, interval);
     size_t survived =
         outcome->copied_by_age[AGE_NEW] + (plan->new_sample_bytes ? outcome->copied_by_age[AGE_SAMPLED] : 0);
-    bool most_survive = survived > outcome->new_bytes / 8 * 7, was_sampling = policy.mode == MODE_SAMPLING;
+    bool most_survive = survived > allocated_bytes(outcome) / 8 * 7, was_sampling = policy.mode == MODE_SAMPLING;
     size_t size = most_survive ? size_where_most_survive(cost) : size_where_most_die(cost);
     size_t before = policy.size_bytes;
     if (most_survive && was_sampling)
-        learn_from_sample(outcome, cost, survived > outcome->new_bytes / 16 * 15);
+        learn_from_sample(outcome, cost, survived > allocated_bytes(outcome) / 16 * 15);
     else if (!most_survive || policy.mode == MODE_MOST_DIE)
         set_mode(most_survive ? MODE_SAMPLING : MODE_MOST_DIE);
     if (policy.size_bytes == before)
@@ -291,12 +297,12 @@ void young_policy_learn(const YoungPlan *plan, const YoungOutcome *outcome)
     /* One long wait is an accident; it takes several in a row to change the estimate much. */
     policy.fixed_nanoseconds +=
         (MIN(fixed, 4 * policy.fixed_nanoseconds + SHARED_TRACE) - policy.fixed_nanoseconds) / 4;
-    policy.mode_bytes += outcome->new_bytes;
+    policy.mode_bytes += allocated_bytes(outcome);
     if (plan->new_sample_bytes)
         policy.sample_bytes = MAX(outcome->copied_by_age[AGE_SAMPLED], 1);
 
-    /* A nursery that large objects have filled, or that was cut short, says little. */
-    if (!plan->in_place && outcome->new_bytes >= policy.size_bytes / 2) {
+    /* A nursery that was cut short says little. */
+    if (!plan->in_place && allocated_bytes(outcome) >= policy.size_bytes / 2) {
         policy.copied_bytes = outcome->copied_bytes;
         policy.promoted_bytes = outcome->promoted_bytes;
         learn_sharing(outcome);

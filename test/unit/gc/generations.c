@@ -197,7 +197,7 @@ START_TEST(low_latency_puts_the_old_generation_off_until_memory_is_short)
     start_heap((GcConfig){.background = true, .heap_limit_bytes = 64 * MB});
     gc_set_latency(LATENCY_LOW);
     for (uint32_t megabytes = 0; megabytes < 100; megabytes++) {
-        ck_assert_ptr_nonnull(self->roots[0] = allocate(&references_shape, MB / POINTER_SIZE));
+        ck_assert_ptr_nonnull(self->roots[megabytes % 16] = allocate(&references_shape, MB / POINTER_SIZE));
         if (megabytes == 50)
             ck_assert_uint_eq(gc_stats()->collections[COLLECTION_FULL], 0);
     }
