@@ -33,7 +33,7 @@ static struct {
     _Atomic uint32_t state;
     Lock turn; /* held by the thread while it works, and by a pause */
     _Atomic uint32_t pause;
-} collector;
+} collector = {.turn = LOCK_INIT(RANK_COLLECTOR_TURN)};
 
 static struct {
     _Atomic uint32_t phase;
@@ -290,7 +290,7 @@ static void *run_collector(UNUSED void *argument)
 
 bool background_start_thread(void)
 {
-    static Lock lock;
+    static Lock lock = LOCK_INIT(RANK_COLLECTOR_START);
     if (collector.state == THREAD_NONE) {
         lock_acquire(&lock);
         if (collector.state == THREAD_NONE)

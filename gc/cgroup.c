@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 
 /* Version 1 writes "no limit" as a number near 2^63. */
@@ -110,7 +111,7 @@ static void find_groups(Group *groups, const char *root)
 
 static const Group *group_in(Hierarchy hierarchy, const char *root)
 {
-    static Lock lock;
+    static Lock lock = LOCK_INIT(RANK_CGROUP);
     static Group groups[HIERARCHY_COUNT];
     static const char *found_under;
     lock_acquire(&lock);

@@ -2,6 +2,7 @@
 
 #include "gc/host.h"
 #include "gc/list.h"
+#include "vm/base/lock.h"
 
 /* The last granule of an object with a finalizer. Being part of the object, it moves with it. */
 typedef struct {
@@ -16,7 +17,7 @@ static struct {
     LIST_OF(Object *) ready;
     size_t taken_count; /* so many of them, at the front, have been handed out */
     size_t ready_old_count;
-} lists;
+} lists = {.lock = LOCK_INIT(RANK_FINALIZABLE)};
 
 static FinalizerState *state_of(Object *object)
 {

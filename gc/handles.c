@@ -1,5 +1,7 @@
 #include "gc/handles.h"
 
+#include "vm/base/lock.h"
+
 enum {
     KIND_COUNT = HANDLE_DEPENDENT + 1,
     BLOCK_BYTES = 512,
@@ -23,7 +25,7 @@ static struct {
     HandleBlock *blocks[KIND_COUNT], *with_room[KIND_COUNT];
     HandleBlock *_Atomic young[KIND_COUNT];
     uint8_t *chunk_next, *chunk_end;
-} tables;
+} tables = {.lock = LOCK_INIT(RANK_HANDLES)};
 
 static HandleBlock *block_of(Handle handle)
 {

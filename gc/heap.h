@@ -17,9 +17,14 @@
 #pragma once
 
 #include "gc/control.h"
-#include "vm/base/os.h"
+#include "vm/base/lock.h"
 
+/* At the lower levels of optimization, gcc cannot inline a visitor that is passed by pointer. */
+#if CLIVM_DEBUG
+#define ALWAYS_INLINE inline
+#else
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#endif
 
 enum {
     KIB = 1024,

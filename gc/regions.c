@@ -20,7 +20,7 @@ enum {
     STRESS_ROTATION = 24,
 };
 
-Heap gc_heap;
+Heap gc_heap = {.lock = LOCK_INIT(RANK_HEAP)};
 
 static struct {
     uint32_t total;       /* that the reservation has room for */

@@ -2,6 +2,7 @@
 
 #include "gc/cards.h"
 #include "gc/list.h"
+#include "vm/base/lock.h"
 #include "vm/base/zone.h"
 
 /* Consecutive slots within one root card. */
@@ -16,7 +17,7 @@ static struct {
     LIST_OF(Run) runs;
     size_t slot_count;
     uint32_t first_runs[ROOT_CARDS];
-} statics;
+} statics = {.lock = LOCK_INIT(RANK_STATIC_ROOTS)};
 
 static void append_run(Object **slots, uint32_t count)
 {

@@ -69,35 +69,43 @@ void workers_spin(uint32_t *turns)
         sched_yield();
 }
 
-static void spin_acquire(SpinLock *lock)
+static void spin_acquire(SpinLock *lock, LockRank rank)
 {
+    lock_check_order(rank);
     for (uint32_t turns = 0; atomic_exchange_explicit(&lock->held, true, memory_order_acquire);)
         while (atomic_load_explicit(&lock->held, memory_order_relaxed))
             workers_spin(&turns);
+    lock_note_acquired(rank);
 }
 
-static void spin_release(SpinLock *lock)
+static void spin_release(SpinLock *lock, LockRank rank)
 {
+    lock_note_released(rank);
     atomic_store_explicit(&lock->held, false, memory_order_release);
 }
 
 void workers_lock(void)
 {
-    spin_acquire(&heap_lock);
+    spin_acquire(&heap_lock, RANK_WORKER_HEAP);
 }
 
 void workers_unlock(void)
 {
-    spin_release(&heap_lock);
+    spin_release(&heap_lock, RANK_WORKER_HEAP);
 }
 
 /* ---- Packets ---- */
+
+static void lock_job(void)
+{
+    spin_acquire(&job.lock, RANK_WORKER_JOB);
+}
 
 static void unlock_job(void)
 {
     bool hungry = job.task && job.worker_count - job.active_count > job.packet_count;
     atomic_store_explicit(&workers_hungry, hungry, memory_order_relaxed);
-    spin_release(&job.lock);
+    spin_release(&job.lock, RANK_WORKER_JOB);
 }
 
 static void announce_change(void)
@@ -120,7 +128,7 @@ static void await_change(uint32_t seen)
 size_t workers_share_slowly(uintptr_t *stack, size_t count)
 {
     uint32_t given = 0;
-    spin_acquire(&job.lock);
+    lock_job();
     if (workers_hungry) {
         Packet *packet = &job.packets[job.packet_count++];
         given = packet->count = (uint32_t)MIN(count / 2, PACKET_ENTRIES);
@@ -138,7 +146,7 @@ size_t workers_share_slowly(uintptr_t *stack, size_t count)
 /* For a worker that has run dry. False when its job is over. */
 static bool take_packet(uint32_t number, Packet *packet)
 {
-    spin_acquire(&job.lock);
+    lock_job();
     if (--job.active_count == 0 && job.packet_count == 0) {
         job.task = NULL;
         unlock_job();
@@ -149,7 +157,7 @@ static bool take_packet(uint32_t number, Packet *packet)
         uint32_t seen = job.changes;
         unlock_job();
         await_change(seen);
-        spin_acquire(&job.lock);
+        lock_job();
     }
     bool goes_on = job.number == number && job.task;
     if (goes_on) {
@@ -175,7 +183,7 @@ static void *run_helper(UNUSED void *argument)
 {
     pthread_setname_np(pthread_self(), "clivm gc worker");
     for (;;) {
-        spin_acquire(&job.lock);
+        lock_job();
         uint32_t number = job.number, worker = job.worker_count;
         WorkerTask *task = worker < job.most_workers ? job.task : NULL;
         if (task) {
@@ -208,7 +216,7 @@ uint32_t workers_run(uint32_t most_workers, WorkerTask *task)
     while (settings.helper_count + 1 < most_workers && workers_start_thread(run_helper))
         settings.helper_count++;
 
-    spin_acquire(&job.lock);
+    lock_job();
     uint32_t number = ++job.number;
     job.task = task;
     job.most_workers = most_workers;

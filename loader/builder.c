@@ -3,6 +3,7 @@
 #include "loader/internal.h"
 #include "loader/signature.h"
 #include "vm/base/arena.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 
@@ -171,6 +172,7 @@ Image *builder_new_image(void)
     enum { TABLES_VERSION = 2 << 16 };
     Image *image = image_new((Bytes){0}, false);
     image->growth = checked_calloc(1, sizeof(Growth));
+    image->growth->lock = (Lock)LOCK_INIT(RANK_GROWING_IMAGE);
     image->kind = (ImageKind){.runtime_version = "", .tables_version = TABLES_VERSION};
     for (TableId id = 0; id < TABLE_COUNT; id++) {
         ImageTable *table = &image->tables[id];

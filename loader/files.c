@@ -3,14 +3,13 @@
  * the third size, more zeros after its name, and then its contents as they are. */
 #include "loader/files.h"
 
-#include "vm/base/os.h"
+#include "vm/base/lock.h"
 #include "vm/base/path.h"
 #include "vm/base/reader.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -192,11 +191,13 @@ static void *load_library(Bytes contents, int flags)
 
 void *files_open_library(const char *path, int flags)
 {
-    static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; /* a library's constructor may load another */
+    static Lock lock = LOCK_INIT(RANK_PACKED_LIBRARIES);
+    static __thread uint32_t depth; /* a library's constructor may load another */
     PackedFile *file = find(path);
     if (!file)
         return dlopen(path, flags);
-    pthread_mutex_lock(&lock);
+    if (depth++ == 0)
+        lock_acquire(&lock);
     if (!file->library) {
         Bytes contents;
         unpack(file, &contents); /* a damaged one is empty, which dlopen refuses */
@@ -204,6 +205,7 @@ void *files_open_library(const char *path, int flags)
         os_unmap(contents.data, contents.size);
     }
     void *library = file->library;
-    pthread_mutex_unlock(&lock);
+    if (--depth == 0)
+        lock_release(&lock);
     return library;
 }

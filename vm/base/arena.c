@@ -1,5 +1,6 @@
 #include "vm/base/arena.h"
 
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 
 #include <sys/auxv.h>
@@ -18,7 +19,7 @@ static struct {
     Lock lock;
     ArenaChunk *first;
     uint32_t count;
-} spare;
+} spare = {.lock = LOCK_INIT(RANK_SPARE_CHUNKS)};
 
 static _Atomic size_t mapped_bytes;
 
@@ -113,7 +114,7 @@ static struct {
     uintptr_t next, end;
     uintptr_t lowest_tried;
     size_t used_bytes;
-} permanent;
+} permanent = {.lock = LOCK_INIT(RANK_PERMANENT_MEMORY)};
 
 /* A 32-bit kernel that keeps 2 GiB for itself puts the main stack at PERMANENT_TOP, and would grant addresses that the
  * stack has yet to grow into. It maps the dynamic linker below all of those. */

@@ -21,7 +21,7 @@ void *memo_get(Memo *memo, const void *key)
 void *memo_put(Memo *memo, const void *key, const void *value)
 {
     uint32_t hash = hash_mix(0, (uintptr_t)key);
-    lock_acquire(&memo->lock);
+    lock_acquire_as(&memo->lock, RANK_MEMO);
     Answer *answer = table_find(&memo->table, hash, answer_matches, key);
     if (!answer && value) {
         answer = NEW_BESIDE(key, Answer);
@@ -48,7 +48,7 @@ static bool is_doubted(void *answer)
 void memos_forget_doubted(void)
 {
     for (Memo *memo = memos_with_zones; memo; memo = memo->next) {
-        lock_acquire(&memo->lock);
+        lock_acquire_as(&memo->lock, RANK_MEMO);
         table_remove_if(&memo->table, is_doubted);
         lock_release(&memo->lock);
     }

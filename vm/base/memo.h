@@ -3,7 +3,7 @@
  * Threads: any. No lock is held while an answer is made, so two threads may make one; the first to put it wins. */
 #pragma once
 
-#include "vm/base/os.h"
+#include "vm/base/lock.h"
 #include "vm/base/table.h"
 
 /* All zeros is an empty memo. */

@@ -182,9 +182,3 @@ void os_futex_wake(_Atomic uint32_t *word, int32_t thread_count)
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, thread_count);
     errno = saved_errno;
 }
-
-void lock_wait(Lock *lock)
-{
-    while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
-        os_futex_wait(&lock->state, LOCK_CONTENDED, -1);
-}

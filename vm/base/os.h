@@ -1,4 +1,4 @@
-/* vm/base/os.h - the operating system: memory, the clock, futexes and a lock. Any thread may call these. */
+/* vm/base/os.h - the operating system: memory, the clock and futexes. Any thread may call these. */
 #pragma once
 
 #include "vm/base/base.h"
@@ -37,29 +37,6 @@ int os_replace_file(const char *path, const void *data, size_t size_bytes, uint3
 int64_t os_now_nanoseconds(void);
 
 /* Sleeps while `*word` is `expected`; may return early for no reason. A negative timeout is none. Returns false if
- * the time ran out. These and the lock preserve errno. */
+ * the time ran out. Both preserve errno. */
 bool os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_nanoseconds);
 void os_futex_wake(_Atomic uint32_t *word, int32_t thread_count);
-
-/* A mutex that is not recursive; all zeros is unlocked. The collector does not know that a waiter is blocked, so the
- * holder must not allocate objects, run managed code or reach a safepoint. */
-typedef struct {
-    _Atomic uint32_t state;
-} Lock;
-
-enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
-
-void lock_wait(Lock *lock);
-
-static inline void lock_acquire(Lock *lock)
-{
-    uint32_t expected = LOCK_FREE;
-    if (UNLIKELY(!atomic_compare_exchange_strong(&lock->state, &expected, LOCK_HELD)))
-        lock_wait(lock);
-}
-
-static inline void lock_release(Lock *lock)
-{
-    if (UNLIKELY(atomic_exchange(&lock->state, LOCK_FREE) == LOCK_CONTENDED))
-        os_futex_wake(&lock->state, 1);
-}

@@ -2,6 +2,7 @@
  * A table gives the zone of each granule of the range. Free blocks are zeros, and are kept by size. */
 #include "vm/base/zone.h"
 
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 
 #include <sys/mman.h>
@@ -47,7 +48,7 @@ static struct {
     _Atomic size_t used_bytes;
     _Atomic(ZoneReclaimer *) reclaim;
     _Atomic uint32_t doubted_count;
-} zones;
+} zones = {.lock = LOCK_INIT(RANK_ZONES)};
 
 static size_t block_bytes(const Block *block)
 {

@@ -4,6 +4,7 @@
 #include "loader/framework.h"
 #include "loader/identity.h"
 #include "loader/pdb.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/binder/resolve_events.h"
@@ -40,7 +41,7 @@ static struct {
     Lock lock; /* of this, of the contexts' tables, and of what changes in an Assembly */
     Arena arena;
     VECTOR(Assembly *) all;
-} assemblies;
+} assemblies = {.lock = LOCK_INIT(RANK_ASSEMBLIES)};
 
 static Assembly *assembly_of(const Module *module)
 {

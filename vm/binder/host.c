@@ -7,6 +7,7 @@
 #include "loader/framework.h"
 #include "loader/identity.h"
 #include "platform.h"
+#include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
@@ -33,7 +34,7 @@ typedef struct {
     PathList all_assemblies; /* on demand; one for each name */
 } Host;
 
-static Host host = {.config.arena = &host.arena};
+static Host host = {.lock = LOCK_INIT(RANK_APP_CONFIG), .config.arena = &host.arena};
 
 /* ---- Finding assemblies ---- */
 
@@ -424,7 +425,9 @@ static bool suits_loaded_assemblies(const Image *program)
 
 int32_t host_open(const char *app_path, Module **app)
 {
-    host = (Host){.arena = host.arena, .config.arena = &host.arena}; /* forgets what host_open_library found */
+    host = (Host){.lock = LOCK_INIT(RANK_APP_CONFIG),
+                  .arena = host.arena,
+                  .config.arena = &host.arena}; /* forgets what host_open_library found */
     Error err;
     Image *program = open_program(app_path, &err);
     if (!program)

@@ -2,6 +2,7 @@
 
 #include "loader/identity.h"
 #include "loader/signature.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/binder/unload.h"
@@ -27,7 +28,7 @@ static Handle new_root(const Module *module, Object *object)
 
 static bool create_objects(Module *module)
 {
-    static Lock lock;
+    static Lock lock = LOCK_INIT(RANK_ASSEMBLY_OBJECTS);
     ROOT_BYREF(module); /* keeps its zone */
     Object *assembly = object_new(CORELIB_TYPE("System.Reflection", "RuntimeAssembly"));
     ROOT(assembly);

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include "vm/base/checksum.h"
+#include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/code/code.h"
@@ -32,7 +33,7 @@ static struct {
     _Atomic size_t used, free_bytes; /* up to the last block's end; in free blocks */
     size_t search;                   /* the block to look for room from */
     uint8_t *copy_for_child;
-} cache;
+} cache = {.lock = LOCK_INIT(RANK_CODE_CACHE)};
 
 /* By a hash of their contents, the offsets of blocks that may be shared; 0 for none. A newer one displaces an older. */
 static uint32_t recent_blocks[RECENT_BLOCKS];

@@ -6,6 +6,7 @@
 
 #include "arch/tools.h"
 #include "vm/base/dwarf.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/binder/assembly.h"
 
@@ -34,7 +35,7 @@ __attribute__((noinline)) void __jit_debug_register_code(void)
 
 static void announce(Text file, uintptr_t first_statement)
 {
-    static Lock lock;
+    static Lock lock = LOCK_INIT(RANK_DEBUG_SYMBOLS);
     JitEntry *entry = checked_malloc(sizeof(JitEntry));
     lock_acquire(&lock);
     *entry = (JitEntry){__jit_debug_descriptor.first, NULL, file.data, file.length, first_statement};

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "vm/base/arena.h"
+#include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
@@ -32,7 +33,7 @@ typedef struct {
     } first_declined[LISTED];
 } Stats;
 
-static Lock lock;
+static Lock lock = LOCK_INIT(RANK_JIT_STATS);
 static Stats stats;
 static __thread JitTotals thread_totals;
 

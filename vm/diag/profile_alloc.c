@@ -7,6 +7,7 @@
 #include "gc/control.h"
 #include "gc/stats.h"
 #include "vm/base/arena.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/diag/profile.h"
@@ -36,7 +37,7 @@ static struct {
     int64_t bytes_to_next_sample;
     unsigned random_state;
     uint64_t pauses_seen, peak_live_bytes;
-} profile;
+} profile = {.lock = LOCK_INIT(RANK_ALLOCATION_PROFILE)};
 
 void alloc_profile_start(void)
 {

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "arch/tools.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/diag/profile.h"
 #include "vm/runtime/frame.h"
@@ -17,11 +18,11 @@
 enum { INTERVAL_MICROSECONDS = 1000 };
 
 static struct {
-    Lock lock; /* a handler may take it: its holder is a handler too, or has blocked the signal */
+    Lock lock;
     bool stopped;
     CallTree tree;
     uint64_t sample_count, start_nanoseconds;
-} profile;
+} profile = {.lock = LOCK_INIT(RANK_CPU_PROFILE)};
 
 typedef struct {
     Sample sample;
@@ -90,7 +91,9 @@ static void take_sample(UNUSED int number, UNUSED siginfo_t *info, void *context
     walk.sample.count = 0;
     walk.skips_next = false;
     Interruption at = arch_interruption(context);
-    lock_acquire(&profile.lock);
+    /* The interrupted thread may hold any lock, even one that the holder of this one is waiting for. */
+    if (!lock_try_acquire(&profile.lock))
+        return;
     bool in_managed = code_find(at.pc) && add_managed(&walk, at.pc + 1 + CODE_ADDRESS_BIT);
     if (!in_managed) {
         const char *label = activity();
@@ -122,28 +125,14 @@ void cpu_profile_start(void)
     setitimer(ITIMER_PROF, &(struct itimerval){interval, interval}, NULL);
 }
 
-static void mask_signal(int how)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPROF);
-    pthread_sigmask(how, &signals, NULL);
-}
-
 void cpu_profile_hold(void)
 {
-    if (!profile.tree.nodes)
-        return;
-    mask_signal(SIG_BLOCK);
     lock_acquire(&profile.lock);
 }
 
 void cpu_profile_release(void)
 {
-    if (!profile.tree.nodes)
-        return;
     lock_release(&profile.lock);
-    mask_signal(SIG_UNBLOCK);
 }
 
 Profile cpu_profile_stop(void)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "gc/stats.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/diag/jit_stats.h"
 #include "vm/runtime/thread_record.h"
@@ -22,7 +23,7 @@ static struct {
     int64_t start_nanoseconds, interval_nanoseconds;
     uint32_t count;
     Moment moments[MAX_MOMENTS];
-} timeline;
+} timeline = {.lock = LOCK_INIT(RANK_TIMELINE)};
 
 static void record(void)
 {

@@ -2,6 +2,7 @@
 #include "vm/image/images.h"
 
 #include "loader/image.h"
+#include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
@@ -25,7 +26,7 @@ static struct {
     Arena arena;
     VECTOR(Method *) methods; /* in the order of their first calls, which keeps those of start-up together */
     const char *path;
-} making;
+} making = {.lock = LOCK_INIT(RANK_IMAGE_METHODS)};
 
 static const char *library_image_path(void)
 {

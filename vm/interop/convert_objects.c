@@ -1,5 +1,6 @@
 /* vm/interop/convert_objects.c - the conversions of delegates, handles, custom-marshaled objects and AsAny. */
 #include "vm/base/arena.h"
+#include "vm/base/lock.h"
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
 #include "vm/binder/assembly.h"
@@ -156,7 +157,7 @@ static const char *terminated(const Module *module, Bytes bytes)
 
 CustomMarshaler *custom_marshaler_new(const Type *managed, const MarshalSpec *spec)
 {
-    static Lock lock;
+    static Lock lock = LOCK_INIT(RANK_CUSTOM_MARSHALERS);
     static Memo lists;
     Module *module = spec->module;
     lock_acquire(&lock);

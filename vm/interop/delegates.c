@@ -1,6 +1,7 @@
 #include "vm/interop/delegates.h"
 
 #include "vm/base/arena.h"
+#include "vm/base/lock.h"
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
 #include "vm/interop/plan.h"
@@ -34,7 +35,7 @@ typedef struct {
 /* With this many callbacks of a type in use, a young collection is cheaper than as many again. */
 enum { FIRST_SWEEP = 32, COLLECT_BEFORE_SWEEP = 1024 };
 
-static Lock lock; /* of the pools and both tables; never held across a safepoint */
+static Lock lock = LOCK_INIT(RANK_CALLBACKS); /* of the pools and both tables */
 static Table by_delegate, by_entry;
 
 static uint32_t hash_entry(const void *entry)
@@ -124,6 +125,7 @@ static void sweep(Pool *pool)
 
 static Callback *take_callback(Pool *pool, Error *err)
 {
+    thread_check_safepoint();
     lock_acquire(&lock);
     bool collect = !pool->free && pool->used_count >= MAX(pool->sweep_at, COLLECT_BEFORE_SWEEP);
     lock_release(&lock);
@@ -232,6 +234,7 @@ static Method *make_invoker(Type *type, Error *err)
 
 Object *delegate_from_function(void *function, Type *delegate_type)
 {
+    thread_check_safepoint();
     static Memo invokers;
     Error err;
     lock_acquire(&lock);

@@ -5,6 +5,7 @@
 
 #include "loader/files.h"
 #include "vm/base/arena.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/reader.h"
 #include "vm/base/table.h"
@@ -118,7 +119,7 @@ typedef struct {
     void *library;
 } Probed;
 
-static Lock probed_lock;
+static Lock probed_lock = LOCK_INIT(RANK_PROBED_LIBRARIES);
 static Table probed;
 
 static bool probed_matches(const void *item, const void *name)

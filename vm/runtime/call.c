@@ -77,6 +77,7 @@ static bool call(Method *method, const Signature *signature, void *const *args, 
 
     Thread *thread = current_thread;
     Entry entry = {.previous = current_entry, .is_root = is_root};
+    thread_check_safepoint();
     DEBUG_ASSERT(!thread->pending);
     current_entry = &entry;
     arch_enter(&registers, method->code, stack_args, layout->stack_bytes, &entry.exit, thread);

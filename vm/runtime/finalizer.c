@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "gc/host.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
@@ -26,7 +27,7 @@ static struct {
     _Atomic uint32_t requested;
     Lock awaiters_lock;
     Awaiter *awaiters;
-} finalizer;
+} finalizer = {.start_lock = LOCK_INIT(RANK_FINALIZER_START), .awaiters_lock = LOCK_INIT(RANK_FINALIZER_AWAITERS)};
 
 /* Gives the thread the name and priority that the class library restores after each finalizer. */
 static void name_thread_object(void)

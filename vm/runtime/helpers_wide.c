@@ -1,6 +1,7 @@
 /* vm/runtime/helpers_wide.c - the arithmetic that code for a 32-bit processor leaves to C. */
 #include <math.h>
 
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/runtime/helpers.h"
 
@@ -78,7 +79,7 @@ int64_t helper_f64_to_i64(double value)
  * Packing or an explicit offset may put a field out of line for the processor's own atomics. Objects move by multiples
  * of 8 bytes, so such a field always is, and a lock will do. */
 
-static Lock unaligned_lock;
+static Lock unaligned_lock = LOCK_INIT(RANK_UNALIGNED_ATOMICS);
 
 typedef enum { UPDATE_EXCHANGE, UPDATE_ADD, UPDATE_IF_EXPECTED } Update;
 

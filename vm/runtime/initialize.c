@@ -1,6 +1,7 @@
 /* vm/runtime/initialize.c - runs static constructors once, whichever threads race for them (ECMA-335 II.10.5.3.3). */
 #include <stdlib.h>
 
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/binder/unload.h"
@@ -26,7 +27,7 @@ static struct {
     Table by_type;
     Blocked *blocked;
     _Atomic uint32_t finished; /* changes when any constructor ends */
-} initializations;
+} initializations = {.lock = LOCK_INIT(RANK_TYPE_INITIALIZERS)};
 
 static uint32_t hash_type(const Type *type)
 {
@@ -164,6 +165,7 @@ bool type_is_initialized(Type *type)
 
 bool type_initialize(Type *type)
 {
+    thread_check_safepoint();
     if (is_marked(type))
         return true;
     KEEP_ERRNO;

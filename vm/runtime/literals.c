@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gc/host.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/base/zone.h"
@@ -29,7 +30,7 @@ typedef struct {
     Token token;
 } Use;
 
-static Lock lock; /* never held across a safepoint */
+static Lock lock = LOCK_INIT(RANK_LITERALS);
 static Table fixed_strings, movables, uses;
 
 static Contents contents_of(const void *units, size_t length)
@@ -108,6 +109,7 @@ static Movable *add_movable(String *string, uint32_t hash)
 /* Fills the first two members of `use`. False with an exception pending. */
 static bool intern(String *string, bool for_good, Use *use)
 {
+    DEBUG_ASSERT(thread_is_managed());
     Contents contents = contents_of(string->chars, string->length);
     String *fixed = string->length ? NULL : string_literal(u"", 0);
     Movable *movable = NULL;
@@ -135,6 +137,7 @@ String *string_intern(String *string)
 
 String *string_find_interned(const String *string)
 {
+    DEBUG_ASSERT(thread_is_managed());
     Contents contents = contents_of(string->chars, string->length);
     lock_acquire(&lock);
     String *found = table_find(&fixed_strings, contents.hash, string_matches, &contents);

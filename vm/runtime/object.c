@@ -16,6 +16,7 @@ static bool prepare(Type *type)
 
 Object *object_allocate(Type *type, uint32_t length, GcAllocFlags flags)
 {
+    thread_check_safepoint();
     KEEP_ERRNO;
     if (!prepare(type))
         return NULL;

@@ -12,6 +12,7 @@
 
 #include <errno.h>
 
+#include "vm/base/lock.h"
 #include "vm/runtime/helpers.h"
 
 typedef enum { MODE_MANAGED, MODE_NATIVE } ThreadMode;
@@ -52,6 +53,19 @@ typedef struct Thread {
 /* NULL on a thread that the VM does not know, such as the compiler's, which may load types but may neither touch the
  * heap nor run managed code. */
 extern __thread Thread *current_thread;
+
+/* Whether the calling thread may touch the heap. */
+static inline bool thread_is_managed(void)
+{
+    return current_thread && atomic_load_explicit(&current_thread->mode, memory_order_relaxed) == MODE_MANAGED;
+}
+
+/* For a function that may collect or run managed code. Debug builds check its caller's mode and locks. */
+static inline void thread_check_safepoint(void)
+{
+    DEBUG_ASSERT(thread_is_managed());
+    lock_check_safepoint();
+}
 
 /* Makes the calling thread known, in native mode, unless it is already. It is forgotten when it exits. */
 Thread *thread_attach(void);
@@ -101,6 +115,7 @@ static inline void errno_restore(const int *saved)
 
 static inline void root_leave(Root *root)
 {
+    DEBUG_ASSERT(thread_is_managed() && current_thread->roots == root);
     current_thread->roots = root->previous;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "vm/base/arena.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
@@ -21,7 +22,7 @@ static struct {
     ThreadRecord *free;
     int32_t last_id;
     _Atomic uint32_t foreground; /* running threads that keep the process alive */
-} records;
+} records = {.lock = LOCK_INIT(RANK_THREAD_RECORDS)};
 
 typedef struct {
     ThreadRecord *record;
@@ -298,6 +299,7 @@ static ParkResult sleep_until(ThreadRecord *record, const _Atomic bool *woken, D
 
 ParkResult thread_park(const _Atomic bool *woken, Deadline deadline, bool interruptible)
 {
+    thread_check_safepoint();
     ThreadRecord *record = current_thread->record;
     record->state |= THREAD_WAITING;
     thread_enter_native();

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "arch/abi.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/diag/profile.h"
 #include "vm/interop/com.h"
@@ -29,7 +30,7 @@ static struct {
     int64_t stopped_at, started_at;
     int fence_command;            /* for membarrier; 0 where the kernel has none */
     const char *stopper_activity; /* what it was doing before, for the profiler */
-} world;
+} world = {.lock = LOCK_INIT(RANK_WORLD)};
 
 static bool membarrier(int command)
 {
@@ -81,6 +82,7 @@ void thread_sync_code(void)
 
 void world_add(Thread *thread)
 {
+    DEBUG_ASSERT(thread->mode == MODE_NATIVE);
     lock_acquire(&world.lock);
     gc_attach(&thread->mutator);
     thread->next = world.threads;
@@ -91,6 +93,7 @@ void world_add(Thread *thread)
 
 void world_remove(Thread *thread)
 {
+    DEBUG_ASSERT(thread->mode == MODE_NATIVE);
     lock_acquire(&world.lock);
     gc_detach(&thread->mutator);
     Thread **link = &world.threads;
@@ -103,6 +106,7 @@ void world_remove(Thread *thread)
 
 Thread *world_threads(void)
 {
+    DEBUG_ASSERT(lock_is_held(RANK_WORLD));
     return world.threads;
 }
 
@@ -125,11 +129,8 @@ static bool try_resume(Thread *thread)
     return true;
 }
 
-void thread_enter_managed(void)
+static void enter_managed(Thread *thread)
 {
-    Thread *thread = current_thread;
-    if (!thread)
-        return;
     atomic_store_explicit(&thread->mode, MODE_MANAGED, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* the stopper supplies the processor's fence */
     if (LIKELY(atomic_load_explicit(&thread->stack_limit, memory_order_acquire) != THREAD_STOP) || try_resume(thread))
@@ -147,8 +148,17 @@ void thread_enter_managed(void)
     world.sleepers--;
 }
 
+void thread_enter_managed(void)
+{
+    if (!current_thread)
+        return;
+    lock_check_safepoint();
+    enter_managed(current_thread);
+}
+
 void thread_poll(void)
 {
+    DEBUG_ASSERT(!current_thread || thread_is_managed());
     thread_enter_managed();
 }
 
@@ -164,15 +174,17 @@ static void wait_until_stopped(const Thread *thread)
 
 void host_stop_world(void)
 {
+    DEBUG_ASSERT(!current_thread || thread_is_managed());
     thread_enter_native();
     lock_acquire(&world.lock);
     /* Pauses in a row would starve the threads that the last one held. Otherwise there is no need to wait until the
      * scheduler has got round to them all. */
     while (world.sleepers && os_now_nanoseconds() - world.started_at < world.started_at - world.stopped_at)
         sched_yield();
-    thread_enter_managed();
-
     Thread *self = current_thread;
+    if (self)
+        enter_managed(self);
+
     world.stopped = 1;
     world.stopper_activity = profile_activity;
     profile_activity = "[collector]";
@@ -206,6 +218,7 @@ void host_start_world(void)
 
 StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor)
 {
+    DEBUG_ASSERT(world.stopped);
     Thread *thread = (Thread *)((uint8_t *)mutator - offsetof(Thread, mutator));
     thread_visit_roots(thread, visitor);
     stack_visit_roots(thread, visitor);

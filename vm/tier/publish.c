@@ -2,6 +2,7 @@
 #include "vm/tier/publish.h"
 
 #include "arch/arch.h"
+#include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
@@ -11,7 +12,7 @@
 
 enum { FIRST_BORROWERS = 64 };
 
-static Lock lock;
+static Lock lock = LOCK_INIT(RANK_PUBLISH);
 static Underway *under_way;
 static Suspension *suspensions;
 

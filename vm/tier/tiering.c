@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
@@ -34,7 +35,7 @@ static struct {
     Method *current;
     _Atomic uint32_t posted; /* a futex */
     bool thread_started;
-} queue = {.end = &queue.first};
+} queue = {.lock = LOCK_INIT(RANK_COMPILER_QUEUE), .working = LOCK_INIT(RANK_COMPILER_JOB), .end = &queue.first};
 
 static bool is_stressed(void)
 {

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-Lock types_lock;
+Lock types_lock = LOCK_INIT(RANK_TYPES);
 
 enum { FIRST_CAPACITY = 256 };
 

@@ -3,7 +3,7 @@
  * What they hold is permanent or in a zone, so each address takes 32 bits. */
 #pragma once
 
-#include "vm/base/os.h"
+#include "vm/base/lock.h"
 #include "vm/base/table.h"
 #include "vm/base/zone.h"
 #include "vm/types/type.h"

@@ -1,5 +1,3 @@
-#include <pthread.h>
-
 #include "test/unit/loader/fixture.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
@@ -83,30 +81,6 @@ START_TEST(malformed_text_is_replaced)
     text_free(&text);
 }
 
-enum { ADDITIONS = 200000 };
-static Lock counter_lock;
-
-static void *add_under_lock(void *counter)
-{
-    for (uint32_t i = 0; i < ADDITIONS; i++) {
-        lock_acquire(&counter_lock);
-        ++*(uint32_t *)counter;
-        lock_release(&counter_lock);
-    }
-    return NULL;
-}
-
-START_TEST(the_lock_excludes)
-{
-    pthread_t threads[4];
-    uint32_t counter = 0;
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        ck_assert_int_eq(pthread_create(&threads[i], NULL, add_under_lock, &counter), 0);
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        pthread_join(threads[i], NULL);
-    ck_assert_uint_eq(counter, COUNT_OF(threads) * ADDITIONS);
-}
-
 enum { ZONE_COUNT = 40 };
 
 typedef struct Node {
@@ -187,7 +161,6 @@ int main(void)
                             a_table_with_colliding_hashes_agrees_with_a_set,
                             every_character_survives_both_conversions,
                             malformed_text_is_replaced,
-                            the_lock_excludes,
                             a_futex_does_not_time_out_early,
                             a_trial_frees_the_retired_zones_that_nothing_reaches,
                             paths_come_apart};

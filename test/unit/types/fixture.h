@@ -39,7 +39,7 @@ void module_format_name(Text *text, const Module *module)
 static inline Module *open_module(const char *name, Error *error)
 {
     static Module *modules[256];
-    static Lock lock;
+    static Lock lock = LOCK_INIT(RANK_ASSEMBLIES);
     lock_acquire(&lock);
     Module **place = modules;
     while (*place && !string_equals((*place)->name, name))

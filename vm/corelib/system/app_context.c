@@ -2,6 +2,7 @@
  *
  * Filling that dictionary at start-up would compile a hundred methods, and copy properties that nobody reads. Here a
  * name that the program has not set is looked up in the host's configuration when it is asked for. */
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/binder/host.h"
@@ -12,7 +13,7 @@ typedef struct {
     Handle name, value;
 } Datum;
 
-static Lock data_lock;
+static Lock data_lock = LOCK_INIT(RANK_APP_CONTEXT);
 static Table data;
 
 static uint32_t hash_name(const String *name)

@@ -6,13 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/corelib/imports.h"
 #include "vm/engine/engine.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/sync/win32.h"
 
-static Lock variables_lock;
+static Lock variables_lock = LOCK_INIT(RANK_ENVIRONMENT);
 static char **own_variables; /* NULL until one is set */
 
 static char **variables(void)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "gc/host.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
 #include "vm/engine/engine.h"
@@ -62,7 +63,7 @@ static struct {
     uint32_t count;
     Monitor *used, *free;
     _Atomic uint64_t contentions;
-} monitors;
+} monitors = {.lock = LOCK_INIT(RANK_MONITOR_POOL)};
 
 static uint32_t tag_of(uint32_t word)
 {
@@ -89,6 +90,7 @@ static Monitor *monitor_at(uint32_t word)
 
 static Monitor *monitor_new(Object *object)
 {
+    DEBUG_ASSERT(thread_is_managed());
     lock_acquire(&monitors.lock);
     Monitor *monitor = monitors.free;
     if (monitor) {
@@ -99,6 +101,7 @@ static Monitor *monitor_new(Object *object)
         if (!monitors.chunks[chunk])
             monitors.chunks[chunk] = checked_calloc((size_t)FIRST_CHUNK << chunk, sizeof(Monitor));
         monitor = monitor_at(index);
+        monitor->guard = (Lock)LOCK_INIT(RANK_MONITOR_QUEUES);
         monitor->index = index;
     }
     monitor->object = object;
@@ -131,6 +134,7 @@ static Monitor *inflate(Object *object)
 
 void monitor_deflate_idle(void)
 {
+    DEBUG_ASSERT(lock_is_held(RANK_WORLD));
     for (Monitor **link = &monitors.used; *link;) {
         Monitor *monitor = *link;
         if (monitor->users || (monitor->object && monitor->owner)) {
@@ -307,6 +311,7 @@ bool monitor_try_enter(Object *object)
 
 bool monitor_enter(Object *object, int32_t timeout_milliseconds)
 {
+    thread_check_safepoint();
     KEEP_ERRNO;
     if (tag_of(*object_sync(object)) == TAG_HASH || monitor_is_entered(object))
         inflate(object);
@@ -356,6 +361,7 @@ bool monitor_is_entered(Object *object)
 
 bool monitor_wait(Object *object, int32_t timeout_milliseconds)
 {
+    thread_check_safepoint();
     Monitor *monitor = inflate(object);
     monitor->users++;
     Waiter waiter;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "platform.h"
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/runtime/sync/shared_file.h"
 #include "vm/runtime/sync/win32.h"
@@ -37,7 +38,7 @@ struct NamedMutex {
 };
 
 /* Waited for and held in native mode, since another process may hold the folder's lock. */
-static Lock open_lock;
+static Lock open_lock = LOCK_INIT(RANK_NAMED_MUTEXES);
 static NamedMutex *open_mutexes;
 
 static SharedMutex *page_of(const NamedMutex *mutex)
@@ -165,6 +166,7 @@ static NamedMutex *find_or_open(SharedFile named, NamedMode mode, int32_t *win32
 
 static void enter_table(void)
 {
+    thread_check_safepoint();
     thread_enter_native();
     lock_acquire(&open_lock);
 }

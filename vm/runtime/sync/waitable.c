@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/runtime/sync/named_mutex.h"
 #include "vm/runtime/thread_record.h"
@@ -29,7 +30,7 @@ typedef struct {
     ThreadRecord *threads[16];
 } WakeList;
 
-static Lock wait_lock;
+static Lock wait_lock = LOCK_INIT(RANK_WAITABLES);
 
 Waitable *waitable_new(WaitableKind kind, int32_t count, int32_t max_count)
 {
@@ -148,6 +149,8 @@ static void serve_waiters(const Waitable *object, WakeList *wakes)
 
 int32_t waitable_wait(Waitable *const *objects, uint32_t count, int32_t timeout_milliseconds, uint32_t flags)
 {
+    if (timeout_milliseconds != 0)
+        thread_check_safepoint();
     ASSERT(count <= WAIT_MAX_OBJECTS);
     bool interruptible = flags & WAIT_INTERRUPTIBLE;
     if (interruptible && thread_take_interrupt()) {
