@@ -15,6 +15,7 @@ BUILD := build$(addprefix /,$(filter-out release,$(VARIANT)))
 FLAGS_release :=
 FLAGS_debug := -DCLIVM_DEBUG=1 -Og
 FLAGS_sanitize := -DCLIVM_DEBUG=1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+FLAGS_tsan := -DCLIVM_DEBUG=1 -O1 -fsanitize=thread -Wno-tsan
 FLAGS_fuzz := $(FLAGS_sanitize) -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -w
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) $(CPPFLAGS)
@@ -112,5 +113,5 @@ distclean: clean ## remove the configuration too
 help: ## show this list
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile test/*.mk | expand -t 16
 
-include test/checks.mk test/cross.mk test/fuzz.mk
+include test/checks.mk test/cross.mk test/fuzz.mk test/tsan.mk
 -include $(OBJECTS:.o=.d)

@@ -60,7 +60,7 @@ bench: all ## compare time and memory with dotnet and Mono; ONLY=startup picks s
 	$(WITH_SDK) for group in $(wildcard test/bench/$(or $(ONLY),*)); do \
 	    echo "== $$group"; test/compare.py --runtime $(BUILD)/clivm $$group || exit; done
 
-C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) test/unit/*/*.h test/fuzz/*.[ch]) $(UNIT_SOURCES))
+C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) test/unit/*/*.h test/fuzz/*.[ch] test/tsan/*.c) $(UNIT_SOURCES))
 PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
 
 lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-scripts ## check the format and run the linters, on what changed
