@@ -93,7 +93,7 @@ uninstall: ## remove what install made
 	rm -f "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(mandir)/man1/clivm.1" "$(DESTDIR)$(completiondir)/clivm"
 	rm -rf "$(DESTDIR)$(bundledir)"
 
-VERSION = $(shell sed -n 's/^.define CLIVM_VERSION "\(.*\)"/\1/p' cmd/main.c)
+VERSION = $(shell sed -n 's/^.define CLIVM_VERSION "\(.*\)"/\1/p' vm/base/version.h)
 
 dist: ## write the committed sources to build/clivm-VERSION.tar.gz
 	mkdir -p build

@@ -2,6 +2,7 @@
 #include "cmd/packed.h"
 #include "target.h"
 #include "vm/base/path.h"
+#include "vm/base/version.h"
 #include "vm/binder/host.h"
 #include "vm/engine/engine.h"
 
@@ -9,8 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define CLIVM_VERSION "0.1.0"
 
 static void print_version(void)
 {

@@ -60,6 +60,9 @@ class RuntimeConfig(HostTest):
         self.assertEqual(self.ask("property:Text", "property:Flag", "property:Count", "property:Share", "property:No"),
                          ["é // \"/*", "true", "12", "0.1", "unset"])
 
+    def test_a_program_can_tell_that_it_is_on_clivm(self) -> None:
+        self.assertEqual(self.ask("property:Clivm.Version"), [self.succeed(self.clivm, "--version").stdout.split()[1]])
+
     def test_the_heap_limit(self) -> None:
         self.assertEqual(self.ask("heap", COMPlus_GCHeapHardLimit="4000000"), [str(64 << 20)])
         tenth = int(self.ask("heap", DOTNET_GCHeapHardLimitPercent="A")[0])

@@ -5,6 +5,7 @@
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
+#include "vm/base/version.h"
 #include "vm/binder/host.h"
 #include "vm/corelib/imports.h"
 #include "vm/runtime/literals.h"
@@ -34,11 +35,17 @@ static bool check_name(const String *name)
                               (uintptr_t[]){(uintptr_t)string_literal(u"name", 4)});
 }
 
+/* The VM answers for its own version, so that a program can recognize it whichever host supplied the properties. */
+static const char *property(const char *name)
+{
+    return string_equals(name, "Clivm.Version") ? CLIVM_VERSION : host_property(name);
+}
+
 static Object *configured_value(const String *name)
 {
     Text text = {0};
     string_to_text(&text, name);
-    const char *value = strlen(text_string(&text)) == text.length ? host_property(text_string(&text)) : NULL;
+    const char *value = strlen(text_string(&text)) == text.length ? property(text_string(&text)) : NULL;
     text_free(&text);
     return value ? (Object *)string_from_utf8(value) : NULL;
 }
