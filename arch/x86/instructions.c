@@ -327,18 +327,18 @@ void x86_lower_named_instruction(Emitter *e, const Ins *ins, Place result, const
     Reg to = result_reg(result, ir_is_float(ins->type) ? XMM15 : RAX);
     if (form == FUSED) {
         x86_fused(e, opcode, to, args);
-        x86_set_result(e, result, to);
+        emit_set_result(e, result, to);
         return;
     }
     Operand middle = form == BLEND ? x86_third_source(e, args[1]) : (Operand){0};
     Place last_place = args[ins->arg_count - 1];
-    Reg last = x86_in_reg(e, last_place, ir_is_float(last_place.type) ? XMM14 : RAX);
-    Reg first = ins->arg_count > 1 ? x86_in_reg(e, args[0], ir_is_float(args[0].type) ? XMM15 : R11)
+    Reg last = emit_in_reg(e, last_place, ir_is_float(last_place.type) ? XMM14 : RAX);
+    Reg first = ins->arg_count > 1 ? emit_in_reg(e, args[0], ir_is_float(args[0].type) ? XMM15 : R11)
                 : form == FROM_RM  ? NO_SOURCE
                                    : last;
     switch (form) {
     case UPDATE:
-        x86_load(e, R11, place_in_reg(first, args[0].type));
+        arch_emit_load(e, R11, place_in_reg(first, args[0].type));
         x86_op(as, opcode, detail, R11, x86_reg(last));
         to = R11;
         break;
@@ -361,5 +361,5 @@ void x86_lower_named_instruction(Emitter *e, const Ins *ins, Place result, const
         x86_unary(as, X86_SETCC + detail, WIDTH_32, x86_reg(to));
         x86_op(as, X86_MOVZX8, WIDTH_32, to, x86_reg(to));
     }
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }

@@ -35,7 +35,7 @@ static void load_memory(Assembler *as, Width width, Reg to, Operand from)
         x86_op(as, X86_MOV_LOAD, width, to, from);
 }
 
-void x86_load(Emitter *e, Reg to, Place from)
+void arch_emit_load(Emitter *e, Reg to, Place from)
 {
     Assembler *as = &e->as;
     Width width = width_of(from.type);
@@ -64,26 +64,18 @@ void x86_store(Emitter *e, Operand to, Place from)
 {
     Width width = width_of(from.type);
     if (ir_is_vector(from.type)) {
-        x86_sse(&e->as, length_of(from.type) | X86_MOVUPS_STORE, WIDTH_32, x86_in_reg(e, from, XMM15), to);
+        x86_sse(&e->as, length_of(from.type) | X86_MOVUPS_STORE, WIDTH_32, emit_in_reg(e, from, XMM15), to);
         return;
     }
     if (from.kind == PLACE_CONSTANT && (width == WIDTH_32 || fits_int32(from.value))) {
         x86_store_immediate(&e->as, width, to, (int32_t)from.value);
         return;
     }
-    Reg reg = x86_in_reg(e, from, R11);
+    Reg reg = emit_in_reg(e, from, R11);
     if (x86_is_xmm(reg))
         x86_sse(&e->as, X86_MOVS_STORE | (width == WIDTH_32 ? PREFIX_F3 : PREFIX_F2), WIDTH_32, reg, to);
     else
         x86_op(&e->as, X86_MOV_STORE, width, reg, to);
-}
-
-void x86_set_result(Emitter *e, Place result, Reg from)
-{
-    if (result.kind == PLACE_REG)
-        move_register(&e->as, result.type, result.reg, from);
-    else if (result.kind == PLACE_FRAME)
-        x86_store(e, x86_memory(RBP, result.offset), place_in_reg(from, result.type));
 }
 
 Operand x86_operand(Emitter *e, Place place, Reg scratch)
@@ -92,7 +84,7 @@ Operand x86_operand(Emitter *e, Place place, Reg scratch)
         return x86_memory(RBP, place.offset);
     if (place.kind == PLACE_CONSTANT && x86_is_xmm(scratch))
         return x86_constant(e, (uint64_t)place.value);
-    return x86_reg(x86_in_reg(e, place, scratch));
+    return x86_reg(emit_in_reg(e, place, scratch));
 }
 
 Operand x86_pointee(Emitter *e, Place base, Reg scratch)
@@ -101,7 +93,7 @@ Operand x86_pointee(Emitter *e, Place base, Reg scratch)
         return x86_memory(RBP, base.offset);
     if (is_immediate(base) && base.value < INT32_MAX - IR_BLOCK_MAX)
         return x86_memory(NO_REG, (int32_t)base.value);
-    return x86_memory(x86_in_reg(e, base, scratch), 0);
+    return x86_memory(emit_in_reg(e, base, scratch), 0);
 }
 
 void arch_emit_move(Emitter *e, Place to, Place from)
@@ -113,44 +105,28 @@ void arch_emit_move(Emitter *e, Place to, Place from)
         if (from.kind == PLACE_CONSTANT && from.value == 0 && !x86_is_xmm(to.reg))
             x86_alu(&e->as, ALU_XOR, WIDTH_32, to.reg, x86_reg(to.reg));
         else
-            x86_load(e, to.reg, from);
+            arch_emit_load(e, to.reg, from);
     }
 }
 
-/* ---- Code that is rarely run ---- */
+/* ---- Jumps and stubs ---- */
 
-Label x86_throw_label(Emitter *e, ErrorKind kind)
+_Static_assert((int)JUMP_ALWAYS == CC_ALWAYS, "a JumpTest is a ConditionCode");
+
+uint32_t arch_begin_skip(Assembler *as, JumpTest test)
 {
-    Label label = assembler_new_label(&e->as);
-    assembler_switch(&e->as, SECTION_COLD);
-    assembler_bind(&e->as, label);
+    return x86_begin_skip(as, test);
+}
+
+void arch_end_skip(Assembler *as, uint32_t skip)
+{
+    x86_end_skip(as, skip);
+}
+
+void arch_emit_throw(Emitter *e, ErrorKind kind)
+{
     x86_mov_immediate(&e->as, WIDTH_8, RAX, kind);
     x86_unary(&e->as, X86_CALL, WIDTH_32, THREAD_STUB(STUB_THROW));
-    emit_throwing_site(e);
-    assembler_switch(&e->as, SECTION_HOT);
-    return label;
-}
-
-uint32_t x86_begin_rare(Emitter *e, ConditionCode code)
-{
-    if (!e->jit->optimizing)
-        return x86_begin_skip(&e->as, x86_negate(code));
-    Label path = assembler_new_label(&e->as);
-    x86_jump(&e->as, code, path);
-    assembler_switch(&e->as, SECTION_COLD);
-    assembler_bind(&e->as, path);
-    return assembler_new_label(&e->as);
-}
-
-void x86_end_rare(Emitter *e, uint32_t rare)
-{
-    if (!e->jit->optimizing) {
-        x86_end_skip(&e->as, rare);
-        return;
-    }
-    x86_jump(&e->as, CC_ALWAYS, rare);
-    assembler_switch(&e->as, SECTION_HOT);
-    assembler_bind(&e->as, rare);
 }
 
 /* ---- Frames and blocks ---- */
@@ -190,7 +166,7 @@ void arch_emit_block(Emitter *e, bool is_loop_header)
 
 static void lower_end_filter(Emitter *e, Place verdict)
 {
-    x86_load(e, RAX, verdict);
+    arch_emit_load(e, RAX, verdict);
     adjust_filter_stack(e, ALU_ADD);
     x86_plain(&e->as, X86_RET, WIDTH_32);
 }
@@ -205,13 +181,10 @@ static void lower_bit_cast(Emitter *e, Place result, Place from)
 void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     bool is_float = ir_is_float(ins->type);
-    result.type = ins->type;
     Lowering *lowering;
     switch ((IrOp)ins->op) {
-    case IR_FRAME: x86_set_result(e, result, RBP); return;
-    case IR_THREAD: x86_set_result(e, result, R15); return;
-    case IR_METHOD: arch_emit_move(e, result, place_in_frame(BASELINE_METHOD_OFFSET, IR_WORD)); return;
-    case IR_CELL: lowering = x86_lower_cell; break;
+    case IR_FRAME: emit_set_result(e, result, RBP); return;
+    case IR_THREAD: emit_set_result(e, result, R15); return;
     case IR_ADD:
     case IR_SUB: lowering = is_float ? x86_lower_float_binary : x86_lower_alu; break;
     case IR_ADD_CHECKED:
@@ -261,24 +234,14 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
             x86_fence(&e->as);
         return;
     case IR_ALLOCA: lowering = x86_lower_alloca; break;
-    case IR_KEEP_ALIVE: return;
     case IR_CHECK: lowering = x86_lower_check; break;
     case IR_CHECK_NULL: lowering = x86_lower_check_null; break;
     case IR_POLL: lowering = x86_lower_poll; break;
     case IR_COUNT_BLOCK: x86_unary(&e->as, X86_INC, WIDTH_32, x86_memory(CELLS_REG, ins->offset)); return;
     case IR_COUNT_CALL: lowering = x86_lower_count_call; break;
-    case IR_INIT_TYPE: lowering = x86_lower_init_type; break;
-    case IR_NEW_OBJECT:
-    case IR_NEW_VECTOR: lowering = x86_lower_new; break;
-    case IR_CALL: lowering = x86_lower_call; break;
-    case IR_JUMP:
-        if (e->block->successors[0] != e->next_block)
-            x86_jump(&e->as, CC_ALWAYS, e->block->successors[0]->id);
-        return;
     case IR_BRANCH: lowering = x86_lower_branch; break;
     case IR_SWITCH: lowering = x86_lower_switch; break;
     case IR_RETURN: lowering = x86_lower_return; break;
-    case IR_TAIL_CALL: lowering = x86_lower_tail_call; break;
     case IR_END_FILTER: lower_end_filter(e, args[0]); return;
     case IR_UNREACHABLE: x86_plain(&e->as, X86_INT3, WIDTH_32); return;
     default: fatal("the x86-64 back end cannot emit %s", ir_op_info[ins->op].name);

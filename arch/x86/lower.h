@@ -12,8 +12,6 @@
 #include "arch/x86/stubs.h"
 #include "vm/jit/emit/emitter.h"
 
-typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *args);
-
 /* lower_integer.c */
 Lowering x86_lower_alu, x86_lower_multiply, x86_lower_wide, x86_lower_shift, x86_lower_unary, x86_lower_resize;
 /* lower_float.c */
@@ -33,8 +31,7 @@ Lowering x86_lower_address, x86_lower_load, x86_lower_store, x86_lower_copy, x86
 /* lower_branch.c */
 Lowering x86_lower_compare, x86_lower_select, x86_lower_check, x86_lower_branch, x86_lower_switch;
 /* lower_call.c */
-Lowering x86_lower_call, x86_lower_tail_call, x86_lower_return, x86_lower_cell, x86_lower_poll, x86_lower_count_call,
-    x86_lower_init_type, x86_lower_new;
+Lowering x86_lower_return, x86_lower_poll, x86_lower_count_call;
 
 static inline Width width_of(IrType type)
 {
@@ -62,21 +59,10 @@ static inline Operand displaced(Operand memory, int32_t bytes)
     return memory;
 }
 
-/* These leave the flags alone. x86_store destroys R11 or XMM15, unless the value is in a register or is an immediate.
- */
-void x86_load(Emitter *e, Reg to, Place from);
+/* These keep the flags. x86_store destroys R11 or XMM15, unless the value is in a register or is an immediate. */
 void x86_store(Emitter *e, Operand to, Place from);
-void x86_set_result(Emitter *e, Place result, Reg from);
 Operand x86_operand(Emitter *e, Place place, Reg scratch);
 Operand x86_constant(Emitter *e, uint64_t bits);
-
-static inline Reg x86_in_reg(Emitter *e, Place place, Reg scratch)
-{
-    if (place.kind == PLACE_REG)
-        return place.reg;
-    x86_load(e, scratch, place);
-    return scratch;
-}
 
 /* Widens a small integer to 32 bits. */
 void x86_load_storage(Assembler *as, Storage storage, Reg to, Operand from);
@@ -86,11 +72,3 @@ Operand x86_pointee(Emitter *e, Place base, Reg scratch);
 
 /* Zeroes memory that is not addressed by an index register; destroys XMM15, and R11 beyond IR_BLOCK_MAX bytes. */
 void x86_zero(Emitter *e, Operand to, uint32_t size_bytes);
-
-/* A label that throws. */
-Label x86_throw_label(Emitter *e, ErrorKind kind);
-
-/* Code between these two is rarely run: only where the condition holds. For the baseline tier it stays in line, so it
- * must be short and hold no fixup. */
-uint32_t x86_begin_rare(Emitter *e, ConditionCode code);
-void x86_end_rare(Emitter *e, uint32_t rare);

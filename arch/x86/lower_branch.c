@@ -13,7 +13,7 @@ static Test compare_floats(Emitter *e, Condition condition, Place a, Place b)
     bool swaps = condition == COND_LT || condition == COND_LE || condition == COND_UGT || condition == COND_UGE;
     static const uint8_t codes[] = {[COND_EQ] = CC_E,  [COND_NE] = CC_NE, [COND_GT] = CC_A,
                                     [COND_GE] = CC_AE, [COND_ULT] = CC_B, [COND_ULE] = CC_BE};
-    Reg first = x86_in_reg(e, swaps ? b : a, XMM15);
+    Reg first = emit_in_reg(e, swaps ? b : a, XMM15);
     x86_sse(&e->as, a.type == IR_F32 ? X86_UCOMISS : X86_UCOMISD, WIDTH_32, first,
             x86_operand(e, swaps ? a : b, XMM14));
     return (Test){codes[swaps ? ir_swap(condition) : condition], condition == COND_EQ || condition == COND_NE};
@@ -49,7 +49,7 @@ static Test compare(Emitter *e, Condition condition, Place a, Place b)
     } else if (b.kind == PLACE_REG) {
         x86_alu_store(&e->as, ALU_CMP, width, x86_operand(e, a, RAX), b.reg);
     } else {
-        Reg first = x86_in_reg(e, a, RAX);
+        Reg first = emit_in_reg(e, a, RAX);
         x86_alu(&e->as, ALU_CMP, width, first, x86_operand(e, b, R11));
     }
     return (Test){codes[condition], false};
@@ -80,7 +80,7 @@ void x86_lower_compare(Emitter *e, const Ins *ins, Place result, const Place *ar
         x86_alu(&e->as, test.code == CC_E ? ALU_AND : ALU_OR, WIDTH_8, RAX, x86_reg(R11));
     }
     x86_op(&e->as, X86_MOVZX8, WIDTH_32, to, x86_reg(RAX));
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void x86_lower_select(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -88,16 +88,16 @@ void x86_lower_select(Emitter *e, const Ins *ins, Place result, const Place *arg
     ConditionCode code = compare(e, ins->condition, args[0], args[1]).code;
     Reg to = result_reg(result, RAX);
     bool swaps = place_is_reg(args[2], to);
-    x86_load(e, to, args[swaps ? 2 : 3]);
+    arch_emit_load(e, to, args[swaps ? 2 : 3]);
     x86_op(&e->as, X86_CMOVCC | (swaps ? x86_negate(code) : code), width_of(ins->type), to,
            x86_operand(e, args[swaps ? 3 : 2], R11));
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void x86_lower_check(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     Test test = compare(e, ins->condition, args[0], args[1]);
-    jump_if(&e->as, test, x86_throw_label(e, (ErrorKind)ins->value));
+    jump_if(&e->as, test, emit_throw_label(e, (ErrorKind)ins->value));
 }
 
 void x86_lower_branch(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
@@ -137,7 +137,7 @@ void x86_lower_switch(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, co
     Assembler *as = &e->as;
     uint32_t case_count = e->block->successor_count - 1;
     const Block *otherwise = e->block->successors[case_count];
-    Reg index = x86_in_reg(e, args[0], RAX);
+    Reg index = emit_in_reg(e, args[0], RAX);
     uint32_t own_cases = 0;
     for (uint32_t i = 0; i < case_count; i++)
         own_cases += e->block->successors[i] != otherwise;

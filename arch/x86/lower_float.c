@@ -15,15 +15,15 @@ void x86_lower_float_binary(Emitter *e, const Ins *ins, Place result, const Plac
     }
     Reg to = result_reg(result, XMM15);
     if (x86_has(FEATURE_AVX)) {
-        Reg first = x86_in_reg(e, a, XMM15);
+        Reg first = emit_in_reg(e, a, XMM15);
         x86_vex(&e->as, opcode, WIDTH_32, to, first, x86_operand(e, b, XMM14));
     } else {
         if (place_is_reg(b, to) && !place_is_reg(a, to))
             to = XMM15;
-        x86_load(e, to, a);
+        arch_emit_load(e, to, a);
         x86_op(&e->as, opcode, WIDTH_32, to, x86_operand(e, b, XMM14));
     }
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 /* These instructions keep the rest of their target, and would wait for whatever wrote it last. So each works in place,
@@ -38,7 +38,7 @@ void x86_lower_float_unary(Emitter *e, const Ins *ins, Place result, const Place
         x86_sse_update(as, scalar_prefix(ins->type) | X86_CVTSI2S, width_of(args[0].type), to,
                        x86_operand(e, args[0], RAX));
     } else {
-        x86_load(e, to, args[0]);
+        arch_emit_load(e, to, args[0]);
         if (ins->op == IR_ROUND) {
             x86_sse_update(as, ins->type == IR_F32 ? X86_ROUNDSS : X86_ROUNDSD, WIDTH_32, to, x86_reg(to));
             assembler_put(as, ROUND_QUIETLY | ins->value, 1);
@@ -47,18 +47,19 @@ void x86_lower_float_unary(Emitter *e, const Ins *ins, Place result, const Place
                            to, x86_reg(to));
         }
     }
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void x86_lower_float_sign(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     uint64_t sign = ins->type == IR_F32 ? 1ULL << 31 : 1ULL << 63;
     Reg to = result_reg(result, XMM15);
-    x86_load(e, to, args[0]);
-    x86_load(e, XMM14,
-             (Place){.kind = PLACE_CONSTANT, .type = ins->type, .value = (int64_t)(ins->op == IR_NEG ? sign : ~sign)});
+    arch_emit_load(e, to, args[0]);
+    arch_emit_load(
+        e, XMM14,
+        (Place){.kind = PLACE_CONSTANT, .type = ins->type, .value = (int64_t)(ins->op == IR_NEG ? sign : ~sign)});
     x86_sse_update(&e->as, ins->op == IR_NEG ? X86_XORPS : X86_ANDPS, WIDTH_32, to, x86_reg(XMM14));
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 /* The processor gives the least integer for whatever is out of range, which is right only for negative numbers. */
@@ -66,11 +67,11 @@ void x86_lower_float_to_int(Emitter *e, const Ins *ins, Place result, const Plac
 {
     Assembler *as = &e->as;
     Width width = width_of(ins->type);
-    Reg from = x86_in_reg(e, args[0], XMM15), to = result_reg(result, RAX);
+    Reg from = emit_in_reg(e, args[0], XMM15), to = result_reg(result, RAX);
     x86_sse(as, scalar_prefix(args[0].type) | X86_CVTTS2SI, width, to, x86_reg(from));
     x86_alu_immediate(as, ALU_CMP, width, x86_reg(to), 1);
 
-    uint32_t rare = x86_begin_rare(e, CC_O);
+    uint32_t rare = emit_begin_rare(e, CC_O);
     x86_sse_update(as, X86_XORPS, WIDTH_32, XMM14, x86_reg(XMM14));
     x86_sse(as, args[0].type == IR_F32 ? X86_UCOMISS : X86_UCOMISD, WIDTH_32, from, x86_reg(XMM14));
     uint32_t not_positive = x86_begin_skip(as, CC_B);
@@ -79,7 +80,7 @@ void x86_lower_float_to_int(Emitter *e, const Ins *ins, Place result, const Plac
     uint32_t is_number = x86_begin_skip(as, CC_NP);
     x86_alu(as, ALU_XOR, WIDTH_32, to, x86_reg(to));
     x86_end_skip(as, is_number);
-    x86_end_rare(e, rare);
+    emit_end_rare(e, rare);
 
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }

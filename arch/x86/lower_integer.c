@@ -20,7 +20,7 @@ static Reg two_address_reg(Place result, Place a, Place b)
 static void check_overflow(Emitter *e, const Ins *ins)
 {
     bool by_carry = ins->flags & IR_UNSIGNED;
-    x86_jump(&e->as, by_carry ? CC_B : CC_O, x86_throw_label(e, ERR_OVERFLOW));
+    emit_throw_if(e, by_carry ? CC_B : CC_O, ERR_OVERFLOW);
 }
 
 /* LEA adds into a third register. */
@@ -47,7 +47,7 @@ static bool try_mask(Emitter *e, Place result, Place a, Place b)
     Reg to = result_reg(result, RAX);
     uint32_t opcode = b.value == UINT8_MAX ? X86_MOVZX8 : b.value == UINT16_MAX ? X86_MOVZX16 : X86_MOV_LOAD;
     x86_op(&e->as, opcode, WIDTH_32, to, x86_operand(e, a, RAX));
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
     return true;
 }
 
@@ -78,17 +78,17 @@ void x86_lower_alu(Emitter *e, const Ins *ins, Place result, const Place *args)
     bool in_place = result.kind == PLACE_FRAME && place_equals(result, a);
     Operand to = in_place ? x86_memory(RBP, result.offset) : x86_reg(two_address_reg(result, a, b));
     if (!in_place)
-        x86_load(e, to.base, a);
+        arch_emit_load(e, to.base, a);
     if (is_immediate(b))
         x86_alu_immediate(as, op, width, to, (int32_t)b.value);
     else if (in_place)
-        x86_alu_store(as, op, width, to, x86_in_reg(e, b, R11));
+        x86_alu_store(as, op, width, to, emit_in_reg(e, b, R11));
     else
         x86_alu(as, op, width, to.base, x86_operand(e, b, R11));
     if (ins->op == IR_ADD_CHECKED || ins->op == IR_SUB_CHECKED)
         check_overflow(e, ins);
     if (!in_place)
-        x86_set_result(e, result, to.base);
+        emit_set_result(e, result, to.base);
     e->flags_from = ins;
     e->flags_at = assembler_position(as);
 }
@@ -100,7 +100,7 @@ void x86_lower_multiply(Emitter *e, const Ins *ins, Place result, const Place *a
     commute(result, &a, &b);
     Reg to = two_address_reg(result, a, b);
     if (!is_immediate(b)) {
-        x86_load(e, to, a);
+        arch_emit_load(e, to, a);
         x86_op(&e->as, X86_IMUL, width, to, x86_operand(e, b, R11));
     } else if (ins->op == IR_MUL && a.kind == PLACE_REG && (b.value == 3 || b.value == 5 || b.value == 9)) {
         x86_op(&e->as, X86_LEA, width, to, x86_indexed(a.reg, a.reg, __builtin_ctzll(b.value - 1), 0));
@@ -109,7 +109,7 @@ void x86_lower_multiply(Emitter *e, const Ins *ins, Place result, const Place *a
     }
     if (ins->op == IR_MUL_CHECKED)
         check_overflow(e, ins);
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 /* A 64-bit product holds the high half of a 32-bit one, and needs no fixed register. */
@@ -126,7 +126,7 @@ static void lower_narrow_high_product(Emitter *e, const Ins *ins, Place result, 
     }
     x86_op(&e->as, X86_IMUL, WIDTH_64, RAX, x86_reg(R11));
     x86_shift_immediate(&e->as, SHIFT_SHR, WIDTH_64, x86_reg(RAX), 32);
-    x86_set_result(e, result, RAX);
+    emit_set_result(e, result, RAX);
 }
 
 /* The instructions that work on RDX:RAX. RDX may hold anyone's value, so it is put aside. */
@@ -144,12 +144,12 @@ void x86_lower_wide(Emitter *e, const Ins *ins, Place result, const Place *args)
         a = args[1];
         b = args[0];
     }
-    x86_load(e, RAX, a);
+    arch_emit_load(e, RAX, a);
     Operand second = x86_operand(e, b, R11);
     Reg aside = second.base == R11 ? XMM14 : R11;
     bool keeps_rdx = !place_is_reg(result, RDX);
     if (keeps_rdx || second.base == RDX)
-        x86_load(e, aside, place_in_reg(RDX, IR_I64));
+        arch_emit_load(e, aside, place_in_reg(RDX, IR_I64));
     if (second.base == RDX)
         second = x86_reg(R11);
 
@@ -161,9 +161,9 @@ void x86_lower_wide(Emitter *e, const Ins *ins, Place result, const Place *args)
               second);
     if (ins->op == IR_MUL_CHECKED)
         check_overflow(e, ins);
-    x86_set_result(e, result, ins->op == IR_REM || ins->op == IR_MUL_HIGH ? RDX : RAX);
+    emit_set_result(e, result, ins->op == IR_REM || ins->op == IR_MUL_HIGH ? RDX : RAX);
     if (keeps_rdx)
-        x86_load(e, RDX, place_in_reg(aside, IR_I64));
+        arch_emit_load(e, RDX, place_in_reg(aside, IR_I64));
 }
 
 void x86_lower_shift(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -177,10 +177,10 @@ void x86_lower_shift(Emitter *e, const Ins *ins, Place result, const Place *args
     Place a = args[0], count = args[1];
     Reg to = result_reg(result, RAX);
     if (count.kind == PLACE_CONSTANT) {
-        x86_load(e, to, a);
+        arch_emit_load(e, to, a);
         x86_shift_immediate(as, op, width, x86_reg(to), count.value & ((8 << width) - 1));
     } else if (op != SHIFT_ROL && x86_has(FEATURE_BMI2)) {
-        Reg count_reg = x86_in_reg(e, count, R11);
+        Reg count_reg = emit_in_reg(e, count, R11);
         x86_vex(as,
                 op == SHIFT_SHL   ? X86_SHLX
                 : op == SHIFT_SAR ? X86_SARX
@@ -189,23 +189,23 @@ void x86_lower_shift(Emitter *e, const Ins *ins, Place result, const Place *args
     } else {
         bool borrows_rcx = !place_is_reg(count, RCX);
         to = RAX;
-        x86_load(e, RAX, a);
+        arch_emit_load(e, RAX, a);
         if (borrows_rcx) {
-            x86_load(e, R11, place_in_reg(RCX, IR_I64));
-            x86_load(e, RCX, count);
+            arch_emit_load(e, R11, place_in_reg(RCX, IR_I64));
+            arch_emit_load(e, RCX, count);
         }
         x86_shift_by_cl(as, op, width, x86_reg(RAX));
         if (borrows_rcx)
-            x86_load(e, RCX, place_in_reg(R11, IR_I64));
+            arch_emit_load(e, RCX, place_in_reg(R11, IR_I64));
     }
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void x86_lower_unary(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Width width = width_of(ins->type);
     Reg to = result_reg(result, RAX);
-    x86_load(e, to, args[0]);
+    arch_emit_load(e, to, args[0]);
     switch (ins->op) {
     case IR_NEG: x86_unary(&e->as, X86_NEG, width, x86_reg(to)); break;
     case IR_NOT: x86_unary(&e->as, X86_NOT, width, x86_reg(to)); break;
@@ -214,7 +214,7 @@ void x86_lower_unary(Emitter *e, const Ins *ins, Place result, const Place *args
     case IR_POP_COUNT: x86_op(&e->as, X86_POPCNT, width, to, x86_reg(to)); break;
     default: x86_bswap(&e->as, width, to); break;
     }
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void x86_lower_resize(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -234,5 +234,5 @@ void x86_lower_resize(Emitter *e, const Ins *ins, Place result, const Place *arg
         x86_op(&e->as, X86_MOV_LOAD, WIDTH_32, to, source);
     else
         x86_op(&e->as, X86_MOVSXD, WIDTH_64, to, source);
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }

@@ -35,7 +35,7 @@ static Operand memory_operand(Emitter *e, const Ins *ins, const Place *args, uin
 
     Operand memory = x86_pointee(e, base, R11);
     if (!fits_int32((int64_t)memory.offset + ins->offset))
-        memory = x86_memory(x86_in_reg(e, base, R11), 0);
+        memory = x86_memory(emit_in_reg(e, base, R11), 0);
     memory.offset += ins->offset;
     if (ins->arg_count == first + 1)
         return memory;
@@ -43,18 +43,12 @@ static Operand memory_operand(Emitter *e, const Ins *ins, const Place *args, uin
     Place index = args[first + 1];
     if (is_immediate(index) && fits_int32(memory.offset + index.value * (1 << ins->scale)))
         return displaced(memory, (int32_t)(index.value * (1 << ins->scale)));
-    memory.index = x86_in_reg(e, index, memory.base == R11 ? RAX : R11);
+    memory.index = emit_in_reg(e, index, memory.base == R11 ? RAX : R11);
     memory.scale = ins->scale;
     if (memory.index != RAX)
         return memory;
     x86_op(as, X86_LEA, WIDTH_64, R11, memory);
     return x86_memory(R11, 0);
-}
-
-static void note_fault(Emitter *e, const Ins *ins)
-{
-    if (ins->flags & IR_MAY_FAULT)
-        emit_throwing_site(e);
 }
 
 /* For the address in R11. gc/gc.h has the steps. */
@@ -96,15 +90,15 @@ void x86_lower_address(Emitter *e, const Ins *ins, Place result, const Place *ar
 {
     Reg to = result_reg(result, RAX);
     x86_op(&e->as, X86_LEA, WIDTH_64, to, memory_operand(e, ins, args, 0));
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void x86_lower_load(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Reg to = result_reg(result, ir_is_float(ins->type) ? XMM15 : RAX);
     x86_load_storage(&e->as, ins->storage, to, memory_operand(e, ins, args, 0));
-    note_fault(e, ins);
-    x86_set_result(e, result, to);
+    emit_fault_site(e, ins);
+    emit_set_result(e, result, to);
 }
 
 void x86_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
@@ -117,8 +111,8 @@ void x86_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Plac
     else if (value.kind == PLACE_CONSTANT && (width < WIDTH_64 || fits_int32(value.value)))
         x86_store_immediate(&e->as, width, to, (int32_t)value.value);
     else
-        x86_op(&e->as, X86_MOV_STORE, width, x86_in_reg(e, value, RAX), to);
-    note_fault(e, ins);
+        x86_op(&e->as, X86_MOV_STORE, width, emit_in_reg(e, value, RAX), to);
+    emit_fault_site(e, ins);
     /* A constant is null or frozen, and of no interest to the collector. */
     if ((ins->flags & IR_BARRIER) && value.kind != PLACE_CONSTANT)
         write_barrier(e, args[1], to, 0);
@@ -150,9 +144,9 @@ void x86_lower_copy(Emitter *e, const Ins *ins, Place result UNUSED, const Place
         x86_op(as, X86_MOV_LOAD, __builtin_ctz(piece), RAX, displaced(from, (int32_t)done));
         x86_op(as, X86_MOV_STORE, __builtin_ctz(piece), RAX, displaced(to, (int32_t)done));
         if (from.base == RAX && done + piece < ins->size)
-            x86_load(e, RAX, args[1]);
+            arch_emit_load(e, RAX, args[1]);
     }
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     if (ins->flags & IR_BARRIER)
         write_barrier(e, args[0], to, (int32_t)ins->size - POINTER_SIZE);
 }
@@ -186,22 +180,22 @@ void x86_zero(Emitter *e, Operand to, uint32_t size_bytes)
 void x86_lower_zero(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     x86_zero(e, x86_pointee(e, args[0], RAX), ins->size);
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
 }
 
 static void compare_exchange(Emitter *e, Width width, Operand memory, Place value, Place expected)
 {
-    x86_load(e, RAX, expected);
+    arch_emit_load(e, RAX, expected);
     if (value.kind == PLACE_REG) {
         x86_op(&e->as, X86_LOCK_CMPXCHG, width, value.reg, memory);
         return;
     }
     /* Both scratch registers may be taken, so the value borrows another. */
     Reg borrowed = memory.base == RDX ? RCX : RDX;
-    x86_load(e, XMM14, place_in_reg(borrowed, IR_I64));
-    x86_load(e, borrowed, value);
+    arch_emit_load(e, XMM14, place_in_reg(borrowed, IR_I64));
+    arch_emit_load(e, borrowed, value);
     x86_op(&e->as, X86_LOCK_CMPXCHG, width, borrowed, memory);
-    x86_load(e, borrowed, place_in_reg(XMM14, IR_I64));
+    arch_emit_load(e, borrowed, place_in_reg(XMM14, IR_I64));
 }
 
 void x86_lower_atomic(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -211,19 +205,19 @@ void x86_lower_atomic(Emitter *e, const Ins *ins, Place result, const Place *arg
     if (ins->op == IR_COMPARE_EXCHANGE) {
         compare_exchange(e, width, memory, args[1], args[2]);
     } else {
-        x86_load(e, RAX, args[1]);
+        arch_emit_load(e, RAX, args[1]);
         x86_op(&e->as, ins->op == IR_EXCHANGE ? X86_XCHG : X86_LOCK_XADD, width, RAX, memory);
     }
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     if (width < WIDTH_32)
         x86_load_storage(&e->as, ins->storage, RAX, x86_reg(RAX));
     Reg old = RAX;
     if (ins->flags & IR_BARRIER) {
         old = XMM14;
-        x86_load(e, old, place_in_reg(RAX, IR_I64));
+        arch_emit_load(e, old, place_in_reg(RAX, IR_I64));
         write_barrier(e, args[0], memory, 0);
     }
-    x86_set_result(e, result, old);
+    emit_set_result(e, result, old);
 }
 
 /* The new memory lies above the outgoing arguments, which move down with the stack pointer. */
@@ -254,10 +248,9 @@ void x86_lower_alloca(Emitter *e, const Ins *ins, Place result, const Place *arg
     }
     Reg to = result_reg(result, RAX);
     x86_op(as, X86_LEA, WIDTH_64, to, x86_memory(RSP, (int32_t)e->outgoing_bytes));
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 
-    assembler_switch(as, SECTION_COLD);
-    assembler_bind(as, overflow);
+    emit_begin_cold(e, overflow);
     x86_unary(as, X86_CALL, WIDTH_32, THREAD_STUB(STUB_OVERFLOW));
     emit_throwing_site(e);
     assembler_switch(as, SECTION_HOT);

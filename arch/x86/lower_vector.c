@@ -132,11 +132,11 @@ static void splat(Emitter *e, uint32_t length, Reg to, Place scalar, uint32_t si
     }
     if (x86_has(FEATURE_AVX2)) {
         Reg from = scalar.kind == PLACE_REG && x86_is_xmm(scalar.reg) ? scalar.reg : to;
-        x86_load(e, from, scalar);
+        arch_emit_load(e, from, scalar);
         unary(e, length | broadcasts[__builtin_ctz(size_bytes)], to, from);
         return;
     }
-    x86_load(e, to, scalar);
+    arch_emit_load(e, to, scalar);
     if (size_bytes == 1)
         binary(e, PUNPCKLBW, to, to, to);
     if (size_bytes <= 2)
@@ -147,7 +147,7 @@ static void splat(Emitter *e, uint32_t length, Reg to, Place scalar, uint32_t si
 /* A word may be a slot's address, which only a general register can be given. */
 static Place as_number(Emitter *e, Place word)
 {
-    return word.kind == PLACE_ADDRESS ? place_in_reg(x86_in_reg(e, word, RAX), word.type) : word;
+    return word.kind == PLACE_ADDRESS ? place_in_reg(emit_in_reg(e, word, RAX), word.type) : word;
 }
 
 static void pair(Emitter *e, Reg to, const Place *halves)
@@ -156,10 +156,10 @@ static void pair(Emitter *e, Reg to, const Place *halves)
     if (halves[0].kind == PLACE_CONSTANT && high_is_constant) {
         load_constant(e, 0, to, (uint64_t)halves[0].value, (uint64_t)halves[1].value);
     } else if (high_is_constant && halves[1].value == 0) {
-        x86_load(e, to, as_number(e, halves[0]));
+        arch_emit_load(e, to, as_number(e, halves[0]));
     } else {
-        x86_load(e, XMM15, as_number(e, halves[0]));
-        x86_load(e, XMM14, as_number(e, halves[1]));
+        arch_emit_load(e, XMM15, as_number(e, halves[0]));
+        arch_emit_load(e, XMM14, as_number(e, halves[1]));
         binary(e, PUNPCKLQDQ, to, XMM15, XMM14);
     }
 }
@@ -167,12 +167,12 @@ static void pair(Emitter *e, Reg to, const Place *halves)
 /* An instruction that writes a narrow vector clears the upper half. */
 static void pair_wide(Emitter *e, Reg to, const Place *halves)
 {
-    Reg low = x86_in_reg(e, halves[0], XMM15);
+    Reg low = emit_in_reg(e, halves[0], XMM15);
     if (halves[1].kind == PLACE_CONSTANT) {
         unary(e, X86_MOVAPS, to, low);
         return;
     }
-    binary(e, VINSERTI128, to, low, x86_in_reg(e, halves[1], XMM14));
+    binary(e, VINSERTI128, to, low, emit_in_reg(e, halves[1], XMM14));
     put_byte(e, 1);
 }
 
@@ -189,16 +189,16 @@ static void insert(Emitter *e, Reg to, const Place *args, Lane lane, uint32_t in
     enum { TARGET_LANE_SHIFT = 4 };
     uint32_t size_bytes = lane_bytes(lane);
     if (args[0].kind == PLACE_CONSTANT && index == 0 && (lane == LANE_I32 || lane == LANE_U32)) {
-        x86_load(e, to, args[1]);
+        arch_emit_load(e, to, args[1]);
         return;
     }
-    Reg vector = x86_in_reg(e, args[0], XMM15);
+    Reg vector = emit_in_reg(e, args[0], XMM15);
     if (args[1].kind == PLACE_CONSTANT && args[1].value == 0 && size_bytes >= 4) {
         binary(e, INSERTPS, to, vector, vector); /* its low bits name lanes to clear */
         put_byte(e, size_bytes == 4 ? 1U << index : 3U << 2 * index);
         return;
     }
-    Reg element = x86_in_reg(e, args[1], lane_is_float(lane) ? XMM14 : RAX);
+    Reg element = emit_in_reg(e, args[1], lane_is_float(lane) ? XMM14 : RAX);
     if (lane == LANE_F64) {
         binary(e, index ? MOVLHPS : MOVSD, to, vector, element);
         return;
@@ -254,7 +254,7 @@ static void shift(Emitter *e, const Ins *ins, Reg to, Reg vector, Place count)
 {
     uint32_t length = length_of(ins->type);
     if (count.kind != PLACE_CONSTANT) {
-        x86_load(e, XMM14, count);
+        arch_emit_load(e, XMM14, count);
         binary(e, length | opcode_of(ins->offset, ins->storage), to, vector, XMM14);
         return;
     }
@@ -277,7 +277,7 @@ static void combine(Emitter *e, const Ins *ins, Reg to, const Place *args)
     bool compares_floats =
         lane_is_float(lane) && (op == VECTOR_EQUAL || op == VECTOR_GREATER || op == VECTOR_GREATER_EQUAL);
     bool swaps = op == VECTOR_AND_NOT || op == VECTOR_PERMUTE || compares_floats;
-    Reg a = x86_in_reg(e, args[swaps], XMM15), b = x86_in_reg(e, args[!swaps], XMM14);
+    Reg a = emit_in_reg(e, args[swaps], XMM15), b = emit_in_reg(e, args[!swaps], XMM14);
     binary(e, length_of(ins->type) | opcode_of(op, lane), to, a, b);
     if (compares_floats)
         put_byte(e, op == VECTOR_EQUAL ? CMP_EQ : op == VECTOR_GREATER ? CMP_LT : CMP_LE);
@@ -288,8 +288,8 @@ static void pack(Emitter *e, const Ins *ins, Reg to, const Place *args)
     uint32_t length = length_of(ins->type);
     if (ins->storage == LANE_F64) {
         uint32_t to_singles = length | opcode_of(VECTOR_PACK, LANE_F64);
-        unary(e, to_singles, XMM15, x86_in_reg(e, args[0], XMM15));
-        unary(e, to_singles, XMM14, x86_in_reg(e, args[1], XMM14));
+        unary(e, to_singles, XMM15, emit_in_reg(e, args[0], XMM15));
+        unary(e, to_singles, XMM14, emit_in_reg(e, args[1], XMM14));
         if (length)
             pair_wide(e, to, (Place[]){place_in_reg(XMM15, IR_V128), place_in_reg(XMM14, IR_V128)});
         else
@@ -328,16 +328,16 @@ void x86_fused(Emitter *e, uint32_t opcode, Reg to, const Place *args)
     }
     Reg work = !place_is_reg(overwritten, to) && (place_is_reg(second, to) || place_is_reg(third, to)) ? XMM15 : to;
     Operand last = x86_third_source(e, third);
-    x86_load(e, work, overwritten);
-    x86_vex(&e->as, opcode, WIDTH_32, work, x86_in_reg(e, second, XMM14), last);
-    x86_load(e, to, place_in_reg(work, overwritten.type));
+    arch_emit_load(e, work, overwritten);
+    x86_vex(&e->as, opcode, WIDTH_32, work, emit_in_reg(e, second, XMM14), last);
+    arch_emit_load(e, to, place_in_reg(work, overwritten.type));
 }
 
 static void of_one_vector(Emitter *e, const Ins *ins, Reg to, Place operand)
 {
     Lane lane = ins->storage;
     uint32_t length = length_of(operand.type), opcode = length | opcode_of(ins->offset, lane);
-    Reg from = x86_in_reg(e, operand, XMM15);
+    Reg from = emit_in_reg(e, operand, XMM15);
     switch (ins->offset) {
     case VECTOR_HALF: half(e, to, from, ins->scale); break;
     case VECTOR_EXTRACT: extract(e, to, from, lane, ins->scale); break;
@@ -366,13 +366,13 @@ void x86_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *arg
     Reg to = result_reg(result, ir_is_float(ins->type) ? XMM15 : RAX);
     switch (op) {
     case VECTOR_SPLAT: splat(e, length, to, as_number(e, args[0]), lane_bytes(lane)); break;
-    case VECTOR_FIRST: x86_load(e, to, as_number(e, args[0])); break;
+    case VECTOR_FIRST: arch_emit_load(e, to, as_number(e, args[0])); break;
     case VECTOR_PAIR: (length ? pair_wide : pair)(e, to, args); break;
     case VECTOR_INSERT: insert(e, to, args, lane, ins->scale); break;
     case VECTOR_PACK: pack(e, ins, to, args); break;
     case VECTOR_SHL:
     case VECTOR_SHR:
-    case VECTOR_SAR: shift(e, ins, to, x86_in_reg(e, args[0], XMM15), args[1]); break;
+    case VECTOR_SAR: shift(e, ins, to, emit_in_reg(e, args[0], XMM15), args[1]); break;
     case VECTOR_MULTIPLY_ADD: /* the scalar form's opcode is the next */
         x86_fused(e, (length | opcode_of(op, lane)) + !ir_is_vector(ins->type), to, args);
         break;
@@ -383,5 +383,5 @@ void x86_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *arg
             combine(e, ins, to, args);
         break;
     }
-    x86_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }

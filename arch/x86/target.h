@@ -23,6 +23,8 @@ enum {
     CELLS_REG = RBX,       /* in baseline code, holds the method's cells */
     FIRST_SCRATCH = RAX,   /* where a call wants its target. No move destroys these two unasked */
     FLOAT_SCRATCH = XMM14, /* can hold a value of any type */
+    JUMP_ALWAYS = 16,
+    LAZY_CELLS_IN_SCRATCH = 1, /* loaded into FIRST_SCRATCH: the slow path is shorter where that holds 0 */
     STACK_ALIGNMENT = 16,
     FRAME_BIAS = 0,          /* how far below its frame's link the frame register points */
     SAVES_HIGHEST_FIRST = 0, /* the order of the callee-saved registers, down from the link */

@@ -6,7 +6,7 @@ _Alignas(8) DispatchCache dispatch_cache_empty = {.entries = {{0, 0}}};
 /* The entry of `declaration`, or the free one where it belongs. */
 static struct DispatchEntry *probe(DispatchCache *cache, uint32_t declaration, struct DispatchEntry *seen)
 {
-    for (uint32_t at = declaration >> 4;; at++) {
+    for (uint32_t at = declaration >> DISPATCH_HASH_SHIFT;; at++) {
         struct DispatchEntry *entry = &cache->entries[at & cache->mask];
         uint64_t whole = __atomic_load_n((uint64_t *)entry, __ATOMIC_ACQUIRE);
         memcpy(seen, &whole, sizeof(whole));

@@ -71,7 +71,9 @@ typedef struct {
 } TypeAuxiliary;
 
 /* The targets of a type's interface and generic virtual calls. An open-addressed table with linear probing, from
- * entry (address of the declaration >> 4) & mask; an entry is written once, as a whole; some entry is always free. */
+ * entry (address of the declaration >> DISPATCH_HASH_SHIFT) & mask; an entry is written once, as a whole; some entry is
+ * always free. */
+enum { DISPATCH_HASH_SHIFT = 4 };
 typedef struct {
     uint32_t mask, count;
     struct DispatchEntry {

@@ -306,17 +306,21 @@ uint32_t a64_branch_word(Test test, int32_t distance)
            registers(test >> 1, 0, 0);
 }
 
-Skip a64_begin_skip(Assembler *as, Test test)
+uint32_t a64_begin_skip(Assembler *as, Test test)
 {
-    Skip skip = {assembler_position(as).offset, test};
-    put(as, A64_BRK);
+    DEBUG_ASSERT(test != CC_ALWAYS);
+    uint32_t skip = assembler_position(as).offset;
+    put(as, a64_branch_word(test, 0));
     return skip;
 }
 
-void a64_end_skip(Assembler *as, Skip skip)
+/* Every conditional branch has its distance in the same field. */
+void a64_end_skip(Assembler *as, uint32_t skip)
 {
-    uint32_t word = a64_branch_word(skip.test, (int32_t)(assembler_position(as).offset - skip.offset));
-    memcpy(as->section->start + skip.offset, &word, sizeof word);
+    uint32_t word;
+    memcpy(&word, as->section->start + skip, sizeof word);
+    word |= signed_field((int32_t)(assembler_position(as).offset - skip) / INSTRUCTION_BYTES, 5, 19);
+    memcpy(as->section->start + skip, &word, sizeof word);
 }
 
 void a64_repeat(Assembler *as, Test test, Position start)

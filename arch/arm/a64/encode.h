@@ -176,14 +176,9 @@ static inline void a64_jump(Assembler *as, Test test, Label target)
     assembler_add_fixup(as, FIXUP_JUMP, target, test);
 }
 
-/* A branch over code that holds no fixup, and a branch back over such code. */
-typedef struct {
-    uint32_t offset;
-    Test test;
-} Skip;
-
-Skip a64_begin_skip(Assembler *as, Test test);
-void a64_end_skip(Assembler *as, Skip skip);
+/* A conditional branch over code that holds no fixup, and a branch back over such code. */
+uint32_t a64_begin_skip(Assembler *as, Test test);
+void a64_end_skip(Assembler *as, uint32_t skip);
 void a64_repeat(Assembler *as, Test test, Position start);
 
 void a64_branch_register(Assembler *as, BranchRegisterOp op, Reg target);

@@ -51,12 +51,12 @@ void a64_lower_named_instruction(Emitter *e, const Ins *ins, Place result, const
 {
     const Row *row = &rows[ins->offset - VECTOR_OP_COUNT];
     Width width = lane_bytes(row->lane) == 8 ? WIDTH_64 : WIDTH_32;
-    Reg to = result_reg(result, X14), a = a64_in_reg(e, args[0], X14);
+    Reg to = result_reg(result, X14), a = emit_in_reg(e, args[0], X14);
     if (ins->arg_count == 1)
         a64_one_source(&e->as, row->opcode, width, to, a);
     else if (row->opcode == A64_SMULH || row->opcode == A64_UMULH)
-        a64_three_source(&e->as, row->opcode, width, to, a, a64_in_reg(e, args[1], X15), ZR);
+        a64_three_source(&e->as, row->opcode, width, to, a, emit_in_reg(e, args[1], X15), ZR);
     else
-        a64_two_source(&e->as, row->opcode, width, to, a, a64_in_reg(e, args[1], X15));
-    a64_set_result(e, result, to);
+        a64_two_source(&e->as, row->opcode, width, to, a, emit_in_reg(e, args[1], X15));
+    emit_set_result(e, result, to);
 }

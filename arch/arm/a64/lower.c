@@ -9,7 +9,7 @@ static uint32_t size_of(IrType type)
     return type == IR_V128 ? BYTES_16 : BYTES_4 + width_of(type);
 }
 
-void a64_load(Emitter *e, Reg to, Place from)
+void arch_emit_load(Emitter *e, Reg to, Place from)
 {
     Assembler *as = &e->as;
     Width width = width_of(from.type);
@@ -32,58 +32,36 @@ void a64_load(Emitter *e, Reg to, Place from)
 
 void a64_store(Emitter *e, Address to, Place from)
 {
-    Reg reg = from.type == IR_V128 ? a64_in_reg(e, from, V31) : a64_in_reg_or_zero(e, from, X16);
+    Reg reg = from.type == IR_V128 ? emit_in_reg(e, from, V31) : a64_in_reg_or_zero(e, from, X16);
     a64_access(&e->as, A64_STR, size_of(from.type), reg, to.base, to.offset);
 }
 
 void arch_emit_move(Emitter *e, Place to, Place from)
 {
     if (to.kind == PLACE_REG)
-        a64_load(e, to.reg, from);
+        arch_emit_load(e, to.reg, from);
     else if (to.kind == PLACE_FRAME && !place_equals(to, from))
         a64_store(e, (Address){FP, to.offset}, from);
 }
 
-void a64_set_result(Emitter *e, Place result, Reg from)
+/* ---- Jumps and stubs ---- */
+
+_Static_assert((int)JUMP_ALWAYS == CC_ALWAYS, "a JumpTest is a Test");
+
+uint32_t arch_begin_skip(Assembler *as, JumpTest test)
 {
-    arch_emit_move(e, result, place_in_reg(from, result.type));
+    return a64_begin_skip(as, test);
 }
 
-/* ---- Code that is rarely run ---- */
-
-Label a64_throw_label(Emitter *e, ErrorKind kind)
+void arch_end_skip(Assembler *as, uint32_t skip)
 {
-    Label label = assembler_new_label(&e->as);
-    assembler_switch(&e->as, SECTION_COLD);
-    assembler_bind(&e->as, label);
+    a64_end_skip(as, skip);
+}
+
+void arch_emit_throw(Emitter *e, ErrorKind kind)
+{
     a64_move_constant(&e->as, WIDTH_32, X14, kind);
     a64_call_stub(&e->as, STUB_THROW);
-    emit_throwing_site(e);
-    assembler_switch(&e->as, SECTION_HOT);
-    return label;
-}
-
-/* For the optimizing tier, the result's `offset` is the label to come back to. */
-Skip a64_begin_rare(Emitter *e, Test test)
-{
-    if (!e->jit->optimizing)
-        return a64_begin_skip(&e->as, a64_negate(test));
-    Label path = assembler_new_label(&e->as);
-    a64_jump(&e->as, test, path);
-    assembler_switch(&e->as, SECTION_COLD);
-    assembler_bind(&e->as, path);
-    return (Skip){.offset = assembler_new_label(&e->as)};
-}
-
-void a64_end_rare(Emitter *e, Skip rare)
-{
-    if (!e->jit->optimizing) {
-        a64_end_skip(&e->as, rare);
-        return;
-    }
-    a64_jump(&e->as, CC_ALWAYS, rare.offset);
-    assembler_switch(&e->as, SECTION_HOT);
-    assembler_bind(&e->as, rare.offset);
 }
 
 /* ---- Frames and blocks ---- */
@@ -128,7 +106,7 @@ void arch_emit_block(Emitter *e, bool is_loop_header)
 
 static void lower_end_filter(Emitter *e, Place verdict)
 {
-    a64_load(e, X0, verdict);
+    arch_emit_load(e, X0, verdict);
     a64_add_constant(&e->as, SP, SP, e->outgoing_bytes);
     a64_pair(&e->as, A64_LDP_AFTER, FP, LR, SP, STACK_ALIGNMENT);
     a64_branch_register(&e->as, A64_RET, LR);
@@ -151,7 +129,7 @@ static uint32_t write_frame(uint8_t *to, const Fixup *fixup)
         a64_add_constant(&as, X15, SP, -frame_bytes);
         a64_load_from_thread(&as, X16, offsetof(Thread, overflow_limit));
         a64_alu(&as, A64_SUBS, WIDTH_64, ZR, X15, X16);
-        Skip fits = a64_begin_skip(&as, CC_GE);
+        uint32_t fits = a64_begin_skip(&as, CC_GE);
         a64_call_stub(&as, STUB_OVERFLOW);
         a64_end_skip(&as, fits);
         a64_add_constant(&as, SP, X15, 0);
@@ -193,13 +171,10 @@ void arch_write_fixup(uint8_t *to, const Fixup *fixup, int32_t distance)
 void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     bool is_float = ir_is_float(ins->type);
-    result.type = ins->type;
     Lowering *lowering;
     switch ((IrOp)ins->op) {
-    case IR_FRAME: a64_set_result(e, result, FP); return;
-    case IR_THREAD: a64_set_result(e, result, THREAD_REG); return;
-    case IR_METHOD: arch_emit_move(e, result, place_in_frame(BASELINE_METHOD_OFFSET, IR_WORD)); return;
-    case IR_CELL: lowering = a64_lower_cell; break;
+    case IR_FRAME: emit_set_result(e, result, FP); return;
+    case IR_THREAD: emit_set_result(e, result, THREAD_REG); return;
     case IR_ADD:
     case IR_SUB:
     case IR_ADD_CHECKED:
@@ -246,24 +221,14 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
     case IR_COMPARE_EXCHANGE: lowering = a64_lower_atomic; break;
     case IR_FENCE: a64_plain(&e->as, ins->value == FENCE_ACQUIRE ? A64_DMB_ISHLD : A64_DMB_ISH); return;
     case IR_ALLOCA: lowering = a64_lower_alloca; break;
-    case IR_KEEP_ALIVE: return;
     case IR_CHECK: lowering = a64_lower_check; break;
     case IR_CHECK_NULL: lowering = a64_lower_check_null; break;
     case IR_POLL: lowering = a64_lower_poll; break;
     case IR_COUNT_BLOCK: lowering = a64_lower_count_block; break;
     case IR_COUNT_CALL: lowering = a64_lower_count_call; break;
-    case IR_INIT_TYPE: lowering = a64_lower_init_type; break;
-    case IR_NEW_OBJECT:
-    case IR_NEW_VECTOR: lowering = a64_lower_new; break;
-    case IR_CALL: lowering = a64_lower_call; break;
-    case IR_JUMP:
-        if (e->block->successors[0] != e->next_block)
-            a64_jump(&e->as, CC_ALWAYS, e->block->successors[0]->id);
-        return;
     case IR_BRANCH: lowering = a64_lower_branch; break;
     case IR_SWITCH: lowering = a64_lower_switch; break;
     case IR_RETURN: lowering = a64_lower_return; break;
-    case IR_TAIL_CALL: lowering = a64_lower_tail_call; break;
     case IR_END_FILTER: lower_end_filter(e, args[0]); return;
     case IR_UNREACHABLE: a64_plain(&e->as, A64_BRK); return;
     default: fatal("the AArch64 back end cannot emit %s", ir_op_info[ins->op].name);

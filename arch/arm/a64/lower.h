@@ -8,8 +8,6 @@
 #include "arch/arm/a64/stubs.h"
 #include "vm/jit/emit/emitter.h"
 
-typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *args);
-
 /* lower_arithmetic.c */
 Lowering a64_lower_add_sub, a64_lower_logical, a64_lower_multiply, a64_lower_multiply_checked, a64_lower_multiply_high,
     a64_lower_divide, a64_lower_shift, a64_lower_unary, a64_lower_resize, a64_lower_float_binary, a64_lower_float_unary,
@@ -22,8 +20,7 @@ Lowering a64_lower_vector, a64_lower_named_instruction;
 /* lower_branch.c */
 Lowering a64_lower_compare, a64_lower_select, a64_lower_check, a64_lower_branch, a64_lower_switch;
 /* lower_call.c */
-Lowering a64_lower_call, a64_lower_tail_call, a64_lower_return, a64_lower_cell, a64_lower_poll, a64_lower_count_call,
-    a64_lower_count_block, a64_lower_init_type, a64_lower_new;
+Lowering a64_lower_return, a64_lower_poll, a64_lower_count_call, a64_lower_count_block;
 
 typedef struct {
     Reg base;
@@ -35,23 +32,13 @@ static inline Width width_of(IrType type)
     return type == IR_I32 || type == IR_F32 ? WIDTH_32 : WIDTH_64;
 }
 
-/* These leave the flags alone. a64_store destroys X16 or V31, unless the value is in a register. */
-void a64_load(Emitter *e, Reg to, Place from);
+/* Keeps the flags. Destroys X16 or V31, unless the value is in a register. */
 void a64_store(Emitter *e, Address to, Place from);
-void a64_set_result(Emitter *e, Place result, Reg from);
-
-static inline Reg a64_in_reg(Emitter *e, Place place, Reg scratch)
-{
-    if (place.kind == PLACE_REG)
-        return place.reg;
-    a64_load(e, scratch, place);
-    return scratch;
-}
 
 /* For an operand where register 31 means zero. */
 static inline Reg a64_in_reg_or_zero(Emitter *e, Place place, Reg scratch)
 {
-    return place.kind == PLACE_CONSTANT && place.value == 0 ? ZR : a64_in_reg(e, place, scratch);
+    return place.kind == PLACE_CONSTANT && place.value == 0 ? ZR : emit_in_reg(e, place, scratch);
 }
 
 static inline void a64_load_from_thread(Assembler *as, Reg to, int32_t offset)
@@ -73,11 +60,3 @@ void a64_narrow(Assembler *as, Storage storage, Reg to, Reg from);
 
 /* Destroys X16 and V31. `to` is not based on X16 or LR. */
 void a64_zero(Assembler *as, Address to, uint32_t size_bytes);
-
-/* A label that throws. */
-Label a64_throw_label(Emitter *e, ErrorKind kind);
-
-/* Code between these two is rarely run: only where the test holds. For the baseline tier it stays in line, so it
- * must hold no fixup. */
-Skip a64_begin_rare(Emitter *e, Test test);
-void a64_end_rare(Emitter *e, Skip rare);

@@ -12,13 +12,13 @@ static ConditionCode compare(Emitter *e, Condition condition, Place a, Place b)
     };
     /* clang-format on */
     if (ir_is_float(a.type)) {
-        Reg first = a64_in_reg(e, a, V31);
-        a64_float_compare(&e->as, width_of(a.type), first, a64_in_reg(e, b, V30));
+        Reg first = emit_in_reg(e, a, V31);
+        a64_float_compare(&e->as, width_of(a.type), first, emit_in_reg(e, b, V30));
         return codes[condition].for_floats;
     }
     if (a.kind == PLACE_CONSTANT && b.kind != PLACE_CONSTANT)
         return compare(e, ir_swap(condition), b, a);
-    a64_add_sub(e, A64_SUBS, width_of(a.type), ZR, a64_in_reg(e, a, X14), b);
+    a64_add_sub(e, A64_SUBS, width_of(a.type), ZR, emit_in_reg(e, a, X14), b);
     return codes[condition].for_integers;
 }
 
@@ -27,7 +27,7 @@ static Test test_for_branch(Emitter *e, Condition condition, Place a, Place b)
 {
     if (!ir_is_float(a.type) && b.kind == PLACE_CONSTANT && b.value == 0 &&
         (condition == COND_EQ || condition == COND_NE))
-        return a64_test_zero(width_of(a.type), a64_in_reg(e, a, X14), condition == COND_EQ);
+        return a64_test_zero(width_of(a.type), emit_in_reg(e, a, X14), condition == COND_EQ);
     return compare(e, condition, a, b);
 }
 
@@ -36,7 +36,7 @@ void a64_lower_compare(Emitter *e, const Ins *ins, Place result, const Place *ar
     ConditionCode code = compare(e, ins->condition, args[0], args[1]);
     Reg to = result_reg(result, X14);
     a64_select(&e->as, A64_CSINC, WIDTH_32, to, ZR, ZR, a64_negate(code));
-    a64_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void a64_lower_select(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -44,13 +44,13 @@ void a64_lower_select(Emitter *e, const Ins *ins, Place result, const Place *arg
     ConditionCode code = compare(e, ins->condition, args[0], args[1]);
     Reg to = result_reg(result, X14), a = a64_in_reg_or_zero(e, args[2], X14), b = a64_in_reg_or_zero(e, args[3], X15);
     a64_select(&e->as, A64_CSEL, width_of(ins->type), to, a, b, code);
-    a64_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void a64_lower_check(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     Test test = test_for_branch(e, ins->condition, args[0], args[1]);
-    a64_jump(&e->as, test, a64_throw_label(e, (ErrorKind)ins->value));
+    emit_throw_if(e, test, (ErrorKind)ins->value);
 }
 
 /* Unlike the IR's conditions, the processor's are negated exactly, for floats too. */
@@ -66,7 +66,7 @@ void a64_lower_branch(Emitter *e, const Ins *ins, Place result UNUSED, const Pla
 
 static void compare_with(Emitter *e, Reg index, uint32_t number)
 {
-    a64_add_sub(e, A64_SUBS, WIDTH_32, ZR, index, (Place){.kind = PLACE_CONSTANT, .type = IR_I32, .value = number});
+    a64_add_sub(e, A64_SUBS, WIDTH_32, ZR, index, place_of_constant(number, IR_I32));
 }
 
 /* A large switch jumps into a row of branches, which are all of one size. */
@@ -76,7 +76,7 @@ void a64_lower_switch(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, co
     Assembler *as = &e->as;
     uint32_t case_count = e->block->successor_count - 1;
     const Block *otherwise = e->block->successors[case_count];
-    Reg index = a64_in_reg(e, args[0], X14);
+    Reg index = emit_in_reg(e, args[0], X14);
     if (case_count > MAX_COMPARED_CASES) {
         compare_with(e, index, case_count);
         a64_jump(as, CC_HS, otherwise->id);

@@ -1,13 +1,8 @@
-/* arch/arm/a64/lower_call.c - calls and returns, and the instructions that call the VM when their fast path fails. */
+/* arch/arm/a64/lower_call.c - calls, returns and the steps of the fast paths, as vm/jit/emit/backend.h asks for them.
+ */
 #include "arch/arm/a64/lower.h"
 
 /* ---- Calls ---- */
-
-static void call_stub(Emitter *e, Stub stub)
-{
-    a64_call_stub(&e->as, stub);
-    emit_safepoint(e);
-}
 
 /* Of the descriptor in X14. The load acquires, so that the callee sees the cells that were published with its code. */
 static void load_code(Assembler *as, Reg to)
@@ -35,69 +30,65 @@ static void copy_words(Assembler *as, Address to, Address from, uint32_t size_by
     a64_repeat(as, CC_NE, loop);
 }
 
-/* Puts the arguments in their places, and the target in X14 unless it is a helper's number. */
-static void pass_arguments(Emitter *e, const Ins *ins, const Place *args)
+void arch_emit_stack_argument(Emitter *e, const struct CallArg *arg, Place from)
 {
-    Move moves[REG_COUNT];
-    uint32_t count = 0;
-    for (uint32_t i = 1; i < ins->arg_count; i++) {
-        const struct CallArg *arg = &ins->call->args[i - 1];
-        Address on_stack = {SP, arg->stack_offset};
-        if (arg->reg != NO_REG)
-            moves[count++] = (Move){place_in_reg(arg->reg, args[i].type), args[i]};
-        else if (arg->block_bytes)
-            copy_words(&e->as, on_stack, (Address){FP, args[i].offset}, arg->block_bytes);
-        else
-            a64_store(e, on_stack, args[i]);
-    }
-    if (ins->call->kind != CALL_HELPER)
-        moves[count++] = (Move){place_in_reg(X14, IR_WORD), args[0]};
+    Address on_stack = {SP, arg->stack_offset};
+    if (arg->block_bytes)
+        copy_words(&e->as, on_stack, (Address){FP, from.offset}, arg->block_bytes);
+    else
+        a64_store(e, on_stack, from);
+}
+
+void arch_emit_register_arguments(Emitter *e, Move *moves, uint32_t count)
+{
     emit_moves(e, moves, count);
 }
 
-/* X14 and X15 hold its arguments, and X14 gets its result. */
-static void call_preserving(Emitter *e, Helper helper)
-{
-    a64_load_from_thread(&e->as, X16, THREAD_HELPER(helper));
-    call_stub(e, STUB_PRESERVING);
-}
-
-static void call_target(Emitter *e, const Call *call, Place target)
+void arch_emit_call(Emitter *e, CallKind kind, uint32_t stack_bytes)
 {
     Assembler *as = &e->as;
-    CallKind kind = call->kind;
-    if (kind == CALL_HELPER) {
-        a64_load_from_thread(as, X14, THREAD_HELPER(target.value));
-        kind = helper_is_leaf((Helper)target.value) ? CALL_LEAF : CALL_RUNTIME;
-    }
     switch (kind) {
     case CALL_MANAGED:
         load_code(as, LR);
         a64_branch_register(as, A64_BLR, LR);
-        emit_safepoint(e);
         break;
-    case CALL_DISPATCH: call_stub(e, STUB_DISPATCH); break;
+    case CALL_DISPATCH: a64_call_stub(as, STUB_DISPATCH); break;
     case CALL_LEAF: a64_branch_register(as, A64_BLR, X14); break;
     default:
-        a64_move_constant(as, WIDTH_32, X15, call->stack_bytes);
-        call_stub(e, kind == CALL_NATIVE ? STUB_NATIVE : STUB_RUNTIME);
+        a64_move_constant(as, WIDTH_32, X15, stack_bytes);
+        a64_call_stub(as, kind == CALL_NATIVE ? STUB_NATIVE : STUB_RUNTIME);
         break;
     }
 }
 
-void a64_lower_call(Emitter *e, const Ins *ins, Place result, const Place *args)
+void arch_emit_helper_call(Emitter *e, Helper helper, CallKind kind, uint32_t stack_bytes)
 {
-    if (!(ins->flags & IR_PRESERVES)) {
-        pass_arguments(e, ins, args);
-        call_target(e, ins->call, args[0]);
-        a64_set_result(e, result, ins->call->result_reg);
-        return;
-    }
-    DEBUG_ASSERT(ins->call->kind == CALL_HELPER && ins->arg_count <= 3);
-    for (uint32_t i = 1; i < ins->arg_count; i++)
-        a64_load(e, i == 1 ? X14 : X15, args[i]);
-    call_preserving(e, (Helper)args[0].value);
-    a64_set_result(e, result, X14);
+    a64_load_from_thread(&e->as, X14, THREAD_HELPER(helper));
+    arch_emit_call(e, kind, stack_bytes);
+}
+
+void arch_emit_preserving_call(Emitter *e, Helper helper, const Place *args, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        arch_emit_load(e, i == 0 ? X14 : X15, args[i]);
+    a64_load_from_thread(&e->as, X16, THREAD_HELPER(helper));
+    a64_call_stub(&e->as, STUB_PRESERVING);
+}
+
+/* One load reads the whole entry. A shifted operand makes the hash from the declaration, which is needed anyway. */
+void arch_emit_dispatch_probe(Emitter *e, uint32_t declaration, Label miss)
+{
+    Assembler *as = &e->as;
+    a64_access(as, A64_LDR, BYTES_4, X15, X0, offsetof(Object, type));
+    a64_access(as, A64_LDR, BYTES_8, X15, X15, offsetof(Type, dispatch));
+    a64_move_constant(as, WIDTH_32, X16, declaration);
+    a64_access(as, A64_LDR, BYTES_4, X14, X15, offsetof(DispatchCache, mask));
+    a64_alu_shifted(as, A64_AND, WIDTH_32, X14, X14, X16, SHIFT_LSR, DISPATCH_HASH_SHIFT);
+    a64_alu_shifted(as, A64_ADD, WIDTH_64, X15, X15, X14, SHIFT_LSL, BYTES_8);
+    a64_access(as, A64_LDR, BYTES_8, X14, X15, offsetof(DispatchCache, entries));
+    a64_alu(as, A64_SUBS, WIDTH_32, ZR, X14, X16);
+    a64_jump(as, CC_NE, miss);
+    a64_shift_constant(as, SHIFT_LSR, WIDTH_64, X14, X14, 8 * offsetof(struct DispatchEntry, target));
 }
 
 /* ---- Leaving a frame ---- */
@@ -129,70 +120,54 @@ void a64_lower_return(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, co
     a64_branch_register(&e->as, A64_RET, LR);
 }
 
-/* The stack arguments are first passed as for any call, since they may be made from the incoming ones. */
-void a64_lower_tail_call(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
+static void load_tail_target(Assembler *as, CallKind kind)
 {
-    Assembler *as = &e->as;
-    uint32_t stack_bytes = ins->call->stack_bytes;
-    bool fits = stack_bytes <= e->jit->layout->stack_bytes;
-    pass_arguments(e, ins, args);
-    restore_saved(e);
-    if (fits) {
-        copy_words(as, (Address){FP, FRAME_LINK_BYTES}, (Address){SP, 0}, stack_bytes);
-        leave_frame(as);
-    }
-    if (ins->call->kind == CALL_DISPATCH)
+    if (kind == CALL_DISPATCH)
         a64_load_from_thread(as, X16, THREAD_STUB(STUB_DISPATCH));
     else
         load_code(as, X16);
-    if (!fits) {
-        a64_move_constant(as, WIDTH_32, X15, (int64_t)align_up(stack_bytes, STACK_ALIGNMENT));
-        a64_load_from_thread(as, X17, THREAD_STUB(STUB_TAIL_CALL));
-    }
-    a64_branch_register(as, A64_BR, fits ? X16 : X17);
+}
+
+void arch_emit_tail_jump(Emitter *e, CallKind kind, uint32_t stack_bytes)
+{
+    restore_saved(e);
+    copy_words(&e->as, (Address){FP, FRAME_LINK_BYTES}, (Address){SP, 0}, stack_bytes);
+    leave_frame(&e->as);
+    load_tail_target(&e->as, kind);
+    a64_branch_register(&e->as, A64_BR, X16);
+}
+
+void arch_emit_tail_call_stub(Emitter *e, CallKind kind, uint32_t aligned_stack_bytes)
+{
+    restore_saved(e);
+    load_tail_target(&e->as, kind);
+    a64_move_constant(&e->as, WIDTH_32, X15, aligned_stack_bytes);
+    a64_load_from_thread(&e->as, X17, THREAD_STUB(STUB_TAIL_CALL));
+    a64_branch_register(&e->as, A64_BR, X17);
 }
 
 /* ---- Fast paths ---- */
-
-/* What a cell leads to is read through its value, and so after it. Only other memory needs the load to acquire. */
-void a64_lower_cell(Emitter *e, const Ins *ins, Place result, const Place *args UNUSED)
-{
-    Reg to = ins->flags & IR_LAZY ? X14 : result_reg(result, X14);
-    if (ins->flags & IR_VOLATILE) {
-        a64_add_constant(&e->as, to, CELLS_REG, ins->value * POINTER_SIZE);
-        a64_ordered(&e->as, A64_LDAR, BYTES_8, to, to, ZR);
-    } else {
-        a64_access(&e->as, A64_LDR, BYTES_8, to, CELLS_REG, ins->value * POINTER_SIZE);
-    }
-    if (ins->flags & IR_LAZY) {
-        Skip rare = a64_begin_rare(e, a64_test_zero(WIDTH_64, X14, true));
-        if (ins->value)
-            a64_move_constant(&e->as, WIDTH_32, X14, ins->value);
-        call_stub(e, STUB_CELL);
-        a64_end_rare(e, rare);
-    }
-    a64_set_result(e, result, to);
-}
 
 void a64_lower_poll(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, const Place *args UNUSED)
 {
     a64_load_from_thread(&e->as, X14, offsetof(Thread, stack_limit));
     a64_add_sub_extended(&e->as, A64_SUBS, WIDTH_64, ZR, SP, X14, UXTX, 0);
-    Skip rare = a64_begin_rare(e, CC_LO);
-    call_stub(e, STUB_POLL);
-    a64_end_rare(e, rare);
+    uint32_t rare = emit_begin_rare(e, CC_LO);
+    a64_call_stub(&e->as, STUB_POLL);
+    emit_safepoint(e);
+    emit_end_rare(e, rare);
 }
 
 void a64_lower_count_call(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, const Place *args UNUSED)
 {
     Assembler *as = &e->as;
-    a64_load(e, X14, place_in_frame(BASELINE_METHOD_OFFSET, IR_WORD));
-    a64_access(as, A64_LDR, BYTES_4, X15, X14, offsetof(Method, counter));
+    Place method = place_in_reg(emit_in_reg(e, place_in_frame(BASELINE_METHOD_OFFSET, IR_WORD), X14), IR_WORD);
+    a64_access(as, A64_LDR, BYTES_4, X15, method.reg, offsetof(Method, counter));
     a64_add_sub_immediate(as, A64_SUBS, WIDTH_32, X15, X15, 1);
-    a64_access(as, A64_STR, BYTES_4, X15, X14, offsetof(Method, counter));
-    Skip rare = a64_begin_rare(e, CC_MI);
-    call_preserving(e, HELPER_METHOD_IS_HOT);
-    a64_end_rare(e, rare);
+    a64_access(as, A64_STR, BYTES_4, X15, method.reg, offsetof(Method, counter));
+    uint32_t rare = emit_begin_rare(e, CC_MI);
+    emit_preserving_call(e, HELPER_METHOD_IS_HOT, &method, 1);
+    emit_end_rare(e, rare);
 }
 
 void a64_lower_count_block(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args UNUSED)
@@ -202,69 +177,70 @@ void a64_lower_count_block(Emitter *e, const Ins *ins, Place result UNUSED, cons
     a64_access(&e->as, A64_STR, BYTES_4, X14, CELLS_REG, ins->offset);
 }
 
-/* The load acquires, so that the statics are then seen as their constructor left them. */
-void a64_lower_init_type(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, const Place *args)
+JumpTest arch_emit_test_zero(Emitter *e UNUSED, Reg word)
 {
-    Reg type = a64_in_reg(e, args[0], X14);
-    a64_add_constant(&e->as, X15, type, offsetof(Type, initialized));
+    return a64_test_zero(WIDTH_64, word, true);
+}
+
+JumpTest arch_emit_test_uninitialized(Emitter *e, Place type)
+{
+    a64_add_constant(&e->as, X15, emit_in_reg(e, type, X14), offsetof(Type, initialized));
     a64_ordered(&e->as, A64_LDAR, BYTES_1, X15, X15, ZR);
-    Skip rare = a64_begin_rare(e, a64_test_zero(WIDTH_32, X15, true));
-    a64_load(e, X14, place_in_reg(type, IR_WORD));
-    call_preserving(e, HELPER_INITIALIZE_TYPE);
-    a64_end_rare(e, rare);
+    return a64_test_zero(WIDTH_32, X15, true);
 }
 
-static void store_low_half(Emitter *e, int32_t offset, Place value)
+void arch_emit_load_cell(Emitter *e, Reg to, uint32_t index, bool acquires)
 {
-    value.type = IR_I32;
-    a64_store(e, (Address){X14, offset}, value);
-}
-
-/* Leaves the buffer's next free byte in X14, and the new object's end in X15. */
-static void measure_new(Emitter *e, const Ins *ins, const Place *args, Label slow)
-{
-    enum { OBJECT_ALIGNMENT = 8, MAX_INLINE_BYTES = 32 << 10 };
-    Assembler *as = &e->as;
-    uint32_t component_bytes = ins->op == IR_NEW_VECTOR ? (uint32_t)ins->offset : 0;
-    uint32_t max_length = MAX_INLINE_BYTES / MAX(component_bytes, 1);
-    a64_load_from_thread(as, X14, offsetof(Thread, mutator.next));
-    if (ins->op == IR_NEW_OBJECT || (args[1].kind == PLACE_CONSTANT && (uint64_t)args[1].value <= max_length)) {
-        uint32_t size_bytes = ins->size + (ins->op == IR_NEW_OBJECT ? 0 : component_bytes * (uint32_t)args[1].value);
-        a64_add_constant(as, X15, X14, (int64_t)align_up(size_bytes, OBJECT_ALIGNMENT));
-        return;
+    int64_t offset = (int64_t)index * POINTER_SIZE;
+    if (acquires) {
+        a64_add_constant(&e->as, to, CELLS_REG, offset);
+        a64_ordered(&e->as, A64_LDAR, BYTES_8, to, to, ZR);
+    } else {
+        a64_access(&e->as, A64_LDR, BYTES_8, to, CELLS_REG, offset);
     }
-    Reg length = a64_in_reg(e, args[1], X16);
-    a64_add_sub(e, A64_SUBS, WIDTH_64, ZR, length,
-                (Place){.kind = PLACE_CONSTANT, .type = IR_WORD, .value = max_length});
-    a64_jump(as, CC_HI, slow);
-    a64_move_constant(as, WIDTH_32, X15, component_bytes);
-    a64_three_source(as, A64_MADD, WIDTH_64, X15, length, X15, X14);
-    a64_add_constant(as, X15, X15, ins->size + OBJECT_ALIGNMENT - 1);
-    a64_try_logical_immediate(as, A64_AND, WIDTH_64, X15, X15, (uint64_t)-OBJECT_ALIGNMENT);
 }
 
-void a64_lower_new(Emitter *e, const Ins *ins, Place result, const Place *args)
+void arch_emit_resolve_cell(Emitter *e, uint32_t index)
+{
+    if (index)
+        a64_move_constant(&e->as, WIDTH_32, X14, index);
+    a64_call_stub(&e->as, STUB_CELL);
+}
+
+/* ---- Allocation. X14 holds the object's start, and X15 its end. ---- */
+
+void arch_emit_object_end(Emitter *e, uint32_t size_bytes)
+{
+    a64_load_from_thread(&e->as, X14, offsetof(Thread, mutator.next));
+    a64_add_constant(&e->as, X15, X14, size_bytes);
+}
+
+void arch_emit_array_end(Emitter *e, const ArraySize *size, Label slow)
 {
     Assembler *as = &e->as;
-    bool is_vector = ins->op == IR_NEW_VECTOR;
-    Label slow = assembler_new_label(as), done = assembler_new_label(as);
-    measure_new(e, ins, args, slow);
-    a64_load_from_thread(as, X16, offsetof(Thread, mutator.limit));
-    a64_alu(as, A64_SUBS, WIDTH_64, ZR, X15, X16);
-    a64_jump(as, e->counts_allocations ? CC_ALWAYS : CC_HI, slow);
-    a64_access(as, A64_STR, BYTES_8, X15, THREAD_REG, offsetof(Thread, mutator.next));
-    store_low_half(e, offsetof(Object, type), args[0]);
-    if (is_vector)
-        store_low_half(e, offsetof(Sequence, length), args[1]);
-    assembler_bind(as, done);
-    a64_set_result(e, result, X14);
+    a64_load_from_thread(as, X14, offsetof(Thread, mutator.next));
+    Reg length = emit_in_reg(e, size->length, X16);
+    a64_add_sub(e, A64_SUBS, WIDTH_64, ZR, length, place_of_constant(size->max_length, IR_WORD));
+    a64_jump(as, CC_HI, slow);
+    a64_move_constant(as, WIDTH_32, X15, size->component_bytes);
+    a64_three_source(as, A64_MADD, WIDTH_64, X15, length, X15, X14);
+    a64_add_constant(as, X15, X15, size->fixed_bytes + size->alignment - 1);
+    a64_try_logical_immediate(as, A64_AND, WIDTH_64, X15, X15, -(uint64_t)size->alignment);
+}
 
-    assembler_switch(as, SECTION_COLD);
-    assembler_bind(as, slow);
-    a64_load(e, X14, args[0]);
-    if (is_vector)
-        a64_load(e, X15, args[1]);
-    call_preserving(e, is_vector ? HELPER_NEW_VECTOR : HELPER_NEW_OBJECT);
-    a64_jump(as, CC_ALWAYS, done);
-    assembler_switch(as, SECTION_HOT);
+JumpTest arch_emit_test_buffer_full(Emitter *e)
+{
+    a64_load_from_thread(&e->as, X16, offsetof(Thread, mutator.limit));
+    a64_alu(&e->as, A64_SUBS, WIDTH_64, ZR, X15, X16);
+    return CC_HI;
+}
+
+void arch_emit_claim_object(Emitter *e)
+{
+    a64_access(&e->as, A64_STR, BYTES_8, X15, THREAD_REG, offsetof(Thread, mutator.next));
+}
+
+void arch_emit_store_header(Emitter *e, int32_t offset, Place value)
+{
+    a64_store(e, (Address){X14, offset}, value);
 }

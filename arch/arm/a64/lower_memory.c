@@ -27,17 +27,11 @@ static bool fits_ordered_access(const Ins *ins)
     return !(ins->flags & IR_UNALIGNED) && ins->storage != STORAGE_VECTOR;
 }
 
-static void note_fault(Emitter *e, const Ins *ins)
-{
-    if (ins->flags & IR_MAY_FAULT)
-        emit_throwing_site(e);
-}
-
 /* ---- Addresses ---- */
 
 static Address pointee(Emitter *e, Place base, Reg scratch)
 {
-    return base.kind == PLACE_ADDRESS ? (Address){FP, base.offset} : (Address){a64_in_reg(e, base, scratch), 0};
+    return base.kind == PLACE_ADDRESS ? (Address){FP, base.offset} : (Address){emit_in_reg(e, base, scratch), 0};
 }
 
 /* The memory that an instruction names with its operands from `first` on. It may use X15, and destroys X16. */
@@ -50,7 +44,7 @@ static Address address_of(Emitter *e, const Ins *ins, const Place *args, uint32_
     Place index = args[first + 1];
     if (index.kind == PLACE_CONSTANT && fits_int32(index.value))
         return (Address){address.base, address.offset + index.value * (1 << ins->scale)};
-    a64_alu_shifted(&e->as, A64_ADD, WIDTH_64, X15, address.base, a64_in_reg(e, index, X16), SHIFT_LSL, ins->scale);
+    a64_alu_shifted(&e->as, A64_ADD, WIDTH_64, X15, address.base, emit_in_reg(e, index, X16), SHIFT_LSL, ins->scale);
     return (Address){X15, address.offset};
 }
 
@@ -73,7 +67,7 @@ static Address brought_near(Assembler *as, Address address, Reg scratch)
 void a64_lower_address(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Address address = address_of(e, ins, args, 0);
-    a64_set_result(e, result, in_one_reg(&e->as, address, result_reg(result, X14)));
+    emit_set_result(e, result, in_one_reg(&e->as, address, result_reg(result, X14)));
 }
 
 /* ---- The write barrier ---- */
@@ -86,7 +80,7 @@ static void mark_card(Assembler *as, Reg address, bool may_be_outside)
         a64_pair(as, A64_LDP, X16, LR, THREAD_REG, offsetof(Thread, mutator.heap_base));
         a64_alu(as, A64_SUB, WIDTH_64, X17, address, X16);
         a64_alu(as, A64_SUBS, WIDTH_64, ZR, X17, LR);
-        Skip inside = a64_begin_skip(as, CC_LO);
+        uint32_t inside = a64_begin_skip(as, CC_LO);
         ASSERT(a64_try_logical_immediate(as, A64_ORR, WIDTH_64, X17, X17, (uint64_t)-GC_ROOT_WINDOW_BYTES));
         a64_end_skip(as, inside);
         address = X17;
@@ -96,7 +90,7 @@ static void mark_card(Assembler *as, Reg address, bool may_be_outside)
     a64_alu_shifted(as, A64_ADD, WIDTH_64, X16, X16, address, SHIFT_ASR, GC_CARD_SHIFT);
     a64_access(as, A64_LDR, BYTES_1, X17, X16, 0);
     a64_add_sub_immediate(as, A64_SUBS, WIDTH_32, ZR, X17, GC_CARD_DIRTY);
-    Skip dirty = a64_begin_skip(as, CC_EQ);
+    uint32_t dirty = a64_begin_skip(as, CC_EQ);
     a64_move_constant(as, WIDTH_32, LR, GC_CARD_DIRTY);
     a64_access(as, A64_STR, BYTES_1, LR, X16, 0);
     a64_shift_constant(as, SHIFT_LSR, WIDTH_64, X17, X16, GC_SUMMARY_SHIFT);
@@ -129,16 +123,16 @@ void a64_lower_load(Emitter *e, const Ins *ins, Place result, const Place *args)
     if (ins->flags & IR_VOLATILE && fits_ordered_access(ins)) {
         to = a64_is_float(to) ? X14 : to;
         a64_ordered(as, A64_LDAR, size_of(ins->storage), to, in_one_reg(as, from, X15), ZR);
-        note_fault(e, ins);
+        emit_fault_site(e, ins);
         if (is_signed(ins->storage))
             a64_narrow(as, ins->storage, to, to);
     } else {
         a64_access(as, is_signed(ins->storage) ? A64_LDRS : A64_LDR, size_of(ins->storage), to, from.base, from.offset);
-        note_fault(e, ins);
+        emit_fault_site(e, ins);
         if (ins->flags & IR_VOLATILE)
             a64_plain(as, A64_DMB_ISHLD);
     }
-    a64_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void a64_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
@@ -148,19 +142,19 @@ void a64_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Plac
     /* A constant is null or frozen: it needs no publishing, and is of no interest to the collector. */
     bool publishes = ins->storage == STORAGE_REF && args[0].kind != PLACE_CONSTANT && args[1].kind != PLACE_ADDRESS;
     bool releases = publishes || ins->flags & IR_VOLATILE;
-    Reg value = args[0].type == IR_V128 ? a64_in_reg(e, args[0], V31) : a64_in_reg_or_zero(e, args[0], X14);
+    Reg value = args[0].type == IR_V128 ? emit_in_reg(e, args[0], V31) : a64_in_reg_or_zero(e, args[0], X14);
     if (releases)
         to = (Address){in_one_reg(as, to, X15), 0};
     if (releases && fits_ordered_access(ins)) {
         if (a64_is_float(value))
-            a64_load(e, X14, args[0]);
+            arch_emit_load(e, X14, args[0]);
         a64_ordered(as, A64_STLR, size_of(ins->storage), a64_is_float(value) ? X14 : value, to.base, ZR);
     } else {
         if (releases)
             a64_plain(as, A64_DMB_ISH);
         a64_access(as, A64_STR, size_of(ins->storage), value, to.base, to.offset);
     }
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     if (publishes && ins->flags & IR_BARRIER)
         write_barrier(as, args[1], to.base, 0);
 }
@@ -169,7 +163,7 @@ void a64_lower_check_null(Emitter *e, const Ins *ins UNUSED, Place result UNUSED
 {
     if (args[0].kind == PLACE_ADDRESS)
         return;
-    a64_access(&e->as, A64_LDR, BYTES_1, ZR, a64_in_reg(e, args[0], X14), 0);
+    a64_access(&e->as, A64_LDR, BYTES_1, ZR, emit_in_reg(e, args[0], X14), 0);
     emit_throwing_site(e);
 }
 
@@ -192,7 +186,7 @@ void a64_lower_copy(Emitter *e, const Ins *ins, Place result UNUSED, const Place
         a64_access(as, A64_LDR, size, V31, from.base, from.offset + done);
         a64_access(as, A64_STR, size, V31, to.base, to.offset + done);
     }
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     if (ins->flags & IR_BARRIER)
         write_barrier(as, args[0], to.base, (int32_t)ins->size - POINTER_SIZE);
 }
@@ -229,7 +223,7 @@ void a64_zero(Assembler *as, Address to, uint32_t size_bytes)
 void a64_lower_zero(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     a64_zero(&e->as, pointee(e, args[0], X15), ins->size);
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
 }
 
 /* The new memory lies above the outgoing arguments, which move down with the stack pointer. */
@@ -237,7 +231,7 @@ void a64_lower_alloca(Emitter *e, const Ins *ins, Place result, const Place *arg
 {
     Assembler *as = &e->as;
     Label overflow = assembler_new_label(as);
-    Reg size = a64_in_reg(e, args[0], X14);
+    Reg size = emit_in_reg(e, args[0], X14);
     a64_add_sub_extended(as, A64_SUBS, WIDTH_64, X15, SP, size, args[0].type == IR_I32 ? UXTW : UXTX, 0);
     a64_jump(as, CC_LO, overflow);
     a64_try_logical_immediate(as, A64_AND, WIDTH_64, X15, X15, (uint64_t)-STACK_ALIGNMENT);
@@ -251,14 +245,13 @@ void a64_lower_alloca(Emitter *e, const Ins *ins, Place result, const Place *arg
     a64_add_constant(as, to, X15, e->outgoing_bytes);
     if (ins->flags & IR_ZEROED) {
         a64_alu(as, A64_SUBS, WIDTH_64, ZR, X16, to);
-        Skip empty = a64_begin_skip(as, CC_EQ);
+        uint32_t empty = a64_begin_skip(as, CC_EQ);
         zero_down_to(as, to);
         a64_end_skip(as, empty);
     }
-    a64_set_result(e, result, to);
+    emit_set_result(e, result, to);
 
-    assembler_switch(as, SECTION_COLD);
-    assembler_bind(as, overflow);
+    emit_begin_cold(e, overflow);
     a64_call_stub(as, STUB_OVERFLOW);
     emit_throwing_site(e);
     assembler_switch(as, SECTION_HOT);
@@ -270,12 +263,12 @@ static void update_at_once(Emitter *e, const Ins *ins, Reg address, Reg value, c
 {
     uint32_t size = size_of(ins->storage);
     if (ins->op == IR_COMPARE_EXCHANGE) {
-        a64_load(e, X14, args[2]);
+        arch_emit_load(e, X14, args[2]);
         a64_ordered(&e->as, A64_CASAL, size, value, address, X14);
     } else {
         a64_ordered(&e->as, ins->op == IR_EXCHANGE ? A64_SWPAL : A64_LDADDAL, size, X14, address, value);
     }
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
 }
 
 static void update_by_retrying(Emitter *e, const Ins *ins, Reg address, Reg value, const Place *args)
@@ -283,10 +276,10 @@ static void update_by_retrying(Emitter *e, const Ins *ins, Reg address, Reg valu
     Assembler *as = &e->as;
     uint32_t size = size_of(ins->storage);
     Width width = size == BYTES_8 ? WIDTH_64 : WIDTH_32;
-    Reg expected = ins->op == IR_COMPARE_EXCHANGE ? a64_in_reg(e, args[2], LR) : ZR;
+    Reg expected = ins->op == IR_COMPARE_EXCHANGE ? emit_in_reg(e, args[2], LR) : ZR;
     Position retry = assembler_position(as);
     a64_ordered(as, A64_LDAXR, size, X14, address, ZR);
-    Skip differs = {0};
+    uint32_t differs = 0;
     if (ins->op == IR_COMPARE_EXCHANGE) {
         a64_add_sub_extended(as, A64_SUBS, width, ZR, X14, expected, UXTB + size, 0);
         differs = a64_begin_skip(as, CC_NE);
@@ -295,7 +288,7 @@ static void update_by_retrying(Emitter *e, const Ins *ins, Reg address, Reg valu
         value = LR;
     }
     a64_ordered(as, A64_STLXR, size, value, address, X17);
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     a64_repeat(as, a64_test_zero(WIDTH_32, X17, false), retry);
     if (ins->op == IR_COMPARE_EXCHANGE)
         a64_end_skip(as, differs);
@@ -304,7 +297,7 @@ static void update_by_retrying(Emitter *e, const Ins *ins, Reg address, Reg valu
 
 void a64_lower_atomic(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    Reg address = a64_in_reg(e, args[0], X15), value = a64_in_reg_or_zero(e, args[1], X16);
+    Reg address = emit_in_reg(e, args[0], X15), value = a64_in_reg_or_zero(e, args[1], X16);
     if (getauxval(AT_HWCAP) & HWCAP_ATOMICS)
         update_at_once(e, ins, address, value, args);
     else
@@ -313,5 +306,5 @@ void a64_lower_atomic(Emitter *e, const Ins *ins, Place result, const Place *arg
         a64_narrow(&e->as, ins->storage, X14, X14);
     if (ins->flags & IR_BARRIER)
         write_barrier(&e->as, args[0], address, 0);
-    a64_set_result(e, result, X14);
+    emit_set_result(e, result, X14);
 }

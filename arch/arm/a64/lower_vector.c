@@ -65,7 +65,7 @@ static Reg in_general_reg(Emitter *e, Place scalar, Reg scratch)
 {
     if (scalar.kind == PLACE_REG && !a64_is_float(scalar.reg))
         return scalar.reg;
-    a64_load(e, scratch, scalar);
+    arch_emit_load(e, scratch, scalar);
     return scratch;
 }
 
@@ -90,7 +90,7 @@ static void shift(Emitter *e, VectorOp op, uint32_t size, Reg to, Reg vector, Pl
         a64_simd_shift(&e->as, by_constant, size, to, vector, (uint32_t)count.value);
         return;
     }
-    a64_alu(&e->as, op == VECTOR_SHL ? A64_ADD : A64_SUB, WIDTH_32, X14, ZR, a64_in_reg(e, count, X14));
+    a64_alu(&e->as, op == VECTOR_SHL ? A64_ADD : A64_SUB, WIDTH_32, X14, ZR, emit_in_reg(e, count, X14));
     a64_simd_copy(&e->as, A64_DUP, BYTES_1, V30, X14, 0);
     a64_simd(&e->as, A64_VSSHL | sign, size, to, vector, V30);
 }
@@ -123,18 +123,18 @@ static void multiply_add(Emitter *e, const Ins *ins, Place result, const Place *
     Assembler *as = &e->as;
     Place a = args[0], b = args[1];
     bool borrows = a.kind != PLACE_REG && b.kind != PLACE_REG;
-    a64_load(e, V31, args[2]);
+    arch_emit_load(e, V31, args[2]);
     if (borrows) {
         a64_simd_copy(as, A64_UMOV, BYTES_8, X14, V0, 0);
         a64_simd_copy(as, A64_UMOV, BYTES_8, X15, V0, 1);
     }
-    Reg first = a64_in_reg(e, a, V30);
-    a64_simd(as, A64_VFMLA, ins->storage == LANE_F64, V31, first, a64_in_reg(e, b, borrows ? V0 : V30));
+    Reg first = emit_in_reg(e, a, V30);
+    a64_simd(as, A64_VFMLA, ins->storage == LANE_F64, V31, first, emit_in_reg(e, b, borrows ? V0 : V30));
     if (borrows) {
         a64_simd_copy(as, A64_INS, BYTES_8, V0, X14, 0);
         a64_simd_copy(as, A64_INS, BYTES_8, V0, X15, 1);
     }
-    a64_set_result(e, result, V31);
+    emit_set_result(e, result, V31);
 }
 
 void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -147,8 +147,8 @@ void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *arg
     VectorOp op = ins->offset;
     uint32_t size = size_of(ins->storage), sign = lane_is_unsigned(ins->storage) ? A64_UNSIGNED : 0;
     Reg to = ins->type == IR_V128 ? result_reg(result, V31) : ir_is_float(ins->type) ? X14 : result_reg(result, X14);
-    Reg a = args[0].type == IR_V128 ? a64_in_reg(e, args[0], V31) : in_general_reg(e, args[0], X14);
-    Reg b = ins->arg_count > 1 && args[1].type == IR_V128 ? a64_in_reg(e, args[1], V30) : V0;
+    Reg a = args[0].type == IR_V128 ? emit_in_reg(e, args[0], V31) : in_general_reg(e, args[0], X14);
+    Reg b = ins->arg_count > 1 && args[1].type == IR_V128 ? emit_in_reg(e, args[1], V30) : V0;
     switch (op) {
     case VECTOR_FIRST:
     case VECTOR_SPLAT: a64_simd_copy(as, A64_DUP, size, to, a, 0); break;
@@ -173,5 +173,5 @@ void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *arg
     case VECTOR_INT_TO_FLOAT: a64_simd(as, A64_VSCVTF | sign, size == BYTES_8, to, a, V0); break;
     default: by_table(as, ins, to, a, b); break;
     }
-    a64_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }

@@ -24,6 +24,8 @@ enum {
     FIRST_SCRATCH = X14,   /* where a call wants its target. No move destroys these two unasked */
     FLOAT_SCRATCH = V30,   /* can hold a value of any type */
     THREAD_REG = X28,
+    JUMP_ALWAYS = 14,
+    LAZY_CELLS_IN_SCRATCH = 1, /* loaded into FIRST_SCRATCH: the slow path is shorter where that holds 0 */
     STACK_ALIGNMENT = 16,
     FRAME_LINK_BYTES = 16, /* the caller's frame pointer and the return address; the stack arguments follow */
     FRAME_BIAS = 0,          /* how far below its frame's link the frame register points */

@@ -40,7 +40,7 @@ static void load_vfp(Emitter *e, Reg to, Place from)
         t32_vfp_transfer(&e->as, ACCESS_LOAD, from.type == IR_F64, t32_single(to), frame_address(from.offset), LR);
         return;
     }
-    t32_load(e, LR, from);
+    arch_emit_load(e, LR, from);
     t32_vmov_core(&e->as, ACCESS_STORE, LR, t32_single(to));
     if (from.type == IR_F64) {
         if (from.value >> 32 != (int32_t)from.value)
@@ -49,7 +49,7 @@ static void load_vfp(Emitter *e, Reg to, Place from)
     }
 }
 
-void t32_load(Emitter *e, Reg to, Place from)
+void arch_emit_load(Emitter *e, Reg to, Place from)
 {
     if (from.kind == PLACE_REG)
         move_register(&e->as, from.type, to, from.reg);
@@ -66,19 +66,11 @@ void t32_load(Emitter *e, Reg to, Place from)
 void t32_store(Emitter *e, Address to, Place from)
 {
     /* A far address needs LR, so the value cannot wait there. */
-    Reg reg = t32_in_reg(e, from, from.type == IR_F64 || !t32_reaches(to.offset) ? D15 : LR);
+    Reg reg = emit_in_reg(e, from, from.type == IR_F64 || !t32_reaches(to.offset) ? D15 : LR);
     if (t32_is_vfp(reg))
         t32_vfp_transfer(&e->as, ACCESS_STORE, from.type == IR_F64, t32_single(reg), to, LR);
     else
         t32_transfer(&e->as, ACCESS_STORE, SIZE_WORD, reg, to, LR);
-}
-
-void t32_set_result(Emitter *e, Place result, Reg from)
-{
-    if (result.kind == PLACE_REG)
-        move_register(&e->as, result.type, result.reg, from);
-    else if (result.kind == PLACE_FRAME)
-        t32_store(e, frame_address(result.offset), place_in_reg(from, result.type));
 }
 
 void arch_emit_move(Emitter *e, Place to, Place from)
@@ -90,50 +82,34 @@ void arch_emit_move(Emitter *e, Place to, Place from)
         if (from.kind == PLACE_CONSTANT && !t32_is_vfp(to.reg))
             t32_mov_immediate(&e->as, FLAGS_ANY, to.reg, (uint32_t)from.value);
         else
-            t32_load(e, to.reg, from);
+            arch_emit_load(e, to.reg, from);
     }
 }
 
-/* ---- Code that is rarely run ---- */
+/* ---- Jumps and stubs ---- */
+
+_Static_assert((int)JUMP_ALWAYS == CC_ALWAYS, "a JumpTest is a ConditionCode");
+
+uint32_t arch_begin_skip(Assembler *as, JumpTest test)
+{
+    return t32_begin_skip(as, test);
+}
+
+void arch_end_skip(Assembler *as, uint32_t skip)
+{
+    t32_end_skip(as, skip);
+}
+
+void arch_emit_throw(Emitter *e, ErrorKind kind)
+{
+    t32_mov_immediate(&e->as, FLAGS_ANY, IP, kind);
+    t32_call_stub(&e->as, STUB_THROW);
+}
 
 void t32_call_stub(Assembler *as, Stub stub)
 {
     t32_load_word(as, LR, (Address){THREAD, stub_offset(stub)});
     t32_blx(as, LR);
-}
-
-Label t32_throw_label(Emitter *e, ErrorKind kind)
-{
-    Label label = assembler_new_label(&e->as);
-    assembler_switch(&e->as, SECTION_COLD);
-    assembler_bind(&e->as, label);
-    t32_mov_immediate(&e->as, FLAGS_ANY, IP, kind);
-    t32_call_stub(&e->as, STUB_THROW);
-    emit_throwing_site(e);
-    assembler_switch(&e->as, SECTION_HOT);
-    return label;
-}
-
-uint32_t t32_begin_rare(Emitter *e, ConditionCode code)
-{
-    if (!e->jit->optimizing)
-        return t32_begin_skip(&e->as, t32_negate(code));
-    Label path = assembler_new_label(&e->as);
-    t32_jump(&e->as, code, path);
-    assembler_switch(&e->as, SECTION_COLD);
-    assembler_bind(&e->as, path);
-    return assembler_new_label(&e->as);
-}
-
-void t32_end_rare(Emitter *e, uint32_t rare)
-{
-    if (!e->jit->optimizing) {
-        t32_end_skip(&e->as, rare);
-        return;
-    }
-    t32_jump(&e->as, CC_ALWAYS, rare);
-    assembler_switch(&e->as, SECTION_HOT);
-    assembler_bind(&e->as, rare);
 }
 
 /* ---- Frames and blocks ---- */
@@ -181,7 +157,7 @@ void arch_emit_block(Emitter *e, bool is_loop_header UNUSED)
 
 static void lower_end_filter(Emitter *e, Place verdict)
 {
-    t32_load(e, R0, verdict);
+    arch_emit_load(e, R0, verdict);
     t32_add_any(&e->as, FLAGS_ANY, SP, SP, (int32_t)e->outgoing_bytes);
     t32_pop(&e->as, REG_BIT(R3) | REG_BIT(PC));
 }
@@ -192,13 +168,10 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
 {
     bool is_float = ir_is_float(ins->type);
     DEBUG_ASSERT(ins->type != IR_I64);
-    result.type = ins->type;
     Lowering *lowering;
     switch ((IrOp)ins->op) {
     case IR_FRAME: arch_emit_move(e, result, (Place){.kind = PLACE_ADDRESS, .type = IR_WORD}); return;
-    case IR_THREAD: t32_set_result(e, result, THREAD); return;
-    case IR_METHOD: arch_emit_move(e, result, place_in_frame(BASELINE_METHOD_OFFSET, IR_WORD)); return;
-    case IR_CELL: lowering = t32_lower_cell; break;
+    case IR_THREAD: emit_set_result(e, result, THREAD); return;
     case IR_ADD:
     case IR_SUB:
     case IR_ADD_CHECKED:
@@ -239,7 +212,6 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
     case IR_COMPARE_EXCHANGE: lowering = t32_lower_atomic; break;
     case IR_FENCE: t32_plain(&e->as, T32_DMB_ISH); return;
     case IR_ALLOCA: lowering = t32_lower_alloca; break;
-    case IR_KEEP_ALIVE: return;
     case IR_CHECK: lowering = t32_lower_check; break;
     case IR_CHECK_NULL: lowering = t32_lower_check_null; break;
     case IR_POLL: lowering = t32_lower_poll; break;
@@ -248,18 +220,9 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
         t32_call_stub(&e->as, STUB_COUNT_CALL);
         emit_safepoint(e);
         return;
-    case IR_INIT_TYPE: lowering = t32_lower_init_type; break;
-    case IR_NEW_OBJECT:
-    case IR_NEW_VECTOR: lowering = t32_lower_new; break;
-    case IR_CALL: lowering = t32_lower_call; break;
-    case IR_JUMP:
-        if (e->block->successors[0] != e->next_block)
-            t32_jump(&e->as, CC_ALWAYS, e->block->successors[0]->id);
-        return;
     case IR_BRANCH: lowering = t32_lower_branch; break;
     case IR_SWITCH: lowering = t32_lower_switch; break;
     case IR_RETURN: lowering = t32_lower_return; break;
-    case IR_TAIL_CALL: lowering = t32_lower_tail_call; break;
     case IR_END_FILTER: lower_end_filter(e, args[0]); return;
     case IR_UNREACHABLE: t32_plain(&e->as, T32_UDF); return;
     default: fatal("the Thumb-2 back end cannot emit %s", ir_op_info[ins->op].name);

@@ -8,8 +8,6 @@
 #include "arch/arm/t32/stubs.h"
 #include "vm/jit/emit/emitter.h"
 
-typedef void Lowering(Emitter *e, const Ins *ins, Place result, const Place *args);
-
 /* lower_arithmetic.c */
 Lowering t32_lower_alu, t32_lower_multiply, t32_lower_shift, t32_lower_unary, t32_lower_float, t32_lower_convert,
     t32_lower_bit_cast;
@@ -19,8 +17,7 @@ Lowering t32_lower_address, t32_lower_load, t32_lower_store, t32_lower_copy, t32
 /* lower_branch.c */
 Lowering t32_lower_compare, t32_lower_select, t32_lower_check, t32_lower_branch, t32_lower_switch;
 /* lower_call.c */
-Lowering t32_lower_call, t32_lower_tail_call, t32_lower_return, t32_lower_cell, t32_lower_poll, t32_lower_count_block,
-    t32_lower_init_type, t32_lower_new;
+Lowering t32_lower_return, t32_lower_poll, t32_lower_count_block;
 
 /* The offset may be out of an instruction's reach. */
 typedef struct {
@@ -51,23 +48,13 @@ static inline void t32_load_word(Assembler *as, Reg to, Address from)
     t32_transfer(as, ACCESS_LOAD, SIZE_WORD, to, from, to);
 }
 
-/* A load into a core register destroys no other. One into a VFP register may destroy LR; a store, LR and D15. */
-void t32_load(Emitter *e, Reg to, Place from);
+/* May destroy LR and D15. Here arch_emit_load destroys nothing for a core register, and LR for a VFP one. */
 void t32_store(Emitter *e, Address to, Place from);
-void t32_set_result(Emitter *e, Place result, Reg from);
-
-static inline Reg t32_in_reg(Emitter *e, Place place, Reg scratch)
-{
-    if (place.kind == PLACE_REG)
-        return place.reg;
-    t32_load(e, scratch, place);
-    return scratch;
-}
 
 /* The memory that `base` points at. */
 static inline Address t32_pointee(Emitter *e, Place base, Reg scratch)
 {
-    return base.kind == PLACE_ADDRESS ? frame_address(base.offset) : (Address){t32_in_reg(e, base, scratch), 0};
+    return base.kind == PLACE_ADDRESS ? frame_address(base.offset) : (Address){emit_in_reg(e, base, scratch), 0};
 }
 
 /* `rd` = `rn` op `b`, which may go through LR. */
@@ -80,11 +67,3 @@ void t32_zero_frame(Emitter *e, int32_t offset, uint32_t size_bytes);
 RegSet t32_saved_with_link(const Emitter *e);
 
 void t32_call_stub(Assembler *as, Stub stub);
-
-/* A label that throws. */
-Label t32_throw_label(Emitter *e, ErrorKind kind);
-
-/* Code between these two is rarely run: only where the condition holds. For the baseline tier it stays in line, so it
- * must be short and hold no fixup. */
-uint32_t t32_begin_rare(Emitter *e, ConditionCode code);
-void t32_end_rare(Emitter *e, uint32_t rare);

@@ -6,7 +6,7 @@
 void t32_operate(Emitter *e, AluOp op, FlagUse flags, Reg rd, Reg rn, Place b)
 {
     if (b.kind != PLACE_CONSTANT || !t32_alu_immediate(&e->as, op, flags, rd, rn, (uint32_t)b.value))
-        t32_alu(&e->as, op, flags, rd, rn, t32_in_reg(e, b, LR));
+        t32_alu(&e->as, op, flags, rd, rn, emit_in_reg(e, b, LR));
 }
 
 void t32_lower_alu(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -20,24 +20,24 @@ void t32_lower_alu(Emitter *e, const Ins *ins, Place result, const Place *args)
                : ins->op == IR_OR  ? ALU_ORR
                                    : ALU_EOR;
     if (ins->flags & IR_HALVES) {
-        t32_operate(e, op, FLAGS_SET, PC, t32_in_reg(e, args[0], IP), args[1]);
+        t32_operate(e, op, FLAGS_SET, PC, emit_in_reg(e, args[0], IP), args[1]);
         op = adds ? ALU_ADC : ALU_SBC;
         args += 2;
     }
     bool swaps = args[0].kind == PLACE_CONSTANT && op != ALU_SBC;
     Reg to = result_reg(result, IP);
     t32_operate(e, swaps && op == ALU_SUB ? ALU_RSB : op, is_checked ? FLAGS_SET : FLAGS_ANY, to,
-                t32_in_reg(e, args[swaps], IP), args[!swaps]);
+                emit_in_reg(e, args[swaps], IP), args[!swaps]);
     if (is_checked)
-        t32_jump(&e->as, !(ins->flags & IR_UNSIGNED) ? CC_VS : adds ? CC_HS : CC_LO, t32_throw_label(e, ERR_OVERFLOW));
-    t32_set_result(e, result, to);
+        emit_throw_if(e, !(ins->flags & IR_UNSIGNED) ? CC_VS : adds ? CC_HS : CC_LO, ERR_OVERFLOW);
+    emit_set_result(e, result, to);
 }
 
 void t32_lower_multiply(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Assembler *as = &e->as;
     bool is_signed = !(ins->flags & IR_UNSIGNED);
-    Reg a = t32_in_reg(e, args[0], IP), b = t32_in_reg(e, args[1], LR), to = result_reg(result, IP);
+    Reg a = emit_in_reg(e, args[0], IP), b = emit_in_reg(e, args[1], LR), to = result_reg(result, IP);
     if (ins->op == IR_MUL_HIGH) {
         t32_multiply_long(as, is_signed, LR, to, a, b);
     } else if (ins->op == IR_MUL_CHECKED) {
@@ -46,11 +46,11 @@ void t32_lower_multiply(Emitter *e, const Ins *ins, Place result, const Place *a
             t32_alu_shifted(as, ALU_SUB, FLAGS_SET, PC, LR, to, SHIFT_ASR, 31);
         else
             t32_cmp_immediate(as, LR, 0);
-        t32_jump(as, CC_NE, t32_throw_label(e, ERR_OVERFLOW));
+        emit_throw_if(e, CC_NE, ERR_OVERFLOW);
     } else {
         t32_three(as, ins->op == IR_MUL ? T32_MUL : is_signed ? T32_SDIV : T32_UDIV, to, a, b);
     }
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void t32_lower_shift(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -60,24 +60,24 @@ void t32_lower_shift(Emitter *e, const Ins *ins, Place result, const Place *args
                   : ins->op == IR_SHR ? SHIFT_LSR
                   : ins->op == IR_SAR ? SHIFT_ASR
                                       : SHIFT_ROR;
-    Reg a = t32_in_reg(e, args[0], IP), to = result_reg(result, IP);
+    Reg a = emit_in_reg(e, args[0], IP), to = result_reg(result, IP);
     if (args[1].kind == PLACE_CONSTANT) {
         t32_shift_immediate(as, shift, to, a, (shift == SHIFT_ROR ? -args[1].value : args[1].value) & 31);
     } else {
-        Reg count = t32_in_reg(e, args[1], LR);
+        Reg count = emit_in_reg(e, args[1], LR);
         if (shift == SHIFT_ROR)
             t32_alu_immediate(as, ALU_RSB, FLAGS_ANY, LR, count, 0);
         else
             t32_alu_immediate(as, ALU_AND, FLAGS_ANY, LR, count, 31);
         t32_three(as, T32_SHIFT(shift), to, a, LR);
     }
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void t32_lower_unary(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Assembler *as = &e->as;
-    Reg a = t32_in_reg(e, args[0], IP), to = result_reg(result, IP);
+    Reg a = emit_in_reg(e, args[0], IP), to = result_reg(result, IP);
     switch (ins->op) {
     case IR_NEG: t32_alu_immediate(as, ALU_RSB, FLAGS_ANY, to, a, 0); break;
     case IR_NOT: t32_alu_shifted(as, ALU_ORN, FLAGS_ANY, to, PC, a, SHIFT_LSL, 0); break;
@@ -92,7 +92,7 @@ void t32_lower_unary(Emitter *e, const Ins *ins, Place result, const Place *args
                    ins->storage == STORAGE_I8 || ins->storage == STORAGE_I16, to, a);
         break;
     }
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 /* ---- Floats ---- */
@@ -112,11 +112,11 @@ static uint32_t float_opcode(IrOp op)
 
 void t32_lower_float(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    uint32_t first = ins->arg_count == 2 ? t32_single(t32_in_reg(e, args[0], D15)) : 0;
-    uint32_t last = t32_single(t32_in_reg(e, args[ins->arg_count - 1], D14));
+    uint32_t first = ins->arg_count == 2 ? t32_single(emit_in_reg(e, args[0], D15)) : 0;
+    uint32_t last = t32_single(emit_in_reg(e, args[ins->arg_count - 1], D14));
     Reg to = result_reg(result, D15);
     t32_vfp(&e->as, float_opcode(ins->op), ins->type == IR_F64, t32_single(to), first, last);
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 /* The conversion to an integer saturates, and makes 0 of NaN, just as the IR asks. */
@@ -124,16 +124,16 @@ void t32_lower_convert(Emitter *e, const Ins *ins, Place result, const Place *ar
 {
     Reg to = ins->op == IR_FLOAT_TO_INT ? D15 : result_reg(result, D15), from = D14;
     if (ins->op == IR_INT_TO_FLOAT) {
-        t32_load(e, from, args[0]);
+        arch_emit_load(e, from, args[0]);
         t32_vfp(&e->as, T32_VCVT_FROM_INT, ins->type == IR_F64, t32_single(to), 0, t32_single(from));
     } else {
-        from = t32_in_reg(e, args[0], from);
+        from = emit_in_reg(e, args[0], from);
         uint32_t opcode = ins->op == IR_FLOAT_TO_INT  ? T32_VCVT_TO_INT
                           : ins->type == args[0].type ? T32_VMOV
                                                       : T32_VCVT_FLOAT;
         t32_vfp(&e->as, opcode, args[0].type == IR_F64, t32_single(to), 0, t32_single(from));
     }
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void t32_lower_bit_cast(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -144,10 +144,10 @@ void t32_lower_bit_cast(Emitter *e, const Ins *ins, Place result, const Place *a
     }
     Reg to = result_reg(result, ins->type == IR_F64 ? D15 : IP);
     if (ins->type == IR_F64) {
-        Reg low = t32_in_reg(e, args[0], IP);
-        t32_vmov_pair(&e->as, ACCESS_STORE, low, t32_in_reg(e, args[1], LR), t32_single(to));
+        Reg low = emit_in_reg(e, args[0], IP);
+        t32_vmov_pair(&e->as, ACCESS_STORE, low, emit_in_reg(e, args[1], LR), t32_single(to));
     } else {
-        t32_vmov_core(&e->as, ACCESS_LOAD, to, t32_single(t32_in_reg(e, args[0], D15)) + (ins->offset != 0));
+        t32_vmov_core(&e->as, ACCESS_LOAD, to, t32_single(emit_in_reg(e, args[0], D15)) + (ins->offset != 0));
     }
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }

@@ -14,9 +14,9 @@ static const uint8_t float_codes[] = {
 
 static void compare_words(Emitter *e, Place a, Place b)
 {
-    Reg first = t32_in_reg(e, a, IP);
+    Reg first = emit_in_reg(e, a, IP);
     if (b.kind != PLACE_CONSTANT || !t32_cmp_immediate(&e->as, first, (uint32_t)b.value))
-        t32_cmp(&e->as, first, t32_in_reg(e, b, LR));
+        t32_cmp(&e->as, first, emit_in_reg(e, b, LR));
 }
 
 /* A subtraction with carry leaves every flag right but the zero flag, so it cannot tell "greater" from "equal". */
@@ -29,7 +29,7 @@ static ConditionCode compare_halves(Emitter *e, Condition condition, const Place
         compare_words(e, args[2], args[3]);
         t32_end_skip(&e->as, differs);
     } else {
-        t32_operate(e, ALU_SBC, FLAGS_SET, IP, t32_in_reg(e, args[2 + swaps], IP), args[2 + !swaps]);
+        t32_operate(e, ALU_SBC, FLAGS_SET, IP, emit_in_reg(e, args[2 + swaps], IP), args[2 + !swaps]);
     }
     return integer_codes[swaps ? ir_swap(condition) : condition];
 }
@@ -39,7 +39,7 @@ static ConditionCode compare(Emitter *e, const Ins *ins, const Place *args)
     if (ins->flags & IR_HALVES)
         return compare_halves(e, ins->condition, args);
     if (ir_is_float(args[0].type)) {
-        Reg a = t32_in_reg(e, args[0], D15), b = t32_in_reg(e, args[1], D14);
+        Reg a = emit_in_reg(e, args[0], D15), b = emit_in_reg(e, args[1], D14);
         t32_vfp(&e->as, T32_VCMP, args[0].type == IR_F64, t32_single(a), 0, t32_single(b));
         t32_plain(&e->as, T32_VMRS_APSR);
         return float_codes[ins->condition];
@@ -56,7 +56,7 @@ void t32_lower_compare(Emitter *e, const Ins *ins, Place result, const Place *ar
     t32_it(&e->as, compare(e, ins, args), true);
     t32_mov_immediate(&e->as, FLAGS_ANY, to, 1);
     t32_mov_immediate(&e->as, FLAGS_ANY, to, 0);
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void t32_lower_select(Emitter *e, const Ins *ins, Place result, const Place *args)
@@ -64,19 +64,19 @@ void t32_lower_select(Emitter *e, const Ins *ins, Place result, const Place *arg
     ConditionCode code = compare(e, ins, args);
     Reg to = result_reg(result, IP);
     bool swaps = place_is_reg(args[2], to);
-    t32_load(e, to, args[swaps ? 2 : 3]);
-    Reg other = t32_in_reg(e, args[swaps ? 3 : 2], LR);
+    arch_emit_load(e, to, args[swaps ? 2 : 3]);
+    Reg other = emit_in_reg(e, args[swaps ? 3 : 2], LR);
     if (other != to) {
         t32_it(&e->as, swaps ? t32_negate(code) : code, false);
         t32_mov(&e->as, to, other);
     }
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void t32_lower_check(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     ConditionCode code = compare(e, ins, args);
-    t32_jump(&e->as, code, t32_throw_label(e, (ErrorKind)ins->value));
+    emit_throw_if(e, code, (ErrorKind)ins->value);
 }
 
 static bool tests_for_zero(const Ins *ins, const Place *args)
@@ -104,8 +104,8 @@ void t32_lower_switch(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, co
 {
     Assembler *as = &e->as;
     uint32_t case_count = e->block->successor_count - 1;
-    Reg index = t32_in_reg(e, args[0], IP);
-    compare_words(e, place_in_reg(index, IR_I32), (Place){.kind = PLACE_CONSTANT, .type = IR_I32, .value = case_count});
+    Reg index = emit_in_reg(e, args[0], IP);
+    compare_words(e, place_in_reg(index, IR_I32), place_of_constant(case_count, IR_I32));
     t32_jump(as, CC_HS, e->block->successors[case_count]->id);
     t32_shift_immediate(as, SHIFT_LSL, IP, index, 2);
     t32_alu(as, ALU_ADD, FLAGS_KEEP, PC, PC, IP);

@@ -22,12 +22,6 @@ static void fence_if(Emitter *e, bool needed)
         t32_plain(&e->as, T32_DMB_ISH);
 }
 
-static void note_fault(Emitter *e, const Ins *ins)
-{
-    if (ins->flags & IR_MAY_FAULT)
-        emit_throwing_site(e);
-}
-
 static bool is_aligned_base(Place base)
 {
     return base.kind == PLACE_ADDRESS    ? base.offset % WORD == 0
@@ -50,7 +44,7 @@ static Address memory_address(Emitter *e, const Ins *ins, const Place *args, uin
     Place index = args[first + 1];
     if (index.kind == PLACE_CONSTANT)
         return displaced(address, (int32_t)((uint32_t)index.value << ins->scale));
-    t32_alu_shifted(&e->as, ALU_ADD, FLAGS_ANY, LR, address.base, t32_in_reg(e, index, IP), SHIFT_LSL, ins->scale);
+    t32_alu_shifted(&e->as, ALU_ADD, FLAGS_ANY, LR, address.base, emit_in_reg(e, index, IP), SHIFT_LSL, ins->scale);
     return (Address){LR, address.offset};
 }
 
@@ -74,7 +68,7 @@ void t32_lower_address(Emitter *e, const Ins *ins, Place result, const Place *ar
     Address address = memory_address(e, ins, args, 0);
     Reg to = result_reg(result, IP);
     t32_add_any(&e->as, FLAGS_ANY, to, address.base, address.offset);
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 static void transfer_float(Emitter *e, Access access, Storage storage, Reg reg, Address address, bool aligned)
@@ -104,9 +98,9 @@ void t32_lower_load(Emitter *e, const Ins *ins, Place result, const Place *args)
                            ins->scale);
     else
         t32_transfer(&e->as, load_of(ins->storage), size_of(ins->storage), to, memory_address(e, ins, args, 0), LR);
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     fence_if(e, ins->flags & IR_VOLATILE);
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 }
 
 void t32_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
@@ -114,18 +108,18 @@ void t32_lower_store(Emitter *e, const Ins *ins, Place result UNUSED, const Plac
     /* A constant is null or frozen: it publishes nothing, and is of no interest to the collector. */
     bool publishes = ins->storage == STORAGE_REF && args[0].kind != PLACE_CONSTANT && args[1].kind != PLACE_ADDRESS;
     if (ir_is_float(ir_storage_type(ins->storage))) {
-        Reg value = t32_in_reg(e, args[0], D15);
+        Reg value = emit_in_reg(e, args[0], D15);
         Address to = memory_address(e, ins, args, 1);
         fence_if(e, ins->flags & IR_VOLATILE);
         transfer_float(e, ACCESS_STORE, ins->storage, value, to, is_aligned(ins, args, 1));
-        note_fault(e, ins);
+        emit_fault_site(e, ins);
         return;
     }
     Address to = within_reach(&e->as, memory_address(e, ins, args, 1), 0, LR);
-    Reg value = t32_in_reg(e, args[0], IP);
+    Reg value = emit_in_reg(e, args[0], IP);
     fence_if(e, publishes || (ins->flags & IR_VOLATILE));
     t32_access(&e->as, ACCESS_STORE, size_of(ins->storage), value, to.base, to.offset);
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     if (publishes && (ins->flags & IR_BARRIER))
         write_barrier(e, to);
 }
@@ -172,7 +166,7 @@ void t32_lower_copy(Emitter *e, const Ins *ins, Place result UNUSED, const Place
     }
     if ((uint32_t)done < ins->size)
         copy_pieces(as, to, from, (uint32_t)done, ins->size);
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     /* It lies within two cards. */
     if (marks_cards)
         write_barrier(e, to);
@@ -199,7 +193,7 @@ static void zero_pieces(Assembler *as, Address to, uint32_t size_bytes, bool ali
 void t32_lower_zero(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     zero_pieces(&e->as, t32_pointee(e, args[0], LR), ins->size, is_aligned_base(args[0]));
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
 }
 
 /* Zeroes the IP bytes at `start`, which are a multiple of eight. */
@@ -257,7 +251,7 @@ void t32_lower_atomic(Emitter *e, const Ins *ins, Place result, const Place *arg
         t32_alu(as, ALU_ADD, FLAGS_ANY, R2, IP, R1);
     }
     t32_store_exclusive(as, size, LR, ins->op == IR_EXCHANGE_ADD ? R2 : R1, R0);
-    note_fault(e, ins);
+    emit_fault_site(e, ins);
     t32_cmp_immediate(as, LR, 0);
     t32_jump(as, CC_NE, retry);
     assembler_bind(as, done);
@@ -272,7 +266,7 @@ void t32_lower_atomic(Emitter *e, const Ins *ins, Place result, const Place *arg
     }
     t32_vmov_pair(as, ACCESS_LOAD, R0, R1, t32_single(D15));
     t32_vmov_core(as, ACCESS_LOAD, R2, t32_single(D14));
-    t32_set_result(e, result, IP);
+    emit_set_result(e, result, IP);
 }
 
 /* The new memory lies above the outgoing arguments, which move down with the stack pointer. */
@@ -281,7 +275,7 @@ void t32_lower_alloca(Emitter *e, const Ins *ins, Place result, const Place *arg
     Assembler *as = &e->as;
     Label overflow = assembler_new_label(as);
     t32_mov(as, LR, SP);
-    t32_alu(as, ALU_SUB, FLAGS_SET, LR, LR, t32_in_reg(e, args[0], IP));
+    t32_alu(as, ALU_SUB, FLAGS_SET, LR, LR, emit_in_reg(e, args[0], IP));
     t32_jump(as, CC_LO, overflow);
     t32_alu_immediate(as, ALU_BIC, FLAGS_ANY, LR, LR, STACK_ALIGNMENT - 1);
     t32_load_word(as, IP, THREAD_FIELD(overflow_limit));
@@ -295,10 +289,9 @@ void t32_lower_alloca(Emitter *e, const Ins *ins, Place result, const Place *arg
         zero_in_loop(as, memory);
     Reg to = result_reg(result, IP);
     t32_add_any(as, FLAGS_ANY, to, memory.base, memory.offset);
-    t32_set_result(e, result, to);
+    emit_set_result(e, result, to);
 
-    assembler_switch(as, SECTION_COLD);
-    assembler_bind(as, overflow);
+    emit_begin_cold(e, overflow);
     t32_call_stub(as, STUB_OVERFLOW);
     emit_throwing_site(e);
     assembler_switch(as, SECTION_HOT);
@@ -308,6 +301,6 @@ void t32_lower_check_null(Emitter *e, const Ins *ins UNUSED, Place result UNUSED
 {
     if (args[0].kind == PLACE_ADDRESS)
         return;
-    t32_access(&e->as, ACCESS_LOAD, SIZE_BYTE, LR, t32_in_reg(e, args[0], LR), 0);
+    t32_access(&e->as, ACCESS_LOAD, SIZE_BYTE, LR, emit_in_reg(e, args[0], LR), 0);
     emit_throwing_site(e);
 }

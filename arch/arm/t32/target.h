@@ -24,6 +24,8 @@ enum {
     CELLS_REG = R4,
     FIRST_SCRATCH = IP,
     FLOAT_SCRATCH = D14,
+    JUMP_ALWAYS = 14,
+    LAZY_CELLS_IN_SCRATCH = 0, /* only a low register has 16-bit loads and compares */
     STACK_ALIGNMENT = 8,
     FRAME_BIAS = 128, /* 16-bit loads and stores reach 128 bytes up from a register, and none down */
     SAVES_HIGHEST_FIRST = 1,

@@ -90,7 +90,7 @@ Emitter *emit_begin(Jit *jit, RegSet saved)
 Place emit_fixed_place(const Emitter *emitter UNUSED, const Ins *ins)
 {
     switch (ins->op) {
-    case IR_CONST: return (Place){.kind = PLACE_CONSTANT, .type = ins->type, .value = ins->value};
+    case IR_CONST: return place_of_constant(ins->value, ins->type);
     case IR_SLOT_ADDRESS:
         return (Place){.kind = PLACE_ADDRESS, .type = ins->type, .offset = ins->slot->offset + ins->offset};
     default:
@@ -108,22 +108,46 @@ void emit_block(Emitter *emitter, Block *block, const Block *next, bool is_loop_
     arch_emit_block(emitter, is_loop_header);
 }
 
-static void move_to_result_registers(Emitter *emitter, const Ins *ins, const Place *args)
+static void emit_return(Emitter *emitter, const Ins *ins, Place result, const Place *args)
 {
     const ArgPlace *place = &emitter->jit->layout->result;
     Move moves[COUNT_OF(place->parts)];
     for (uint32_t i = 0; i < ins->arg_count; i++)
         moves[i] = (Move){place_in_reg(place->parts[i].reg, args[i].type), args[i]};
     emit_moves(emitter, moves, ins->arg_count);
+    arch_emit_instruction(emitter, ins, result, args);
 }
+
+static void emit_method(Emitter *emitter, const Ins *ins UNUSED, Place result, const Place *args UNUSED)
+{
+    arch_emit_move(emitter, result, place_in_frame(BASELINE_METHOD_OFFSET, IR_WORD));
+}
+
+static void emit_goto(Emitter *emitter, const Ins *ins UNUSED, Place result UNUSED, const Place *args UNUSED)
+{
+    if (emitter->block->successors[0] != emitter->next_block)
+        emit_jump(emitter, JUMP_ALWAYS, emitter->block->successors[0]->id);
+}
+
+static void emit_nothing(Emitter *emitter UNUSED, const Ins *ins UNUSED, Place result UNUSED, const Place *args UNUSED)
+{
+}
+
+/* Any other operation is the back end's alone. */
+static Lowering *const shared_lowerings[IR_OP_COUNT] = {
+    [IR_METHOD] = emit_method,       [IR_CELL] = emit_cell,      [IR_KEEP_ALIVE] = emit_nothing,
+    [IR_INIT_TYPE] = emit_init_type, [IR_NEW_OBJECT] = emit_new, [IR_NEW_VECTOR] = emit_new,
+    [IR_CALL] = emit_call,           [IR_JUMP] = emit_goto,      [IR_RETURN] = emit_return,
+    [IR_TAIL_CALL] = emit_tail_call,
+};
 
 void emit_instruction(Emitter *emitter, const Ins *ins, Place result, const Place *args, LiveSet live)
 {
     emitter->ins = ins;
     emitter->live = live;
-    if (ins->op == IR_RETURN)
-        move_to_result_registers(emitter, ins, args);
-    arch_emit_instruction(emitter, ins, result, args);
+    result.type = ins->type;
+    Lowering *lowering = shared_lowerings[ins->op] ?: arch_emit_instruction;
+    lowering(emitter, ins, result, args);
     if (UNLIKELY(emitter->sites_everywhere))
         emit_throwing_site(emitter);
 }
