@@ -5,7 +5,7 @@
 #include "gc/budget.h"
 #include "gc/collect.h"
 #include "gc/holes.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/large.h"
 #include "gc/nursery.h"
 #include "gc/regions.h"
@@ -143,8 +143,8 @@ static void populate_ahead(void)
 static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags flags)
 {
     /* A loop that allocates may have no other place to stop. */
-    host_begin_blocking();
-    host_end_blocking();
+    gc_hook_begin_blocking();
+    gc_hook_end_blocking();
     collect_if_due(size_bytes);
     background_throttle(MAX(size_bytes, buffer_bytes(mutator)));
     if (gc_heap.resident_bytes >= POPULATED_FROM_BYTES && size_bytes < LARGE_OBJECT_BYTES)

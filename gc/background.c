@@ -5,7 +5,7 @@
 #include "gc/budget.h"
 #include "gc/collect.h"
 #include "gc/holes.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/idle.h"
 #include "gc/mark.h"
 #include "gc/record.h"
@@ -193,18 +193,18 @@ void background_throttle(size_t size_bytes)
         return;
 
     int64_t start = os_now_nanoseconds();
-    host_begin_blocking();
+    gc_hook_begin_blocking();
     os_futex_wait(&cycle.phase, CYCLE_MARKING, delay);
-    host_end_blocking();
+    gc_hook_end_blocking();
     __atomic_fetch_add(&gc_totals.throttled_nanoseconds, os_now_nanoseconds() - start, __ATOMIC_RELAXED);
 }
 
 void background_await_idle(void)
 {
     for (CyclePhase phase; (phase = cycle.phase) != CYCLE_IDLE;) {
-        host_begin_blocking();
+        gc_hook_begin_blocking();
         os_futex_wait(&cycle.phase, phase, -1);
-        host_end_blocking();
+        gc_hook_end_blocking();
     }
 }
 

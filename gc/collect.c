@@ -5,7 +5,7 @@
 #include "gc/cards.h"
 #include "gc/compact.h"
 #include "gc/finalizers.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/idle.h"
 #include "gc/limits.h"
 #include "gc/no_gc_region.h"
@@ -241,7 +241,7 @@ static void run_pause(Request *request)
     if (gc_heap.stress)
         verify_heap();
     if (request->pressure != PRESSURE_NONE) {
-        host_shed_memory(request->pressure);
+        gc_hook_shed_memory(request->pressure);
         budget_read_limits();
     }
     no_gc_region_after_pause(request->cause >= CAUSE_ASKED_0, request->no_gc_bytes);
@@ -264,7 +264,7 @@ static void stop_for(Request *request)
     if (is_needless(request))
         return;
     int64_t start = os_now_nanoseconds();
-    host_stop_world();
+    gc_hook_stop_world();
     if (!is_needless(request)) {
         record_begin_pause(start);
         record_phase(PHASE_SAFEPOINT);
@@ -274,9 +274,9 @@ static void stop_for(Request *request)
         background_release();
     }
     bool has_finalizers = request->done && finalizers_ready_count() > 0;
-    host_start_world();
+    gc_hook_start_world();
     if (has_finalizers)
-        host_wake_finalizer();
+        gc_hook_wake_finalizer();
 }
 
 /* ---- Reasons for a pause ---- */

@@ -1,6 +1,6 @@
 #include "gc/finalizers.h"
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/list.h"
 #include "vm/base/lock.h"
 
@@ -94,7 +94,7 @@ static void put_critical_last(size_t first)
     Object **items = lists.ready.items;
     for (size_t i = first, ordinary_end = first; i < lists.ready.count; i++) {
         Object *object = items[i];
-        if (!host_is_critical(shape_of(object))) {
+        if (!gc_hook_is_critical(shape_of(object))) {
             items[i] = items[ordinary_end];
             items[ordinary_end++] = object;
         }
@@ -111,7 +111,7 @@ bool finalizers_queue_dead(const Tracer *tracer)
         Object *object = lists.registered.items[i], *survivor = tracer->survivor(object);
         if (survivor)
             lists.registered.items[kept++] = survivor;
-        else if (state_of(object)->suppressed || host_finalize_at_once(object))
+        else if (state_of(object)->suppressed || gc_hook_finalize_at_once(object))
             remove_entry(object);
         else
             lists.ready.items[lists.ready.count++] = object;

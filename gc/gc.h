@@ -1,4 +1,4 @@
-/* gc/gc.h - the heap, as the VM sees it. What the heap needs of the VM is in gc/host.h, its settings
+/* gc/gc.h - the heap, as the VM sees it. What the heap needs of the VM is in gc/hooks.h, its settings
  * in gc/control.h and its figures in gc/stats.h.
  *
  * Invariant: a reference is null, the address of an object in the heap, or the address of a frozen object outside
@@ -166,7 +166,7 @@ Object *gc_next_finalizable(void); /* NULL when the queue is empty */
 /* A blocking collection of generations 0 to `generation`, numbered as in System.GC. */
 void gc_collect(GcMutator *mutator, uint32_t generation);
 
-/* Why the VM should give up what it can make again: see host_shed_memory. */
+/* Why the VM should give up what it can make again: see gc_hook_shed_memory. */
 typedef enum {
     PRESSURE_NONE,
     PRESSURE_ASKED,      /* by an aggressive GC.Collect */
@@ -177,6 +177,6 @@ typedef enum {
 
 #define GC_LOW_MEMORY_SIGNAL (SIGRTMIN + 3) /* the two before it ask for stacks and statistics */
 
-/* How much host_shed_memory could give up. Once that and the heap come to a few megabytes, the collector watches for
+/* How much gc_hook_shed_memory could give up. Once that and the heap come to a few megabytes, the collector watches for
  * idleness and for the system's pressure. Any thread, in any mode; cheap. */
 void gc_set_sheddable_bytes(size_t size_bytes);

@@ -4,7 +4,7 @@
 
 #include "gc/budget.h"
 #include "gc/cards.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/nursery.h"
 #include "gc/regions.h"
 
@@ -42,9 +42,9 @@ static void zero(uint8_t *start, size_t size_bytes, size_t dirty_bytes, GcAllocF
     } else if (dirty_bytes < SLOW_TO_ZERO_BYTES) {
         memset(start, 0, dirty_bytes);
     } else {
-        host_begin_blocking();
+        gc_hook_begin_blocking();
         zero_resident_pages(start, dirty_bytes);
-        host_end_blocking();
+        gc_hook_end_blocking();
     }
 }
 

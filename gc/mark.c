@@ -1,7 +1,7 @@
 #include "gc/mark.h"
 
 #include "gc/cards.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/list.h"
 #include "gc/nursery.h"
 #include "gc/record.h"
@@ -273,7 +273,7 @@ static bool revisit_cards(bool concurrent)
         marking.pass_card_count += batch->left_count;
         gc_totals.watch_pages += batch->left_count;
         if (concurrent)
-            host_fence_threads();
+            gc_hook_fence_threads();
     }
     MarkQueue queue;
     queue_begin(&queue, &markers[0], false);
@@ -300,7 +300,7 @@ size_t mark_restart_pass(void)
     size_t count = marking.pass_card_count;
     marking.pass_card_count = 0;
     begin_pass();
-    host_fence_threads();
+    gc_hook_fence_threads();
     return count;
 }
 

@@ -2,7 +2,7 @@
 
 #include "gc/budget.h"
 #include "gc/control.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 
 enum { STATE_NOT_ASKED, STATE_WAITING, STATE_RAISED };
 
@@ -54,8 +54,8 @@ GcNotificationResult gc_wait_for_notification(GcNotification notification, int32
         int64_t left = deadline - os_now_nanoseconds();
         if (milliseconds >= 0 && left <= 0)
             return NOTIFICATION_TIMED_OUT;
-        host_begin_blocking();
+        gc_hook_begin_blocking();
         os_futex_wait(&notifications.states[notification], STATE_WAITING, milliseconds < 0 ? -1 : left);
-        host_end_blocking();
+        gc_hook_end_blocking();
     }
 }

@@ -4,7 +4,7 @@
 
 #include "gc/budget.h"
 #include "gc/cards.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/limits.h"
 #include "gc/record.h"
 
@@ -235,13 +235,13 @@ size_t regions_note_written(const uint8_t *start, size_t size_bytes)
 static void populate(uint32_t region)
 {
     enum { POPULATE_WRITE = 23 };
-    host_begin_blocking();
+    gc_hook_begin_blocking();
     for (const struct Part *part = parts; part < parts + COUNT_OF(parts); part++) {
         uintptr_t start = (uintptr_t)part_at(part, region) & -os_page_size();
         if (part->region_bytes >= REGION_CARDS && part->start != &gc_heap.forwarding)
             madvise((void *)start, (uintptr_t)part_at(part, region + 1) - start, POPULATE_WRITE);
     }
-    host_end_blocking();
+    gc_hook_end_blocking();
 }
 
 void regions_populate(size_t count)

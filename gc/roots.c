@@ -3,7 +3,7 @@
 #include "gc/cards.h"
 #include "gc/finalizers.h"
 #include "gc/handles.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/list.h"
 #include "gc/nursery.h"
 #include "gc/statics.h"
@@ -90,7 +90,7 @@ static bool may_have_young_roots(const GcMutator *thread)
 static void gather_thread(GcMutator *thread)
 {
     gathered.thread = thread;
-    StackExtent frames = host_visit_thread(thread, &(RootVisitor){gather_slot});
+    StackExtent frames = gc_hook_visit_thread(thread, &(RootVisitor){gather_slot});
     thread->first_root_card = (uint16_t)root_card_of(frames.start);
     thread->root_card_count = (uint16_t)MIN((size_t)(frames.end - frames.start) / CARD_BYTES + 2, ROOT_CARDS);
     gathered.thread = NULL;
@@ -182,5 +182,5 @@ void roots_update(Survivor *survivor)
 {
     roots_visit(false, update_slot, &survivor);
     roots_visit_weak(false, update_slot, &survivor);
-    host_update_weak(survivor);
+    gc_hook_update_weak(survivor);
 }

@@ -1,7 +1,7 @@
 #include "gc/sparse.h"
 
 #include "gc/cards.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/mark.h"
 #include "gc/nursery.h"
 #include "gc/promotion.h"
@@ -117,7 +117,7 @@ static void update_cards(void)
 size_t sparse_evacuate(void)
 {
     if (!any_chosen) {
-        host_update_weak(mark_tracer.survivor);
+        gc_hook_update_weak(mark_tracer.survivor);
         return 0;
     }
     roots_visit_pinned(keep_region_of);

@@ -1,6 +1,6 @@
 #include "gc/unloading.h"
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/mark.h"
 #include "gc/roots.h"
 #include "vm/base/zone.h"
@@ -13,7 +13,7 @@ static struct {
 
 void unloading_begin(void)
 {
-    unloading.is_open = host_begin_unloading();
+    unloading.is_open = gc_hook_begin_unloading();
     unloading.doubted_count = zones_doubted_count();
     unloading.walked_bytes = SIZE_MAX;
 }
@@ -27,7 +27,7 @@ static void examine(Object *object)
 {
     zone_keep(shape_of(object));
     object_visit(object, keep_frozen, NULL);
-    host_keep_zones_of(object);
+    gc_hook_keep_zones_of(object);
 }
 
 static void examine_region(uint32_t region)
@@ -60,7 +60,7 @@ void unloading_end(void)
 {
     if (unloading.is_open && zones_doubted_count() > 0) {
         roots_forget_doubted();
-        host_finish_unloading();
+        gc_hook_finish_unloading();
     }
     unloading.is_open = false;
 }

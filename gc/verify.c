@@ -4,7 +4,7 @@
 
 #include "gc/cards.h"
 #include "gc/handles.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/regions.h"
 #include "gc/roots.h"
 
@@ -122,5 +122,5 @@ void verify_heap(void)
     handles_visit(HANDLE_PINNED, false, check_slot, NULL);
     /* With the threads that the collection passed by. */
     for (GcMutator *thread = gc_heap.mutators; thread; thread = thread->next_mutator)
-        host_visit_thread(thread, &(RootVisitor){check_thread_slot});
+        gc_hook_visit_thread(thread, &(RootVisitor){check_thread_slot});
 }

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 
 enum {
     STACK_BYTES = 256 * KIB,
@@ -47,14 +47,14 @@ uint32_t workers_for_pause(void)
 {
     if (settings.given_count)
         return settings.given_count;
-    uint32_t processors = host_processor_count();
+    uint32_t processors = gc_hook_processor_count();
     return MIN(processors, settings.server ? GC_MAX_WORKERS : WORKSTATION_WORKERS);
 }
 
 uint32_t workers_for_background(void)
 {
     /* The program keeps most of the processors. */
-    uint32_t share = settings.given_count || settings.server ? workers_for_pause() / 2 : host_processor_count() / 4;
+    uint32_t share = settings.given_count || settings.server ? workers_for_pause() / 2 : gc_hook_processor_count() / 4;
     return MAX(MIN(share, workers_for_pause()), 1);
 }
 

@@ -3,7 +3,7 @@
 #include "gc/cards.h"
 #include "gc/evacuate.h"
 #include "gc/holes.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/limits.h"
 #include "gc/nursery.h"
 #include "gc/pins.h"
@@ -99,7 +99,7 @@ static void collect_by_copying(const YoungPlan *plan, YoungOutcome *outcome)
     record_phase(PHASE_EVACUATE);
 
     weak_process(&evacuate_tracer);
-    host_update_weak(evacuate_tracer.survivor);
+    gc_hook_update_weak(evacuate_tracer.survivor);
     record_phase(PHASE_WEAK);
 
     uint32_t first_survivors = evacuate_finish(outcome);

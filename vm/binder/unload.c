@@ -1,6 +1,6 @@
 #include "vm/binder/unload.h"
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/stats.h"
 #include "vm/base/memo.h"
 #include "vm/base/options.h"
@@ -70,19 +70,19 @@ static bool begin_trial(bool sees_heap)
     if (options.debug || options.profile || !zones_begin_trial(sees_heap))
         return false;
     for (Thread *thread = world_threads(); thread; thread = thread->next)
-        host_visit_thread(&thread->mutator, &(RootVisitor){keep_root});
+        gc_hook_visit_thread(&thread->mutator, &(RootVisitor){keep_root});
     keep_methods_in_use();
     return true;
 }
 
-bool host_begin_unloading(void)
+bool gc_hook_begin_unloading(void)
 {
     return begin_trial(true);
 }
 
 /* The class library keeps handles of types, methods, fields and modules in native integers, and a delegate its target.
  * Every word of a class's instance is taken for one, but only those arrays are read that are known to hold some. */
-void host_keep_zones_of(const Object *object)
+void gc_hook_keep_zones_of(const Object *object)
 {
     const Type *type = object_type(object);
     const void *const *words = (const void *const *)(object + 1);
@@ -106,7 +106,7 @@ static bool keep_or_withdraw(const Code *code, UNUSED void *data)
     return !is_doubted;
 }
 
-void host_finish_unloading(void)
+void gc_hook_finish_unloading(void)
 {
     publish_lock();
     code_sweep(keep_or_withdraw, NULL);
@@ -145,8 +145,8 @@ void unload_retire_method(const Method *method)
     if (++waiting_count < MAX(METHODS_PER_BATCH, zones_count() / 8))
         return;
     waiting_count = 0;
-    host_stop_world();
+    gc_hook_stop_world();
     if (begin_trial(false) && zones_doubted_count() > 0)
-        host_finish_unloading();
-    host_start_world();
+        gc_hook_finish_unloading();
+    gc_hook_start_world();
 }

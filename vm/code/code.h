@@ -17,7 +17,7 @@
 #pragma once
 
 #include "arch/abi.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 
 typedef enum { SITE_END, SITE_IL_OFFSET, SITE_INLINED, SITE_HANDLER, SITE_LIVE, SITE_COLUMNS } SiteColumn;
 

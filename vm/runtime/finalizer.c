@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/runtime/call.h"
@@ -95,7 +95,7 @@ bool finalizer_reserve_thread(void)
 }
 
 /* While the system allows no more threads, the objects stay in the queue. */
-void host_wake_finalizer(void)
+void gc_hook_wake_finalizer(void)
 {
     finalizer.requested++;
     if (finalizer_reserve_thread())
@@ -127,7 +127,7 @@ void finalizer_wait(void)
 }
 
 /* Asked with the world stopped, so it compares names instead of loading the class. */
-bool host_is_critical(const GcShape *shape)
+bool gc_hook_is_critical(const GcShape *shape)
 {
     const Type *type = (const Type *)shape;
     const Type *base = type->depth >= 1 ? type->ancestors[1] : NULL;

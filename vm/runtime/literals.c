@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
@@ -84,9 +84,9 @@ String *string_literal(const void *units, size_t length)
     Contents contents = contents_of(units, length);
     String *string = find_or_fix(&contents, current_thread != NULL);
     if (UNLIKELY(!string)) { /* a collection does not wait for the compiler's thread */
-        host_stop_world();
+        gc_hook_stop_world();
         string = find_or_fix(&contents, true);
-        host_start_world();
+        gc_hook_start_world();
     }
     return string;
 }

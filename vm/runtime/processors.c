@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/limits.h"
 #include "vm/engine/engine.h"
 #include "vm/runtime/thread.h"
@@ -29,7 +29,7 @@ uint32_t runtime_processor_count(void)
     return CACHED(uint32_t, count_processors());
 }
 
-uint32_t host_processor_count(void)
+uint32_t gc_hook_processor_count(void)
 {
     return runtime_processor_count();
 }

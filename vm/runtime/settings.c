@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/limits.h"
 #include "vm/binder/host.h"
 
@@ -83,7 +83,7 @@ GcConfig settings_for_collector(void)
     };
     config.heap_limit_bytes = heap_limit_bytes(config.memory_bytes);
     uint64_t heap_count = config.server ? GC_AMOUNT("HeapCount") : 0;
-    config.worker_count = heap_count ? (uint32_t)MIN(heap_count, host_processor_count()) : 0;
+    config.worker_count = heap_count ? (uint32_t)MIN(heap_count, gc_hook_processor_count()) : 0;
     return config;
 }
 

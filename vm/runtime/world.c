@@ -172,7 +172,7 @@ static void wait_until_stopped(const Thread *thread)
     world.stopper_asleep = false;
 }
 
-void host_stop_world(void)
+void gc_hook_stop_world(void)
 {
     DEBUG_ASSERT(!current_thread || thread_is_managed());
     thread_enter_native();
@@ -204,7 +204,7 @@ void host_stop_world(void)
     com_update_roots();
 }
 
-void host_start_world(void)
+void gc_hook_start_world(void)
 {
     profile_activity = world.stopper_activity;
     world.started_at = os_now_nanoseconds();
@@ -216,7 +216,7 @@ void host_start_world(void)
     lock_release(&world.lock);
 }
 
-StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor)
+StackExtent gc_hook_visit_thread(GcMutator *mutator, RootVisitor *visitor)
 {
     DEBUG_ASSERT(world.stopped);
     Thread *thread = (Thread *)((uint8_t *)mutator - offsetof(Thread, mutator));
@@ -225,23 +225,23 @@ StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor)
     return (StackExtent){thread->transition ? (uint8_t *)thread->transition : thread->stack_high, thread->stack_high};
 }
 
-void host_shed_memory(UNUSED GcPressure reason)
+void gc_hook_shed_memory(UNUSED GcPressure reason)
 {
     pitch_code(false);
     malloc_trim(0);
 }
 
-void host_fence_threads(void)
+void gc_hook_fence_threads(void)
 {
     thread_fence_all();
 }
 
-void host_begin_blocking(void)
+void gc_hook_begin_blocking(void)
 {
     thread_enter_native();
 }
 
-void host_end_blocking(void)
+void gc_hook_end_blocking(void)
 {
     thread_enter_managed();
 }

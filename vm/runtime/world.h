@@ -1,7 +1,7 @@
 /* vm/runtime/world.h - the set of threads that a collection stops and scans. See thread.h for the protocol. */
 #pragma once
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "vm/runtime/thread.h"
 
 /* Once, while the process has a single thread: registering for membarrier takes milliseconds after that. */

@@ -20,8 +20,8 @@ bool retry_if_suspended(Method *method, Error *err)
         publish_resume(&missing->suspension, true);
         return err->kind != ERR_PENDING;
     }
-    host_stop_world();
+    gc_hook_stop_world();
     publish_resume(&missing->suspension, pitch_must_keep(method));
-    host_start_world();
+    gc_hook_start_world();
     return true;
 }

@@ -1,7 +1,7 @@
 /* What each kind of collection keeps, moves, clears and counts. */
 #include "gc/background.h"
 #include "gc/object.h"
-#include "test/unit/gc/host.h"
+#include "test/unit/gc/fixture.h"
 
 /* The looped tests run once for each. */
 typedef enum { BY_YOUNG, BY_FULL, BY_CYCLE, WAY_COUNT } Way;

@@ -1,7 +1,7 @@
 /* Ageing and promotion, what a young collection passes by, pins, large objects and helpers. */
 #include "gc/object.h"
 #include "gc/roots.h"
-#include "test/unit/gc/host.h"
+#include "test/unit/gc/fixture.h"
 
 /* ---- Generations ---- */
 
@@ -75,7 +75,7 @@ static void *sleep_with_a_root(void *argument)
     pthread_barrier_t *steps = argument;
     attach_thread();
     self->roots[0] = new_node(&node_shape, 1);
-    host_begin_blocking();
+    gc_hook_begin_blocking();
     pthread_barrier_wait(steps);
     pthread_barrier_wait(steps);
     return NULL;

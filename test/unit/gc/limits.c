@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "gc/background.h"
-#include "test/unit/gc/host.h"
+#include "test/unit/gc/fixture.h"
 
 /* ---- Control groups, from files of the test's own ---- */
 
@@ -243,7 +243,7 @@ START_TEST(an_idle_program_gives_memory_back)
     make_and_drop_heap();
     background_await_idle();
     Handle weak = gc_handle_new(HANDLE_WEAK, new_node(&finalizable_shape, 1));
-    host_begin_blocking();
+    gc_hook_begin_blocking();
     while (gc_resident_bytes() > MB)
         usleep(50000);
     /* But the program cannot tell. */
@@ -271,10 +271,10 @@ START_TEST(an_idle_service_is_not_marked_after_every_burst)
         for (int64_t end = limits_thread_nanoseconds() + 60000000; limits_thread_nanoseconds() < end;)
             poll_world();
         uint64_t given_back = gc_stats()->given_back_bytes;
-        host_begin_blocking();
+        gc_hook_begin_blocking();
         while (gc_stats()->given_back_bytes == given_back)
             usleep(50000);
-        host_end_blocking();
+        gc_hook_end_blocking();
     }
     ck_assert_uint_le(gc_stats()->collections[COLLECTION_IDLE], 2);
 }
@@ -285,7 +285,7 @@ static void expect_memory_back(void (*press)(void))
 {
     start_heap((GcConfig){.background = true, .system_root = root});
     make_and_drop_heap();
-    host_begin_blocking();
+    gc_hook_begin_blocking();
     while (world.shed_counts[PRESSURE_SYSTEM] == 0 || gc_resident_bytes() > MB)
         press();
     ck_assert_uint_eq(world.shed_counts[PRESSURE_IDLE], 0);

@@ -6,7 +6,7 @@
 
 #include "gc/background.h"
 #include "gc/cards.h"
-#include "test/unit/gc/host.h"
+#include "test/unit/gc/fixture.h"
 
 enum { HANDLE_COUNT = 16, STATIC_COUNT = 8, TABLE_LENGTH = 12000, CHECK_EVERY = 10000, GRAPH_DIFFERS = 42 };
 
@@ -377,7 +377,7 @@ static void *mutate(void *argument)
     gc_collect(&self->mutator, GC_MAX_GENERATION);
     expect_same_graph(m, true);
     gc_detach(&self->mutator);
-    host_begin_blocking();
+    gc_hook_begin_blocking();
     return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* vm/corelib/gc/handles.c - GCHandle, DependentHandle, and the finalizer that WeakReference leaves to the VM. */
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "vm/corelib/imports.h"
 
 /* The class library has already taken its tags off the handles that it passes. */
@@ -73,7 +73,7 @@ static bool is_weak_reference(const Type *type)
 
 /* WeakReference<T>'s own finalizer does nothing. The only field of both classes is the handle, with tags in its low
  * bits; one of them says that it tracks resurrection. */
-bool host_finalize_at_once(Object *object)
+bool gc_hook_finalize_at_once(Object *object)
 {
     enum { TRACKS_RESURRECTION = 1, TAGS = 3 };
     if (!is_weak_reference(object_type(object)))

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
@@ -149,7 +149,7 @@ void monitor_deflate_idle(void)
     }
 }
 
-void host_update_weak(Object *(*survivor)(Object *object))
+void gc_hook_update_weak(Object *(*survivor)(Object *object))
 {
     for (Monitor *monitor = monitors.used; monitor; monitor = monitor->next) {
         if (monitor->object && gc_contains(monitor->object))

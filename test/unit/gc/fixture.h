@@ -1,4 +1,4 @@
-/* test/unit/gc/host.h - a small stand-in for the VM: a few shapes, and threads whose roots are arrays. */
+/* test/unit/gc/fixture.h - a small stand-in for the VM: a few shapes, and threads whose roots are arrays. */
 #pragma once
 
 #include <check.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "gc/control.h"
-#include "gc/host.h"
+#include "gc/hooks.h"
 #include "gc/stats.h"
 
 enum { KB = 1024, MB = 1024 * KB };
@@ -76,13 +76,13 @@ static struct {
 
 static __thread TestThread *self;
 
-void host_begin_blocking(void)
+void gc_hook_begin_blocking(void)
 {
     if (self)
         pthread_rwlock_unlock(&world.running);
 }
 
-void host_end_blocking(void)
+void gc_hook_end_blocking(void)
 {
     if (!self)
         return;
@@ -90,30 +90,30 @@ void host_end_blocking(void)
     self->mutator.has_run = true;
 }
 
-void host_stop_world(void)
+void gc_hook_stop_world(void)
 {
-    host_begin_blocking();
+    gc_hook_begin_blocking();
     world.stoppers++;
     pthread_rwlock_wrlock(&world.running);
 }
 
-void host_start_world(void)
+void gc_hook_start_world(void)
 {
     world.stoppers--;
     pthread_rwlock_unlock(&world.running);
-    host_end_blocking();
+    gc_hook_end_blocking();
 }
 
 static inline void poll_world(void)
 {
     if (world.stoppers) {
-        host_begin_blocking();
-        host_end_blocking();
+        gc_hook_begin_blocking();
+        gc_hook_end_blocking();
     }
 }
 
 /* A test's threads fence their own stores: see `store`. */
-void host_fence_threads(void)
+void gc_hook_fence_threads(void)
 {
     atomic_thread_fence(memory_order_seq_cst);
 }
@@ -125,7 +125,7 @@ static inline void store(Object **slot, Object *value)
     gc_note_stores(slot, POINTER_SIZE);
 }
 
-StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor)
+StackExtent gc_hook_visit_thread(GcMutator *mutator, RootVisitor *visitor)
 {
     TestThread *thread = (TestThread *)mutator;
     thread->visit_count++;
@@ -137,49 +137,49 @@ StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor)
     return (StackExtent){(uint8_t *)thread->roots, (uint8_t *)&thread->watched};
 }
 
-uint32_t host_processor_count(void)
+uint32_t gc_hook_processor_count(void)
 {
     return 1; /* a test that wants workers says so */
 }
 
-void host_update_weak(Object *(*survivor)(Object *object))
+void gc_hook_update_weak(Object *(*survivor)(Object *object))
 {
     for (TestThread *thread = world.threads; thread < world.threads + world.thread_count; thread++)
         if (thread->watched)
             thread->watched = survivor(thread->watched);
 }
 
-void host_shed_memory(GcPressure reason)
+void gc_hook_shed_memory(GcPressure reason)
 {
     world.shed_counts[reason]++;
 }
 
 /* These tests make no zones. */
-bool host_begin_unloading(void)
+bool gc_hook_begin_unloading(void)
 {
     return false;
 }
 
-void host_keep_zones_of(UNUSED const Object *object)
+void gc_hook_keep_zones_of(UNUSED const Object *object)
 {
     UNREACHABLE();
 }
 
-void host_finish_unloading(void)
+void gc_hook_finish_unloading(void)
 {
     UNREACHABLE();
 }
 
-void host_wake_finalizer(void)
+void gc_hook_wake_finalizer(void)
 {
 }
 
-bool host_is_critical(const GcShape *shape)
+bool gc_hook_is_critical(const GcShape *shape)
 {
     return shape == &critical_shape;
 }
 
-bool host_finalize_at_once(UNUSED Object *object)
+bool gc_hook_finalize_at_once(UNUSED Object *object)
 {
     return false;
 }
@@ -187,7 +187,7 @@ bool host_finalize_at_once(UNUSED Object *object)
 static inline void attach_thread(void)
 {
     self = &world.threads[world.thread_count++];
-    host_end_blocking();
+    gc_hook_end_blocking();
     gc_attach(&self->mutator);
 }
 

@@ -1,4 +1,4 @@
-/* gc/host.h - all that the heap needs of the VM. The collector's unit tests supply their own. */
+/* gc/hooks.h - the functions of the VM that the heap calls. The collector's unit tests supply their own. */
 #pragma once
 
 #include "gc/gc.h"
@@ -16,8 +16,8 @@ typedef struct RootVisitor {
 
 /* Returns with every other thread stopped. The caller may itself be stopped on the way, for another thread's
  * collection. A thread of the collector's own, which the VM does not know, may call these too. */
-void host_stop_world(void);
-void host_start_world(void);
+void gc_hook_stop_world(void);
+void gc_hook_start_world(void);
 
 /* With the world stopped: visits each slot of a thread's stack and thread statics exactly once. Returns the part of
  * the stack that its frames take. */
@@ -25,39 +25,39 @@ typedef struct {
     const uint8_t *start, *end;
 } StackExtent;
 
-StackExtent host_visit_thread(GcMutator *mutator, RootVisitor *visitor);
+StackExtent gc_hook_visit_thread(GcMutator *mutator, RootVisitor *visitor);
 
 /* How many processors the process may use. Asked when a collection first has enough work to share. */
-uint32_t host_processor_count(void);
+uint32_t gc_hook_processor_count(void);
 
 /* Around a wait by a mutator, so that the world can stop meanwhile. */
-void host_begin_blocking(void);
-void host_end_blocking(void);
+void gc_hook_begin_blocking(void);
+void gc_hook_end_blocking(void);
 
 /* Makes every thread of the process pass a full fence. Called in any mode. */
-void host_fence_threads(void);
+void gc_hook_fence_threads(void);
 
 /* With the world stopped, once objects are in their new places. `survivor` gives an object's address after the
  * collection, or NULL if it is dead. For the VM's weak tables, such as inflated locks. */
-void host_update_weak(Object *(*survivor)(Object *object));
+void gc_hook_update_weak(Object *(*survivor)(Object *object));
 
 /* With the world stopped, at the end of a collection that memory pressure has caused: the time to pitch code. The
  * caller may be the collector's thread. */
-void host_shed_memory(GcPressure reason);
+void gc_hook_shed_memory(GcPressure reason);
 
 /* After a collection that left objects for gc_next_finalizable, with the world running again. */
-void host_wake_finalizer(void);
+void gc_hook_wake_finalizer(void);
 
 /* Whether a finalizer runs after the ordinary ones of its collection (CriticalFinalizerObject). */
-bool host_is_critical(const GcShape *shape);
+bool gc_hook_is_critical(const GcShape *shape);
 
 /* With the world stopped, for each unreachable object that has a finalizer. Returns true if the VM has done the
  * finalizer's work, so that the object can die at once (WeakReference). It may free handles, and nothing else. */
-bool host_finalize_at_once(Object *object);
+bool gc_hook_finalize_at_once(Object *object);
 
 /* With the world stopped, around a full blocking collection. The first begins a trial of zones (vm/base/zone.h), and
  * keeps those that threads use; false if it began none. The second keeps those whose addresses a reachable object
  * holds other than as references. The third ends a trial in which some are left. */
-bool host_begin_unloading(void);
-void host_keep_zones_of(const Object *object);
-void host_finish_unloading(void);
+bool gc_hook_begin_unloading(void);
+void gc_hook_keep_zones_of(const Object *object);
+void gc_hook_finish_unloading(void);
