@@ -25,7 +25,7 @@ static int32_t run(const Command *command, Module *app, int argc, char **argv)
 {
     if (!arguments_open_report(command))
         return EXIT_BAD_SETUP;
-    runtime_run(app, image_path(app->image), argc, argv);
+    engine_run(app, image_path(app->image), argc, argv);
 }
 
 static int32_t run_packed(int argc, char **argv)

@@ -210,8 +210,8 @@ static bool has_assembly(const char *name, void *pack)
 static void add_native_image(Pack *pack)
 {
     Text image = {0};
-    NativeSelection selection = {has_assembly, pack, pack->extracts ? SIZE_MAX : pack->bundle.length / 2};
-    if (native_pack_library(selection, &image))
+    AotSelection selection = {has_assembly, pack, pack->extracts ? SIZE_MAX : pack->bundle.length / 2};
+    if (aot_pack_library(selection, &image))
         (pack->extracts ? bundle_add : bundle_store)(&pack->bundle, LIBRARY_IMAGE_NAME,
                                                      (Bytes){(const uint8_t *)image.data, (uint32_t)image.length});
     text_free(&image);

@@ -17,17 +17,17 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 }
 
 /* NULL if there is none that could be read. */
-static NativeHeader *find_header(uint8_t *data, size_t size)
+static AotHeader *find_header(uint8_t *data, size_t size)
 {
-    uint8_t *found = memmem(data, size, NATIVE_MAGIC, sizeof NATIVE_MAGIC);
-    bool is_whole = found && (found - data) % CODE_ALIGNMENT == 0 && found + sizeof(NativeHeader) <= data + size;
-    return is_whole ? (NativeHeader *)found : NULL;
+    uint8_t *found = memmem(data, size, AOT_MAGIC, sizeof AOT_MAGIC);
+    bool is_whole = found && (found - data) % CODE_ALIGNMENT == 0 && found + sizeof(AotHeader) <= data + size;
+    return is_whole ? (AotHeader *)found : NULL;
 }
 
 /* Changes a few bytes before the code, in place: moving the tables would end nearly every run at the header. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned int seed)
 {
-    const NativeHeader *header = find_header(data, size);
+    const AotHeader *header = find_header(data, size);
     if (!header || seed % 64 == 0)
         return LLVMFuzzerMutate(data, size, max_size);
     size_t tables_end = (size_t)((const uint8_t *)header - data) + header->code.offset;
@@ -49,17 +49,17 @@ static void resolve_cells(uintptr_t *cells, const uint32_t *symbols, uint32_t co
     }
 }
 
-static void use_method(NativeImage *image, const NativeMethod *method)
+static void use_method(AotImage *image, const AotMethod *method)
 {
     Error err;
     uintptr_t *cells;
-    const Code *code = native_image_link(image, method, &cells, &err);
+    const Code *code = aot_image_link(image, method, &cells, &err);
     exception_take();
     if (!code)
         return;
     touch((Bytes){(const uint8_t *)code, sizeof *code});
-    native_image_code_at(image, (uintptr_t)code_entry(code));
-    resolve_cells(cells, native_method_symbols(native_image_tables(image), method), method->cell_count);
+    aot_image_code_at(image, (uintptr_t)code_entry(code));
+    resolve_cells(cells, aot_method_symbols(aot_image_tables(image), method), method->cell_count);
     cells_free(cells);
 }
 
@@ -69,17 +69,17 @@ static bool has_assembly(const char *name, UNUSED void *data)
     return true;
 }
 
-static void use_image(NativeImage *image)
+static void use_image(AotImage *image)
 {
     Error err;
-    const NativeTables *tables = native_image_tables(image);
-    native_image_fits_program(image, &err);
-    native_image_preload(image);
+    const AotTables *tables = aot_image_tables(image);
+    aot_image_fits_program(image, &err);
+    aot_image_preload(image);
     Text copy = {0};
-    native_copy(tables, (NativeSelection){has_assembly, NULL, SIZE_MAX}, &copy, &err);
+    aot_copy(tables, (AotSelection){has_assembly, NULL, SIZE_MAX}, &copy, &err);
     text_free(&copy);
     for (uint32_t i = 0; i < tables->header->methods.count; i++) {
-        const NativeMethod *found = native_image_find(image, tables->methods[i].key);
+        const AotMethod *found = aot_image_find(image, tables->methods[i].key);
         if (found)
             use_method(image, found);
     }
@@ -90,13 +90,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t *file;
     if (posix_memalign((void **)&file, CODE_ALIGNMENT, size) != 0)
         fatal("out of memory");
-    NativeHeader *header = find_header(memcpy(file, data, size), size);
+    AotHeader *header = find_header(memcpy(file, data, size), size);
     if (header) {
-        native_this_target(&header->target);
-        native_seal((uint8_t *)header, (uint32_t)(file + size - (uint8_t *)header));
+        aot_this_target(&header->target);
+        aot_seal((uint8_t *)header, (uint32_t)(file + size - (uint8_t *)header));
     }
     Error err;
-    NativeImage *image = native_image_read((Bytes){file, (uint32_t)size}, &err);
+    AotImage *image = aot_image_read((Bytes){file, (uint32_t)size}, &err);
     if (image)
         use_image(image);
     free(file);

@@ -278,7 +278,7 @@ const Code *code_find(uintptr_t pc)
     size_t used = atomic_load_explicit(&cache.used, memory_order_acquire),
            offset = pc - (uintptr_t)cache.views.executable;
     if (offset >= used)
-        return native_code_at(pc);
+        return aot_code_at(pc);
     const Code *code = (const Code *)(cache.views.executable + cache.granules[offset / GRANULE_BYTES]);
     while (pc - (uintptr_t)code >= code->block_bytes)
         code = (const Code *)((const uint8_t *)code + code->block_bytes);

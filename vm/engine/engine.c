@@ -25,7 +25,7 @@
 #include "vm/runtime/thread_record.h"
 #include "vm/tier/jit.h"
 
-_Atomic int32_t runtime_exit_code;
+_Atomic int32_t engine_exit_code;
 
 /* ---- Start-up ---- */
 
@@ -112,7 +112,7 @@ static void run_main(Module *app, Array *arguments)
 
     uintptr_t result = call_root(entry, (uintptr_t[]){(uintptr_t)arguments});
     if (signature->result->element_type != ELEMENT_TYPE_VOID)
-        runtime_exit_code = (int32_t)result;
+        engine_exit_code = (int32_t)result;
 }
 
 /* ---- Shutdown ---- */
@@ -121,24 +121,24 @@ static _Noreturn void shut_down(void)
 {
     process_exit_raise();
     profile_report();
-    if (!native_finish() && runtime_exit_code == 0)
-        runtime_exit_code = EXIT_BAD_SETUP;
+    if (!aot_finish() && engine_exit_code == 0)
+        engine_exit_code = EXIT_BAD_SETUP;
     jit_report();
     gc_stats_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
-    exit(runtime_exit_code);
+    exit(engine_exit_code);
 }
 
-void runtime_exit(int32_t status)
+void engine_exit(int32_t status)
 {
-    runtime_exit_code = status;
+    engine_exit_code = status;
     shut_down();
 }
 
-void runtime_start(Module *app)
+void engine_start(Module *app)
 {
     process_adapt_to_limits();
-    native_open(app);
+    aot_open(app);
     signal(SIGPIPE, SIG_IGN);
     start_heap();
     faults_install();
@@ -147,9 +147,9 @@ void runtime_start(Module *app)
     start_library();
 }
 
-void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
+void engine_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
 {
-    runtime_start(app);
+    engine_start(app);
     if (options.verify)
         exit(verify_module(app) ? EXIT_FAILURE : EXIT_SUCCESS);
     inspect_start();

@@ -4,17 +4,17 @@
 #include "vm/types/module.h"
 
 /* Makes the heap, and leaves the calling thread in managed mode. host_open has succeeded. */
-void runtime_start(Module *app);
+void engine_start(Module *app);
 
 /* Starts the VM, runs the entry point of `app`, waits for foreground threads, prints the reports that the options
  * ask for, and exits the process. host_open has succeeded. */
-_Noreturn void runtime_run(Module *app, const char *app_path, int32_t argc, char *const *argv);
+_Noreturn void engine_run(Module *app, const char *app_path, int32_t argc, char *const *argv);
 
 /* Environment.Exit: raises ProcessExit, prints the reports and exits, whatever other threads are doing. */
-_Noreturn void runtime_exit(int32_t status);
+_Noreturn void engine_exit(int32_t status);
 
 /* Environment.ExitCode. */
-extern _Atomic int32_t runtime_exit_code;
+extern _Atomic int32_t engine_exit_code;
 
 /* Environment.ProcessorCount: DOTNET_PROCESSOR_COUNT, or what the affinity mask and the cgroup allow. Any thread. */
-uint32_t runtime_processor_count(void);
+uint32_t processor_count(void);

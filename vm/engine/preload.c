@@ -39,7 +39,7 @@ void preload_library(void)
         if (module)
             load_referenced_types(module);
     }
-    native_preload();
+    aot_preload();
     SCOPED_ARENA(arena);
     dlopen(ARENA_JOIN(&arena, path_folder(&arena, corelib->path), "libSystem.Native.so"), RTLD_NOW);
 }

@@ -61,7 +61,7 @@ static int64_t fill(Elf *elf, Bytes segment)
     return gelf_update_shdr(text, &placed) && gelf_update_phdr(elf, 0, &mapped) ? elf_update(elf, ELF_C_WRITE) : -1;
 }
 
-bool native_wrap_in_elf(Bytes segment, Text *file, Error *err)
+bool aot_wrap_in_elf(Bytes segment, Text *file, Error *err)
 {
     int scratch = os_open_scratch_file("clivm-image"); /* libelf writes only to a file */
     if (scratch < 0)

@@ -8,7 +8,7 @@
 #include "vm/binder/assembly.h"
 #include "vm/code/code.h"
 
-static bool copy_build_id(const uint8_t *next, const uint8_t *end, NativeTarget *target)
+static bool copy_build_id(const uint8_t *next, const uint8_t *end, AotTarget *target)
 {
     while (next + sizeof(ElfW(Nhdr)) <= end) {
         const ElfW(Nhdr) *note = (const void *)next;
@@ -33,18 +33,18 @@ static int find_build_id(struct dl_phdr_info *object, UNUSED size_t size, void *
     return -1;
 }
 
-bool native_this_target(NativeTarget *target)
+bool aot_this_target(AotTarget *target)
 {
-    *target = (NativeTarget){.processor_features = arch_feature_bits()};
+    *target = (AotTarget){.processor_features = arch_feature_bits()};
     return dl_iterate_phdr(find_build_id, target) > 0;
 }
 
-const uint8_t *native_mvid(const Image *image)
+const uint8_t *aot_mvid(const Image *image)
 {
     return metadata_guid(image, MODULE_TOKEN, MODULE_MVID);
 }
 
-bool native_can_hold(const Module *module)
+bool aot_can_hold(const Module *module)
 {
     return module->context == &default_context && !module->dynamic;
 }
@@ -57,11 +57,11 @@ static bool mix_type(uint64_t *hash, const Type *type)
         *hash = checksum_mix(*hash, type->element_type << 8 | type->rank);
         return mix_type(hash, type->element);
     }
-    if (token_table(type->token) != TABLE_TYPE_DEF || !native_can_hold(type->module))
+    if (token_table(type->token) != TABLE_TYPE_DEF || !aot_can_hold(type->module))
         return false;
     uint64_t halves[2] = {0}; /* an image for another CoreLib is never opened */
     if (type->module != corelib)
-        memcpy(halves, native_mvid(type->module->image), MVID_BYTES);
+        memcpy(halves, aot_mvid(type->module->image), MVID_BYTES);
     *hash = checksum_mix(checksum_mix(*hash, halves[0] + type->token), halves[1]);
     return mix_list(hash, type->args);
 }
@@ -74,7 +74,7 @@ static bool mix_list(uint64_t *hash, const TypeList *list)
     return true;
 }
 
-uint64_t native_method_key(const Method *method)
+uint64_t aot_method_key(const Method *method)
 {
     uint64_t hash = checksum_mix(0, method->token);
     bool has_key = method->kind == METHOD_DEFINED && mix_type(&hash, method->owner) && mix_list(&hash, method->args);
@@ -83,74 +83,74 @@ uint64_t native_method_key(const Method *method)
 
 /* ---- Tables and checksums ---- */
 
-static const void *locate(Bytes segment, NativeSpan span, size_t item_bytes)
+static const void *locate(Bytes segment, AotSpan span, size_t item_bytes)
 {
-    bool fits = span.offset % CODE_ALIGNMENT == 0 && span.offset >= sizeof(NativeHeader) &&
-                span.offset <= segment.size && span.count <= (segment.size - span.offset) / item_bytes;
+    bool fits = span.offset % CODE_ALIGNMENT == 0 && span.offset >= sizeof(AotHeader) && span.offset <= segment.size &&
+                span.count <= (segment.size - span.offset) / item_bytes;
     return fits ? segment.data + span.offset : NULL;
 }
 
 #define LOCATE(name) (tables->name = locate(segment, header->name, sizeof *tables->name))
 
-bool native_locate_tables(Bytes segment, NativeTables *tables)
+bool aot_locate_tables(Bytes segment, AotTables *tables)
 {
-    const NativeHeader *header = tables->header = (const void *)segment.data;
+    const AotHeader *header = tables->header = (const void *)segment.data;
     return LOCATE(modules) && LOCATE(names) && LOCATE(entities) && LOCATE(lists) && LOCATE(starts) && LOCATE(buckets) &&
            LOCATE(methods) && LOCATE(words) && LOCATE(code) && header->modules.count && header->names.count &&
            !tables->names[header->names.count - 1] && __builtin_popcount(header->buckets.count) == 1;
 }
 
-const char *native_module_name(const NativeTables *tables, uint32_t number)
+const char *aot_module_name(const AotTables *tables, uint32_t number)
 {
     return tables->names + MIN(tables->modules[number].name, tables->header->names.count - 1);
 }
 
-Bytes native_method_block(const NativeTables *tables, uint32_t number)
+Bytes aot_method_block(const AotTables *tables, uint32_t number)
 {
-    const NativeHeader *header = tables->header;
-    const NativeMethod *method = &tables->methods[number];
+    const AotHeader *header = tables->header;
+    const AotMethod *method = &tables->methods[number];
     if (method->block >= header->starts.count)
         return (Bytes){0};
     uint32_t start = tables->starts[method->block];
     uint32_t end = method->block + 1 < header->starts.count ? tables->starts[method->block + 1] : header->code.count;
     bool fits = start % CODE_ALIGNMENT == 0 && (uint64_t)start + sizeof(Code) < end && end <= header->code.count &&
-                (uint64_t)method->words + native_word_count(method) <= header->words.count;
+                (uint64_t)method->words + aot_word_count(method) <= header->words.count;
     return fits ? (Bytes){tables->code + start, end - start} : (Bytes){0};
 }
 
-static uint32_t header_checksum(const NativeHeader *header)
+static uint32_t header_checksum(const AotHeader *header)
 {
-    return (uint32_t)checksum_add(0, &header->modules, header->buckets.offset - offsetof(NativeHeader, modules));
+    return (uint32_t)checksum_add(0, &header->modules, header->buckets.offset - offsetof(AotHeader, modules));
 }
 
-static uint32_t method_checksum(const NativeTables *tables, uint32_t number)
+static uint32_t method_checksum(const AotTables *tables, uint32_t number)
 {
-    const NativeMethod *method = &tables->methods[number];
-    Bytes block = native_method_block(tables, number);
+    const AotMethod *method = &tables->methods[number];
+    Bytes block = aot_method_block(tables, number);
     uint64_t sum = checksum_add(0, method, sizeof *method);
-    sum = checksum_add(sum, native_method_symbols(tables, method),
-                       (size_t)(native_word_count(method) - 1) * sizeof(uint32_t));
+    sum =
+        checksum_add(sum, aot_method_symbols(tables, method), (size_t)(aot_word_count(method) - 1) * sizeof(uint32_t));
     return (uint32_t)checksum_add(sum, block.data, block.size);
 }
 
-bool native_header_is_sound(const NativeTables *tables)
+bool aot_header_is_sound(const AotTables *tables)
 {
     return tables->header->checksum == header_checksum(tables->header);
 }
 
-bool native_method_is_sound(const NativeTables *tables, uint32_t number)
+bool aot_method_is_sound(const AotTables *tables, uint32_t number)
 {
-    return native_method_block(tables, number).size &&
+    return aot_method_block(tables, number).size &&
            tables->words[tables->methods[number].words] == method_checksum(tables, number);
 }
 
-void native_seal(uint8_t *segment, uint32_t size_bytes)
+void aot_seal(uint8_t *segment, uint32_t size_bytes)
 {
-    NativeTables tables;
-    if (!native_locate_tables((Bytes){segment, size_bytes}, &tables))
+    AotTables tables;
+    if (!aot_locate_tables((Bytes){segment, size_bytes}, &tables))
         return;
     for (uint32_t number = 0; number < tables.header->methods.count; number++)
-        if (native_method_block(&tables, number).size)
+        if (aot_method_block(&tables, number).size)
             ((uint32_t *)tables.words)[tables.methods[number].words] = method_checksum(&tables, number);
-    ((NativeHeader *)segment)->checksum = header_checksum(tables.header);
+    ((AotHeader *)segment)->checksum = header_checksum(tables.header);
 }

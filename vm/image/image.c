@@ -11,9 +11,9 @@
 
 enum { MAX_LIST_TYPES = 256 };
 
-struct NativeImage {
+struct AotImage {
     Bytes mapping; /* where it has one of its own */
-    NativeTables tables;
+    AotTables tables;
     bool may_load;
     _Atomic(Module *) *bound;   /* by module */
     _Atomic uint32_t *resolved; /* by entity: its address */
@@ -35,51 +35,51 @@ static Bytes find_segment(Bytes file, Error *err)
         elf->e_phoff != sizeof *elf || elf->e_phnum != 1 || segment->p_offset % CODE_ALIGNMENT)
         refuse(err, "it is not a native image");
     else if (segment->p_offset > file.size || segment->p_filesz > file.size - segment->p_offset ||
-             segment->p_filesz < sizeof(NativeHeader))
+             segment->p_filesz < sizeof(AotHeader))
         refuse(err, "it is cut short");
     else
         return (Bytes){file.data + segment->p_offset, (uint32_t)segment->p_filesz};
     return (Bytes){0};
 }
 
-static bool is_same_build(const NativeImage *image, uint32_t number, const Image *assembly, Error *err)
+static bool is_same_build(const AotImage *image, uint32_t number, const Image *assembly, Error *err)
 {
-    const NativeModule *made_from = &image->tables.modules[number];
-    return (memcmp(made_from->mvid, native_mvid(assembly), MVID_BYTES) == 0 &&
+    const AotModule *made_from = &image->tables.modules[number];
+    return (memcmp(made_from->mvid, aot_mvid(assembly), MVID_BYTES) == 0 &&
             (!made_from->fingerprint.checksum || fingerprint_matches(made_from->fingerprint, assembly))) ||
-           error_set(err, ERR_BAD_IMAGE, "%s has changed", native_module_name(&image->tables, number));
+           error_set(err, ERR_BAD_IMAGE, "%s has changed", aot_module_name(&image->tables, number));
 }
 
-static bool read_tables(NativeImage *image, Bytes file, Error *err)
+static bool read_tables(AotImage *image, Bytes file, Error *err)
 {
     Bytes segment = find_segment(file, err);
-    const NativeHeader *header = (const void *)segment.data;
-    NativeTarget target;
+    const AotHeader *header = (const void *)segment.data;
+    AotTarget target;
     if (!header)
         return false;
-    if (memcmp(header->magic, NATIVE_MAGIC, sizeof header->magic) != 0)
+    if (memcmp(header->magic, AOT_MAGIC, sizeof header->magic) != 0)
         return refuse(err, "it is not a native image");
-    if (!native_this_target(&target) || memcmp(target.build_id, header->target.build_id, BUILD_ID_BYTES) != 0)
+    if (!aot_this_target(&target) || memcmp(target.build_id, header->target.build_id, BUILD_ID_BYTES) != 0)
         return refuse(err, "another build of clivm made it");
     if (target.processor_features != header->target.processor_features)
         return refuse(err, "it is for a processor with other features");
-    if (!native_locate_tables(segment, &image->tables) || !native_header_is_sound(&image->tables))
+    if (!aot_locate_tables(segment, &image->tables) || !aot_header_is_sound(&image->tables))
         return refuse(err, DAMAGED);
     return is_same_build(image, 0, corelib->image, err);
 }
 
-NativeImage *native_image_read(Bytes file, Error *err)
+AotImage *aot_image_read(Bytes file, Error *err)
 {
-    NativeImage image = {.may_load = true};
+    AotImage image = {.may_load = true};
     if (!read_tables(&image, file, err))
         return NULL;
     image.bound = permanent_alloc(image.tables.header->modules.count * sizeof *image.bound);
     image.resolved = permanent_alloc(image.tables.header->entities.count * sizeof *image.resolved);
     image.bound[0] = corelib;
-    return memcpy(PERMANENT_NEW(NativeImage), &image, sizeof image);
+    return memcpy(PERMANENT_NEW(AotImage), &image, sizeof image);
 }
 
-NativeImage *native_image_open(const char *path, Error *err)
+AotImage *aot_image_open(const char *path, Error *err)
 {
     Bytes mapping = {0}, file = files_find_stored(path);
     int failure = file.data ? 0 : os_map_code_file(path, &mapping);
@@ -87,7 +87,7 @@ NativeImage *native_image_open(const char *path, Error *err)
     if (failure)
         error_set(err, failure == ENOENT || failure == ENOTDIR ? ERR_FILE_NOT_FOUND : ERR_FILE_LOAD, "%s",
                   strerror(failure));
-    NativeImage *image = failure ? NULL : native_image_read(file, err);
+    AotImage *image = failure ? NULL : aot_image_read(file, err);
     if (image)
         image->mapping = mapping;
     else
@@ -95,15 +95,15 @@ NativeImage *native_image_open(const char *path, Error *err)
     return image;
 }
 
-void native_image_close(NativeImage *image)
+void aot_image_close(AotImage *image)
 {
     os_unmap(image->mapping.data, image->mapping.size);
 }
 
-bool native_image_fits_program(const NativeImage *image, Error *err)
+bool aot_image_fits_program(const AotImage *image, Error *err)
 {
     for (uint32_t i = 0; i < image->tables.header->modules.count; i++) {
-        const char *name = native_module_name(&image->tables, i);
+        const char *name = aot_module_name(&image->tables, i);
         if (image->tables.modules[i].is_framework)
             continue;
         const Module *loaded = assembly_find_loaded(name);
@@ -118,14 +118,14 @@ bool native_image_fits_program(const NativeImage *image, Error *err)
     return true;
 }
 
-static Module *bind_module(NativeImage *image, uint32_t number, Error *err)
+static Module *bind_module(AotImage *image, uint32_t number, Error *err)
 {
     if (number >= image->tables.header->modules.count)
         return refuse(err, DAMAGED);
     Module *module = image->bound[number];
     if (module)
         return module;
-    AssemblyName name = {.name = native_module_name(&image->tables, number), .version = {VERSION_ANY}};
+    AssemblyName name = {.name = aot_module_name(&image->tables, number), .version = {VERSION_ANY}};
     module = assembly_find_loaded(name.name);
     if (!module)
         module = image->may_load ? assembly_bind(&default_context, &name, NULL, err) : refuse(err, "it is not loaded");
@@ -146,12 +146,12 @@ static EntitySort sort_of(uint32_t kind)
 }
 
 /* An entity that the one numbered `user` refers to. */
-static void *part(NativeImage *image, uint32_t user, uint32_t number, EntitySort sort, Error *err)
+static void *part(AotImage *image, uint32_t user, uint32_t number, EntitySort sort, Error *err)
 {
-    return number < user ? native_image_entity(image, number, sort, err) : refuse(err, DAMAGED);
+    return number < user ? aot_image_entity(image, number, sort, err) : refuse(err, DAMAGED);
 }
 
-static const TypeList *make_list(NativeImage *image, uint32_t number, Entity entity, Error *err)
+static const TypeList *make_list(AotImage *image, uint32_t number, Entity entity, Error *err)
 {
     if ((uint64_t)entity.a + entity.b > image->tables.header->lists.count || !entity.b || entity.b > MAX_LIST_TYPES)
         return refuse(err, DAMAGED);
@@ -180,7 +180,7 @@ static Method *find_method(Type *owner, Token token, const TypeList *args, Error
     return exists ? method_get(owner, token, args) : refuse(err, DAMAGED);
 }
 
-static void *make_entity(NativeImage *image, uint32_t number, Error *err)
+static void *make_entity(AotImage *image, uint32_t number, Error *err)
 {
     Entity entity = image->tables.entities[number];
     if (entity.kind == ENTITY_LIST)
@@ -210,7 +210,7 @@ static void *make_entity(NativeImage *image, uint32_t number, Error *err)
     }
 }
 
-void *native_image_entity(NativeImage *image, uint32_t number, EntitySort sort, Error *err)
+void *aot_image_entity(AotImage *image, uint32_t number, EntitySort sort, Error *err)
 {
     if (!number || number >= image->tables.header->entities.count ||
         sort_of(image->tables.entities[number].kind) != sort)
@@ -221,13 +221,13 @@ void *native_image_entity(NativeImage *image, uint32_t number, EntitySort sort, 
     return thing;
 }
 
-void native_image_preload(NativeImage *image)
+void aot_image_preload(AotImage *image)
 {
     image->may_load = false;
     for (uint32_t number = 1; number < image->tables.header->entities.count; number++) {
         Error ignored;
         EntitySort sort = sort_of(image->tables.entities[number].kind);
-        void *thing = native_image_entity(image, number, sort, &ignored);
+        void *thing = aot_image_entity(image, number, sort, &ignored);
         /* Another assembly's type may need yet more of them, which programs would see as loaded. */
         if (thing && sort == SORT_TYPE && ((Type *)thing)->module == corelib && !((Type *)thing)->args)
             type_prepare(thing, &ignored);
@@ -237,7 +237,7 @@ void native_image_preload(NativeImage *image)
 
 /* ---- Methods ---- */
 
-const NativeMethod *native_image_find(const NativeImage *image, uint64_t key)
+const AotMethod *aot_image_find(const AotImage *image, uint64_t key)
 {
     uint32_t mask = image->tables.header->buckets.count - 1;
     for (uint32_t probes = 0; probes <= mask; probes++) {
@@ -250,13 +250,13 @@ const NativeMethod *native_image_find(const NativeImage *image, uint64_t key)
     return NULL;
 }
 
-const Code *native_image_link(NativeImage *image, const NativeMethod *method, uintptr_t **cells, Error *err)
+const Code *aot_image_link(AotImage *image, const AotMethod *method, uintptr_t **cells, Error *err)
 {
-    const NativeTables *tables = &image->tables;
+    const AotTables *tables = &image->tables;
     uint32_t number = (uint32_t)(method - tables->methods);
-    if (!native_method_is_sound(tables, number))
+    if (!aot_method_is_sound(tables, number))
         return refuse(err, DAMAGED);
-    const uint32_t *symbols = native_method_symbols(tables, method);
+    const uint32_t *symbols = aot_method_symbols(tables, method);
     const uint32_t *offsets = symbols + method->cell_count, *modules = offsets + method->variable_count;
     for (uint32_t i = 0; i < method->module_count; i++)
         if (!bind_module(image, modules[i], err))
@@ -266,10 +266,10 @@ const Code *native_image_link(NativeImage *image, const NativeMethod *method, ui
         return NULL;
     if (method->variable_count)
         memcpy(cells_variable_offsets(*cells), offsets, method->variable_count * sizeof *offsets);
-    return (const Code *)native_method_block(tables, number).data;
+    return (const Code *)aot_method_block(tables, number).data;
 }
 
-const Code *native_image_code_at(const NativeImage *image, uintptr_t pc)
+const Code *aot_image_code_at(const AotImage *image, uintptr_t pc)
 {
     uintptr_t offset = pc - (uintptr_t)image->tables.code;
     if (offset >= image->tables.header->code.count || !image->tables.header->starts.count)
@@ -282,7 +282,7 @@ const Code *native_image_code_at(const NativeImage *image, uintptr_t pc)
     return (const Code *)(image->tables.code + image->tables.starts[low]);
 }
 
-const NativeTables *native_image_tables(const NativeImage *image)
+const AotTables *aot_image_tables(const AotImage *image)
 {
     return &image->tables;
 }

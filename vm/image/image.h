@@ -8,32 +8,32 @@
 #include "vm/code/code.h"
 #include "vm/image/format.h"
 
-typedef struct NativeImage NativeImage;
+typedef struct AotImage AotImage;
 
 /* NULL, with the reason in `err`, if the file is not an image for this clivm, processor and CoreLib. The kind is
  * ERR_FILE_NOT_FOUND where there is no file. */
-NativeImage *native_image_open(const char *path, Error *err);
-void native_image_close(NativeImage *image);
+AotImage *aot_image_open(const char *path, Error *err);
+void aot_image_close(AotImage *image);
 /* Likewise for a file's bytes, which are aligned as code is and stay the caller's. */
-NativeImage *native_image_read(Bytes file, Error *err);
+AotImage *aot_image_read(Bytes file, Error *err);
 
-const NativeTables *native_image_tables(const NativeImage *image);
+const AotTables *aot_image_tables(const AotImage *image);
 
 /* Whether the program's assemblies are still those that the image was made from. Loads none of them. */
-bool native_image_fits_program(const NativeImage *image, Error *err);
+bool aot_image_fits_program(const AotImage *image, Error *err);
 
-const NativeMethod *native_image_find(const NativeImage *image, uint64_t key);
+const AotMethod *aot_image_find(const AotImage *image, uint64_t key);
 
 /* Loads the assemblies that the method depends on, and makes its cells. NULL with `err` set if one is not the same,
  * or the method is damaged. */
-const Code *native_image_link(NativeImage *image, const NativeMethod *method, uintptr_t **cells, Error *err);
+const Code *aot_image_link(AotImage *image, const AotMethod *method, uintptr_t **cells, Error *err);
 
 typedef enum { SORT_TYPE, SORT_LIST, SORT_METHOD, SORT_FIELD } EntitySort;
 
 /* The Type, TypeList, Method or Field. */
-void *native_image_entity(NativeImage *image, uint32_t number, EntitySort sort, Error *err);
+void *aot_image_entity(AotImage *image, uint32_t number, EntitySort sort, Error *err);
 
 /* Looks up every entity that needs no further assembly, and prepares the types. */
-void native_image_preload(NativeImage *image);
+void aot_image_preload(AotImage *image);
 
-const Code *native_image_code_at(const NativeImage *image, uintptr_t pc);
+const Code *aot_image_code_at(const AotImage *image, uintptr_t pc);

@@ -15,7 +15,7 @@
 enum { LIBRARY, PROGRAM, IMAGE_COUNT };
 
 static struct {
-    NativeImage *image;
+    AotImage *image;
     const char *path;
     bool is_used;
     _Atomic bool has_complained;
@@ -51,9 +51,9 @@ static const char *program_image_path(const Module *program)
 static void open_image(uint32_t which, const char *path)
 {
     Error err;
-    NativeImage *image = path ? native_image_open(path, &err) : NULL;
-    if (image && which == PROGRAM && !native_image_fits_program(image, &err)) {
-        native_image_close(image);
+    AotImage *image = path ? aot_image_open(path, &err) : NULL;
+    if (image && which == PROGRAM && !aot_image_fits_program(image, &err)) {
+        aot_image_close(image);
         image = NULL;
     }
     if (path && !image && err.kind != ERR_FILE_NOT_FOUND)
@@ -62,24 +62,24 @@ static void open_image(uint32_t which, const char *path)
     images[which].path = path;
 }
 
-void native_preload(void)
+void aot_preload(void)
 {
     open_image(LIBRARY, library_image_path());
     if (images[LIBRARY].image)
-        native_image_preload(images[LIBRARY].image);
+        aot_image_preload(images[LIBRARY].image);
 }
 
-bool native_pack_library(NativeSelection selection, Text *file)
+bool aot_pack_library(AotSelection selection, Text *file)
 {
     Error ignored;
-    NativeImage *image = options.no_images ? NULL : native_image_open(library_image_path(), &ignored);
-    bool is_packed = image && native_copy(native_image_tables(image), selection, file, &ignored);
+    AotImage *image = options.no_images ? NULL : aot_image_open(library_image_path(), &ignored);
+    bool is_packed = image && aot_copy(aot_image_tables(image), selection, file, &ignored);
     if (image)
-        native_image_close(image);
+        aot_image_close(image);
     return is_packed;
 }
 
-void native_open(const Module *program)
+void aot_open(const Module *program)
 {
     if (options.make_image)
         making.path = options.make_image == MAKE_LIBRARY_IMAGE ? library_image_path() : program_image_path(program);
@@ -93,17 +93,17 @@ void native_open(const Module *program)
         images[i].is_used = images[i].image;
 }
 
-bool native_install(Method *method, bool *threw)
+bool aot_install(Method *method, bool *threw)
 {
     *threw = false;
-    uint64_t key = images[LIBRARY].is_used || images[PROGRAM].is_used ? native_method_key(method) : 0;
+    uint64_t key = images[LIBRARY].is_used || images[PROGRAM].is_used ? aot_method_key(method) : 0;
     for (uint32_t i = 0; key && i < IMAGE_COUNT && !*threw; i++) {
-        const NativeMethod *found = images[i].is_used ? native_image_find(images[i].image, key) : NULL;
+        const AotMethod *found = images[i].is_used ? aot_image_find(images[i].image, key) : NULL;
         if (!found)
             continue;
         Error err;
         uintptr_t *cells;
-        const Code *code = native_image_link(images[i].image, found, &cells, &err);
+        const Code *code = aot_image_link(images[i].image, found, &cells, &err);
         if (code) {
             publish_baseline(method, code, cells);
             jit_stats_add_image_method();
@@ -116,24 +116,24 @@ bool native_install(Method *method, bool *threw)
     return false;
 }
 
-const Code *native_code_at(uintptr_t pc)
+const Code *aot_code_at(uintptr_t pc)
 {
     const Code *code = NULL;
     for (uint32_t i = 0; i < IMAGE_COUNT && !code; i++)
-        code = images[i].is_used ? native_image_code_at(images[i].image, pc) : NULL;
+        code = images[i].is_used ? aot_image_code_at(images[i].image, pc) : NULL;
     return code;
 }
 
-void native_note_compiled(Method *method)
+void aot_note_compiled(Method *method)
 {
-    if (!options.make_image || !native_method_key(method))
+    if (!options.make_image || !aot_method_key(method))
         return;
     lock_acquire(&making.lock);
     VECTOR_PUSH(&making.arena, making.methods, method);
     lock_release(&making.lock);
 }
 
-bool native_finish(void)
+bool aot_finish(void)
 {
     if (!options.make_image)
         return true;
@@ -147,7 +147,7 @@ bool native_finish(void)
     uint32_t count = making.methods.count;
     lock_release(&making.lock);
     Error err;
-    if (native_write(making.path, methods, count, options.make_image == MAKE_LIBRARY_IMAGE, &err))
+    if (aot_write(making.path, methods, count, options.make_image == MAKE_LIBRARY_IMAGE, &err))
         return true;
     print_error("%s: %s; the native image was not written", making.path, err.message);
     return false;

@@ -1,7 +1,7 @@
 /* vm/image/images.h - the native images of this process: the class library's, and the program's.
  *
  * An image stands in for the baseline tier alone. Its methods count their calls, and are optimized, like any other.
- * Threads: native_open_* come before any other thread; then any thread may call the rest. */
+ * Threads: aot_open_* come before any other thread; then any thread may call the rest. */
 #pragma once
 
 #include "vm/code/code.h"
@@ -11,21 +11,21 @@
 #define LIBRARY_IMAGE_NAME "library.image" /* beside CoreLib */
 
 /* For --pack: appends a part of the library's image, as a file. False if there is no usable image. */
-bool native_pack_library(NativeSelection selection, Text *file);
+bool aot_pack_library(AotSelection selection, Text *file);
 
 /* For the launcher, which does not know the program or its options yet. */
-void native_preload(void);
+void aot_preload(void);
 
 /* Opens the images that the options allow. One that does not fit is ignored, and --jit-stats says why. */
-void native_open(const Module *program);
+void aot_open(const Module *program);
 
 /* Gives the method its code from an image, if one has it. Managed mode; may run managed code, and sets `*threw` if
  * that left an exception pending. */
-bool native_install(Method *method, bool *threw);
+bool aot_install(Method *method, bool *threw);
 
 /* The code of an image that `pc` lies in, or NULL. */
-const Code *native_code_at(uintptr_t pc);
+const Code *aot_code_at(uintptr_t pc);
 
 /* For --make-image: notes a method that had to be compiled; and at exit, writes the image. False after printing why. */
-void native_note_compiled(Method *method);
-bool native_finish(void);
+void aot_note_compiled(Method *method);
+bool aot_finish(void);

@@ -33,9 +33,9 @@ typedef struct {
     Arena arena;
     bool library_only;
     Table notes, blocks; /* Note; SharedBlock */
-    VECTOR(NativeModule) modules;
+    VECTOR(AotModule) modules;
     VECTOR(Entity) entities;
-    VECTOR(NativeMethod) methods;
+    VECTOR(AotMethod) methods;
     VECTOR(SharedBlock *) method_blocks; /* by method */
     size_t block_bytes;
     Words lists, starts, words;
@@ -90,7 +90,7 @@ static bool binds_by_name(const Module *module)
     Image *offered = *image_path(module->image) ? host_open_assembly(module->name, "", &err) : NULL;
     if (!offered)
         return false;
-    bool is_same = memcmp(native_mvid(offered), native_mvid(module->image), MVID_BYTES) == 0;
+    bool is_same = memcmp(aot_mvid(offered), aot_mvid(module->image), MVID_BYTES) == 0;
     image_close(offered);
     return is_same;
 }
@@ -102,14 +102,14 @@ static uint32_t number_module(Writer *writer, const Module *module)
         return note->number;
     note->is_numbered = true;
     bool is_framework = module == corelib || host_is_framework_file(image_path(module->image));
-    if (!native_can_hold(module) || (writer->library_only && !is_framework) || !binds_by_name(module))
+    if (!aot_can_hold(module) || (writer->library_only && !is_framework) || !binds_by_name(module))
         return note->number = NO_MODULE;
-    NativeModule record = {.name = append(writer, &writer->names, module->name, strlen(module->name) + 1),
-                           .is_framework = is_framework};
+    AotModule record = {.name = append(writer, &writer->names, module->name, strlen(module->name) + 1),
+                        .is_framework = is_framework};
     bool is_self_contained = host_is_framework_file(image_path(host_entry_module()->image));
     if (!is_framework || is_self_contained)
         record.fingerprint = fingerprint_take(module->image);
-    memcpy(record.mvid, native_mvid(module->image), MVID_BYTES);
+    memcpy(record.mvid, aot_mvid(module->image), MVID_BYTES);
     VECTOR_PUSH(&writer->arena, writer->modules, record);
     return note->number = writer->modules.count - 1;
 }
@@ -294,14 +294,14 @@ static void add_method(Method *method, const Code *code, const ImportResult *imp
     add_block(writer, (Bytes){(const uint8_t *)code, code->block_bytes}, writer->dependencies.items,
               writer->dependencies.count);
     VECTOR_PUSH(&writer->arena, writer->methods,
-                (NativeMethod){.key = native_method_key(method),
-                               .words = writer->words.count,
-                               .cell_count = (uint16_t)symbols.count,
-                               .variable_count = (uint16_t)import->variable_count,
-                               .module_count = (uint16_t)writer->dependencies.count,
-                               .has_loops = import->can_be_replaced,
-                               .counter_count = import->counter_count});
-    VECTOR_PUSH(&writer->arena, writer->words, 0); /* for native_seal */
+                (AotMethod){.key = aot_method_key(method),
+                            .words = writer->words.count,
+                            .cell_count = (uint16_t)symbols.count,
+                            .variable_count = (uint16_t)import->variable_count,
+                            .module_count = (uint16_t)writer->dependencies.count,
+                            .has_loops = import->can_be_replaced,
+                            .counter_count = import->counter_count});
+    VECTOR_PUSH(&writer->arena, writer->words, 0); /* for aot_seal */
     for (uint32_t i = 0; i < symbols.count; i++)
         VECTOR_PUSH(&writer->arena, writer->words, symbols.items[i]);
     for (uint32_t i = 0; i < import->variable_count; i++)
@@ -343,19 +343,19 @@ static Words make_buckets(Writer *writer)
     return buckets;
 }
 
-static NativeSpan add_table(Writer *writer, Buffer *segment, const void *items, uint32_t count, size_t item_bytes)
+static AotSpan add_table(Writer *writer, Buffer *segment, const void *items, uint32_t count, size_t item_bytes)
 {
     static const uint8_t padding[CODE_ALIGNMENT];
     append(writer, segment, padding, -segment->count % CODE_ALIGNMENT);
-    return (NativeSpan){append(writer, segment, items, count * item_bytes), count};
+    return (AotSpan){append(writer, segment, items, count * item_bytes), count};
 }
 
 #define ADD_TABLE(vector) add_table(writer, &segment, (vector).items, (vector).count, sizeof *(vector).items)
 
 static bool make_file(Writer *writer, Text *file, Error *err)
 {
-    NativeHeader header = {.magic = NATIVE_MAGIC};
-    if (!native_this_target(&header.target))
+    AotHeader header = {.magic = AOT_MAGIC};
+    if (!aot_this_target(&header.target))
         return error_set(err, ERR_NOT_SUPPORTED, "clivm was linked without a build id");
     place_blocks(writer);
     Buffer segment = {0};
@@ -371,8 +371,8 @@ static bool make_file(Writer *writer, Text *file, Error *err)
     header.words = ADD_TABLE(writer->words);
     header.code = ADD_TABLE(writer->code);
     memcpy(segment.items, &header, sizeof header);
-    native_seal(segment.items, segment.count);
-    return native_wrap_in_elf((Bytes){segment.items, segment.count}, file, err);
+    aot_seal(segment.items, segment.count);
+    return aot_wrap_in_elf((Bytes){segment.items, segment.count}, file, err);
 }
 
 static bool write_file(Writer *writer, const char *path, Error *err)
@@ -386,7 +386,7 @@ static bool write_file(Writer *writer, const char *path, Error *err)
     return !failure || error_set(err, ERR_FILE_LOAD, "%s", strerror(failure));
 }
 
-bool native_write(const char *path, Method *const *methods, uint32_t count, bool library_only, Error *err)
+bool aot_write(const char *path, Method *const *methods, uint32_t count, bool library_only, Error *err)
 {
     Writer writer = {.library_only = library_only};
     VECTOR_PUSH(&writer.arena, writer.entities, (Entity){0});
@@ -409,28 +409,28 @@ bool native_write(const char *path, Method *const *methods, uint32_t count, bool
 
 /* ---- A part of another image ---- */
 
-static bool is_selected(const NativeTables *from, uint32_t number, NativeSelection selection)
+static bool is_selected(const AotTables *from, uint32_t number, AotSelection selection)
 {
-    const NativeMethod *method = &from->methods[number];
-    if (!native_method_is_sound(from, number))
+    const AotMethod *method = &from->methods[number];
+    if (!aot_method_is_sound(from, number))
         return false;
-    const uint32_t *modules = native_method_symbols(from, method) + method->cell_count + method->variable_count;
+    const uint32_t *modules = aot_method_symbols(from, method) + method->cell_count + method->variable_count;
     for (uint32_t i = 0; i < method->module_count; i++)
         if (modules[i] >= from->header->modules.count ||
-            !selection.has_assembly(native_module_name(from, modules[i]), selection.data))
+            !selection.has_assembly(aot_module_name(from, modules[i]), selection.data))
             return false;
     return true;
 }
 
-static void copy_method(Writer *writer, const NativeTables *from, uint32_t number)
+static void copy_method(Writer *writer, const AotTables *from, uint32_t number)
 {
-    NativeMethod method = from->methods[number];
-    const uint32_t *words = from->words + method.words, *symbols = native_method_symbols(from, &method);
-    add_block(writer, native_method_block(from, number), symbols + method.cell_count + method.variable_count,
+    AotMethod method = from->methods[number];
+    const uint32_t *words = from->words + method.words, *symbols = aot_method_symbols(from, &method);
+    add_block(writer, aot_method_block(from, number), symbols + method.cell_count + method.variable_count,
               method.module_count);
     method.words = writer->words.count;
     VECTOR_PUSH(&writer->arena, writer->methods, method);
-    for (uint32_t i = 0; i < native_word_count(&method); i++)
+    for (uint32_t i = 0; i < aot_word_count(&method); i++)
         VECTOR_PUSH(&writer->arena, writer->words, words[i]);
     for (uint32_t i = 0; i < method.cell_count; i++) {
         uint32_t entity = symbols[i] >> CELL_KIND_BITS;
@@ -440,10 +440,10 @@ static void copy_method(Writer *writer, const NativeTables *from, uint32_t numbe
 }
 
 /* Entities keep their numbers. They were numbered as the methods came, so the copy needs only the first so many. */
-bool native_copy(const NativeTables *from, NativeSelection selection, Text *file, Error *err)
+bool aot_copy(const AotTables *from, AotSelection selection, Text *file, Error *err)
 {
-    const NativeHeader *header = from->header;
-    Writer writer = {.modules = {.items = (NativeModule *)from->modules, .count = header->modules.count},
+    const AotHeader *header = from->header;
+    Writer writer = {.modules = {.items = (AotModule *)from->modules, .count = header->modules.count},
                      .names = {.items = (uint8_t *)from->names, .count = header->names.count},
                      .lists = {.items = (uint32_t *)from->lists, .count = header->lists.count},
                      .entities.items = (Entity *)from->entities};

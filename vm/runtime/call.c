@@ -214,7 +214,7 @@ Method *call_find_target(Transition *transition, Method *callee, bool dispatch)
     transition->signature = signature;
     if (dispatch)
         return find_by_dispatch(callee, receiver);
-    if (jit_ensure_code(callee, &err))
+    if (compile_ensure_code(callee, &err))
         return callee;
     throw_error(&err);
     return NULL;

@@ -24,12 +24,12 @@ static uint32_t count_processors(void)
     return quota && (int64_t)quota < count ? quota : (uint32_t)MAX(count, 1);
 }
 
-uint32_t runtime_processor_count(void)
+uint32_t processor_count(void)
 {
     return CACHED(uint32_t, count_processors());
 }
 
 uint32_t gc_hook_processor_count(void)
 {
-    return runtime_processor_count();
+    return processor_count();
 }

@@ -18,7 +18,7 @@ enum { CELLS_SEARCHED = 32, SUBJECT_ALIGNMENT = 8 };
 typedef struct {
     HotLoop *loops;
     const uint32_t *symbols;
-    uint32_t image; /* the address of a NativeImage, which is permanent; or 0 */
+    uint32_t image; /* the address of a AotImage, which is permanent; or 0 */
     uint32_t cell_count, profile_count, counter_count;
 } CellHeader;
 
@@ -196,7 +196,7 @@ static bool initialize(Type *type, Error *err)
 static bool make_callable(Method *method, Error *err)
 {
     bool threw = false, is_plain = method_module(method) == corelib && !(method->attributes & METHOD_ATTR_VIRTUAL);
-    if (is_plain && (atomic_load(&method->code) != arch_compile_stub || native_install(method, &threw)))
+    if (is_plain && (atomic_load(&method->code) != arch_compile_stub || aot_install(method, &threw)))
         return true;
     err->kind = ERR_PENDING;
     return !threw && method_signature(method, err);
@@ -233,8 +233,8 @@ static bool resolve(uintptr_t *cells, uint32_t index, Module *module, uintptr_t 
     if (kind == CELL_STRING) {
         *value = (uintptr_t)load_fixed_string(module, token_make(TABLE_USER_STRING, token_row(number)), err);
     } else {
-        NativeImage *image = (NativeImage *)(uintptr_t)header->image;
-        void *subject = image ? native_image_entity(image, number, sorts[cell_subject(kind)], err)
+        AotImage *image = (AotImage *)(uintptr_t)header->image;
+        void *subject = image ? aot_image_entity(image, number, sorts[cell_subject(kind)], err)
                               : (void *)((uintptr_t)number * SUBJECT_ALIGNMENT);
         *value = subject ? (uintptr_t)value_of(kind, subject, &awaited, err) : 0;
     }
@@ -253,7 +253,7 @@ uintptr_t helper_resolve_cell(Method *method, uint32_t index)
     return value;
 }
 
-bool cells_from_image(NativeImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells, Error *err)
+bool cells_from_image(AotImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells, Error *err)
 {
     *cells = NULL;
     if (!shape.cell_count && !shape.has_loops && !shape.variable_count && !shape.counter_count)

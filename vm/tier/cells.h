@@ -10,7 +10,7 @@
 #include "vm/jit/ir/compilation.h"
 #include "vm/runtime/literals.h"
 
-struct NativeImage;
+struct AotImage;
 
 typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } CellSubject;
 
@@ -84,8 +84,7 @@ int32_t cells_counter_offset(uint32_t index);
 /* These two make the lasting form, for Method.cells, which is NULL where there is nothing to keep. The caller fills
  * the offsets of the variables, which on-stack replacement needs. */
 uintptr_t *cells_finish(const Cell *list, CellShape shape);
-bool cells_from_image(struct NativeImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells,
-                      Error *err);
+bool cells_from_image(struct AotImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells, Error *err);
 int32_t *cells_variable_offsets(uintptr_t *cells);
 void cells_free(uintptr_t *cells);
 

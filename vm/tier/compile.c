@@ -156,7 +156,7 @@ static bool optimize(Method *method, Request request, Error *err)
 
 bool compile_baseline(Method *method, Error *err)
 {
-    native_note_compiled(method);
+    aot_note_compiled(method);
     return compile(method, (Request){0}, err);
 }
 
@@ -194,7 +194,7 @@ bool compile_loop(Method *method, uint32_t il_offset, Error *err)
     return optimize(method, (Request){.optimizing = true, .is_osr = true, .osr_il_offset = il_offset}, err);
 }
 
-bool jit_ensure_code(Method *method, Error *err)
+bool compile_ensure_code(Method *method, Error *err)
 {
     KEEP_ERRNO;
     if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
@@ -212,7 +212,7 @@ bool jit_ensure_code(Method *method, Error *err)
     if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
         return true;
     bool threw;
-    if (native_install(method, &threw) || threw) {
+    if (aot_install(method, &threw) || threw) {
         err->kind = ERR_PENDING;
         return !threw;
     }

@@ -1,4 +1,4 @@
-/* vm/tier/compile.h - runs one tier on a method. Any thread. For a first call, see jit_ensure_code. */
+/* vm/tier/compile.h - runs one tier on a method. Any thread. For a first call, see compile_ensure_code. */
 #pragma once
 
 #include "vm/code/code.h"

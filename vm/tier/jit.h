@@ -4,7 +4,7 @@
 #include "vm/types/method.h"
 
 /* Gives `method` code, unless it has some. The caller is in managed mode. May collect, and may run managed code. */
-bool jit_ensure_code(Method *method, Error *err);
+bool compile_ensure_code(Method *method, Error *err);
 
 /* Prints --jit-stats, if it was asked for. */
 void jit_report(void);

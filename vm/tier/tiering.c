@@ -144,7 +144,7 @@ static void prepare_for_forks(void)
 /* False where there is no other thread to do it. */
 static bool enqueue(Method *method)
 {
-    if (is_stressed() || runtime_processor_count() < 2)
+    if (is_stressed() || processor_count() < 2)
         return false;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_for_forks);

@@ -141,7 +141,7 @@ static void prepare(ObjectOnStack delegate)
 {
     Error err;
     Method *method = delegate_method(*delegate.slot);
-    if (!(method->attributes & METHOD_ATTR_ABSTRACT) && !jit_ensure_code(method, &err))
+    if (!(method->attributes & METHOD_ATTR_ABSTRACT) && !compile_ensure_code(method, &err))
         throw_error(&err);
 }
 

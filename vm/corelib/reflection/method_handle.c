@@ -230,7 +230,7 @@ static void *get_function_pointer(Method *method)
 static void compile(Method *method)
 {
     Error err;
-    if (!jit_ensure_code(method, &err))
+    if (!compile_ensure_code(method, &err))
         throw_error(&err);
 }
 

@@ -123,12 +123,12 @@ static int32_t format_message(UNUSED int32_t flags, UNUSED void *source, UNUSED 
 
 static int32_t get_exit_code(void)
 {
-    return runtime_exit_code;
+    return engine_exit_code;
 }
 
 static void set_exit_code(int32_t status)
 {
-    runtime_exit_code = status;
+    engine_exit_code = status;
 }
 
 /* `source` is for a failed assertion of Debug's, whose message has a stack trace already. */
@@ -157,9 +157,9 @@ static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack 
 IMPORTS(environment,
     {"Environment::get_ExitCode", get_exit_code, 0, IMPORT_LEAF},
     {"Environment::set_ExitCode", set_exit_code, 1, IMPORT_LEAF},
-    {"Environment_Exit", runtime_exit, 1, 0},
+    {"Environment_Exit", engine_exit, 1, 0},
     {"Environment_FailFast", fail_fast, 4, 0},
-    {"Environment_GetProcessorCount", runtime_processor_count, 0, 0},
+    {"Environment_GetProcessorCount", processor_count, 0, 0},
     {"FormatMessageW", format_message, 7, IMPORT_LEAF},
     {"FreeEnvironmentStringsW", free_variables, 1, 0},
     {"GetEnvironmentStringsW", copy_variables, 0, 0},

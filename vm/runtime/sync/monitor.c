@@ -251,7 +251,7 @@ static void disown(Monitor *monitor)
 /* Spinning helps only where the owner may be running. */
 static bool pause_for_round(uint32_t round)
 {
-    if (round >= SPIN_ROUNDS || runtime_processor_count() == 1)
+    if (round >= SPIN_ROUNDS || processor_count() == 1)
         return false;
     for (uint32_t i = 0; i < 1u << round; i++)
         thread_pause();
