@@ -4,7 +4,7 @@
 
 #include "arch/instructions.h"
 #include "arch/x86/lower.h"
-#include "vm/corelib/imports.h"
+#include "vm/interop/icall.h"
 
 typedef struct {
     uint32_t quotient, remainder;
@@ -110,4 +110,4 @@ static void cpu_id(uint32_t *registers, uint32_t leaf, uint32_t subleaf)
     __cpuid_count(leaf, subleaf, registers[0], registers[1], registers[2], registers[3]);
 }
 
-IMPORTS(x86, {"X86BaseCpuId", cpu_id, 3, IMPORT_LEAF});
+ICALLS(x86, {"X86BaseCpuId", cpu_id, 3, ICALL_LEAF});

@@ -3,7 +3,8 @@
 #include "vm/diag/verify.h"
 
 #include "vm/base/options.h"
-#include "vm/corelib/imports.h"
+#include "vm/interop/icall.h"
+#include "vm/runtime/exception.h"
 #include "vm/tier/compile.h"
 
 enum { NO_OFFSET = UINT32_MAX };
@@ -58,7 +59,7 @@ void verify_note_instruction(const Method *method, uint32_t il_offset, const Err
 
 static bool has_il(Method *method)
 {
-    return metadata_value(method_module(method)->image, method->token, METHOD_DEF_RVA) && !method_is_import(method);
+    return metadata_value(method_module(method)->image, method->token, METHOD_DEF_RVA) && !method_is_icall(method);
 }
 
 static void verify_method(Method *method)

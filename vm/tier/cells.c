@@ -6,9 +6,10 @@
 #include "arch/arch.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
-#include "vm/corelib/imports.h"
 #include "vm/image/image.h"
 #include "vm/image/images.h"
+#include "vm/interop/icall.h"
+#include "vm/runtime/exception.h"
 
 /* A longer search would make a huge method take quadratic time, to save a few words. */
 enum { CELLS_SEARCHED = 32, SUBJECT_ALIGNMENT = 8 };
@@ -205,7 +206,7 @@ static bool make_callable(Method *method, Error *err)
 /* Sets `*awaited` to a type whose static constructor must have finished before the value may be kept. */
 static const void *value_of(CellKind kind, void *subject, Type **awaited, Error *err)
 {
-    const Import *import;
+    const ICall *icall;
     switch (kind) {
     case CELL_TYPE:
     case CELL_CAUGHT_TYPE: return type_prepare(subject, err) ? subject : NULL;
@@ -213,7 +214,7 @@ static const void *value_of(CellKind kind, void *subject, Type **awaited, Error 
     case CELL_TYPE_OBJECT: return type_object(subject, err);
     case CELL_THREAD_STATICS: return type_thread_statics(subject, err);
     case CELL_METHOD: return make_callable(subject, err) ? subject : NULL;
-    case CELL_IMPORT: return (import = import_find(subject, err)) ? import->function : NULL;
+    case CELL_ICALL: return (icall = icall_find(subject, err)) ? icall->function : NULL;
     case CELL_FIELD: return subject;
     case CELL_DATA: return field_static_address(subject, err);
     case CELL_STATIC:

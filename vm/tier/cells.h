@@ -26,7 +26,7 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
     X(TYPE_OBJECT,      TYPE)   /* its RuntimeType */ \
     X(THREAD_STATICS,   TYPE)   /* its ThreadStaticBlock */ \
     X(METHOD,           METHOD) /* ready to be called */ \
-    X(IMPORT,           METHOD) /* its C function */ \
+    X(ICALL,            METHOD) /* its C function */ \
     X(FIELD,            FIELD) \
     X(DATA,             FIELD)  /* a static's address */ \
     X(STATIC,           FIELD)  /* likewise, once its owner's static constructor has run */

@@ -1,14 +1,14 @@
 /* The table of imports agrees with the CoreLib that is installed. */
-#include "vm/corelib/imports.h"
 
 #include <check.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
 #include "vm/binder/host.h"
+#include "vm/interop/icall.h"
 
-extern const Import __start_clivm_imports[], __stop_clivm_imports[];
-extern const Import __start_clivm_replacements[], __stop_clivm_replacements[];
+extern const ICall __start_clivm_icalls[], __stop_clivm_icalls[];
+extern const ICall __start_clivm_replacements[], __stop_clivm_replacements[];
 
 /* Declarations that need no row, as "Type::Method". */
 /* clang-format off */
@@ -55,7 +55,7 @@ static Method *next_declaration(uint32_t *row)
         Error err;
         Method *method = method_from_token(corelib, token_make(TABLE_METHOD_DEF, *row), NULL, &err);
         ck_assert_msg(method, "%s", err.message);
-        if (method_is_import(method))
+        if (method_is_icall(method))
             return method;
     }
     return NULL;
@@ -76,7 +76,7 @@ START_TEST(every_declaration_has_a_row)
     uint32_t row = 0;
     for (Method *method = next_declaration(&row); method; method = next_declaration(&row)) {
         Error err;
-        if (import_find(method, &err))
+        if (icall_find(method, &err))
             continue;
         ck_assert_int_eq(err.kind, ERR_PLATFORM);
         Text name = {0};
@@ -89,30 +89,30 @@ START_TEST(every_declaration_has_a_row)
 }
 END_TEST
 
-static void list_unused(Text *unused, const Import *first, const Import *end, const Import **used, size_t count)
+static void list_unused(Text *unused, const ICall *first, const ICall *end, const ICall **used, size_t count)
 {
-    for (const Import *import = first; import < end; import++) {
+    for (const ICall *icall = first; icall < end; icall++) {
         size_t i = 0;
-        while (i < count && used[i] != import)
+        while (i < count && used[i] != icall)
             i++;
-        if (i == count && fnmatch(ROW_OF_SOME_RELEASES, import->name, 0) != 0)
-            text_format(unused, " %s", import->name);
+        if (i == count && fnmatch(ROW_OF_SOME_RELEASES, icall->name, 0) != 0)
+            text_format(unused, " %s", icall->name);
     }
 }
 
 /* So no name is misspelt or stands twice, and each count of parameters is right. */
 START_TEST(every_row_has_a_declaration)
 {
-    const Import *used[1024];
+    const ICall *used[1024];
     size_t count = 0;
     uint32_t row = 0;
     for (Method *method = next_declaration(&row); method; method = next_declaration(&row)) {
         Error err;
         ck_assert_uint_lt(count, COUNT_OF(used));
-        used[count++] = import_find(method, &err);
+        used[count++] = icall_find(method, &err);
     }
     Text unused = {0};
-    list_unused(&unused, __start_clivm_imports, __stop_clivm_imports, used, count);
+    list_unused(&unused, __start_clivm_icalls, __stop_clivm_icalls, used, count);
     list_unused(&unused, __start_clivm_replacements, __stop_clivm_replacements, used, count);
     ck_assert_msg(unused.length == 0, "no declaration for:%s", text_string(&unused));
 }

@@ -307,9 +307,9 @@ static void destroy(Method *method)
 }
 
 /* clang-format off */
-IMPORTS(dynamic_method,
+ICALLS(dynamic_method,
     {"ModuleHandle_GetDynamicMethod", create, 6, 0},
-    {"RuntimeMethodHandle::IsDynamicMethod", method_is_dynamic, 1, IMPORT_LEAF},
-    {"RuntimeMethodHandle::GetResolver", dynamic_method_resolver, 1, IMPORT_LEAF},
+    {"RuntimeMethodHandle::IsDynamicMethod", method_is_dynamic, 1, ICALL_LEAF},
+    {"RuntimeMethodHandle::GetResolver", dynamic_method_resolver, 1, ICALL_LEAF},
     {"RuntimeMethodHandle_Destroy", destroy, 1, 0});
 /* clang-format on */

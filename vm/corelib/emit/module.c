@@ -311,7 +311,7 @@ static Token get_string(QCallModule module, const uint16_t *units, int32_t lengt
 }
 
 /* clang-format off */
-IMPORTS(emit_module,
+ICALLS(emit_module,
     {"AppDomain_CreateDynamicAssembly", create_assembly, 5, 0},
     {"ModuleBuilder_GetArrayMethodToken", get_member_ref_by_signature, 5, 0},
     {"ModuleBuilder_GetMemberRef", get_member_ref, 4, 0},

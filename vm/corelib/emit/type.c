@@ -271,7 +271,7 @@ static void define_attribute(QCallModule module, Token owner, Token constructor,
 }
 
 /* clang-format off */
-IMPORTS(emit_type,
+ICALLS(emit_type,
     {"ModuleBuilder_SetFieldRVAContent", set_field_data, 4, 0},
     {"TypeBuilder_AddInterfaceImpl", add_interface, 3, 0},
     {"TypeBuilder_DefineCustomAttribute", define_attribute, 5, 0},

@@ -2,7 +2,7 @@
 #include "gc/control.h"
 #include "gc/limits.h"
 #include "gc/stats.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/runtime/thread_record.h"
 
 enum { LATENCY_NO_GC_REGION = LATENCY_SUSTAINED_LOW + 1 };
@@ -194,9 +194,9 @@ static void unregister_frozen_segment(UNUSED uintptr_t segment)
 }
 
 /* clang-format off */
-IMPORTS(gc_control,
-    {"GC::_CancelFullGCNotification", cancel_notifications, 0, IMPORT_LEAF},
-    {"GC::_RegisterForFullGCNotification", register_for_notifications, 2, IMPORT_LEAF},
+ICALLS(gc_control,
+    {"GC::_CancelFullGCNotification", cancel_notifications, 0, ICALL_LEAF},
+    {"GC::_RegisterForFullGCNotification", register_for_notifications, 2, ICALL_LEAF},
     {"GCInterface_AddMemoryPressure", add_pressure, 1, 0},
     {"GCInterface_AllocateNewArray", allocate_array, 4, 0},
     {"GCInterface_Collect", collect, 3, 0},
@@ -204,15 +204,15 @@ IMPORTS(gc_control,
     {"GCInterface_EndNoGCRegion", gc_end_no_gc_region, 0, 0},
     {"GCInterface_EnumerateConfigurationValues", enumerate_configuration, 2, 0},
     {"GCInterface_RefreshMemoryLimit", refresh_limit, 1, 0},
-    {"GCInterface_RegisterFrozenSegment", register_frozen_segment, 2, IMPORT_LEAF},
+    {"GCInterface_RegisterFrozenSegment", register_frozen_segment, 2, ICALL_LEAF},
     {"GCInterface_RemoveMemoryPressure", remove_pressure, 1, 0},
     {"GCInterface_StartNoGCRegion", start_no_gc_region, 4, 0},
-    {"GCInterface_UnregisterFrozenSegment", unregister_frozen_segment, 1, IMPORT_LEAF},
+    {"GCInterface_UnregisterFrozenSegment", unregister_frozen_segment, 1, ICALL_LEAF},
     {"GCInterface_WaitForFullGCApproach", wait_for_approach, 1, 0},
     {"GCInterface_WaitForFullGCComplete", wait_for_completion, 1, 0},
-    {"GCSettings::GetGCLatencyMode", get_latency, 0, IMPORT_LEAF},
-    {"GCSettings::GetLOHCompactionMode", get_large_heap_mode, 0, IMPORT_LEAF},
-    {"GCSettings::SetGCLatencyMode", set_latency, 1, IMPORT_LEAF},
-    {"GCSettings::SetLOHCompactionMode", set_large_heap_mode, 1, IMPORT_LEAF},
-    {"GCSettings::get_IsServerGC", gc_is_server, 0, IMPORT_LEAF});
+    {"GCSettings::GetGCLatencyMode", get_latency, 0, ICALL_LEAF},
+    {"GCSettings::GetLOHCompactionMode", get_large_heap_mode, 0, ICALL_LEAF},
+    {"GCSettings::SetGCLatencyMode", set_latency, 1, ICALL_LEAF},
+    {"GCSettings::SetLOHCompactionMode", set_large_heap_mode, 1, ICALL_LEAF},
+    {"GCSettings::get_IsServerGC", gc_is_server, 0, ICALL_LEAF});
 /* clang-format on */

@@ -2,7 +2,7 @@
 #include "gc/control.h"
 #include "gc/stats.h"
 #include "vm/base/os.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 enum { NANOSECONDS_PER_TICK = 100 };
 
@@ -123,18 +123,18 @@ static void get_memory_info(Object *info, int32_t kind)
 }
 
 /* clang-format off */
-IMPORTS(gc_figures,
-    {"GC::GetAllocatedBytesForCurrentThread", allocated_by_this_thread, 0, IMPORT_LEAF},
-    {"GC::GetGenerationInternal", gc_generation_of, 1, IMPORT_LEAF},
-    {"GC::GetGenerationSize", generation_size, 1, IMPORT_LEAF},
-    {"GC::GetLastGCPercentTimeInGC", pause_percent, 0, IMPORT_LEAF},
-    {"GC::GetMaxGeneration", max_generation, 0, IMPORT_LEAF},
+ICALLS(gc_figures,
+    {"GC::GetAllocatedBytesForCurrentThread", allocated_by_this_thread, 0, ICALL_LEAF},
+    {"GC::GetGenerationInternal", gc_generation_of, 1, ICALL_LEAF},
+    {"GC::GetGenerationSize", generation_size, 1, ICALL_LEAF},
+    {"GC::GetLastGCPercentTimeInGC", pause_percent, 0, ICALL_LEAF},
+    {"GC::GetMaxGeneration", max_generation, 0, ICALL_LEAF},
     {"GC::GetMemoryInfo", get_memory_info, 2, 0},
-    {"GC::GetSegmentSize", gc_region_bytes, 0, IMPORT_LEAF},
-    {"GC::GetTotalAllocatedBytesApproximate", gc_allocated_bytes, 0, IMPORT_LEAF},
-    {"GC::_CollectionCount", collection_count, 2, IMPORT_LEAF},
-    {"GC::_GetTotalPauseDuration", total_pause_ticks, 0, IMPORT_LEAF},
-    {"GCInterface_GetGenerationBudget", gc_budget_bytes, 1, IMPORT_LEAF},
-    {"GCInterface_GetTotalAllocatedBytesPrecise", gc_allocated_bytes, 0, IMPORT_LEAF},
-    {"GCInterface_GetTotalMemory", gc_object_bytes, 0, IMPORT_LEAF});
+    {"GC::GetSegmentSize", gc_region_bytes, 0, ICALL_LEAF},
+    {"GC::GetTotalAllocatedBytesApproximate", gc_allocated_bytes, 0, ICALL_LEAF},
+    {"GC::_CollectionCount", collection_count, 2, ICALL_LEAF},
+    {"GC::_GetTotalPauseDuration", total_pause_ticks, 0, ICALL_LEAF},
+    {"GCInterface_GetGenerationBudget", gc_budget_bytes, 1, ICALL_LEAF},
+    {"GCInterface_GetTotalAllocatedBytesPrecise", gc_allocated_bytes, 0, ICALL_LEAF},
+    {"GCInterface_GetTotalMemory", gc_object_bytes, 0, ICALL_LEAF});
 /* clang-format on */

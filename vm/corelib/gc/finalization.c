@@ -1,5 +1,5 @@
 /* vm/corelib/gc/finalization.c - the imports of System.GC that concern finalizers and a thread's roots. */
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/runtime/finalizer.h"
 
 static Method *next_finalizable(ObjectOnStack result)
@@ -33,10 +33,10 @@ static void unregister_frame(FrameRegistration *frame)
 }
 
 /* clang-format off */
-IMPORTS(finalization,
-    {"GC::SuppressFinalizeInternal", gc_suppress_finalizer, 1, IMPORT_LEAF},
-    {"GCFrameRegistration::RegisterForGCReporting", register_frame, 1, IMPORT_LEAF},
-    {"GCFrameRegistration::UnregisterForGCReporting", unregister_frame, 1, IMPORT_LEAF},
+ICALLS(finalization,
+    {"GC::SuppressFinalizeInternal", gc_suppress_finalizer, 1, ICALL_LEAF},
+    {"GCFrameRegistration::RegisterForGCReporting", register_frame, 1, ICALL_LEAF},
+    {"GCFrameRegistration::UnregisterForGCReporting", unregister_frame, 1, ICALL_LEAF},
     {"GCInterface_GetNextFinalizableObject", next_finalizable, 1, 0},
     {"GCInterface_ReRegisterForFinalize", register_again, 1, 0},
     {"GCInterface_WaitForPendingFinalizers", finalizer_wait, 0, 0});

@@ -1,6 +1,6 @@
 /* vm/corelib/gc/handles.c - GCHandle, DependentHandle, and the finalizer that WeakReference leaves to the VM. */
 #include "gc/hooks.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 /* The class library has already taken its tags off the handles that it passes. */
 
@@ -86,19 +86,19 @@ bool gc_hook_finalize_at_once(Object *object)
 }
 
 /* clang-format off */
-IMPORTS(gc_handles,
-    {"DependentHandle::InternalAlloc", allocate_dependent, 2, IMPORT_LEAF},
-    {"DependentHandle::InternalFree", try_free, 1, IMPORT_LEAF},
-    {"DependentHandle::InternalGetDependent", get_dependent, 1, IMPORT_LEAF},
-    {"DependentHandle::InternalGetTargetAndDependent", get_key_and_dependent, 2, IMPORT_LEAF},
-    {"DependentHandle::InternalSetDependent", gc_handle_set_dependent, 2, IMPORT_LEAF},
-    {"DependentHandle::InternalSetTargetToNull", clear_key, 1, IMPORT_LEAF},
+ICALLS(gc_handles,
+    {"DependentHandle::InternalAlloc", allocate_dependent, 2, ICALL_LEAF},
+    {"DependentHandle::InternalFree", try_free, 1, ICALL_LEAF},
+    {"DependentHandle::InternalGetDependent", get_dependent, 1, ICALL_LEAF},
+    {"DependentHandle::InternalGetTargetAndDependent", get_key_and_dependent, 2, ICALL_LEAF},
+    {"DependentHandle::InternalSetDependent", gc_handle_set_dependent, 2, ICALL_LEAF},
+    {"DependentHandle::InternalSetTargetToNull", clear_key, 1, ICALL_LEAF},
     {"DependentHandle_InternalAllocWithGCTransition", allocate_dependent_or_throw, 2, 0},
-    {"DependentHandle_InternalFreeWithGCTransition", gc_handle_free, 1, IMPORT_LEAF},
-    {"GCHandle::InternalCompareExchange", gc_handle_compare_exchange, 3, IMPORT_LEAF},
-    {"GCHandle::InternalSet", gc_handle_set, 2, IMPORT_LEAF},
-    {"GCHandle::_InternalAlloc", allocate, 2, IMPORT_LEAF},
-    {"GCHandle::_InternalFree", try_free, 1, IMPORT_LEAF},
+    {"DependentHandle_InternalFreeWithGCTransition", gc_handle_free, 1, ICALL_LEAF},
+    {"GCHandle::InternalCompareExchange", gc_handle_compare_exchange, 3, ICALL_LEAF},
+    {"GCHandle::InternalSet", gc_handle_set, 2, ICALL_LEAF},
+    {"GCHandle::_InternalAlloc", allocate, 2, ICALL_LEAF},
+    {"GCHandle::_InternalFree", try_free, 1, ICALL_LEAF},
     {"GCHandle_InternalAllocWithGCTransition", allocate_or_throw, 2, 0},
-    {"GCHandle_InternalFreeWithGCTransition", gc_handle_free, 1, IMPORT_LEAF});
+    {"GCHandle_InternalFreeWithGCTransition", gc_handle_free, 1, ICALL_LEAF});
 /* clang-format on */

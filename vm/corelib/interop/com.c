@@ -1,6 +1,6 @@
 /* vm/corelib/interop/com.c - the imports of ComWrappers. Those of WinUI's reference tracker manager are missing. */
 #include "vm/interop/com.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 static void get_unknown_methods(void **query_interface, void **add_reference, void **release)
 {
@@ -49,11 +49,11 @@ static void register_root_callback(void)
 }
 
 /* clang-format off */
-IMPORTS(com,
+ICALLS(com,
     {"ComWrappers_GetIUnknownImpl", get_unknown_methods, 3, 0},
     {"ComWrappers_GetIReferenceTrackerTargetVftbl", com_method_table, 0, 0},
-    {"ComWrappers_GetTaggedImpl", get_version_check, 0, IMPORT_LEAF},
-    {"ComWrappers_GetUntrackedAddRefRelease", get_constant_count, 0, IMPORT_LEAF},
+    {"ComWrappers_GetTaggedImpl", get_version_check, 0, ICALL_LEAF},
+    {"ComWrappers_GetUntrackedAddRefRelease", get_constant_count, 0, ICALL_LEAF},
     {"ComWrappers_AllocateRefCountedHandle", allocate_counted_handle, 1, 0},
-    {"ComWrappers_RegisterIsRootedCallback", register_root_callback, 0, IMPORT_LEAF});
+    {"ComWrappers_RegisterIsRootedCallback", register_root_callback, 0, ICALL_LEAF});
 /* clang-format on */

@@ -1,7 +1,7 @@
 /* vm/corelib/interop/hresult.c - the exception that an HRESULT stands for. */
 #include <stdio.h>
 
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 typedef struct {
     const char *name_space, *name;
@@ -108,4 +108,4 @@ static void exception_for_hresult(uint32_t code, UNUSED void *error_info, Object
     OBJECT_FIELD(uint32_t, *result.slot, hresult) = code;
 }
 
-IMPORTS(hresult, {"MarshalNative_GetExceptionForHR", exception_for_hresult, 3, 0});
+ICALLS(hresult, {"MarshalNative_GetExceptionForHR", exception_for_hresult, 3, 0});

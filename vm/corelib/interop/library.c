@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "vm/base/path.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/interop/library.h"
 
 static void *load_from_path(const uint16_t *path, int32_t required)
@@ -38,6 +38,6 @@ static void *get_symbol(void *library, const uint16_t *name_units, int32_t requi
     return symbol;
 }
 
-IMPORTS(native_library, {"NativeLibrary_LoadFromPath", load_from_path, 2, 0},
-        {"NativeLibrary_LoadByName", load_by_name, 5, 0}, {"NativeLibrary_FreeLib", free_library, 1, 0},
-        {"NativeLibrary_GetSymbol", get_symbol, 3, 0});
+ICALLS(native_library, {"NativeLibrary_LoadFromPath", load_from_path, 2, 0},
+       {"NativeLibrary_LoadByName", load_by_name, 5, 0}, {"NativeLibrary_FreeLib", free_library, 1, 0},
+       {"NativeLibrary_GetSymbol", get_symbol, 3, 0});

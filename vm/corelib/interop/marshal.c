@@ -1,6 +1,6 @@
 /* vm/corelib/interop/marshal.c - the imports of Marshal. */
 #include "vm/base/memo.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/interop/delegates.h"
 #include "vm/interop/interop.h"
 #include "vm/interop/plan.h"
@@ -139,14 +139,14 @@ static void *function_for_delegate(ObjectOnStack delegate)
 
 static void prelink(Method *method)
 {
-    if (method->attributes & METHOD_ATTR_PINVOKE_IMPL && !method_is_import(method))
+    if (method->attributes & METHOD_ATTR_PINVOKE_IMPL && !method_is_icall(method))
         interop_prelink(method);
 }
 
 /* clang-format off */
-IMPORTS(marshal,
-    {"Marshal::GetLastPInvokeError", get_last_error, 0, IMPORT_LEAF},
-    {"Marshal::SetLastPInvokeError", set_last_error, 1, IMPORT_LEAF},
+ICALLS(marshal,
+    {"Marshal::GetLastPInvokeError", get_last_error, 0, ICALL_LEAF},
+    {"Marshal::SetLastPInvokeError", set_last_error, 1, ICALL_LEAF},
     {"MarshalNative_SizeOfHelper", size_of, 2, 0},
     {"MarshalNative_OffsetOf", offset_of, 1, 0},
     {"MarshalNative_TryGetStructMarshalStub", try_get_structure_stub, 3, 0},

@@ -1,7 +1,7 @@
 /* vm/corelib/interop/structured_exception.c - an exception in flight, as Windows would describe it.
  *
  * Programs use these two functions to tell whether a Dispose runs because of an exception. */
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 #define MANAGED_EXCEPTION_CODE 0xE0434352u
 
@@ -29,7 +29,7 @@ static const void *exception_pointers(void)
 }
 
 /* clang-format off */
-IMPORTS(structured_exception,
+ICALLS(structured_exception,
     {"Marshal::GetExceptionCode", exception_code, 0, 0},
     {"Marshal::GetExceptionPointers", exception_pointers, 0, 0});
 /* clang-format on */

@@ -2,7 +2,7 @@
 #include "loader/signature.h"
 #include "vm/base/arena.h"
 #include "vm/binder/assembly.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/interop/marshaler.h"
 #include "vm/types/overload.h"
 
@@ -165,5 +165,5 @@ static uint32_t type_hash_code(QCallType type)
     return hash_of_type(type_from_handle(type.handle));
 }
 
-IMPORTS(type_map, {"TypeMapLazyDictionary_ProcessAttributes", process_attributes, 5, 0},
-        {"VersionResilientHashCode_TypeHashCode", type_hash_code, 1, 0});
+ICALLS(type_map, {"TypeMapLazyDictionary_ProcessAttributes", process_attributes, 5, 0},
+       {"VersionResilientHashCode_TypeHashCode", type_hash_code, 1, 0});

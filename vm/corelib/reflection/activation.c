@@ -117,7 +117,7 @@ static void create_for_other_arguments(QCallType base, const uintptr_t *handles,
 }
 
 /* clang-format off */
-IMPORTS(activation,
+ICALLS(activation,
     {"RuntimeTypeHandle_GetActivationInfo", get_activation_info, 6, 0},
     {"ReflectionSerialization_GetCreateUninitializedObjectInfo", get_uninitialized_info, 3, 0},
     {"ReflectionInvocation_GetBoxInfo", get_box_info, 5, 0},

@@ -163,7 +163,7 @@ static void get_types(QCallModule qcall_module, ObjectOnStack result)
 }
 
 /* clang-format off */
-IMPORTS(assembly_types,
+ICALLS(assembly_types,
     {"AssemblyNative_GetExportedTypes", get_exported_types, 2, 0},
     {"AssemblyNative_GetForwardedType", get_forwarded_type, 3, 0},
     {"AssemblyNative_GetTypeCore", get_type, 5, 0},

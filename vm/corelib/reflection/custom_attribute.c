@@ -243,9 +243,9 @@ static Bool32 is_visible_from(QCallType attribute, Method *constructor, QCallTyp
 }
 
 /* clang-format off */
-IMPORTS(custom_attribute,
+ICALLS(custom_attribute,
     {"CustomAttribute_CreateCustomAttributeInstance", create_instance, 7, 0},
     {"CustomAttribute_CreatePropertyOrFieldData", read_named_argument, 7, 0},
-    {"CustomAttribute_ParseAttributeUsageAttribute", parse_usage, 5, IMPORT_LEAF},
+    {"CustomAttribute_ParseAttributeUsageAttribute", parse_usage, 5, ICALL_LEAF},
     {"RuntimeMethodHandle_IsCAVisibleFromDecoratedType", is_visible_from, 4, 0});
 /* clang-format on */

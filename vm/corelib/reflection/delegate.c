@@ -146,7 +146,7 @@ static void prepare(ObjectOnStack delegate)
 }
 
 /* clang-format off */
-IMPORTS(delegate,
+ICALLS(delegate,
     {"Delegate_BindToMethodInfo", bind_to_method, 5, 0},
     {"Delegate_BindToMethodName", bind_to_name, 5, 0},
     {"Delegate_FindMethodHandle", find_method, 2, 0},

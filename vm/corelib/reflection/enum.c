@@ -50,4 +50,4 @@ static void get_values_and_names(QCallType handle, ObjectOnStack values, ObjectO
     }
 }
 
-IMPORTS(enumeration, {"Enum_GetValuesAndNames", get_values_and_names, 4, 0});
+ICALLS(enumeration, {"Enum_GetValuesAndNames", get_values_and_names, 4, 0});

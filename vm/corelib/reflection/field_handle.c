@@ -269,14 +269,14 @@ static void set_value_direct(Field *field, const TypedReference *variable, Objec
 }
 
 /* clang-format off */
-IMPORTS(field_handle,
+ICALLS(field_handle,
     {"RuntimeTypeHandle_GetFields", get_fields, 3, 0},
-    {"RuntimeFieldHandle::GetAttributes", get_attributes, 1, IMPORT_LEAF},
-    {"RuntimeFieldHandle::GetToken", get_token, 1, IMPORT_LEAF},
-    {"RuntimeFieldHandle::GetUtf8NameInternal", get_name, 1, IMPORT_LEAF},
+    {"RuntimeFieldHandle::GetAttributes", get_attributes, 1, ICALL_LEAF},
+    {"RuntimeFieldHandle::GetToken", get_token, 1, ICALL_LEAF},
+    {"RuntimeFieldHandle::GetUtf8NameInternal", get_name, 1, ICALL_LEAF},
     {"RuntimeFieldHandle::GetApproxDeclaringMethodTable", get_owner, 1, 0},
-    {"RuntimeFieldHandle::AcquiresContextFromThis", is_instance_field, 1, IMPORT_LEAF},
-    {"RuntimeFieldHandle::GetStaticFieldForGenericType", get_exact_field, 2, IMPORT_LEAF},
+    {"RuntimeFieldHandle::AcquiresContextFromThis", is_instance_field, 1, ICALL_LEAF},
+    {"RuntimeFieldHandle::GetStaticFieldForGenericType", get_exact_field, 2, ICALL_LEAF},
     {"RuntimeFieldHandle_GetRVAFieldInfo", get_initial_data, 3, 0},
     {"RuntimeFieldHandle::IsFastPathSupported", has_fixed_place, 1, 0},
     {"RuntimeFieldHandle::GetInstanceFieldOffset", get_instance_offset, 1, 0},

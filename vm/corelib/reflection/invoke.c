@@ -108,4 +108,4 @@ static void invoke(ObjectOnStack target, void **arguments, ObjectOnStack signatu
     }
 }
 
-IMPORTS(invoke, {"RuntimeMethodHandle_InvokeMethod", invoke, 5, 0});
+ICALLS(invoke, {"RuntimeMethodHandle_InvokeMethod", invoke, 5, 0});

@@ -187,12 +187,12 @@ static uint32_t resolve_component(const char *path, ComponentReceiver *receive)
 }
 
 /* clang-format off */
-IMPORTS(load_context,
-    {"AssemblyLoadContext::IsTracingEnabled", is_tracing_enabled, 0, IMPORT_LEAF},
+ICALLS(load_context,
+    {"AssemblyLoadContext::IsTracingEnabled", is_tracing_enabled, 0, ICALL_LEAF},
     {"AssemblyNative_GetAssemblyCount", assembly_count, 0, 0},
     {"AssemblyNative_GetEntryAssembly", get_entry_assembly, 1, 0},
     {"AssemblyNative_GetExecutingAssembly", get_executing_assembly, 2, 0},
-    {"AssemblyNative_GetLoadContextForAssembly", get_context, 1, IMPORT_LEAF},
+    {"AssemblyNative_GetLoadContextForAssembly", get_context, 1, ICALL_LEAF},
     {"AssemblyNative_GetLoadedAssemblies", get_loaded_assemblies, 1, 0},
     {"AssemblyNative_InitializeAssemblyLoadContext", initialize_context, 3, 0},
     {"AssemblyNative_InternalLoad", load_by_name, 6, 0},
@@ -201,8 +201,8 @@ IMPORTS(load_context,
     {"AssemblyNative_PrepareForAssemblyLoadContextRelease", release_context, 2, 0},
     {"FileLoadException_GetMessageForHR", get_message_for_hresult, 2, 0},
     {"GetFileLoadExceptionMessage", get_file_load_format, 2, 0},
-    {"MultiCoreJIT_InternalSetProfileRoot", ignore_profile_hint, 1, IMPORT_LEAF},
-    {"MultiCoreJIT_InternalStartProfile", ignore_profile_hint, 2, IMPORT_LEAF},
+    {"MultiCoreJIT_InternalSetProfileRoot", ignore_profile_hint, 1, ICALL_LEAF},
+    {"MultiCoreJIT_InternalStartProfile", ignore_profile_hint, 2, ICALL_LEAF},
     {"corehost_resolve_component_dependencies", resolve_component, 2, 0},
-    {"corehost_set_error_writer", set_error_writer, 1, IMPORT_LEAF});
+    {"corehost_set_error_writer", set_error_writer, 1, ICALL_LEAF});
 /* clang-format on */

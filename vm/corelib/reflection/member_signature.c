@@ -218,11 +218,11 @@ static void get_modifiers(ObjectOnStack self, int32_t offset, Bool32 required, O
 }
 
 /* clang-format off */
-IMPORTS(member_signature,
+ICALLS(member_signature,
     {"Signature_Init", initialize, 5, 0},
     {"Signature_AreEqual", are_equal, 6, 0},
-    {"Signature::GetParameterOffsetInternal", get_parameter_offset, 3, IMPORT_LEAF},
-    {"Signature::GetTypeParameterOffsetInternal", get_nested_offset, 4, IMPORT_LEAF},
-    {"Signature::GetCallingConventionFromFunctionPointerAtOffsetInternal", get_function_convention, 3, IMPORT_LEAF},
+    {"Signature::GetParameterOffsetInternal", get_parameter_offset, 3, ICALL_LEAF},
+    {"Signature::GetTypeParameterOffsetInternal", get_nested_offset, 4, ICALL_LEAF},
+    {"Signature::GetCallingConventionFromFunctionPointerAtOffsetInternal", get_function_convention, 3, ICALL_LEAF},
     {"Signature_GetCustomModifiersAtOffset", get_modifiers, 4, 0});
 /* clang-format on */

@@ -114,4 +114,4 @@ static void get_method_body(Method *method, UNUSED QCallType reflected_type, Obj
         add_locals(result.slot, method, &body);
 }
 
-IMPORTS(method_body, {"RuntimeMethodHandle_GetMethodBody", get_method_body, 3, 0});
+ICALLS(method_body, {"RuntimeMethodHandle_GetMethodBody", get_method_body, 3, 0});

@@ -270,20 +270,20 @@ static void prepare(Method *method, const uintptr_t *handles, int32_t count)
         throw_kind(ERR_ARGUMENT, "An abstract method cannot be prepared.");
     else if (method_is_open(method))
         throw_resource("System", "ArgumentException", "Argument_InvalidGenericInstArray");
-    else if (!method_is_import(method)) /* which has no IL, and is bound when it is called */
+    else if (!method_is_icall(method)) /* which has no IL, and is bound when it is called */
         compile(method);
 }
 
 /* clang-format off */
-IMPORTS(method_handle,
-    {"RuntimeMethodHandle::GetAttributes", get_attributes, 1, IMPORT_LEAF},
+ICALLS(method_handle,
+    {"RuntimeMethodHandle::GetAttributes", get_attributes, 1, ICALL_LEAF},
     {"RuntimeMethodHandle::GetImplAttributes", get_impl_attributes, 1, 0},
-    {"RuntimeMethodHandle::GetMethodDef", get_token, 1, IMPORT_LEAF},
-    {"RuntimeMethodHandle::GetUtf8NameInternal", get_name, 1, IMPORT_LEAF},
+    {"RuntimeMethodHandle::GetMethodDef", get_token, 1, ICALL_LEAF},
+    {"RuntimeMethodHandle::GetUtf8NameInternal", get_name, 1, ICALL_LEAF},
     {"RuntimeMethodHandle::GetMethodTable", get_owner, 1, 0},
-    {"RuntimeMethodHandle::IsConstructor", is_constructor, 1, IMPORT_LEAF},
+    {"RuntimeMethodHandle::IsConstructor", is_constructor, 1, ICALL_LEAF},
     {"RuntimeMethodHandle::GetLoaderAllocatorInternal", get_loader_allocator, 1, 0},
-    {"RuntimeFieldHandle::GetLoaderAllocatorInternal", get_field_loader_allocator, 1, IMPORT_LEAF},
+    {"RuntimeFieldHandle::GetLoaderAllocatorInternal", get_field_loader_allocator, 1, ICALL_LEAF},
     {"RuntimeMethodHandle_GetIsCollectible", is_collectible, 1, 0},
     {"MethodBase_GetCurrentMethod", get_current_method, 1, 0},
     {"RuntimeTypeHandle::GetFirstIntroducedMethod", get_first_declared, 1, 0},

@@ -91,12 +91,12 @@ static void run_module_constructor(QCallModule module)
 }
 
 /* clang-format off */
-IMPORTS(module_handle,
+ICALLS(module_handle,
     {"ModuleHandle_ResolveType", resolve_type, 7, 0},
     {"ModuleHandle_ResolveMethod", resolve_method, 6, 0},
     {"ModuleHandle_ResolveField", resolve_field, 7, 0},
     {"ModuleHandle_GetModuleType", get_global_type, 2, 0},
-    {"ModuleHandle_GetToken", get_token, 1, IMPORT_LEAF},
+    {"ModuleHandle_GetToken", get_token, 1, ICALL_LEAF},
     {"ModuleHandle_GetPEKind", get_pe_kind, 3, 0},
     {"ReflectionInvocation_RunModuleConstructor", run_module_constructor, 1, 0});
 /* clang-format on */

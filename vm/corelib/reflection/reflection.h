@@ -5,7 +5,7 @@
 #pragma once
 
 #include "loader/attribute.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 /* The library's Interop.BOOL, and an FCall's HRESULT. */
 typedef int32_t Bool32;

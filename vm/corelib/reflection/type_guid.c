@@ -223,4 +223,4 @@ static void get_guid(Type *type, Guid *guid)
         derive_guid(type, guid);
 }
 
-IMPORTS(type_guid, {"ReflectionInvocation_GetGuid", get_guid, 2, 0});
+ICALLS(type_guid, {"ReflectionInvocation_GetGuid", get_guid, 2, 0});

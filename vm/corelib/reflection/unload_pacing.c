@@ -117,4 +117,4 @@ bool unload_pacing_make_room(void)
     return zones_have_room(0, &err) || throw_error(&err);
 }
 
-IMPORTS(unload_pacing, {"LoaderAllocator_Destroy", hear_from_scout, 1, 0});
+ICALLS(unload_pacing, {"LoaderAllocator_Destroy", hear_from_scout, 1, 0});

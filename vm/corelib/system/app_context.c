@@ -7,7 +7,7 @@
 #include "vm/base/table.h"
 #include "vm/base/version.h"
 #include "vm/binder/host.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/runtime/literals.h"
 
 typedef struct {

@@ -8,7 +8,7 @@
 
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/engine/engine.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/sync/win32.h"
@@ -154,13 +154,13 @@ static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack 
 }
 
 /* clang-format off */
-IMPORTS(environment,
-    {"Environment::get_ExitCode", get_exit_code, 0, IMPORT_LEAF},
-    {"Environment::set_ExitCode", set_exit_code, 1, IMPORT_LEAF},
+ICALLS(environment,
+    {"Environment::get_ExitCode", get_exit_code, 0, ICALL_LEAF},
+    {"Environment::set_ExitCode", set_exit_code, 1, ICALL_LEAF},
     {"Environment_Exit", engine_exit, 1, 0},
     {"Environment_FailFast", fail_fast, 4, 0},
     {"Environment_GetProcessorCount", processor_count, 0, 0},
-    {"FormatMessageW", format_message, 7, IMPORT_LEAF},
+    {"FormatMessageW", format_message, 7, ICALL_LEAF},
     {"FreeEnvironmentStringsW", free_variables, 1, 0},
     {"GetEnvironmentStringsW", copy_variables, 0, 0},
     {"GetEnvironmentVariableW", get_variable, 3, 0},

@@ -1,6 +1,6 @@
 /* vm/corelib/system/globalization.c - chooses invariant mode where ICU is missing. The class library would abort.
  * It also spares ICU the two questions that nearly every program asks, where their answers are fixed. */
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/interop/icu.h"
 #include "vm/interop/library.h"
 #include "vm/runtime/literals.h"

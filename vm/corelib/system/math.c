@@ -1,13 +1,13 @@
 /* vm/corelib/system/math.c - System.Math and MathF, which are the C library's functions. */
 #include <math.h>
 
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 /* clang-format off */
 #define BOTH(name, function, param_count) \
-    {"Math::" #name, function, param_count, IMPORT_LEAF}, {"MathF::" #name, function##f, param_count, IMPORT_LEAF}
+    {"Math::" #name, function, param_count, ICALL_LEAF}, {"MathF::" #name, function##f, param_count, ICALL_LEAF}
 
-IMPORTS(math,
+ICALLS(math,
     BOTH(Acos, acos, 1),   BOTH(Acosh, acosh, 1), BOTH(Asin, asin, 1),   BOTH(Asinh, asinh, 1),
     BOTH(Atan, atan, 1),   BOTH(Atan2, atan2, 2), BOTH(Atanh, atanh, 1), BOTH(Cbrt, cbrt, 1),
     BOTH(Ceiling, ceil, 1), BOTH(Cos, cos, 1),    BOTH(Cosh, cosh, 1),   BOTH(Exp, exp, 1),

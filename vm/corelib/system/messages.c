@@ -1,5 +1,5 @@
 /* vm/corelib/system/messages.c - the texts of exceptions that the class library leaves to the VM. */
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 /* Exception.ExceptionMessageKind. */
 enum { MESSAGE_THREAD_ABORT = 1, MESSAGE_THREAD_INTERRUPTED = 2 };
@@ -20,8 +20,8 @@ static void get_type_load_format(UNUSED int32_t resource_id, StringOnStack resul
 }
 
 /* clang-format off */
-IMPORTS(messages,
-    {"Exception::IsImmutableAgileException", exception_is_shared, 1, IMPORT_LEAF},
+ICALLS(messages,
+    {"Exception::IsImmutableAgileException", exception_is_shared, 1, ICALL_LEAF},
     {"ExceptionNative_GetMessageFromNativeResources", get_message, 2, 0},
     {"GetTypeLoadExceptionMessage", get_type_load_format, 2, 0});
 /* clang-format on */

@@ -1,5 +1,5 @@
 /* vm/corelib/system/objects.c - Object, Array, Buffer, String, Stream and casts. */
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/runtime/literals.h"
 #include "vm/runtime/sync/monitor.h"
 
@@ -136,18 +136,18 @@ static int32_t overrides_begin_end(Type *type, int32_t for_read)
 }
 
 /* clang-format off */
-IMPORTS(objects,
-    {"Array::GetCorElementTypeOfElementType", element_kind, 0, IMPORT_LEAF},
+ICALLS(objects,
+    {"Array::GetCorElementTypeOfElementType", element_kind, 0, ICALL_LEAF},
     {"Array_CreateInstance", create_array, 6, 0},
     {"Array_GetElementConstructorEntrypoint", element_constructor, 1, 0},
-    {"Buffer::BulkMoveWithWriteBarrierInternal", gc_move_references, 3, IMPORT_LEAF},
+    {"Buffer::BulkMoveWithWriteBarrierInternal", gc_move_references, 3, ICALL_LEAF},
     {"Buffer_Clear", clear_bytes, 2, 0},
     {"Buffer_MemMove", move_bytes, 3, 0},
     {"IsInstanceOf_NoCacheLookup", is_instance, 3, 0},
     {"ObjectNative_AllocateUninitializedClone", allocate_clone, 1, 0},
     {"ObjectNative_GetHashCodeSlow", hash_code_slow, 1, 0},
-    {"RuntimeHelpers::ContentEquals", contents_equal, 2, IMPORT_LEAF},
-    {"RuntimeHelpers::TryGetHashCode", hash_code, 1, IMPORT_LEAF},
+    {"RuntimeHelpers::ContentEquals", contents_equal, 2, ICALL_LEAF},
+    {"RuntimeHelpers::TryGetHashCode", hash_code, 1, ICALL_LEAF},
     {"Stream_HasOverriddenSlow", overrides_begin_end, 2, 0},
     {"String_Intern", intern, 1, 0},
     {"String_IsInterned", find_interned, 1, 0},

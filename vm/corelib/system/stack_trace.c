@@ -1,7 +1,7 @@
 /* vm/corelib/system/stack_trace.c - StackTrace, StackFrame, and the trace of an Exception. */
 #include "vm/binder/assembly.h"
 #include "vm/code/code.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/runtime/trace.h"
 
 #define HELPER_FIELD(name) CORELIB_FIELD("System.Diagnostics", "StackFrameHelper", name)
@@ -121,9 +121,9 @@ static uint32_t get_exception_count(void)
     return exceptions_thrown;
 }
 
-IMPORTS(stack_trace, {"StackTrace_GetStackFramesInternal", get_stack_frames, 3, 0},
-        {"StackFrame_GetMethodDescFromNativeIP", method_from_address, 1, IMPORT_LEAF},
-        {"ExceptionNative_GetFrozenStackTrace", get_frozen_stack_trace, 2, IMPORT_LEAF},
-        {"ExceptionNative_GetMethodFromStackTrace", get_method_from_stack_trace, 2, 0},
-        {"Exception::PrepareForForeignExceptionRaise", prepare_for_foreign_raise, 0, IMPORT_LEAF},
-        {"Exception::GetExceptionCount", get_exception_count, 0, IMPORT_LEAF});
+ICALLS(stack_trace, {"StackTrace_GetStackFramesInternal", get_stack_frames, 3, 0},
+       {"StackFrame_GetMethodDescFromNativeIP", method_from_address, 1, ICALL_LEAF},
+       {"ExceptionNative_GetFrozenStackTrace", get_frozen_stack_trace, 2, ICALL_LEAF},
+       {"ExceptionNative_GetMethodFromStackTrace", get_method_from_stack_trace, 2, 0},
+       {"Exception::PrepareForForeignExceptionRaise", prepare_for_foreign_raise, 0, ICALL_LEAF},
+       {"Exception::GetExceptionCount", get_exception_count, 0, ICALL_LEAF});

@@ -5,7 +5,7 @@
 #include <sys/random.h>
 
 #include "vm/binder/host.h"
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/tier/jit.h"
 
 enum { NANOSECONDS_PER_TICK = 100 };
@@ -102,33 +102,33 @@ static int64_t compilation_ticks(bool on_this_thread)
 }
 
 /* clang-format off */
-#define EVENT(name, param_count) {"NativeRuntimeEventSource_Log" #name, unobserved, param_count, IMPORT_LEAF}
+#define EVENT(name, param_count) {"NativeRuntimeEventSource_Log" #name, unobserved, param_count, ICALL_LEAF}
 
-IMPORTS(tracing,
-    {"DebugDebugger_Break", unobserved, 0, IMPORT_LEAF},
-    {"DebugDebugger_CustomNotification", unobserved, 1, IMPORT_LEAF},
-    {"DebugDebugger_IsLoggingHelper", none, 0, IMPORT_LEAF},
-    {"DebugDebugger_IsManagedDebuggerAttached", none, 0, IMPORT_LEAF},
-    {"DebugDebugger_Launch", none, 0, IMPORT_LEAF},
-    {"DebugDebugger_Log", unobserved, 3, IMPORT_LEAF},
-    {"EventPipeInternal_CreateProvider", placeholder, 3, IMPORT_LEAF},
-    {"EventPipeInternal_DefineEvent", placeholder, 7, IMPORT_LEAF},
-    {"EventPipeInternal_DeleteProvider", unobserved, 1, IMPORT_LEAF},
-    {"EventPipeInternal_Disable", unobserved, 1, IMPORT_LEAF},
-    {"EventPipeInternal_Enable", none, 5, IMPORT_LEAF},
+ICALLS(tracing,
+    {"DebugDebugger_Break", unobserved, 0, ICALL_LEAF},
+    {"DebugDebugger_CustomNotification", unobserved, 1, ICALL_LEAF},
+    {"DebugDebugger_IsLoggingHelper", none, 0, ICALL_LEAF},
+    {"DebugDebugger_IsManagedDebuggerAttached", none, 0, ICALL_LEAF},
+    {"DebugDebugger_Launch", none, 0, ICALL_LEAF},
+    {"DebugDebugger_Log", unobserved, 3, ICALL_LEAF},
+    {"EventPipeInternal_CreateProvider", placeholder, 3, ICALL_LEAF},
+    {"EventPipeInternal_DefineEvent", placeholder, 7, ICALL_LEAF},
+    {"EventPipeInternal_DeleteProvider", unobserved, 1, ICALL_LEAF},
+    {"EventPipeInternal_Disable", unobserved, 1, ICALL_LEAF},
+    {"EventPipeInternal_Enable", none, 5, ICALL_LEAF},
     {"EventPipeInternal_EventActivityIdControl", control_activity, 2, 0},
-    {"EventPipeInternal_GetNextEvent", none, 2, IMPORT_LEAF},
-    {"EventPipeInternal_GetProvider", none, 1, IMPORT_LEAF},
-    {"EventPipeInternal_GetSessionInfo", none, 2, IMPORT_LEAF},
-    {"EventPipeInternal_SignalSession", none, 1, IMPORT_LEAF},
-    {"EventPipeInternal_WaitForSessionSignal", none, 2, IMPORT_LEAF},
-    {"EventPipeInternal_WriteEventData", unobserved, 5, IMPORT_LEAF},
-    {"EventSource_GetClrConfig", none, 1, IMPORT_LEAF},
-    {"IsEventSourceLoggingEnabled", none, 0, IMPORT_LEAF},
+    {"EventPipeInternal_GetNextEvent", none, 2, ICALL_LEAF},
+    {"EventPipeInternal_GetProvider", none, 1, ICALL_LEAF},
+    {"EventPipeInternal_GetSessionInfo", none, 2, ICALL_LEAF},
+    {"EventPipeInternal_SignalSession", none, 1, ICALL_LEAF},
+    {"EventPipeInternal_WaitForSessionSignal", none, 2, ICALL_LEAF},
+    {"EventPipeInternal_WriteEventData", unobserved, 5, ICALL_LEAF},
+    {"EventSource_GetClrConfig", none, 1, ICALL_LEAF},
+    {"IsEventSourceLoggingEnabled", none, 0, ICALL_LEAF},
     {"JitInfo::GetCompilationTimeInTicks", compilation_ticks, 1, 0},
     {"JitInfo::GetCompiledILBytes", compiled_il_bytes, 1, 0},
     {"JitInfo::GetCompiledMethodCount", compiled_methods, 1, 0},
-    {"LogEventSource", unobserved, 4, IMPORT_LEAF},
+    {"LogEventSource", unobserved, 4, ICALL_LEAF},
     EVENT(ContentionLockCreated, 3),
     EVENT(ContentionStart, 5),
     EVENT(ContentionStop, 3),

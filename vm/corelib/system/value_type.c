@@ -1,6 +1,6 @@
 /* vm/corelib/system/value_type.c - tells ValueType.Equals and GetHashCode how to treat a struct that overrides neither.
  */
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 /* Flags of a TypeAuxiliary. */
 enum { BITWISE_CHECKED = 2, BITWISE = 4 };
@@ -116,7 +116,7 @@ static int32_t hash_strategy(Type *type, ObjectOnStack box, uint32_t *offset, ui
 }
 
 /* clang-format off */
-IMPORTS(value_type,
+ICALLS(value_type,
     {"MethodTable_CanCompareBitsOrUseFastGetHashCode", can_compare_bits, 1, 0},
     {"ValueType_GetHashCodeStrategy", hash_strategy, 5, 0});
 /* clang-format on */

@@ -2,7 +2,7 @@
  */
 #include "vm/runtime/sync/monitor.h"
 
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 
 /* Monitor.EnterHelperResult and Monitor.LeaveHelperAction. */
 enum { ENTER_ENTERED = 1, ENTER_USE_SLOW_PATH = 2 };
@@ -64,14 +64,14 @@ static void pulse_all(ObjectOnStack object)
 }
 
 /* clang-format off */
-IMPORTS(monitor,
-    {"Monitor::Exit_FastPath", exit_fast, 1, IMPORT_LEAF},
-    {"Monitor::IsEnteredNative", monitor_is_entered, 1, IMPORT_LEAF},
-    {"Monitor::TryEnter_FastPath", monitor_try_enter, 1, IMPORT_LEAF},
-    {"Monitor::TryEnter_FastPath_WithTimeout", try_enter_fast, 2, IMPORT_LEAF},
+ICALLS(monitor,
+    {"Monitor::Exit_FastPath", exit_fast, 1, ICALL_LEAF},
+    {"Monitor::IsEnteredNative", monitor_is_entered, 1, ICALL_LEAF},
+    {"Monitor::TryEnter_FastPath", monitor_try_enter, 1, ICALL_LEAF},
+    {"Monitor::TryEnter_FastPath_WithTimeout", try_enter_fast, 2, ICALL_LEAF},
     {"Monitor_Enter_Slowpath", enter, 1, 0},
     {"Monitor_Exit_Slowpath", exit_failed, 2, 0},
-    {"Monitor_GetLockContentionCount", monitor_contention_count, 0, IMPORT_LEAF},
+    {"Monitor_GetLockContentionCount", monitor_contention_count, 0, ICALL_LEAF},
     {"Monitor_Pulse", pulse, 1, 0},
     {"Monitor_PulseAll", pulse_all, 1, 0},
     {"Monitor_TryEnter_Slowpath", try_enter, 2, 0},

@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/runtime/finalizer.h"
 #include "vm/runtime/sync/wait_hook.h"
 #include "vm/runtime/thread_record.h"
@@ -139,22 +139,22 @@ static bool has_sufficient_stack(void)
 }
 
 /* clang-format off */
-IMPORTS(threading,
-    {"Environment::get_CurrentManagedThreadId", current_id, 0, IMPORT_LEAF},
+ICALLS(threading,
+    {"Environment::get_CurrentManagedThreadId", current_id, 0, ICALL_LEAF},
     {"Interlocked_MemoryBarrierProcessWide", thread_fence_all, 0, 0},
-    {"RuntimeHelpers::TryEnsureSufficientExecutionStack", has_sufficient_stack, 0, IMPORT_LEAF},
+    {"RuntimeHelpers::TryEnsureSufficientExecutionStack", has_sufficient_stack, 0, ICALL_LEAF},
     {"Thread::InternalFinalize", thread_object_finalize, 0, 0},
-    {"Thread::get_OptimalMaxSpinWaitsPerSpinIteration", max_spins_per_iteration, 0, IMPORT_LEAF},
-    {"ThreadNative_GetCurrentOSThreadId", current_os_id, 0, IMPORT_LEAF},
+    {"Thread::get_OptimalMaxSpinWaitsPerSpinIteration", max_spins_per_iteration, 0, ICALL_LEAF},
+    {"ThreadNative_GetCurrentOSThreadId", current_os_id, 0, ICALL_LEAF},
     {"ThreadNative_GetCurrentThread", get_current, 1, 0},
-    {"ThreadNative_GetIsBackground", is_background, 1, IMPORT_LEAF},
-    {"ThreadNative_GetThreadState", get_state, 1, IMPORT_LEAF},
+    {"ThreadNative_GetIsBackground", is_background, 1, ICALL_LEAF},
+    {"ThreadNative_GetThreadState", get_state, 1, ICALL_LEAF},
     {"ThreadNative_InformThreadNameChange", name_changed, 3, 0},
     {"ThreadNative_Initialize", initialize, 1, 0},
     {"ThreadNative_Interrupt", thread_interrupt, 1, 0},
     {"ThreadNative_Join", join, 2, 0},
     {"ThreadNative_PollGC", thread_poll, 0, 0},
-    {"ThreadNative_ResetAbort", reset_abort, 0, IMPORT_LEAF},
+    {"ThreadNative_ResetAbort", reset_abort, 0, ICALL_LEAF},
     {"ThreadNative_SetIsBackground", set_background, 2, 0},
     {"ThreadNative_SetPriority", set_priority, 2, 0},
     {"ThreadNative_Sleep", sleep_for, 1, 0},

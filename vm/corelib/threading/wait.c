@@ -1,6 +1,6 @@
 /* vm/corelib/threading/wait.c - WaitHandle and its classes. A handle is the address of a Waitable; errors go into
  * errno. */
-#include "vm/corelib/imports.h"
+#include "vm/corelib/qcall.h"
 #include "vm/runtime/sync/named_mutex.h"
 #include "vm/runtime/sync/win32.h"
 
@@ -165,7 +165,7 @@ static int32_t signal_and_wait(Waitable *signalled, Waitable *awaited, int32_t t
 }
 
 /* clang-format off */
-IMPORTS(wait,
+ICALLS(wait,
     {"CloseHandle", close_handle, 1, 0},
     {"CreateEventExW", create_event, 4, 0},
     {"CreateSemaphoreExW", create_semaphore, 6, 0},

@@ -1,6 +1,6 @@
 /* vm/jit/import/body.c - finds a method's IL, and declares its variables. */
 #include "loader/signature.h"
-#include "vm/corelib/imports.h"
+#include "vm/interop/icall.h"
 #include "vm/interop/interop.h"
 #include "vm/jit/import/importer.h"
 #include "vm/stubs/unsafe_accessor.h"
@@ -38,7 +38,7 @@ static bool is_expanded(Method *method)
         return true;
     if ((method->impl_attributes & IMPL_ATTR_CODE_TYPE_MASK) == IMPL_ATTR_RUNTIME && type_is_delegate(method->owner))
         return true;
-    return method_is_import(method) || intrinsic_replaces_body(method);
+    return method_is_icall(method) || intrinsic_replaces_body(method);
 }
 
 static bool fail_without_body(Method *method, Error *err)

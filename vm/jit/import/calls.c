@@ -1,5 +1,5 @@
 /* vm/jit/import/calls.c - the instructions that call a method, or take its address. */
-#include "vm/corelib/imports.h"
+#include "vm/interop/icall.h"
 #include "vm/interop/interop.h"
 #include "vm/jit/import/importer.h"
 #include "vm/stubs/delegate.h"
@@ -105,12 +105,12 @@ Value calls_direct(Importer *im, Method *method, Value *args)
     if (method->kind == METHOD_DEFINED && (method->impl_attributes & IMPL_ATTR_CODE_TYPE_MASK) == IMPL_ATTR_RUNTIME &&
         type_is_delegate(method->owner))
         return call_delegate_member(im, method, signature, args);
-    if (method->kind == METHOD_DEFINED && method_is_import(method)) {
-        const Import *import = import_find(method, im->err);
-        import_require(im, import || !is_own_body);
-        if (import)
-            return lower_call(im, import->flags & IMPORT_LEAF ? CALL_LEAF : CALL_RUNTIME,
-                              build_symbol(im, CELL_IMPORT, method, import->function), signature, args, method);
+    if (method->kind == METHOD_DEFINED && method_is_icall(method)) {
+        const ICall *icall = icall_find(method, im->err);
+        import_require(im, icall || !is_own_body);
+        if (icall)
+            return lower_call(im, icall->flags & ICALL_LEAF ? CALL_LEAF : CALL_RUNTIME,
+                              build_symbol(im, CELL_ICALL, method, icall->function), signature, args, method);
     } else if (is_own_body) {
         import_invalid(im, "the intrinsic is not defined for these type arguments");
     } else if (inline_is_worthwhile(im, method, args) && inline_call(im, method, args, &result)) {

@@ -1,5 +1,5 @@
 /* vm/jit/import/inline.c - chooses calls to inline, and imports the callee in their place. */
-#include "vm/corelib/imports.h"
+#include "vm/interop/icall.h"
 #include "vm/jit/import/importer.h"
 #include "vm/tier/tiering.h"
 

@@ -3,7 +3,7 @@
  * The IL of such a method calls itself, expecting to be expanded. So it is compiled only to be called through a
  * pointer, or where a call is not expanded: there, and only there, the call in it must be. */
 #include "arch/instructions.h"
-#include "vm/corelib/imports.h"
+#include "vm/interop/icall.h"
 #include "vm/jit/import/intrinsics.h"
 #include "vm/jit/import/vector_build.h"
 
@@ -209,7 +209,7 @@ static bool expand_instruction(Expansion *x)
     InstructionQuery query = describe(x);
     Recipe recipe;
     if (!class_is_supported(x->method->owner) || !arch_find_recipe(&query, &recipe)) {
-        if (!is_own_body || method_is_import(x->method))
+        if (!is_own_body || method_is_icall(x->method))
             return false;
         build_throw(im, HELPER_THROW_KIND, ARGS(build_int(im, ERR_PLATFORM)));
         x->result = flow_join(im, &(Returns){0}, x->signature->result);

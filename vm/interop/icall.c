@@ -1,13 +1,14 @@
-/* vm/corelib/imports.c - finds the C function that stands for a method of the class library.
+/* vm/interop/icall.c - finds the C function that stands for a method of the class library.
  *
  * The tables are searched in order, with no index: a program binds a few dozen imports, each once. */
-#include "vm/corelib/imports.h"
+#include "vm/interop/icall.h"
 
 #include "loader/signature.h"
+#include "vm/types/module.h"
 
 /* The linker defines these around each section. A unit test may link no replacement. */
-extern const Import __start_clivm_imports[], __stop_clivm_imports[];
-__attribute__((weak)) extern const Import __start_clivm_replacements[], __stop_clivm_replacements[];
+extern const ICall __start_clivm_icalls[], __stop_clivm_icalls[];
+__attribute__((weak)) extern const ICall __start_clivm_replacements[], __stop_clivm_replacements[];
 
 static bool is_of_corelib(const Method *method)
 {
@@ -33,8 +34,8 @@ static uint32_t count_params(const Method *method)
 }
 
 /* An entry named `first`, or "first::second" where there is a `second`. */
-static const Import *search(const Import *entry, const Import *end, const Method *method, const char *first,
-                            const char *second)
+static const ICall *search(const ICall *entry, const ICall *end, const Method *method, const char *first,
+                           const char *second)
 {
     size_t length = strlen(first);
     for (; entry < end; entry++) {
@@ -48,33 +49,27 @@ static const Import *search(const Import *entry, const Import *end, const Method
     return NULL;
 }
 
-static const Import *find_replacement(const Method *method)
+static const ICall *find_replacement(const Method *method)
 {
     return search(__start_clivm_replacements, __stop_clivm_replacements, method, type_name(method->owner),
                   method_name(method));
 }
 
-bool method_is_import(Method *method)
+bool method_is_icall(Method *method)
 {
     return is_of_corelib(method) &&
            (method->impl_attributes & IMPL_ATTR_INTERNAL_CALL || entry_point(method) || find_replacement(method));
 }
 
-const Import *import_find(Method *method, Error *err)
+const ICall *icall_find(Method *method, Error *err)
 {
     const char *entry = entry_point(method);
     const char *first = entry ? entry : type_name(method->owner), *second = entry ? NULL : method_name(method);
-    const Import *import = entry ? NULL : find_replacement(method);
-    if (!import)
-        import = search(__start_clivm_imports, __stop_clivm_imports, method, first, second);
-    if (!import)
+    const ICall *icall = entry ? NULL : find_replacement(method);
+    if (!icall)
+        icall = search(__start_clivm_icalls, __stop_clivm_icalls, method, first, second);
+    if (!icall)
         error_set(err, ERR_PLATFORM, "clivm does not implement the runtime import %s%s%s.", first, second ? "::" : "",
                   second ? second : "");
-    return import;
-}
-
-void text_add_wide(Text *text, const uint16_t *units)
-{
-    if (units)
-        text_add_utf16(text, units, utf16_length(units));
+    return icall;
 }
