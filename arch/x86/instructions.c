@@ -322,7 +322,7 @@ void x86_lower_named_instruction(Emitter *e, const Ins *ins, Place result, const
 {
     enum { REGISTER_IN_CONSTANT_SHIFT = 4 };
     Assembler *as = &e->as;
-    uint32_t code = (uint32_t)ins->offset, opcode = (uint16_t)code, detail = code >> DETAIL_SHIFT & FIELD_MASK;
+    uint32_t code = ins->vector_op, opcode = (uint16_t)code, detail = code >> DETAIL_SHIFT & FIELD_MASK;
     Form form = code >> FORM_SHIFT & FIELD_MASK;
     Reg to = result_reg(result, ir_is_float(ins->type) ? XMM15 : RAX);
     if (form == FUSED) {
@@ -353,7 +353,7 @@ void x86_lower_named_instruction(Emitter *e, const Ins *ins, Place result, const
     default: x86_vex(as, opcode, WIDTH_32, form == LOW_BIT ? XMM15 : to, first, x86_reg(last)); break;
     }
     if (form == BLEND || code & HAS_CONSTANT)
-        assembler_put(as, form == BLEND ? (uint32_t)(last - XMM0) << REGISTER_IN_CONSTANT_SHIFT : ins->scale, 1);
+        assembler_put(as, form == BLEND ? (uint32_t)(last - XMM0) << REGISTER_IN_CONSTANT_SHIFT : ins->immediate, 1);
     if (form == LOW_BIT) {
         x86_sse(as, X86_MOVD_STORE, WIDTH_32, XMM15, x86_reg(to));
         x86_alu_immediate(as, ALU_AND, WIDTH_32, x86_reg(to), 1);

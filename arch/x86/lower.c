@@ -230,14 +230,14 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
     case IR_EXCHANGE_ADD:
     case IR_COMPARE_EXCHANGE: lowering = x86_lower_atomic; break;
     case IR_FENCE:
-        if (ins->value == FENCE_FULL)
+        if (ins->fence == FENCE_FULL)
             x86_fence(&e->as);
         return;
     case IR_ALLOCA: lowering = x86_lower_alloca; break;
     case IR_CHECK: lowering = x86_lower_check; break;
     case IR_CHECK_NULL: lowering = x86_lower_check_null; break;
     case IR_POLL: lowering = x86_lower_poll; break;
-    case IR_COUNT_BLOCK: x86_unary(&e->as, X86_INC, WIDTH_32, x86_memory(CELLS_REG, ins->offset)); return;
+    case IR_COUNT_BLOCK: x86_unary(&e->as, X86_INC, WIDTH_32, x86_memory(CELLS_REG, ins->counter_offset)); return;
     case IR_COUNT_CALL: lowering = x86_lower_count_call; break;
     case IR_BRANCH: lowering = x86_lower_branch; break;
     case IR_SWITCH: lowering = x86_lower_switch; break;

@@ -97,7 +97,7 @@ void x86_lower_select(Emitter *e, const Ins *ins, Place result, const Place *arg
 void x86_lower_check(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     Test test = compare(e, ins->condition, args[0], args[1]);
-    jump_if(&e->as, test, emit_throw_label(e, (ErrorKind)ins->value));
+    jump_if(&e->as, test, emit_throw_label(e, ins->error_kind));
 }
 
 void x86_lower_branch(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)

@@ -41,7 +41,7 @@ void x86_lower_float_unary(Emitter *e, const Ins *ins, Place result, const Place
         arch_emit_load(e, to, args[0]);
         if (ins->op == IR_ROUND) {
             x86_sse_update(as, ins->type == IR_F32 ? X86_ROUNDSS : X86_ROUNDSD, WIDTH_32, to, x86_reg(to));
-            assembler_put(as, ROUND_QUIETLY | ins->value, 1);
+            assembler_put(as, ROUND_QUIETLY | ins->rounding, 1);
         } else if (ins->op == IR_SQRT || ins->type != args[0].type) {
             x86_sse_update(as, scalar_prefix(args[0].type) | (ins->op == IR_SQRT ? X86_SQRTS : X86_CVTS2S), WIDTH_32,
                            to, x86_reg(to));

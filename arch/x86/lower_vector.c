@@ -255,11 +255,11 @@ static void shift(Emitter *e, const Ins *ins, Reg to, Reg vector, Place count)
     uint32_t length = length_of(ins->type);
     if (count.kind != PLACE_CONSTANT) {
         arch_emit_load(e, XMM14, count);
-        binary(e, length | opcode_of(ins->offset, ins->storage), to, vector, XMM14);
+        binary(e, length | opcode_of(ins->vector_op, ins->lane), to, vector, XMM14);
         return;
     }
-    uint32_t opcode = length | (SHIFT_BY_IMMEDIATE + __builtin_ctz(lane_bytes(ins->storage)));
-    Reg digit = ins->offset == VECTOR_SHL ? 6 : ins->offset == VECTOR_SAR ? 4 : 2;
+    uint32_t opcode = length | (SHIFT_BY_IMMEDIATE + __builtin_ctz(lane_bytes(ins->lane)));
+    Reg digit = ins->vector_op == VECTOR_SHL ? 6 : ins->vector_op == VECTOR_SAR ? 4 : 2;
     if (x86_has(FEATURE_AVX)) {
         x86_vex(&e->as, opcode, WIDTH_32, digit, to, x86_reg(vector));
     } else {
@@ -271,8 +271,8 @@ static void shift(Emitter *e, const Ins *ins, Reg to, Reg vector, Place count)
 
 static void combine(Emitter *e, const Ins *ins, Reg to, const Place *args)
 {
-    VectorOp op = ins->offset;
-    Lane lane = ins->storage;
+    VectorOp op = ins->vector_op;
+    Lane lane = ins->lane;
     /* PANDN inverts its first operand, VPERMD has the indices there, and floats have only "less". */
     bool compares_floats =
         lane_is_float(lane) && (op == VECTOR_EQUAL || op == VECTOR_GREATER || op == VECTOR_GREATER_EQUAL);
@@ -286,7 +286,7 @@ static void combine(Emitter *e, const Ins *ins, Reg to, const Place *args)
 static void pack(Emitter *e, const Ins *ins, Reg to, const Place *args)
 {
     uint32_t length = length_of(ins->type);
-    if (ins->storage == LANE_F64) {
+    if (ins->lane == LANE_F64) {
         uint32_t to_singles = length | opcode_of(VECTOR_PACK, LANE_F64);
         unary(e, to_singles, XMM15, emit_in_reg(e, args[0], XMM15));
         unary(e, to_singles, XMM14, emit_in_reg(e, args[1], XMM14));
@@ -297,7 +297,7 @@ static void pack(Emitter *e, const Ins *ins, Reg to, const Place *args)
         return;
     }
     combine(e, ins, to, args);
-    if (lane_bytes(ins->storage) == 8)
+    if (lane_bytes(ins->lane) == 8)
         put_byte(e, EVEN_DWORDS);
     if (length)
         shuffle(e, VPERMQ, to, to, SWAP_MIDDLE);
@@ -335,14 +335,14 @@ void x86_fused(Emitter *e, uint32_t opcode, Reg to, const Place *args)
 
 static void of_one_vector(Emitter *e, const Ins *ins, Reg to, Place operand)
 {
-    Lane lane = ins->storage;
-    uint32_t length = length_of(operand.type), opcode = length | opcode_of(ins->offset, lane);
+    Lane lane = ins->lane;
+    uint32_t length = length_of(operand.type), opcode = length | opcode_of(ins->vector_op, lane);
     Reg from = emit_in_reg(e, operand, XMM15);
-    switch (ins->offset) {
-    case VECTOR_HALF: half(e, to, from, ins->scale); break;
-    case VECTOR_EXTRACT: extract(e, to, from, lane, ins->scale); break;
+    switch (ins->vector_op) {
+    case VECTOR_HALF: half(e, to, from, ins->immediate); break;
+    case VECTOR_EXTRACT: extract(e, to, from, lane, ins->immediate); break;
     case VECTOR_MASK: mask(e, length, to, from, lane_bytes(lane)); break;
-    case VECTOR_ROUND: shuffle(e, opcode, to, from, ins->scale | ROUND_QUIETLY); break;
+    case VECTOR_ROUND: shuffle(e, opcode, to, from, ins->immediate | ROUND_QUIETLY); break;
     case VECTOR_WIDEN_HIGH:
         if (length)
             half(e, to, from, 1);
@@ -356,19 +356,19 @@ static void of_one_vector(Emitter *e, const Ins *ins, Reg to, Place operand)
 
 void x86_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    if (ins->offset >= VECTOR_OP_COUNT) {
+    if (ins->vector_op >= VECTOR_OP_COUNT) {
         x86_lower_named_instruction(e, ins, result, args);
         return;
     }
-    VectorOp op = ins->offset;
-    Lane lane = ins->storage;
+    VectorOp op = ins->vector_op;
+    Lane lane = ins->lane;
     uint32_t length = length_of(ins->type);
     Reg to = result_reg(result, ir_is_float(ins->type) ? XMM15 : RAX);
     switch (op) {
     case VECTOR_SPLAT: splat(e, length, to, as_number(e, args[0]), lane_bytes(lane)); break;
     case VECTOR_FIRST: arch_emit_load(e, to, as_number(e, args[0])); break;
     case VECTOR_PAIR: (length ? pair_wide : pair)(e, to, args); break;
-    case VECTOR_INSERT: insert(e, to, args, lane, ins->scale); break;
+    case VECTOR_INSERT: insert(e, to, args, lane, ins->immediate); break;
     case VECTOR_PACK: pack(e, ins, to, args); break;
     case VECTOR_SHL:
     case VECTOR_SHR:

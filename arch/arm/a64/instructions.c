@@ -49,7 +49,7 @@ bool arch_find_recipe(const InstructionQuery *query, Recipe *recipe)
 
 void a64_lower_named_instruction(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    const Row *row = &rows[ins->offset - VECTOR_OP_COUNT];
+    const Row *row = &rows[ins->vector_op - VECTOR_OP_COUNT];
     Width width = lane_bytes(row->lane) == 8 ? WIDTH_64 : WIDTH_32;
     Reg to = result_reg(result, X14), a = emit_in_reg(e, args[0], X14);
     if (ins->arg_count == 1)

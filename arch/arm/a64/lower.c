@@ -219,7 +219,7 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
     case IR_EXCHANGE:
     case IR_EXCHANGE_ADD:
     case IR_COMPARE_EXCHANGE: lowering = a64_lower_atomic; break;
-    case IR_FENCE: a64_plain(&e->as, ins->value == FENCE_ACQUIRE ? A64_DMB_ISHLD : A64_DMB_ISH); return;
+    case IR_FENCE: a64_plain(&e->as, ins->fence == FENCE_ACQUIRE ? A64_DMB_ISHLD : A64_DMB_ISH); return;
     case IR_ALLOCA: lowering = a64_lower_alloca; break;
     case IR_CHECK: lowering = a64_lower_check; break;
     case IR_CHECK_NULL: lowering = a64_lower_check_null; break;

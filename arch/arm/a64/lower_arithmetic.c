@@ -185,7 +185,7 @@ static FloatOneSourceOp float_operation(const Ins *ins, IrType from)
     case IR_NEG: return A64_FNEG;
     case IR_ABS: return A64_FABS;
     case IR_SQRT: return A64_FSQRT;
-    case IR_ROUND: return roundings[ins->value];
+    case IR_ROUND: return roundings[ins->rounding];
     default: return ins->type == from ? A64_FMOV : ins->type == IR_F32 ? A64_FCVT_TO_SINGLE : A64_FCVT_TO_DOUBLE;
     }
 }

@@ -50,7 +50,7 @@ void a64_lower_select(Emitter *e, const Ins *ins, Place result, const Place *arg
 void a64_lower_check(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     Test test = test_for_branch(e, ins->condition, args[0], args[1]);
-    emit_throw_if(e, test, (ErrorKind)ins->value);
+    emit_throw_if(e, test, ins->error_kind);
 }
 
 /* Unlike the IR's conditions, the processor's are negated exactly, for floats too. */

@@ -172,9 +172,9 @@ void a64_lower_count_call(Emitter *e, const Ins *ins UNUSED, Place result UNUSED
 
 void a64_lower_count_block(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args UNUSED)
 {
-    a64_access(&e->as, A64_LDR, BYTES_4, X14, CELLS_REG, ins->offset);
+    a64_access(&e->as, A64_LDR, BYTES_4, X14, CELLS_REG, ins->counter_offset);
     a64_add_sub_immediate(&e->as, A64_ADD, WIDTH_32, X14, X14, 1);
-    a64_access(&e->as, A64_STR, BYTES_4, X14, CELLS_REG, ins->offset);
+    a64_access(&e->as, A64_STR, BYTES_4, X14, CELLS_REG, ins->counter_offset);
 }
 
 JumpTest arch_emit_test_zero(Emitter *e UNUSED, Reg word)

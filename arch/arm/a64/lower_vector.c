@@ -103,14 +103,14 @@ static void by_table(Assembler *as, const Ins *ins, Reg to, Reg a, Reg b)
         [ROUND_UP] = A64_VFRINTP,
         [ROUND_TO_ZERO] = A64_VFRINTZ,
     };
-    VectorOp op = ins->offset;
-    Lane lane = ins->storage;
+    VectorOp op = ins->vector_op;
+    Lane lane = ins->lane;
     uint8_t traits = operations[op].traits;
     if (traits & WHOLE)
         a64_simd(as, operations[op].for_integers, 0, to, a, b);
     else if (lane_is_float(lane))
-        a64_simd(as, op == VECTOR_ROUND ? roundings[ins->scale] : operations[op].for_floats, lane == LANE_F64, to, a,
-                 b);
+        a64_simd(as, op == VECTOR_ROUND ? roundings[ins->immediate] : operations[op].for_floats, lane == LANE_F64, to,
+                 a, b);
     else
         a64_simd(as, operations[op].for_integers | (traits & SIGNED && lane_is_unsigned(lane) ? A64_UNSIGNED : 0),
                  size_of(lane), to, a, b);
@@ -129,7 +129,7 @@ static void multiply_add(Emitter *e, const Ins *ins, Place result, const Place *
         a64_simd_copy(as, A64_UMOV, BYTES_8, X15, V0, 1);
     }
     Reg first = emit_in_reg(e, a, V30);
-    a64_simd(as, A64_VFMLA, ins->storage == LANE_F64, V31, first, emit_in_reg(e, b, borrows ? V0 : V30));
+    a64_simd(as, A64_VFMLA, ins->lane == LANE_F64, V31, first, emit_in_reg(e, b, borrows ? V0 : V30));
     if (borrows) {
         a64_simd_copy(as, A64_INS, BYTES_8, V0, X14, 0);
         a64_simd_copy(as, A64_INS, BYTES_8, V0, X15, 1);
@@ -139,13 +139,13 @@ static void multiply_add(Emitter *e, const Ins *ins, Place result, const Place *
 
 void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    if (ins->offset >= VECTOR_OP_COUNT || ins->offset == VECTOR_MULTIPLY_ADD) {
-        (ins->offset == VECTOR_MULTIPLY_ADD ? multiply_add : a64_lower_named_instruction)(e, ins, result, args);
+    if (ins->vector_op >= VECTOR_OP_COUNT || ins->vector_op == VECTOR_MULTIPLY_ADD) {
+        (ins->vector_op == VECTOR_MULTIPLY_ADD ? multiply_add : a64_lower_named_instruction)(e, ins, result, args);
         return;
     }
     Assembler *as = &e->as;
-    VectorOp op = ins->offset;
-    uint32_t size = size_of(ins->storage), sign = lane_is_unsigned(ins->storage) ? A64_UNSIGNED : 0;
+    VectorOp op = ins->vector_op;
+    uint32_t size = size_of(ins->lane), sign = lane_is_unsigned(ins->lane) ? A64_UNSIGNED : 0;
     Reg to = ins->type == IR_V128 ? result_reg(result, V31) : ir_is_float(ins->type) ? X14 : result_reg(result, X14);
     Reg a = args[0].type == IR_V128 ? emit_in_reg(e, args[0], V31) : in_general_reg(e, args[0], X14);
     Reg b = ins->arg_count > 1 && args[1].type == IR_V128 ? emit_in_reg(e, args[1], V30) : V0;
@@ -156,12 +156,12 @@ void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *arg
         a64_move(as, WIDTH_64, to, a);
         a64_simd_copy(as, A64_INS, BYTES_8, to, in_general_reg(e, args[1], X15), 1);
         break;
-    case VECTOR_EXTRACT: a64_simd_copy(as, A64_UMOV, size, to, a, ins->scale); break;
+    case VECTOR_EXTRACT: a64_simd_copy(as, A64_UMOV, size, to, a, ins->immediate); break;
     case VECTOR_INSERT:
         b = in_general_reg(e, args[1], X15);
         if (to != a)
             a64_simd(as, A64_VORR, 0, to, a, a);
-        a64_simd_copy(as, A64_INS, size, to, b, ins->scale);
+        a64_simd_copy(as, A64_INS, size, to, b, ins->immediate);
         break;
     case VECTOR_MASK: mask(as, to, a, size); break;
     case VECTOR_SHL:

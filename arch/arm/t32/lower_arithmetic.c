@@ -147,7 +147,7 @@ void t32_lower_bit_cast(Emitter *e, const Ins *ins, Place result, const Place *a
         Reg low = emit_in_reg(e, args[0], IP);
         t32_vmov_pair(&e->as, ACCESS_STORE, low, emit_in_reg(e, args[1], LR), t32_single(to));
     } else {
-        t32_vmov_core(&e->as, ACCESS_LOAD, to, t32_single(emit_in_reg(e, args[0], D15)) + (ins->offset != 0));
+        t32_vmov_core(&e->as, ACCESS_LOAD, to, t32_single(emit_in_reg(e, args[0], D15)) + ins->takes_high_half);
     }
     emit_set_result(e, result, to);
 }

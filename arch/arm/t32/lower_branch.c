@@ -76,7 +76,7 @@ void t32_lower_select(Emitter *e, const Ins *ins, Place result, const Place *arg
 void t32_lower_check(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args)
 {
     ConditionCode code = compare(e, ins, args);
-    emit_throw_if(e, code, (ErrorKind)ins->value);
+    emit_throw_if(e, code, ins->error_kind);
 }
 
 static bool tests_for_zero(const Ins *ins, const Place *args)

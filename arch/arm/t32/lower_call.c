@@ -157,7 +157,7 @@ void t32_lower_poll(Emitter *e, const Ins *ins UNUSED, Place result UNUSED, cons
 
 void t32_lower_count_block(Emitter *e, const Ins *ins, Place result UNUSED, const Place *args UNUSED)
 {
-    Address counter = {CELLS_REG, ins->offset};
+    Address counter = {CELLS_REG, ins->counter_offset};
     t32_load_word(&e->as, IP, counter);
     t32_add_any(&e->as, FLAGS_ANY, IP, IP, 1);
     t32_transfer(&e->as, ACCESS_STORE, SIZE_WORD, IP, counter, LR);

@@ -231,7 +231,7 @@ static IrType type_for(char letter, bool wide, bool other_wide)
 static int64_t model_rounding(const Ins *ins)
 {
     static double (*const roundings[])(double) = {nearbyint, floor, ceil, trunc};
-    double (*function)(double) = ins->op == IR_SQRT ? sqrt : roundings[ins->value];
+    double (*function)(double) = ins->op == IR_SQRT ? sqrt : roundings[ins->rounding];
     union {
         int64_t bits;
         float narrow;
@@ -290,7 +290,7 @@ START_TEST(pure_operations_agree_with_the_folder)
         Ins *ins = ir_new(&jit, pure_ops[_i].op, type_for(types[0], wide, other_wide), count);
         ins->flags = ins->op != IR_INT_TO_FLOAT && ins->op != IR_FLOAT_TO_INT && random_below(2) ? IR_UNSIGNED : 0;
         ins->condition = ins->op == IR_NARROW ? STORAGE_I8 + random_below(4) : random_below(COND_ULE + 1);
-        ins->value = random_below(ROUND_TO_ZERO + 1);
+        ins->rounding = random_below(ROUND_TO_ZERO + 1);
         Place args[MAX_OPERANDS];
         for (uint32_t i = 0; i < count; i++) {
             IrType type = type_for(types[i + 1], wide, other_wide);

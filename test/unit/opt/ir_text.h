@@ -137,8 +137,14 @@ static void read_details(Parser *parser, Ins *ins)
     for (;;)
         if (accept(parser, "reg="))
             ins->reg = (Reg)read_number(parser);
-        else if (accept(parser, "value="))
-            ins->value = read_number(parser);
+        else if (accept(parser, "fence="))
+            ins->fence = (Fence)read_number(parser);
+        else if (accept(parser, "error_kind="))
+            ins->error_kind = (ErrorKind)read_number(parser);
+        else if (accept(parser, "odds="))
+            ins->odds = (int32_t)read_number(parser);
+        else if (accept(parser, "component_bytes="))
+            ins->component_bytes = (uint32_t)read_number(parser);
         else if (accept(parser, "size="))
             ins->size = (uint32_t)read_number(parser);
         else if (accept(parser, "scale="))

@@ -234,7 +234,7 @@ static void end_block(Block **blocks, uint32_t index, uint32_t last)
     }
     static const int32_t odds[] = {0, 0, 1, IR_ODDS / 3, IR_ODDS - 1};
     if (block->last->op == IR_BRANCH)
-        block->last->offset = odds[random_below(COUNT_OF(odds))];
+        block->last->odds = odds[random_below(COUNT_OF(odds))];
     set_successors(block->last->op == IR_SWITCH ? COUNT_OF(targets) : 2, targets);
 }
 

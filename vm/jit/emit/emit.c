@@ -94,7 +94,7 @@ Place emit_fixed_place(const Emitter *emitter UNUSED, const Ins *ins)
     case IR_SLOT_ADDRESS:
         return (Place){.kind = PLACE_ADDRESS, .type = ins->type, .offset = ins->slot->offset + ins->offset};
     default:
-        return ins->reg == NO_REG ? place_in_frame(FRAME_LINK_BYTES + ins->offset, ins->type)
+        return ins->reg == NO_REG ? place_in_frame(FRAME_LINK_BYTES + ins->stack_offset, ins->type)
                                   : place_in_reg(ins->reg, ins->type);
     }
 }

@@ -43,7 +43,7 @@ Label emit_throw_label(Emitter *e, ErrorKind kind)
 void emit_cell(Emitter *e, const Ins *ins, Place result, const Place *args UNUSED)
 {
     bool is_lazy = ins->flags & IR_LAZY;
-    uint32_t index = (uint32_t)ins->value;
+    uint32_t index = ins->cell_index;
     Reg to = is_lazy && LAZY_CELLS_IN_SCRATCH ? FIRST_SCRATCH : result_reg(result, FIRST_SCRATCH);
     arch_emit_load_cell(e, to, index, ins->flags & IR_VOLATILE);
     if (is_lazy) {
@@ -72,7 +72,7 @@ static void find_object_end(Emitter *e, const Ins *ins, const Place *args, Label
     enum { TRAILING_SYNC_BYTES = OBJECT_SYNC_IN_HEADER ? 0 : sizeof(uint32_t) };
     uint32_t size_bytes = ins->size;
     if (ins->op == IR_NEW_VECTOR) {
-        uint32_t component_bytes = (uint32_t)ins->offset;
+        uint32_t component_bytes = ins->component_bytes;
         ArraySize size = {args[1], MAX_INLINE_BYTES / MAX(component_bytes, 1), ins->size + TRAILING_SYNC_BYTES,
                           component_bytes, OBJECT_ALIGNMENT};
         if (size.length.kind != PLACE_CONSTANT || (uint64_t)size.length.value > size.max_length) {

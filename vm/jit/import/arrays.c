@@ -9,7 +9,7 @@ Ins *arrays_allocate(Importer *im, Type *type, Ins *length)
         return import_exact(build_helper(im, HELPER_NEW_VECTOR, IR_REF, ARGS(type_address, length)), type).ins;
     Ins *array = build(im, IR_NEW_VECTOR, IR_REF, ARGS(type_address, length));
     array->size = type->shape.base_size - POINTER_SIZE;
-    array->offset = (uint16_t)type->shape.flags;
+    array->component_bytes = (uint16_t)type->shape.flags;
     return import_exact(array, type).ins;
 }
 

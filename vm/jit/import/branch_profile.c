@@ -24,7 +24,7 @@ static void count_current_block(Importer *im)
     uint32_t index = (uint32_t)(im->current - im->blocks);
     ImportResult *result = im->builder->result;
     result->counter_count = MAX(result->counter_count, index + 1);
-    build(im, IR_COUNT_BLOCK, IR_VOID, 0, NULL)->offset = cells_counter_offset(index);
+    build(im, IR_COUNT_BLOCK, IR_VOID, 0, NULL)->counter_offset = cells_counter_offset(index);
 }
 
 void branch_profile_begin_block(Importer *im)

@@ -129,7 +129,7 @@ void build_check(Importer *im, Condition condition, Ins *a, Ins *b, ErrorKind ki
         return;
     Ins *check = build(im, IR_CHECK, IR_VOID, ARGS(a, b));
     check->condition = (uint8_t)condition;
-    check->value = kind;
+    check->error_kind = kind;
 }
 
 void build_null_check(Importer *im, Ins *pointer)
@@ -174,7 +174,7 @@ void build_throw(Importer *im, Helper helper, uint32_t arg_count, Ins *const *ar
 static Ins *load_cell(Importer *im, CellKind kind, uintptr_t subject, IrType type)
 {
     Ins *cell = build(im, IR_CELL, type, 0, NULL);
-    cell->value = cells_add(im->jit, &im->builder->result->cells, kind, subject);
+    cell->cell_index = cells_add(im->jit, &im->builder->result->cells, kind, subject);
     cell->flags = IR_NON_NULL;
     return cell;
 }

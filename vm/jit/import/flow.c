@@ -203,7 +203,7 @@ void flow_branch(Importer *im, Condition condition, Ins *a, Ins *b)
         return;
     int32_t odds = branch_profile_split(im, taken, next);
     Ins *branch = build_end(im, IR_BRANCH, ARGS(a, b), 2);
-    branch->offset = odds;
+    branch->odds = odds;
     branch->condition = (uint8_t)condition;
     add_edge(im, branch->block, 0, taken, odds ? (float)odds / IR_ODDS : 1);
     add_edge(im, branch->block, 1, next, 1 - (float)odds / IR_ODDS);

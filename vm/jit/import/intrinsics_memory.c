@@ -225,7 +225,7 @@ static bool thread_id(Expansion *x)
 
 static bool fence(Expansion *x)
 {
-    build(x->im, IR_FENCE, IR_VOID, 0, NULL)->value = x->variant;
+    build(x->im, IR_FENCE, IR_VOID, 0, NULL)->fence = x->variant;
     return true;
 }
 

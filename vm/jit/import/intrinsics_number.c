@@ -19,7 +19,7 @@ static bool round_to_integer(Expansion *x)
     if (!is_float_function(x) || !arch_has_op(IR_ROUND))
         return false;
     expand_to(x, build(x->im, IR_ROUND, x->args[0].ins->type, 1, &x->args[0].ins));
-    x->result.ins->value = x->variant;
+    x->result.ins->rounding = x->variant;
     return true;
 }
 

@@ -145,7 +145,7 @@ static Ins *round_lanes(Operands *o)
 {
     Ins *rounded = vector_op(o->lanes, VECTOR_ROUND, o->args[0], o->args[0]);
     if (rounded)
-        rounded->scale = (uint8_t)o->variant;
+        rounded->immediate = (uint8_t)o->variant;
     return rounded;
 }
 

@@ -181,7 +181,7 @@ static void arrive(Importer *im, Arrivals *arrivals, Slot *slot, struct ArgPart 
 {
     Ins *param = build(im, IR_PARAM, ir_storage_type(part.storage), 0, NULL);
     param->reg = part.reg;
-    param->offset = part.reg == NO_REG ? (int32_t)stack_offset : 0;
+    param->stack_offset = part.reg == NO_REG ? (int32_t)stack_offset : 0;
     VECTOR_PUSH(&im->jit->arena, *arrivals, (struct Arrival){param, slot, offset, part.storage});
 }
 

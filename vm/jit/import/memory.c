@@ -109,7 +109,7 @@ void memory_store_scalar(Importer *im, Memory memory, Storage storage, Ins *valu
 static void fence_if_volatile(Importer *im, Memory memory, Fence fence)
 {
     if (memory.flags & IR_VOLATILE)
-        build(im, IR_FENCE, IR_VOID, 0, NULL)->value = fence;
+        build(im, IR_FENCE, IR_VOID, 0, NULL)->fence = fence;
 }
 
 static void copy_struct(Importer *im, Memory to, Memory from, const Type *type)

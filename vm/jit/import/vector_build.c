@@ -55,8 +55,8 @@ static Ins *build_vector(Lanes lanes, VectorOp op, uint32_t count, Ins **operand
 {
     IrType type = op == VECTOR_EXTRACT ? lane_type(lanes.lane) : op == VECTOR_MASK ? IR_I32 : lanes.type;
     Ins *ins = build(lanes.im, IR_VECTOR, type, count, operands);
-    ins->offset = op;
-    ins->storage = (uint8_t)lanes.lane;
+    ins->vector_op = op;
+    ins->lane = (uint8_t)lanes.lane;
     return ins;
 }
 
@@ -69,7 +69,7 @@ Ins *vector_op(Lanes lanes, VectorOp op, Ins *a, Ins *b)
 
 static Ins *at_position(Ins *ins, uint32_t position)
 {
-    ins->scale = (uint8_t)position;
+    ins->immediate = (uint8_t)position;
     return ins;
 }
 
@@ -325,7 +325,7 @@ static bool read_constant(const Ins *value, uint8_t *bytes)
         memcpy(memset(bytes, 0, size), &value->value, sizeof value->value);
         return true;
     }
-    return value->op == IR_VECTOR && value->offset == VECTOR_PAIR && read_constant(value->args[0], bytes) &&
+    return value->op == IR_VECTOR && value->vector_op == VECTOR_PAIR && read_constant(value->args[0], bytes) &&
            read_constant(value->args[1], bytes + size / 2);
 }
 

@@ -55,13 +55,13 @@ enum {
 #define IR_OPS(X) \
     X(CONST,         IR_PURE)               /* `value`: an I32 sign-extended, a float as its bits; a REF is frozen */ \
     X(SLOT_ADDRESS,  IR_PURE)               /* of `slot`, plus `offset` */ \
-    X(PARAM,         IR_STAYS)              /* arrives in `reg`, or at `offset` in the stack arguments; all lead the entry block */ \
+    X(PARAM,         IR_STAYS)              /* arrives in `reg`, or at `stack_offset`; all lead the entry block */ \
     X(RESULT,        IR_STAYS)              /* one part of a call's result, in `reg`; all follow the call at once */ \
     X(PHI,           IR_PURE)               /* an operand for each predecessor */ \
     X(FRAME,         IR_PURE)               /* the frame pointer */ \
     X(THREAD,        IR_PURE) \
     X(METHOD,        IR_PURE)               /* baseline: the running method's descriptor */ \
-    X(CELL,          IR_PURE)               /* baseline: its cell number `value`; if IR_LAZY, resolved while 0 */ \
+    X(CELL,          IR_PURE)               /* baseline: its cell number `cell_index`; if IR_LAZY, resolved while 0 */ \
     X(ADD,           IR_COMMUTES)           /* these four and NEG are for floats too */ \
     X(SUB,           IR_PURE) \
     X(MUL,           IR_COMMUTES) \
@@ -86,7 +86,7 @@ enum {
     X(BYTE_SWAP,     IR_PURE) \
     X(SQRT,          IR_PURE) \
     X(ABS,           IR_PURE)               /* floats only */ \
-    X(ROUND,         IR_PURE)               /* `value` is a Rounding */ \
+    X(ROUND,         IR_PURE)               /* as `rounding` says */ \
     X(NARROW,        IR_PURE)               /* an I32 cut to `storage` and widened again */ \
     X(WIDEN,         IR_PURE)               /* I32 to I64; may be IR_UNSIGNED */ \
     X(TRUNCATE,      IR_PURE)               /* I64 to I32 */ \
@@ -95,7 +95,7 @@ enum {
     X(FLOAT_TO_FLOAT, IR_PURE) \
     X(BIT_CAST,      IR_PURE)               /* between an integer and a float of its size */ \
     X(RETYPE,        IR_GUARDED)            /* among WORD, REF and BYREF. To or from WORD, it may not cross a safepoint */ \
-    X(VECTOR,        IR_PURE)               /* `offset` is a VectorOp, and `storage` its Lane: see vector.h */ \
+    X(VECTOR,        IR_PURE)               /* `vector_op` on lanes of the kind `lane`: see vector.h */ \
     X(COMPARE,       IR_PURE)               /* 1 if a `condition` b, else 0 */ \
     X(SELECT,        IR_PURE)               /* a `condition` b ? c : the fourth operand; no floats */ \
     X(ADDRESS,       IR_GUARDED)            /* memory */ \
@@ -106,17 +106,17 @@ enum {
     X(EXCHANGE,      IR_READS | IR_WRITES)  /* address, value; as `storage`. These three are full fences */ \
     X(EXCHANGE_ADD,  IR_READS | IR_WRITES) \
     X(COMPARE_EXCHANGE, IR_READS | IR_WRITES) /* address, value, expected */ \
-    X(FENCE,         IR_READS | IR_WRITES)  /* `value` is a Fence */ \
+    X(FENCE,         IR_READS | IR_WRITES)  /* of the kind `fence` */ \
     X(ALLOCA,        IR_STAYS)              /* a bytes, unsigned; 16-byte aligned; zeroed if IR_ZEROED */ \
     X(KEEP_ALIVE,    IR_STAYS) \
-    X(CHECK,         IR_THROWS)             /* throws the ErrorKind `value` if a `condition` b */ \
+    X(CHECK,         IR_THROWS)             /* throws `error_kind` if a `condition` b */ \
     X(CHECK_NULL,    IR_THROWS)             /* a is a reference, or a byref that may be read if it is not null */ \
     X(POLL,          IR_COLLECTS | IR_STAYS) \
     X(COUNT_CALL,    IR_COLLECTS | IR_STAYS) /* baseline: if (--method->counter < 0) helper_method_is_hot(method) */ \
-    X(COUNT_BLOCK,   IR_STAYS)              /* baseline: adds 1 to the 32 bits at `offset` from its cells */ \
+    X(COUNT_BLOCK,   IR_STAYS)              /* baseline: adds 1 to the 32 bits at `counter_offset` */ \
     X(INIT_TYPE,     IR_ANYTHING)           /* if (!a->initialized) helper_initialize_type(a) */ \
     X(NEW_OBJECT,    IR_THROWS | IR_COLLECTS) /* of the type a, with no finalizer, `size` bytes in all */ \
-    X(NEW_VECTOR,    IR_THROWS | IR_COLLECTS) /* type a, word-sized length b; `size` for none, components of `offset` bytes */ \
+    X(NEW_VECTOR,    IR_THROWS | IR_COLLECTS) /* type a, word-sized length b; `size` when empty, plus b * `component_bytes` */ \
     X(CALL,          IR_ANYTHING | IR_CALLS) /* target, arguments; see Call */ \
     X(JUMP,          IR_ENDS) \
     X(BRANCH,        IR_ENDS)               /* to the first successor if a `condition` b, else the second. See IR_ODDS */ \
@@ -132,7 +132,7 @@ typedef enum { IR_OPS(AS_IR_OP) IR_OP_COUNT } IrOp;
 #undef AS_IR_OP
 
 enum { IR_BLOCK_MAX = 256 };
-/* A BRANCH's `offset` says how many times in this many it goes to its first successor, or is 0 if that is not known. */
+/* A BRANCH's `odds` says how many times in this many it goes to its first successor, or is 0 if that is not known. */
 enum { IR_ODDS = 1000 };
 typedef enum { ROUND_NEAREST_EVEN, ROUND_DOWN, ROUND_UP, ROUND_TO_ZERO } Rounding;
 typedef enum { FENCE_FULL, FENCE_ACQUIRE, FENCE_RELEASE } Fence;
@@ -162,7 +162,7 @@ enum {
     IR_NON_NEGATIVE = 1 << 12, /* a length */
     /* Only after split_integers. The operands are the low halves of two 64-bit integers, and then their high halves:
      * a COMPARE, CHECK or BRANCH compares those, and an ADD or SUB, checked or not, gives the high half of its result.
-     * A BIT_CAST makes an F64 of two halves, or takes from one the half at `offset`. */
+     * A BIT_CAST makes an F64 of two halves, or takes one half from an F64. */
     IR_HALVES = 1 << 13,
 };
 
@@ -227,25 +227,43 @@ typedef struct {
     } args[];                 /* args[i] is for operand i + 1 */
 } Call;
 
+/* The operation says which member of each union is in use, and the others are not to be read. An operation that uses no
+ * member of a union leaves it 0, so that two instructions can be compared by the first member of each. */
 struct Ins {
     uint8_t op, type;
     union {
-        uint8_t storage;
-        uint8_t condition;
-        Reg reg;
+        uint8_t storage;   /* a memory access, and NARROW: a Storage */
+        uint8_t condition; /* COMPARE, SELECT, CHECK, BRANCH */
+        Reg reg;           /* PARAM, RESULT */
+        uint8_t lane;      /* VECTOR: a Lane */
     };
-    uint8_t scale;
+    union {
+        uint8_t scale;     /* a memory operand's: log2 of what its index is multiplied by */
+        uint8_t immediate; /* VECTOR: a constant operand, such as a lane's number */
+    };
     uint16_t flags, arg_count;
     uint32_t id; /* below Jit.ins_count */
-    int32_t offset;
+    union {
+        int32_t offset;           /* a memory operand's, and SLOT_ADDRESS: added to the address */
+        int32_t stack_offset;     /* PARAM: among the stack arguments */
+        int32_t counter_offset;   /* COUNT_BLOCK: from the method's cells */
+        uint32_t vector_op;       /* VECTOR: a VectorOp, or past those an instruction of the back end's */
+        uint32_t component_bytes; /* NEW_VECTOR */
+        int32_t odds;             /* BRANCH: see IR_ODDS */
+        bool takes_high_half;     /* BIT_CAST with IR_HALVES, from an F64 */
+    };
     Ins **args;
     union {
-        int64_t value;
-        Slot *slot;
-        Call *call;
+        int64_t value;        /* CONST */
+        uint32_t cell_index;  /* CELL */
+        Rounding rounding;    /* ROUND */
+        Fence fence;          /* FENCE */
+        ErrorKind error_kind; /* CHECK */
+        Slot *slot;           /* SLOT_ADDRESS */
+        Call *call;           /* CALL, TAIL_CALL */
         struct {
-            const ValueMap *map; /* COPY and ZERO */
-            uint32_t size;
+            const ValueMap *map; /* COPY, ZERO: the references among the bytes. May be NULL */
+            uint32_t size;       /* those two, NEW_OBJECT and NEW_VECTOR: in bytes */
         };
     };
     Type *known_class; /* of a reference: null, or castable to this. May be NULL */

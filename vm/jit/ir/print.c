@@ -47,11 +47,17 @@ static const char *suffix_of(const Ins *ins)
     case IR_SELECT:
     case IR_CHECK:
     case IR_BRANCH: return condition_names[ins->condition];
-    case IR_VECTOR: return lane_names[ins->storage];
+    case IR_VECTOR: return lane_names[ins->lane];
     case IR_CALL:
     case IR_TAIL_CALL: return call_names[ins->call->kind];
     default: return NULL;
     }
+}
+
+static void print_unless_zero(Text *text, const char *name, int64_t number)
+{
+    if (number)
+        text_format(text, " %s=%" PRId64, name, number);
 }
 
 static void print_details(Text *text, const Ins *ins)
@@ -61,23 +67,31 @@ static void print_details(Text *text, const Ins *ins)
     case IR_RESULT:
         if (ins->reg != NO_REG)
             text_format(text, " reg=%u", ins->reg);
+        print_unless_zero(text, "stack_offset", ins->stack_offset);
         break;
-    case IR_CELL:
-    case IR_ROUND:
-    case IR_FENCE:
-    case IR_CHECK: text_format(text, " value=%" PRId64, ins->value); break;
+    case IR_CELL: text_format(text, " cell_index=%u", ins->cell_index); break;
+    case IR_ROUND: text_format(text, " rounding=%u", ins->rounding); break;
+    case IR_FENCE: text_format(text, " fence=%u", ins->fence); break;
+    case IR_CHECK: text_format(text, " error_kind=%u", ins->error_kind); break;
+    case IR_COUNT_BLOCK: print_unless_zero(text, "counter_offset", ins->counter_offset); break;
+    case IR_BRANCH: print_unless_zero(text, "odds", ins->odds); break;
+    case IR_BIT_CAST: print_unless_zero(text, "takes_high_half", ins->takes_high_half); break;
     case IR_COPY:
     case IR_ZERO:
-    case IR_NEW_OBJECT:
-    case IR_NEW_VECTOR: text_format(text, " size=%u", ins->size); break;
-    default: break;
+    case IR_NEW_OBJECT: text_format(text, " size=%u", ins->size); break;
+    case IR_NEW_VECTOR: text_format(text, " size=%u component_bytes=%u", ins->size, ins->component_bytes); break;
+    case IR_VECTOR:
+        print_unless_zero(text, "immediate", ins->immediate);
+        if (ins->vector_op < VECTOR_OP_COUNT)
+            text_format(text, " %s", vector_names[ins->vector_op]);
+        else
+            text_format(text, " vector_op=%u", ins->vector_op);
+        break;
+    default:
+        print_unless_zero(text, "scale", ins->scale);
+        print_unless_zero(text, "offset", ins->offset);
+        break;
     }
-    if (ins->scale)
-        text_format(text, " scale=%u", ins->scale);
-    if (ins->op == IR_VECTOR && ins->offset < VECTOR_OP_COUNT)
-        text_format(text, " %s", vector_names[ins->offset]);
-    else if (ins->offset)
-        text_format(text, " offset=%d", ins->offset);
     for (uint32_t bit = 0; bit < COUNT_OF(flag_names); bit++)
         if (ins->flags >> bit & 1)
             text_format(text, " !%s", flag_names[bit]);

@@ -91,11 +91,11 @@ static Ins *current(const Splitter *s, Ins *value)
     return is_replaced ? s->halves[value->id].low : value;
 }
 
-static Ins *arrival(Splitter *s, IrOp op, Reg reg, int32_t offset)
+static Ins *arrival(Splitter *s, IrOp op, Reg reg, int32_t stack_offset)
 {
     Ins *ins = insert(s, op, IR_I32, 0, 0, NULL);
     ins->reg = reg;
-    ins->offset = offset;
+    ins->stack_offset = stack_offset;
     return ins;
 }
 
@@ -154,7 +154,7 @@ static Halves multiply_checked(Splitter *s, bool is_unsigned, Halves a, Halves b
     Ins *sign = is_unsigned ? word(s, 0) : binary(s, IR_SAR, product.high, word(s, WORD_BITS - 1));
     Ins *check = on_halves(s, IR_CHECK, IR_VOID, 0, upper, (Halves){sign, sign});
     check->condition = COND_NE;
-    check->value = ERR_OVERFLOW;
+    check->error_kind = ERR_OVERFLOW;
     return product;
 }
 
@@ -373,7 +373,7 @@ static Halves bit_cast(Splitter *s, const Ins *ins, Halves a)
     Halves bits;
     bits.low = insert(s, IR_BIT_CAST, IR_I32, IR_HALVES, 1, ins->args);
     bits.high = insert(s, IR_BIT_CAST, IR_I32, IR_HALVES, 1, ins->args);
-    bits.high->offset = WORD_BYTES;
+    bits.high->takes_high_half = true;
     return bits;
 }
 
@@ -403,9 +403,9 @@ static Halves replacement(Splitter *s, Ins *ins)
     Ins *first;
     switch (ins->op) {
     case IR_PARAM:
-        first = arrival(s, IR_PARAM, ins->reg, ins->offset);
-        return (Halves){first,
-                        arrival(s, IR_PARAM, ins->reg == NO_REG ? NO_REG : ins->reg + 1, ins->offset + WORD_BYTES)};
+        first = arrival(s, IR_PARAM, ins->reg, ins->stack_offset);
+        return (Halves){
+            first, arrival(s, IR_PARAM, ins->reg == NO_REG ? NO_REG : ins->reg + 1, ins->stack_offset + WORD_BYTES)};
     case IR_PHI: return phi(s, ins);
     case IR_ADD:
     case IR_SUB:

@@ -18,9 +18,9 @@ typedef enum { LANE_I8, LANE_U8, LANE_I16, LANE_U16, LANE_I32, LANE_U32, LANE_I6
     X(SPLAT)          /* the scalar a in every lane */ \
     X(FIRST)          /* the scalar a in the first lane; the others are unspecified */ \
     X(PAIR)           /* the low half, then the high: two IR_I64 for an IR_V128, and two of those for an IR_V256 */ \
-    X(HALF)           /* number `scale` of an IR_V256 */ \
-    X(EXTRACT)        /* lane number `scale` of an IR_V128; a small integer is zero-extended */ \
-    X(INSERT)         /* the IR_V128 a, with the scalar b as its lane number `scale` */ \
+    X(HALF)           /* number `immediate` of an IR_V256 */ \
+    X(EXTRACT)        /* lane number `immediate` of an IR_V128; a small integer is zero-extended */ \
+    X(INSERT)         /* the IR_V128 a, with the scalar b as its lane number `immediate` */ \
     X(MASK)           /* an IR_I32 with each lane's top bit */ \
     X(AND) \
     X(OR) \
@@ -52,7 +52,7 @@ typedef enum { LANE_I8, LANE_U8, LANE_I16, LANE_U16, LANE_I32, LANE_U32, LANE_I6
     X(PACK)           /* the lanes of a, then of b, at half their width, which integers fit as unsigned numbers */ \
     X(INT_TO_FLOAT)   /* of the same width */ \
     X(FLOAT_TO_INT)   /* signed, of the same width; the least integer for NaN and for whatever is out of range */ \
-    X(ROUND)          /* `scale` is a Rounding */
+    X(ROUND)          /* `immediate` is a Rounding */
 /* clang-format on */
 
 #define AS_VECTOR_OP(name) VECTOR_##name,

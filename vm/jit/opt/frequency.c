@@ -46,7 +46,7 @@ static float edge_weight(const Block *from, uint32_t successor)
         return RARE_WEIGHT;
     if (!block_odds(from) || is_shunned(from->successors[!successor]))
         return leaves_loop(from, to) ? 1 / TURNS_PER_LOOP : 1;
-    float chance = (float)(successor ? IR_ODDS - from->last->offset : from->last->offset) / IR_ODDS;
+    float chance = (float)(successor ? IR_ODDS - from->last->odds : from->last->odds) / IR_ODDS;
     bool may_be_rare = !(to->facts->mark & DOMINATES_CYCLE) && !leaves_loop(from, to);
     return may_be_rare ? chance : MAX(chance, RARE_CHANCE);
 }

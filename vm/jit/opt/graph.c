@@ -65,7 +65,7 @@ void block_keep_successor(Block *block, Block *kept)
     block->successor_count = 1;
     block->last->op = IR_JUMP;
     block->last->arg_count = 0;
-    block->last->offset = 0;
+    block->last->odds = 0;
 }
 
 void block_retarget(Block *block, const Block *from, Block *to)

@@ -109,7 +109,7 @@ static inline Block *switch_target(const Block *block, const Ins *selector)
 /* The IR_ODDS of its first successor, or 0. */
 static inline int32_t block_odds(const Block *block)
 {
-    return block->last->op == IR_BRANCH ? block->last->offset : 0;
+    return block->last->op == IR_BRANCH ? block->last->odds : 0;
 }
 
 enum { NO_EDGE = -1 };

@@ -69,7 +69,7 @@ static void put_likelier_first(Block *block)
     block->successors[1] = block->successors[0];
     block->successors[0] = likelier;
     branch->condition = (uint8_t)ir_negate(branch->condition, ir_is_float(branch->args[0]->type));
-    branch->offset = IR_ODDS - branch->offset;
+    branch->odds = IR_ODDS - branch->odds;
 }
 
 void lay_out_blocks(Jit *jit)

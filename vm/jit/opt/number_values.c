@@ -132,6 +132,7 @@ static bool have_same_operands(const Ins *a, const Ins *b)
            (commutes && ins_same_value(a->args[0], b->args[1]) && ins_same_value(a->args[1], b->args[0]));
 }
 
+/* `offset`, `scale` and `storage` stand for whichever members of their unions the operation uses. */
 static bool is_equivalent(const Ins *a, const Ins *b)
 {
     if (a->offset != b->offset || a->scale != b->scale)
@@ -140,7 +141,7 @@ static bool is_equivalent(const Ins *a, const Ins *b)
         return storage_size(a->storage) == storage_size(b->storage) && have_same_operands(a, b);
     if (a->op != b->op || a->type != b->type || a->storage != b->storage || (a->flags ^ b->flags) & IR_UNSIGNED)
         return false;
-    if ((a->op == IR_ROUND && a->value != b->value) || (a->op == IR_PHI && a->block != b->block))
+    if ((a->op == IR_ROUND && a->rounding != b->rounding) || (a->op == IR_PHI && a->block != b->block))
         return false;
     return have_same_operands(a, b);
 }

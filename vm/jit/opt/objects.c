@@ -38,7 +38,7 @@ static uint64_t size_of(const Ins *object)
         return object->size;
     const Ins *length = object->args[1];
     bool is_short = length->op == IR_CONST && (uint64_t)length->value <= MAX_OBJECT_BYTES;
-    return is_short ? object->size + (uint64_t)length->value * (uint64_t)object->offset : UINT64_MAX;
+    return is_short ? object->size + (uint64_t)length->value * object->component_bytes : UINT64_MAX;
 }
 
 /* An array's map is that of one element. */
@@ -52,7 +52,7 @@ static const ValueMap *map_of(Jit *jit, const Ins *object)
     ValueMap *map = arena_alloc(&jit->arena, sizeof(ValueMap) + repeats * run_count * sizeof(struct ValueRun));
     for (; map->count < repeats * run_count; map->count++) {
         const struct GcRun *run = &shape->map->runs[map->count % run_count];
-        uint32_t start = is_array ? object->size + map->count / run_count * (uint32_t)object->offset : 0;
+        uint32_t start = is_array ? object->size + map->count / run_count * object->component_bytes : 0;
         map->runs[map->count] = (struct ValueRun){.offset = start + run->offset, .words = run->count};
     }
     return map->count ? map : NULL;

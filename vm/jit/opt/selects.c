@@ -8,7 +8,7 @@ enum { PREDICTABLE_ODDS = IR_ODDS / 64, EVEN_ODDS = IR_ODDS / 4 };
 /* Of the less likely way; 0 if they are not known. */
 static int32_t lesser_odds(const Ins *branch)
 {
-    return MIN(branch->offset, IR_ODDS - branch->offset);
+    return MIN(branch->odds, IR_ODDS - branch->odds);
 }
 
 static bool is_division_by_shifting(const Ins *ins)
@@ -77,7 +77,7 @@ static bool convert_branch(Jit *jit, Block *block)
 {
     Ins *branch = block->last;
     /* A branch that the processor guesses need not wait for its operands, as a conditional move does. */
-    if (branch->offset && lesser_odds(branch) < PREDICTABLE_ODDS)
+    if (branch->odds && lesser_odds(branch) < PREDICTABLE_ODDS)
         return false;
     Block *ends[2], *joins[2];
     for (uint32_t side = 0; side < 2; side++) {

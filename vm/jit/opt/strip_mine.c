@@ -186,7 +186,7 @@ static Block *split_latch(Jit *jit, const Counted *counted, Block *latch, Block 
     Block *after = latch->successors[!back], *check = edge_split(jit, latch, after), *pause = block_new(jit, latch);
     Ins *original = ins_insert(jit, check->last, IR_BRANCH, IR_VOID, test->args[0], test->args[1]);
     original->condition = test->condition;
-    original->offset = back ? IR_ODDS - 1 : 1;
+    original->odds = back ? IR_ODDS - 1 : 1;
     ir_remove(check->last);
     check->successor_count = 2;
     check->successors = ARENA_ARRAY(&jit->arena, Block *, 2);

@@ -4,8 +4,8 @@
 static Ins *insert(Jit *jit, Ins *position, VectorOp op, IrType type, Ins *a, Ins *b)
 {
     Ins *ins = ins_insert(jit, position, IR_VECTOR, type, a, b);
-    ins->offset = op;
-    ins->storage = LANE_I64;
+    ins->vector_op = op;
+    ins->lane = LANE_I64;
     return ins;
 }
 
@@ -18,17 +18,17 @@ Ins *vector_insert_half(Jit *jit, Ins *position, Ins *vector, uint32_t half)
 {
     bool is_wide = vector->type == IR_V256;
     Ins *ins = insert(jit, position, is_wide ? VECTOR_HALF : VECTOR_EXTRACT, is_wide ? IR_V128 : IR_I64, vector, NULL);
-    ins->scale = (uint8_t)half;
+    ins->immediate = (uint8_t)half;
     return ins;
 }
 
 static Ins *at_lane(Ins *ins, IrType lane_type, uint32_t offset_bytes)
 {
-    ins->storage = lane_type == IR_F32   ? LANE_F32
-                   : lane_type == IR_F64 ? LANE_F64
-                   : lane_type == IR_I32 ? LANE_I32
-                                         : LANE_I64;
-    ins->scale = (uint8_t)(offset_bytes / ir_type_bytes(lane_type));
+    ins->lane = lane_type == IR_F32   ? LANE_F32
+                : lane_type == IR_F64 ? LANE_F64
+                : lane_type == IR_I32 ? LANE_I32
+                                      : LANE_I64;
+    ins->immediate = (uint8_t)(offset_bytes / ir_type_bytes(lane_type));
     return ins;
 }
 
@@ -47,12 +47,12 @@ Ins *vector_insert_lane_of(Jit *jit, Ins *position, Ins *vector, uint32_t offset
 
 static bool is_op(const Ins *ins, VectorOp op)
 {
-    return ins->op == IR_VECTOR && ins->offset == (int32_t)op;
+    return ins->op == IR_VECTOR && ins->vector_op == op;
 }
 
 static bool is_half(const Ins *ins, uint32_t half)
 {
-    return (is_op(ins, VECTOR_HALF) || (is_op(ins, VECTOR_EXTRACT) && ins->type == IR_I64)) && ins->scale == half;
+    return (is_op(ins, VECTOR_HALF) || (is_op(ins, VECTOR_EXTRACT) && ins->type == IR_I64)) && ins->immediate == half;
 }
 
 /* ---- Following bits back to where they come from ---- */
@@ -84,18 +84,18 @@ static Quarter origin_of(Ins *value, uint32_t index, uint32_t steps)
 {
     value = ins_current(value);
     Quarter here = {value, index};
-    uint32_t in_lane = value->op == IR_VECTOR ? lane_bytes(value->storage) / QUARTER_BYTES : 0;
+    uint32_t in_lane = value->op == IR_VECTOR ? lane_bytes(value->lane) / QUARTER_BYTES : 0;
     if (steps-- == 0 || value->op != IR_VECTOR || (!in_lane && !is_op(value, VECTOR_AND)))
         return here;
     Ins **args = value->args;
-    switch (value->offset) {
+    switch (value->vector_op) {
     case VECTOR_SPLAT: return origin_of(args[0], index % in_lane, steps);
     case VECTOR_FIRST: return index < in_lane ? origin_of(args[0], index, steps) : here;
     case VECTOR_PAIR: return origin_of(args[index / 2], index % 2, steps);
-    case VECTOR_EXTRACT: return origin_of(args[0], value->scale * in_lane + index, steps);
+    case VECTOR_EXTRACT: return origin_of(args[0], value->immediate * in_lane + index, steps);
     case VECTOR_INSERT:
-        return index / in_lane == value->scale ? origin_of(args[1], index % in_lane, steps)
-                                               : origin_of(args[0], index, steps);
+        return index / in_lane == value->immediate ? origin_of(args[1], index % in_lane, steps)
+                                                   : origin_of(args[0], index, steps);
     case VECTOR_AND: {
         Quarter mask = origin_of(args[1], index, steps);
         return has_bits(mask, 0) ? mask : has_bits(mask, UINT32_MAX) ? origin_of(args[0], index, steps) : here;
@@ -106,7 +106,7 @@ static Quarter origin_of(Ins *value, uint32_t index, uint32_t steps)
 
 static Ins *simplify_lane(Jit *jit, Ins *extract)
 {
-    uint32_t size = lane_bytes(extract->storage), count = size / QUARTER_BYTES;
+    uint32_t size = lane_bytes(extract->lane), count = size / QUARTER_BYTES;
     if (!count)
         return NULL;
     Quarter low = origin_of(extract, 0, MAX_STEPS), high = origin_of(extract, count - 1, MAX_STEPS);
@@ -161,13 +161,13 @@ static Ins *simplify_assembled(Jit *jit, Ins *ins)
 Ins *vector_simplify(Jit *jit, Ins *ins)
 {
     Ins *a = ins->args[0], *b = ins->arg_count > 1 ? ins->args[1] : a;
-    switch (ins->offset) {
+    switch (ins->vector_op) {
     case VECTOR_HALF:
     case VECTOR_EXTRACT:
         if (a->op == IR_CONST)
             return ir_const(jit, ins->type, 0);
-        if (is_half(ins, ins->scale) && is_op(a, VECTOR_PAIR))
-            return ins_current(a->args[ins->scale]);
+        if (is_half(ins, ins->immediate) && is_op(a, VECTOR_PAIR))
+            return ins_current(a->args[ins->immediate]);
         return is_op(ins, VECTOR_EXTRACT) ? simplify_lane(jit, ins) : NULL;
     case VECTOR_PAIR:
         if (is_half(a, 0) && is_half(b, 1) && ins_current(a->args[0]) == ins_current(b->args[0]))
