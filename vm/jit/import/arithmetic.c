@@ -1,7 +1,12 @@
 /* vm/jit/import/arithmetic.c - arithmetic and comparisons (ECMA-335 III.1.5). */
 #include <math.h>
 
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/arithmetic.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 static Ins *widen(Importer *im, Ins *value, IrType type, bool is_unsigned)
 {

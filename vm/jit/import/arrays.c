@@ -1,5 +1,10 @@
 /* vm/jit/import/arrays.c - the array instructions, and the methods of array types. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/arrays.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/instructions.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 Ins *arrays_allocate(Importer *im, Type *type, Ins *length)
 {

@@ -1,8 +1,10 @@
 /* vm/jit/import/body.c - finds a method's IL, and declares its variables. */
+#include "vm/jit/import/body.h"
 #include "loader/signature.h"
 #include "vm/interop/icall.h"
 #include "vm/interop/interop.h"
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/tokens.h"
 #include "vm/stubs/unsafe_accessor.h"
 
 enum { LOCAL_LIMIT = 0xFFFE };

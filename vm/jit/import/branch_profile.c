@@ -1,12 +1,15 @@
 /* vm/jit/import/branch_profile.c - baseline code counts blocks, and the optimizer learns from them how branches go.
  *
- * A branch needs two counts: that of the block that it ends, and that of the block that it falls into. Only where other
- * jumps lead to that one too is its target counted as well, and the smaller of the two believed. */
+ * A branch needs two counts: that of the block that it ends, and that of the block that it falls into. The difference
+ * is how often it was taken. If other jumps lead to the fall-through block too, its count is too high; then the
+ * branch's target is counted as well, and the smaller of those two counts is used. */
+#include "vm/jit/import/branch_profile.h"
 #include "vm/base/options.h"
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/build.h"
 #include "vm/tier/publish.h"
 
-/* Fewer runs tell nothing. --stress=tier has only a few, and is to meet all that many would lead to. */
+/* Fewer runs give no usable odds. --stress=tier optimizes after very few, so its counts are multiplied to exercise the
+ * same decisions. */
 enum { MIN_RUNS = 8, RUNS_PER_STRESSED_RUN = 100 };
 
 void branch_profile_read(Importer *im)
@@ -41,7 +44,7 @@ static int32_t read_odds(const Importer *im, const IlBlock *taken, const IlBlock
         return 0;
     bool believes_taken = next->is_jump_target && of_taken && of_taken < of_next;
     uint64_t jumps = believes_taken ? MIN(of_taken, runs) : runs - MIN(of_next, runs);
-    /* As if it had gone each way once more, since what has not been seen may yet happen. */
+    /* Laplace smoothing: a way that has not been taken yet gets a small chance, not none. */
     return (int32_t)MAX((jumps + 1) * IR_ODDS / (runs + 2), 1);
 }
 

@@ -1,5 +1,6 @@
 /* vm/jit/import/build.c - appends instructions and blocks, folding constants on the way. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/tokens.h"
 
 static Ins *make(Importer *im, IrOp op, IrType type, uint32_t arg_count, Ins *const *args)
 {

@@ -1,7 +1,18 @@
 /* vm/jit/import/calls.c - the instructions that call a method, or take its address. */
+#include "vm/jit/import/calls.h"
 #include "vm/interop/icall.h"
 #include "vm/interop/interop.h"
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/arrays.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/frame.h"
+#include "vm/jit/import/inline.h"
+#include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/lower.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/objects.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
+#include "vm/jit/import/virtual.h"
 #include "vm/stubs/delegate.h"
 #include "vm/types/overload.h"
 
@@ -10,7 +21,7 @@ static uint32_t count_arguments(const Signature *signature)
     return (uint32_t)signature->param_count + signature->has_this;
 }
 
-/* With promises and all. Leaves room before them for `spare` more. */
+/* Deferred values stay deferred. Leaves room before them for `spare` more. */
 static Value *pop_arguments(Importer *im, uint32_t count, uint32_t spare)
 {
     Value *args = ARENA_ARRAY(&im->jit->arena, Value, count + spare + 1);
@@ -25,7 +36,7 @@ static Value *pop_arguments(Importer *im, uint32_t count, uint32_t spare)
 void calls_coerce(Importer *im, const Signature *signature, Value *args)
 {
     if (signature->has_this) {
-        args[0] = import_realize(im, args[0]);
+        args[0] = import_materialize(im, args[0]);
         if (args[0].kind != VALUE_SCALAR)
             import_invalid(im, "a struct stands where `this` belongs");
         if (!ir_is_gc(args[0].ins->type))
@@ -145,7 +156,7 @@ static Value call_constrained(Importer *im, Method *method, Type *type, Value *a
     Method *target = method->owner == type ? method : virtual_find_unboxed(im, type, method);
     if (target)
         return calls_direct(im, target, args);
-    args[0] = objects_promise_box(im, memory_load(im, self, type), type);
+    args[0] = objects_defer_box(im, memory_load(im, self, type), type);
     return virtual_call(im, method, args);
 }
 
@@ -194,7 +205,8 @@ static void import_indirect_call(Importer *im)
     import_push(im, lower_call(im, kind, target, signature, args, NULL));
 }
 
-/* A string's size depends on the arguments, so static methods of the same parameters stand for its constructors. */
+/* A string cannot be allocated before its constructor runs, since its size depends on the arguments. CoreLib has a
+ * static `Ctor` with the same parameters for each constructor, which is called instead. */
 static Value construct_string(Importer *im, const Signature *signature, Value *args)
 {
     Type *string = known_type(KNOWN_STRING);

@@ -1,5 +1,8 @@
 /* vm/jit/import/casts.c - isinst and castclass. The baseline tier calls a helper; optimized code tests inline first. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/casts.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/values.h"
 
 /* CAST_FAILED where only running the cast can tell. */
 static CastResult decide(Importer *im, Value value, Type *to)
@@ -15,7 +18,7 @@ static CastResult decide(Importer *im, Value value, Type *to)
     if (!from || type_is_interface(from))
         return CAST_FAILED;
     CastResult result = type_can_cast(from, to, im->err);
-    /* An object of a class may claim more interfaces than the class has. */
+    /* Through IDynamicInterfaceCastable, an object may implement more interfaces than its class does. */
     bool is_final = exact && (value.kind == VALUE_BOX || !type_is_interface(to));
     return result == CAST_NO && !is_final ? CAST_FAILED : result;
 }

@@ -1,5 +1,8 @@
 /* vm/jit/import/convert.c - the conv instructions. From floating point, an unchecked conversion saturates. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/convert.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/instructions.h"
+#include "vm/jit/import/values.h"
 
 typedef struct {
     uint8_t bits;

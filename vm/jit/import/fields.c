@@ -1,5 +1,9 @@
 /* vm/jit/import/fields.c - instance, static and thread-static fields. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/fields.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 #include "vm/tier/tiering.h"
 
 static Ins *thread_statics(Importer *im, Type *owner)
@@ -29,7 +33,7 @@ static Ins *thread_statics(Importer *im, Type *owner)
     return memory_load_scalar(im, found, STORAGE_POINTER);
 }
 
-/* A thread's statics are scanned whenever it has run, so only the others need the barrier. */
+/* Thread statics are roots of every collection after their thread has run, so only other statics need the barrier. */
 static Memory static_memory(Importer *im, Field *field)
 {
     uint32_t flags = im->prefix.memory_flags;
@@ -76,7 +80,7 @@ static bool load_known_static(Importer *im, const Field *field)
 }
 
 /* Once its owner's static constructor has run, a readonly static keeps its value: reflection refuses to change it. */
-static Value load_settled_static(Importer *im, Memory memory, Type *type)
+static Value load_readonly_static(Importer *im, Memory memory, Type *type)
 {
     const void *address = (const void *)(uintptr_t)memory.base->value;
     Storage storage = type->storage;
@@ -103,7 +107,7 @@ static void load_static(Importer *im, Field *field)
     Memory memory = static_memory(im, field);
     bool settled = im->jit->optimizing && field->attributes & FIELD_ATTR_INIT_ONLY && !field->thread_static &&
                    type_static_constructor(field->owner) && type_is_initialized(field->owner);
-    import_push(im, settled ? load_settled_static(im, memory, field->type) : memory_load(im, memory, field->type));
+    import_push(im, settled ? load_readonly_static(im, memory, field->type) : memory_load(im, memory, field->type));
 }
 
 static void access_static(Importer *im, Field *field, Opcode op)
@@ -157,9 +161,9 @@ void fields_access(Importer *im)
     } else if (op == CIL_LDFLD) {
         import_push(im, memory_load(im, instance_memory(im, field, holder), field->type));
     } else if (op == CIL_LDFLDA) {
-        import_push(im, scalar(memory_address(im, instance_memory(im, field, import_own(im, holder)))));
+        import_push(im, scalar(memory_address(im, instance_memory(im, field, import_unalias(im, holder)))));
     } else {
         import_before_effect(im);
-        memory_store(im, instance_memory(im, field, import_own(im, holder)), field->type, value);
+        memory_store(im, instance_memory(im, field, import_unalias(im, holder)), field->type, value);
     }
 }

@@ -1,8 +1,19 @@
 /* vm/jit/import/flow.c - walks the blocks of the IL, and carries the evaluation stack along their edges.
  *
  * A jump only notes an Edge. By the time that its target's turn comes, every forward edge to it is known: if there is
- * one, the stack goes on as it was, constants included; otherwise the values that differ meet in slots. */
-#include "vm/jit/import/importer.h"
+ * one, the stack goes on as it was, constants included; otherwise each value that differs between the edges
+ * is stored to a merge slot at the end of every predecessor, and loaded in the target. The optimizer makes a phi of it.
+ */
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/branch_profile.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/frame.h"
+#include "vm/jit/import/handlers.h"
+#include "vm/jit/import/instructions.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/scan.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 /* Builds at the end of a block that has its terminator already. */
 typedef struct {
@@ -43,12 +54,13 @@ static bool is_null(Value value)
     return value.ins->op == IR_CONST && !value.ins->value;
 }
 
-/* What holds for both, and the one whose `ins` has the type that can hold both. */
+/* What is known of a value that may be either `a` or `b`. Its `ins` is that of the wider type, and serves only to give
+ * the type. */
 static Value meet(Importer *im, Value a, Value b)
 {
     if (a.kind != b.kind || (a.kind == VALUE_STRUCT && a.type->value_size != b.type->value_size))
         import_invalid(im, "the stack holds different types where paths join");
-    a.borrowed |= b.borrowed;
+    a.is_aliased |= b.is_aliased;
     if (a.kind == VALUE_STRUCT)
         return a;
     a.length = b.length = 0;
@@ -61,36 +73,37 @@ static Value meet(Importer *im, Value a, Value b)
                    .exact = same_class && a.exact && b.exact};
 }
 
-/* A "meeting place" is a Value whose `ins` is the address of a slot. A scalar's says how it is held there. */
-static Value new_meeting_place(Importer *im, Value like, IrType at_least)
+/* A merge slot is described by a Value whose `ins` is the slot's address. For a scalar, `merge_storage` says how it is
+ * held there. */
+static Value new_merge_slot(Importer *im, Value like, IrType at_least)
 {
     if (like.kind == VALUE_STRUCT) {
         like.ins = ir_slot_address(im->jit, memory_new_slot(im, like.type), 0);
-        like.borrowed = false;
+        like.is_aliased = false;
         return like;
     }
     /* Another path may bring a byref where this one brings a slot's address. */
     IrType type = like.ins->op == IR_SLOT_ADDRESS ? IR_BYREF : MAX(like.ins->type, at_least);
     like.ins = memory_new_scalar_slot(im, type);
-    like.met_as = (uint8_t)ir_type_storage(type);
+    like.merge_storage = (uint8_t)ir_type_storage(type);
     like.method = NULL;
     return like;
 }
 
-static void store_at_meeting_place(Importer *im, Value place, Value value)
+static void store_to_merge_slot(Importer *im, Value place, Value value)
 {
     if (place.kind != value.kind)
         import_invalid(im, "the stack holds different types where paths join");
     if (place.kind == VALUE_STRUCT)
         memory_store(im, memory_at(place.ins, 0, 0), place.type, value);
     else
-        memory_store_scalar(im, memory_at(place.ins, 0, 0), place.met_as, value.ins);
+        memory_store_scalar(im, memory_at(place.ins, 0, 0), place.merge_storage, value.ins);
 }
 
-static Value load_from_meeting_place(Importer *im, Value place)
+static Value load_from_merge_slot(Importer *im, Value place)
 {
     if (place.kind == VALUE_SCALAR)
-        place.ins = memory_load_scalar(im, memory_at(place.ins, 0, 0), place.met_as);
+        place.ins = memory_load_scalar(im, memory_at(place.ins, 0, 0), place.merge_storage);
     return place;
 }
 
@@ -107,19 +120,20 @@ static void check_depth(Importer *im, uint32_t depth, uint32_t expected)
         import_invalid(im, "the stack's depth differs where paths join");
 }
 
-/* Makes the stack fit to be taken along several edges, or along one that meets others. */
+/* Prepares the stack for leaving the block: deferred values are materialized, since the paths that join may not agree
+ * on them. With `own`, for an edge to a block that has been imported already, structs are copied too. */
 static void settle_stack(Importer *im, bool own)
 {
     for (uint32_t i = 0; i < im->depth; i++) {
-        im->stack[i] = import_realize(im, im->stack[i]);
+        im->stack[i] = import_materialize(im, im->stack[i]);
         /* Going round a loop, a struct may be in the very slot that another is about to be stored to. */
-        im->stack[i].borrowed |= own && im->stack[i].kind == VALUE_STRUCT;
+        im->stack[i].is_aliased |= own && im->stack[i].kind == VALUE_STRUCT;
     }
     if (own)
         import_before_effect(im);
 }
 
-/* A loop's meeting places are made before its back edges are seen. One of those may bring a value of a wider type, such
+/* A loop's merge slots are made before its back edges are seen. One of those may bring a value of a wider type, such
  * as a byref where the way in brought a native int. That is noted, and the method is imported again. */
 typedef struct Widening {
     const Method *method;
@@ -130,7 +144,8 @@ typedef struct Widening {
 static void note_widening(Importer *im, const IlBlock *target, uint32_t index)
 {
     Value place = target->entry_stack[index], value = im->stack[index];
-    if (place.kind == VALUE_SCALAR && value.kind == VALUE_SCALAR && value.ins->type > ir_storage_type(place.met_as))
+    if (place.kind == VALUE_SCALAR && value.kind == VALUE_SCALAR &&
+        value.ins->type > ir_storage_type(place.merge_storage))
         VECTOR_PUSH(&im->jit->arena, im->builder->widenings,
                     (Widening){im->method, target->start, index, value.ins->type});
 }
@@ -146,7 +161,8 @@ static IrType widened(const Importer *im, const IlBlock *target, uint32_t index)
     return type;
 }
 
-/* A loop is left in the end, however rarely a turn leaves it. */
+/* An edge out of a loop gets the block's whole share: however unlikely it is in one iteration, it is taken in the end.
+ */
 static void add_share(const Importer *im, IlBlock *target, float chance)
 {
     bool leaves_loop = im->current && target->loop_depth < im->current->loop_depth;
@@ -162,7 +178,7 @@ static void add_edge(Importer *im, Block *from, uint32_t successor, IlBlock *tar
         Reopened saved = reopen(im, from);
         for (uint32_t i = 0; i < im->depth; i++) {
             note_widening(im, target, i);
-            store_at_meeting_place(im, target->entry_stack[i], im->stack[i]);
+            store_to_merge_slot(im, target->entry_stack[i], im->stack[i]);
         }
         close_again(im, saved);
         return;
@@ -233,7 +249,7 @@ void flow_switch(Importer *im)
     add_edge(im, from, count, next, 1);
 }
 
-/* Sets im->stack[index] to the value that the edges bring there, or to its meeting place; true for the latter. */
+/* Sets im->stack[index] to the value that the edges bring there, or to its merge slot; true for the latter. */
 static bool merge_value(Importer *im, const IlBlock *target, uint32_t index)
 {
     Value first = target->edges->stack[index], merged = first;
@@ -248,10 +264,10 @@ static bool merge_value(Importer *im, const IlBlock *target, uint32_t index)
     }
     if (target->is_open && merged.kind == VALUE_SCALAR)
         merged = scalar(merged.ins);
-    im->stack[index] = new_meeting_place(im, merged, widened(im, target, index));
+    im->stack[index] = new_merge_slot(im, merged, widened(im, target, index));
     for (const Edge *edge = target->edges; edge; edge = edge->next) {
         Reopened saved = reopen(im, edge->from);
-        store_at_meeting_place(im, im->stack[index], edge->stack[index]);
+        store_to_merge_slot(im, im->stack[index], edge->stack[index]);
         close_again(im, saved);
     }
     return true;
@@ -277,7 +293,7 @@ static void merge_edges(Importer *im, IlBlock *target, Block *block)
             continue;
         if (target->is_open)
             target->entry_stack[i] = im->stack[i];
-        im->stack[i] = load_from_meeting_place(im, im->stack[i]);
+        im->stack[i] = load_from_merge_slot(im, im->stack[i]);
     }
 }
 
@@ -367,16 +383,16 @@ Value flow_join(Importer *im, const Returns *list, Type *type)
     for (uint32_t i = 1; i < count && !is_void; i++)
         place = meet(im, place, returns[i].value);
     if (!is_void)
-        place = new_meeting_place(im, place, IR_VOID);
+        place = new_merge_slot(im, place, IR_VOID);
     for (uint32_t i = 0; i < count; i++) {
         join->cold &= returns[i].block->cold;
         reopen(im, returns[i].block);
         if (!is_void)
-            store_at_meeting_place(im, place, returns[i].value);
+            store_to_merge_slot(im, place, returns[i].value);
         build_jump(im, join);
     }
     build_begin(im, join);
-    return is_void ? (Value){0} : load_from_meeting_place(im, place);
+    return is_void ? (Value){0} : load_from_merge_slot(im, place);
 }
 
 void flow_add_return(Importer *im, Returns *returns, Value value)

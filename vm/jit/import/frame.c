@@ -1,7 +1,18 @@
 /* vm/jit/import/frame.c - a method's variables, its entry and its exits, on-stack replacement included. */
+#include "vm/jit/import/frame.h"
 #include "vm/base/options.h"
 #include "vm/diag/debug.h"
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/body.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/handlers.h"
+#include "vm/jit/import/instructions.h"
+#include "vm/jit/import/lower.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/scan.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 static Memory slot_memory(Importer *im, Slot *slot)
 {
@@ -56,7 +67,7 @@ Value frame_load(Importer *im, uint32_t index)
         return variable->value;
     Memory memory = frame_variable(im, variable);
     if (variable->type->storage == STORAGE_STRUCT && variable->slot)
-        return (Value){.kind = VALUE_STRUCT, .ins = memory.base, .type = variable->type, .borrowed = true};
+        return (Value){.kind = VALUE_STRUCT, .ins = memory.base, .type = variable->type, .is_aliased = true};
     Value value = memory_load(im, memory, variable->type);
     if (variable->value.type) {
         value.type = variable->value.type;
@@ -72,7 +83,8 @@ void frame_store(Importer *im, uint32_t index, Value value)
     value = import_coerce(im, value, variable->type);
     if (value.kind == VALUE_STRUCT)
         import_before_effect(im);
-    /* A handler's IL may be imported twice, and a loop that is taken over has stored its variables before. */
+    /* A local with one store has that value's class everywhere. But a handler's IL may be imported twice, and after
+     * on-stack replacement the baseline code has stored to the variable too. */
     bool only_store = index >= im->arg_count && variable->store_count == 1 && !variable->address_taken &&
                       !im->body.clause_count && (im->caller || !im->jit->is_osr) && !im->has_loops;
     if (only_store && value.kind == VALUE_SCALAR && import_exact_class(value))
@@ -209,7 +221,8 @@ bool frame_may_hand_out_this(const Signature *signature)
            type_is_byref_like(result);
 }
 
-/* The class library's structs do not keep their `this`, unless they hand out a way back to it. */
+/* Whether a struct's address may outlive a call that gets it as `this`. CoreLib's structs never store it, and therefore
+ * it escapes only if their signature can return it. */
 static bool may_keep_this(const Method *callee)
 {
     const Signature *signature = callee ? atomic_load(&callee->signature) : NULL;
@@ -310,7 +323,7 @@ static void enter_from_caller(Importer *im)
         handlers_lock(im);
 }
 
-/* A method that has no IL, because calls of it are expanded, is one such call. */
+/* The body of a method that has no IL, because calls to it are expanded: it is compiled as one such call. */
 static void import_expansion(Importer *im)
 {
     Value *args = ARENA_ARRAY(&im->jit->arena, Value, im->arg_count);

@@ -2,9 +2,17 @@
  *
  * A finally block is imported twice. `leave` runs one copy as ordinary control flow, and the unwinder enters the other,
  * which ends by resuming the unwinding. Were they one, everything live after the block would seem live into a handler,
- * and would have to stay in memory. One within another handler has just one copy, which the unwinder runs as `leave`
- * does, or each level of nesting would double the code. */
-#include "vm/jit/import/importer.h"
+ * and would have to stay in memory. A finally block inside another handler has just one copy, which the unwinder
+ * runs in the way that `leave` does. Otherwise each level of nesting would double the code. */
+#include "vm/jit/import/handlers.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/frame.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/scan.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 static const struct {
     uint32_t count;
@@ -64,7 +72,7 @@ void handlers_assign(Importer *im)
         return;
     for (uint32_t i = 0; i < im->block_count; i++)
         im->blocks[i].guard = guard_from(im, 0, im->blocks[i].start);
-    /* Inner clauses come first, and so have the last word. */
+    /* Inner clauses come first in the table, so going backwards leaves each block with its innermost one. */
     for (uint32_t i = im->body.clause_count; i-- > 0;) {
         Region *region = &im->regions[i];
         const Clause *clause = &region->clause;
@@ -360,7 +368,7 @@ void handlers_lock(Importer *im)
     Value object = im->signature->has_this ? frame_load(im, 0) : (Value){.kind = VALUE_TYPE, .type = im->method->owner};
     Ins *lock = memory_new_scalar_slot(im, IR_REF);
     builder->lock = lock->slot;
-    memory_store_scalar(im, memory_at(lock, 0, 0), STORAGE_REF, import_realize(im, object).ins);
+    memory_store_scalar(im, memory_at(lock, 0, 0), STORAGE_REF, import_materialize(im, object).ins);
     call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Enter", 1));
 
     builder->unlock = new_handler(im, CLAUSE_FAULT, NULL);

@@ -4,7 +4,7 @@
 #include "vm/tier/cells.h"
 
 /* How optimized code takes over a running loop. The baseline frame stays, and calls that code with its own address.
- * Most variables are then copied out of it; those whose address may have been kept are used where they are. So for
+ * Most variables are then copied out of it; those whose address may have been kept are used where they are. For
  * each argument and local, cells_variable_offsets holds its offset in that frame, plus OSR_IN_PLACE or not. */
 enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
 
@@ -56,7 +56,7 @@ enum {
 /* Under --debug, the IL offset of the instructions that put the arguments in their slots. They cannot throw. */
 enum { IL_OFFSET_OF_PROLOGUE = 0xFFFFFF };
 
-/* False for a method of a Debug build, for one. Its variables then keep their objects alive until it returns. */
+/* False, for example, for a method of a Debug build. Its variables then keep their objects alive until it returns. */
 bool import_may_optimize(const Method *method);
 
 /* Whether `dotnet` would first run it unoptimized: see frame_keep_temporary. */

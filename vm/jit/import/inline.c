@@ -1,6 +1,14 @@
 /* vm/jit/import/inline.c - chooses calls to inline, and imports the callee in their place. */
+#include "vm/jit/import/inline.h"
 #include "vm/interop/icall.h"
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/body.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/frame.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/scan.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 #include "vm/tier/tiering.h"
 
 /* Sizes are bytes of IL; budgets are instructions of IR in the whole compilation. */
@@ -35,8 +43,9 @@ static bool may_inline(const Method *method)
            !(method->jit_flags & JIT_NEVER_INLINE) && import_may_optimize(method);
 }
 
-/* No value may be live into a handler, and the caller's may be live anywhere that the callee goes on to. So no handler
- * may lead back: there must be no catch block, and no clause within a handler, whose one copy `leave` runs too. */
+/* No value may be live into a handler. If one of the callee's handlers could continue into the caller, every value of
+ * the caller that is live after the call would be. Therefore the callee may have no catch block, and no clause inside a
+ * handler, since the unwinder and `leave` share the one copy of such a clause (see handlers.c). */
 static bool handlers_never_rejoin(const Body *body)
 {
     if (body->clause_count > MAX_CLAUSES || (body->clause_count && body->synthetic))
@@ -77,7 +86,7 @@ static uint32_t measure(Importer *im, Method *method)
     return 0;
 }
 
-static uint32_t count_telling_arguments(const Signature *signature, const Value *args)
+static uint32_t count_known_arguments(const Signature *signature, const Value *args)
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < (uint32_t)signature->param_count + signature->has_this; i++)
@@ -95,7 +104,7 @@ static uint32_t count_copied_bytes(const Signature *signature)
     return MIN(bytes, COPY_BONUS_MAX);
 }
 
-/* Its baseline code has used up much of its count, so the call is known to be made, not only thought to be. */
+/* Whether the callee's baseline code has used up much of its counter: evidence that it really is called often. */
 static bool is_warm(const Method *method)
 {
     return method->jit_flags & JIT_WARM || (method->counter > 0 && method->counter < tiering_first_count() * 3 / 4);
@@ -114,13 +123,14 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     uint32_t size = measure(im, method), spent = im->jit->ins_count;
     if (!size || !may_inline(method))
         return false;
-    /* A small method takes in one level of itself, which halves its calls. */
+    /* A small recursive method is inlined into itself once, which halves its calls. */
     for (const Importer *outer = im; outer; outer = outer->caller)
         if (outer->method == method && (im->caller || size > USUAL_SIZE))
             return false;
     if (size <= TRIVIAL_SIZE)
         return spent < FORCED_BUDGET;
-    /* Left as a call, a struct's method would keep the struct in memory on the paths that matter too. */
+    /* A call on a local struct takes its address, which keeps the struct in memory on the hot paths too. Therefore it
+     * is inlined even in cold code. */
     const Signature *signature = import_method_signature(im, method);
     bool on_local = signature->has_this && args[0].ins->op == IR_SLOT_ADDRESS;
     if (im->builder->block->cold && !(on_local && size <= USUAL_SIZE))
@@ -129,7 +139,7 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
         return spent < FORCED_BUDGET;
     float share = im->current ? im->current->share : 1;
     bool in_loop = is_in_loop(im) && share >= SELDOM_SHARE;
-    uint32_t limit = USUAL_SIZE + ARGUMENT_BONUS * (count_telling_arguments(signature, args) + on_local);
+    uint32_t limit = USUAL_SIZE + ARGUMENT_BONUS * (count_known_arguments(signature, args) + on_local);
     if (in_loop)
         limit += LOOP_BONUS + count_copied_bytes(signature);
     else if (share >= USUAL_SHARE && is_warm(method))
@@ -143,7 +153,7 @@ static void bind_argument(Importer *callee, Variable *variable, Value value)
     /* What a handler might read must be in a slot. */
     bool changes = variable->address_taken || variable->store_count;
     bool needs_slot = changes || (callee->body.clause_count && !ir_floats(value.ins));
-    if (value.kind == VALUE_STRUCT && !value.borrowed && !value.ins->offset && value.ins->slot->type == type &&
+    if (value.kind == VALUE_STRUCT && !value.is_aliased && !value.ins->offset && value.ins->slot->type == type &&
         !memory_is_vector(type)) {
         variable->slot = value.ins->slot;
     } else if (value.kind == VALUE_SCALAR && !needs_slot) {

@@ -1,5 +1,20 @@
 /* vm/jit/import/instructions.c - imports one instruction, or hands it to the file for its kind. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/instructions.h"
+#include "vm/jit/import/arithmetic.h"
+#include "vm/jit/import/arrays.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/casts.h"
+#include "vm/jit/import/convert.h"
+#include "vm/jit/import/fields.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/frame.h"
+#include "vm/jit/import/handlers.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/objects.h"
+#include "vm/jit/import/scan.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 static uint32_t variable_index(Importer *im)
 {
@@ -78,7 +93,7 @@ static void block_operation(Importer *im)
 static void duplicate(Importer *im)
 {
     Value value = import_pop(im);
-    value.borrowed = value.kind == VALUE_STRUCT;
+    value.is_aliased = value.kind == VALUE_STRUCT;
     frame_keep_temporary(im, value);
     import_push(im, value);
     import_push(im, value);
@@ -89,7 +104,7 @@ static void discard(Importer *im)
     const Value *top = import_peek(im, 1);
     im->depth--;
     if (top->kind == VALUE_BOX && type_is_byref_like(top->type))
-        import_realize(im, *top); /* throws */
+        import_materialize(im, *top); /* throws */
 }
 
 static void allocate_on_stack(Importer *im)

@@ -1,5 +1,7 @@
 /* vm/jit/import/intrinsics.c - finds a method's expansion, once, and notes it in the descriptor. */
 #include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/tokens.h"
 
 enum { NOT_LOOKED_UP, NOT_INTRINSIC, FIRST_TABLE = INTRINSIC_MAX_ROWS };
 
@@ -64,7 +66,7 @@ bool intrinsic_expand(Importer *im, Method *method, Value *args, Value *result)
     if (!row || (row->flags & INTRINSIC_OVERRIDDEN && im->cil.op != CIL_CALLVIRT))
         return false;
     Expansion x = {im, method, import_method_signature(im, method), args, row->variant, {0}};
-    if (!(row->flags & INTRINSIC_PROMISES))
+    if (!(row->flags & INTRINSIC_TAKES_DEFERRED))
         calls_coerce(im, x.signature, args);
     bool tail = im->prefix.tail;
     im->prefix.tail = false;

@@ -1,7 +1,16 @@
-/* vm/jit/import/intrinsics.h - the methods of CoreLib whose calls the importer expands. */
+/* vm/jit/import/intrinsics.h - the methods of CoreLib whose calls the importer expands.
+ *
+ * docs/internals/runtime.md says when to write an intrinsic, and when an internal call. */
 #pragma once
 
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/build.h"
+
+/* ---- For the importer ---- */
+
+bool intrinsic_replaces_body(Method *method);                                    /* INTRINSIC_NO_IL */
+bool intrinsic_expand(Importer *im, Method *method, Value *args, Value *result); /* false, with nothing built */
+
+/* ---- For the tables ---- */
 
 typedef struct {
     Importer *im;
@@ -16,9 +25,9 @@ typedef struct {
 typedef bool Expander(Expansion *x);
 
 enum {
-    INTRINSIC_NO_IL = 1,      /* its IL is a placeholder that throws, or it has none */
-    INTRINSIC_PROMISES = 2,   /* it gets its arguments as they are, not coerced to the parameters' types */
-    INTRINSIC_OVERRIDDEN = 4, /* the expansion does what an override does, so it is only for a virtual call */
+    INTRINSIC_NO_IL = 1,          /* its IL is a placeholder that throws, or it has none */
+    INTRINSIC_TAKES_DEFERRED = 2, /* it gets its arguments as they are, deferred ones too, and not coerced */
+    INTRINSIC_OVERRIDDEN = 4,     /* the expansion does what an override does, so it is only for a virtual call */
 };
 
 typedef struct {

@@ -1,5 +1,12 @@
 /* vm/jit/import/intrinsics_memory.c - Unsafe, spans and strings, and the atomic operations. */
+#include "vm/jit/import/arrays.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/flow.h"
 #include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/objects.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 enum { SUBTRACTS = 1, IN_BYTES = 2 };
 
@@ -214,7 +221,7 @@ static bool poll(Expansion *x)
     return true;
 }
 
-/* Every iterator asks when it is made. */
+/* The constructor of every C# iterator asks for the thread's id. */
 static bool thread_id(Expansion *x)
 {
     if (!x->im->jit->optimizing)

@@ -1,6 +1,9 @@
 /* vm/jit/import/intrinsics_number.c - the methods that are an instruction or two of arithmetic. */
 #include "arch/arch.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/convert.h"
 #include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/memory.h"
 #include "vm/jit/import/vector_build.h"
 
 static bool is_float_function(const Expansion *x)

@@ -1,10 +1,16 @@
 /* vm/jit/import/intrinsics_processor.c - the classes whose methods are single instructions, such as Sse2.
  *
- * The IL of such a method calls itself, expecting to be expanded. So it is compiled only to be called through a
- * pointer, or where a call is not expanded: there, and only there, the call in it must be. */
+ * The IL of such a method calls itself, expecting to be expanded. That IL is compiled only if the method is called
+ * through a pointer, or a call to it was not expanded. The recursive call in it must then be expanded, or it would
+ * never end. */
 #include "arch/instructions.h"
 #include "vm/interop/icall.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/frame.h"
 #include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/lower.h"
+#include "vm/jit/import/memory.h"
 #include "vm/jit/import/vector_build.h"
 
 static const char family_prefix[] = "System.Runtime.Intrinsics.";
@@ -120,8 +126,8 @@ static Value apply(Expansion *x, const InstructionQuery *query, const Recipe *re
                              : gives_vector ? memory_vector_type(type)
                                             : ir_storage_type(type->storage);
         result = build(im, IR_VECTOR, result_type, count, operands);
-        result->offset = recipe->code;
-        result->scale = constant;
+        result->vector_op = recipe->code;
+        result->immediate = constant;
     }
     if (!query->stores)
         return gives_vector ? vector_as_struct(im, result, type) : scalar(result);
@@ -129,7 +135,7 @@ static Value apply(Expansion *x, const InstructionQuery *query, const Recipe *re
     return (Value){0};
 }
 
-/* An instruction's constant is not known: the method has the instruction once for each. */
+/* For an immediate operand that is not a constant: a switch, with the instruction once for each value. */
 static Value apply_by_switch(Expansion *x, const InstructionQuery *query, const Recipe *recipe)
 {
     Importer *im = x->im;
@@ -224,7 +230,7 @@ static bool expand_instruction(Expansion *x)
     if (recipe.kind == RECIPE_FUNCTION)
         x->result = lower_call(im, CALL_RUNTIME, build_pointer(im, recipe.function), x->signature, x->args, NULL);
     else if (recipe.kind == RECIPE_FENCE)
-        build(im, IR_FENCE, IR_VOID, 0, NULL)->value = FENCE_FULL;
+        build(im, IR_FENCE, IR_VOID, 0, NULL)->fence = FENCE_FULL;
     else if (recipe.kind == RECIPE_SCALAR)
         x->result = apply_scalar(x, recipe.code);
     else if (recipe.kind == RECIPE_MASKED)

@@ -1,6 +1,10 @@
 /* vm/jit/import/intrinsics_type.c - questions about types and tokens, which generic code uses as compile-time switches.
  */
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
 #include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/values.h"
 
 /* The type that a System.Type certainly is, or NULL. */
 static Type *certain_type(Value value)
@@ -108,7 +112,8 @@ static bool method_table(Expansion *x)
     return expand_to(x, memory_object_type(x->im, x->args[0].ins));
 }
 
-/* The class library looks in its own cache, which stays empty, before each question to the VM. It gets the VM's. */
+/* CastCache.TryGet. CoreLib consults this cache before it asks the VM about a cast. Nothing fills it here, so the call
+ * reads the type system's cache instead. */
 static bool cached_cast(Expansion *x)
 {
     enum { MAYBE_CAST = 2 };
@@ -210,31 +215,31 @@ static bool initialize_array(Expansion *x)
 }
 
 static const Intrinsic rows[] = {
-    {"Type", "GetTypeFromHandle", type_from_handle_token, 0, INTRINSIC_PROMISES},
-    {"Type", "op_Equality", compare_types, COND_EQ, INTRINSIC_PROMISES},
-    {"Type", "op_Inequality", compare_types, COND_NE, INTRINSIC_PROMISES},
-    {"Type", "get_IsValueType", ask_type, IS_VALUE_TYPE, INTRINSIC_PROMISES},
-    {"Type", "get_IsEnum", ask_type, IS_ENUM, INTRINSIC_PROMISES | INTRINSIC_OVERRIDDEN},
-    {"Type", "get_IsPrimitive", ask_type, IS_PRIMITIVE, INTRINSIC_PROMISES},
-    {"Type", "get_IsByRefLike", ask_type, IS_BYREF_LIKE, INTRINSIC_PROMISES | INTRINSIC_OVERRIDDEN},
-    {"Type", "get_IsGenericType", ask_type, IS_GENERIC, INTRINSIC_PROMISES | INTRINSIC_OVERRIDDEN},
-    {"Type", "GetEnumUnderlyingType", enum_underlying_type, 0, INTRINSIC_PROMISES | INTRINSIC_OVERRIDDEN},
-    {"Type", "IsAssignableTo", is_assignable, 0, INTRINSIC_PROMISES},
-    {"Type", "IsAssignableFrom", is_assignable, 1, INTRINSIC_PROMISES | INTRINSIC_OVERRIDDEN},
-    {"Type", "get_TypeHandle", type_token_of, 0, INTRINSIC_PROMISES | INTRINSIC_OVERRIDDEN},
-    {"RuntimeType", "get_IsActualEnum", ask_type, IS_ENUM, INTRINSIC_PROMISES},
-    {"RuntimeTypeHandle", "ToIntPtr", native_handle, 0, INTRINSIC_PROMISES},
-    {"Object", "GetType", type_of, 0, INTRINSIC_PROMISES},
+    {"Type", "GetTypeFromHandle", type_from_handle_token, 0, INTRINSIC_TAKES_DEFERRED},
+    {"Type", "op_Equality", compare_types, COND_EQ, INTRINSIC_TAKES_DEFERRED},
+    {"Type", "op_Inequality", compare_types, COND_NE, INTRINSIC_TAKES_DEFERRED},
+    {"Type", "get_IsValueType", ask_type, IS_VALUE_TYPE, INTRINSIC_TAKES_DEFERRED},
+    {"Type", "get_IsEnum", ask_type, IS_ENUM, INTRINSIC_TAKES_DEFERRED | INTRINSIC_OVERRIDDEN},
+    {"Type", "get_IsPrimitive", ask_type, IS_PRIMITIVE, INTRINSIC_TAKES_DEFERRED},
+    {"Type", "get_IsByRefLike", ask_type, IS_BYREF_LIKE, INTRINSIC_TAKES_DEFERRED | INTRINSIC_OVERRIDDEN},
+    {"Type", "get_IsGenericType", ask_type, IS_GENERIC, INTRINSIC_TAKES_DEFERRED | INTRINSIC_OVERRIDDEN},
+    {"Type", "GetEnumUnderlyingType", enum_underlying_type, 0, INTRINSIC_TAKES_DEFERRED | INTRINSIC_OVERRIDDEN},
+    {"Type", "IsAssignableTo", is_assignable, 0, INTRINSIC_TAKES_DEFERRED},
+    {"Type", "IsAssignableFrom", is_assignable, 1, INTRINSIC_TAKES_DEFERRED | INTRINSIC_OVERRIDDEN},
+    {"Type", "get_TypeHandle", type_token_of, 0, INTRINSIC_TAKES_DEFERRED | INTRINSIC_OVERRIDDEN},
+    {"RuntimeType", "get_IsActualEnum", ask_type, IS_ENUM, INTRINSIC_TAKES_DEFERRED},
+    {"RuntimeTypeHandle", "ToIntPtr", native_handle, 0, INTRINSIC_TAKES_DEFERRED},
+    {"Object", "GetType", type_of, 0, INTRINSIC_TAKES_DEFERRED},
     {"CastCache", "TryGet", cached_cast, 0, 0},
-    {"Enum", "HasFlag", has_flag, 0, INTRINSIC_PROMISES},
+    {"Enum", "HasFlag", has_flag, 0, INTRINSIC_TAKES_DEFERRED},
     {"RuntimeHelpers", "GetMethodTable", method_table, 0, 0},
     {"RuntimeHelpers", "IsReferenceOrContainsReferences", contains_references, 0, 0},
     {"RuntimeHelpers", "IsBitwiseEquatable", is_bitwise_equatable, 0, INTRINSIC_NO_IL},
-    {"RuntimeHelpers", "IsKnownConstant", is_known_constant, 0, INTRINSIC_PROMISES},
+    {"RuntimeHelpers", "IsKnownConstant", is_known_constant, 0, INTRINSIC_TAKES_DEFERRED},
     {"RuntimeHelpers", "EnumEquals", compare_enums, COND_EQ, 0},
     {"RuntimeHelpers", "EnumCompareTo", compare_enums, COND_LT, 0},
-    {"RuntimeHelpers", "CreateSpan", create_span, 0, INTRINSIC_PROMISES},
-    {"RuntimeHelpers", "InitializeArray", initialize_array, 0, INTRINSIC_PROMISES},
+    {"RuntimeHelpers", "CreateSpan", create_span, 0, INTRINSIC_TAKES_DEFERRED},
+    {"RuntimeHelpers", "InitializeArray", initialize_array, 0, INTRINSIC_TAKES_DEFERRED},
 };
 
 INTRINSIC_TABLE(type_intrinsics, rows);

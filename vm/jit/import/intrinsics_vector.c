@@ -2,7 +2,10 @@
  *
  * All of them have IL that works, much of it in terms of the others, so only the basic ones are expanded. A vector is a
  * struct like any other until a method is applied to it; the optimizer then finds its slot accessed as one value. */
+#include "vm/jit/import/arrays.h"
+#include "vm/jit/import/build.h"
 #include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/memory.h"
 #include "vm/jit/import/vector_build.h"
 
 /* The arguments, loaded. A scalar of the lane's type that stands for a vector has been made one. */

@@ -2,7 +2,12 @@
  *
  * A struct in registers is loaded and stored part by part, and a small one on the stack word by word. So no instruction
  * takes a struct whole, and the optimizer can keep one out of memory even across a call. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/lower.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 enum { PIECEWISE_BYTES_MAX = 64 };
 

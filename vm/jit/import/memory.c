@@ -1,5 +1,8 @@
 /* vm/jit/import/memory.c - loads, stores and copies of typed values, and the slots that hold them. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 #include "vm/jit/ir/vector.h"
 
 /* An access further than this from a null pointer might land on a mapped page. */
@@ -215,7 +218,7 @@ void memory_store(Importer *im, Memory memory, Type *type, Value value)
 
 Memory memory_indirect(Importer *im, Ins *address)
 {
-    /* Only a byref can be told from a reference by the barrier. */
+    /* The write barrier assumes that an IR_REF base is in the heap, and this address may be anywhere. */
     if (address->type == IR_REF)
         address = build_convert(im, address, IR_BYREF);
     return memory_at(address, 0, IR_MAY_FAULT | IR_BARRIER | im->prefix.memory_flags);
@@ -263,7 +266,7 @@ Ins *memory_spill(Importer *im, Value value, Type *type)
 {
     value = import_coerce(im, value, type);
     if (value.kind == VALUE_STRUCT)
-        return import_own(im, value).ins;
+        return import_unalias(im, value).ins;
     Ins *temporary = memory_new_temporary(im, type);
     memory_store(im, memory_at(temporary, 0, 0), type, value);
     return temporary;

@@ -1,10 +1,19 @@
 /* vm/jit/import/objects.c - allocation, boxes and typed references. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/objects.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/casts.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/instructions.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 
 Value objects_new(Importer *im, Type *type)
 {
     Ins *type_address = build_type(im, type);
-    /* Neither inline allocation nor the stack slot that may replace it would give an object its bias. */
+    /* Neither inline allocation nor the stack slot that may replace it would offset the object as its alignment
+     * requires on a 32-bit target (gc_bias_bytes). */
     if (!im->jit->optimizing || type->shape.flags & SHAPE_HAS_FINALIZER || gc_bias_bytes(&type->shape))
         return import_exact(build_helper(im, HELPER_NEW_OBJECT, IR_REF, 1, &type_address), type);
     Ins *object = build(im, IR_NEW_OBJECT, IR_REF, 1, &type_address);
@@ -35,7 +44,7 @@ static Value box_nullable(Importer *im, Type *type, Ins *address)
     Block *empty = build_new_block(im, false);
     build_branch_to(im, COND_EQ, memory_load_scalar(im, memory_at(address, 0, 0), STORAGE_U8), build_int(im, 0), empty);
     Value content = memory_load(im, memory_at(address, type->nullable_value_offset, 0), inner);
-    flow_add_return(im, &returns, objects_box(im, objects_promise_box(im, content, inner)));
+    flow_add_return(im, &returns, objects_box(im, objects_defer_box(im, content, inner)));
     build_begin(im, empty);
     flow_add_return(im, &returns, scalar(ir_const(im->jit, IR_REF, 0)));
     return flow_join(im, &returns, known_type(KNOWN_OBJECT));
@@ -55,12 +64,12 @@ Value objects_box(Importer *im, Value box)
     return object;
 }
 
-Value objects_promise_box(Importer *im, Value value, Type *type)
+Value objects_defer_box(Importer *im, Value value, Type *type)
 {
     value = import_coerce(im, value, type);
     if (value.kind == VALUE_SCALAR)
         value.ins = build_narrow(im, value.ins, type->storage);
-    return (Value){.kind = VALUE_BOX, .borrowed = value.borrowed, .ins = value.ins, .type = type};
+    return (Value){.kind = VALUE_BOX, .is_aliased = value.is_aliased, .ins = value.ins, .type = type};
 }
 
 void objects_import_box(Importer *im)
@@ -72,7 +81,7 @@ void objects_import_box(Importer *im)
     }
     if (!type_is_value_type(type))
         import_invalid(im, "a pointer cannot be boxed");
-    import_push(im, objects_promise_box(im, import_pop(im), type));
+    import_push(im, objects_defer_box(im, import_pop(im), type));
 }
 
 /* The helper is left only to throw, and is given no address, so that the result can stay in registers. */
@@ -95,7 +104,7 @@ static void unbox_nullable_inline(Importer *im, Type *type, Ins *box, Ins *addre
 
 static Value unbox_nullable(Importer *im, Type *type, Ins *box, bool load)
 {
-    /* An address outlives the stack, and so the temporaries. */
+    /* Temporaries are reused once the stack is empty, but the address may be kept for longer. */
     Ins *value = load ? memory_new_temporary(im, type) : ir_slot_address(im->jit, memory_new_slot(im, type), 0);
     if (expands_nullables(im))
         unbox_nullable_inline(im, type, box, value);

@@ -1,5 +1,8 @@
 /* vm/jit/import/scan.c - a first look at a method's IL: its blocks, their order, and how it uses its variables. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/scan.h"
+#include "vm/jit/import/branch_profile.h"
+#include "vm/jit/import/handlers.h"
+#include "vm/jit/import/tokens.h"
 
 enum { STARTS_INSTRUCTION = 1, STARTS_BLOCK = 2, ENDS_BY_THROW = 4, IS_JUMP_TARGET = 8 };
 enum { UNVISITED, ON_PATH, VISITED };
@@ -137,7 +140,8 @@ static void add_successor(Importer *im, PathStep *step, int64_t offset)
         VECTOR_PUSH(&im->jit->arena, step->successors, scan_block_at(im, offset));
 }
 
-/* The successors that are visited first come last in the order, which so stays close to that of the IL. */
+/* A step of the depth-first search. The successors that are visited first come last in reverse postorder, and are
+ * chosen to keep that order close to the IL's. */
 static void enter_block(Importer *im, PathStep *step, IlBlock *block)
 {
     block->visit = ON_PATH;

@@ -1,8 +1,12 @@
 /* vm/jit/import/tokens.c - resolves an instruction's token, and says what happens when that fails. */
+#include "vm/jit/import/tokens.h"
 #include "vm/base/options.h"
 #include "vm/base/zone.h"
 #include "vm/diag/verify.h"
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/values.h"
 #include "vm/tier/retry.h"
 #include "vm/types/access.h"
 

@@ -1,5 +1,11 @@
 /* vm/jit/import/values.c - the evaluation stack, and what is known of the values on it. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/values.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/inline.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/objects.h"
+#include "vm/jit/import/tokens.h"
 
 void import_push(Importer *im, Value value)
 {
@@ -21,7 +27,7 @@ Value import_pop(Importer *im)
 {
     Value value = *import_peek(im, 1);
     im->depth--;
-    return LIKELY(value.kind <= VALUE_STRUCT) ? value : import_realize(im, value);
+    return LIKELY(value.kind <= VALUE_STRUCT) ? value : import_materialize(im, value);
 }
 
 Ins *import_pop_scalar(Importer *im)
@@ -75,7 +81,7 @@ static Value type_token(Importer *im, Type *type)
     return (Value){.kind = VALUE_STRUCT, .ins = handle, .type = handle_type};
 }
 
-Value import_realize(Importer *im, Value value)
+Value import_materialize(Importer *im, Value value)
 {
     if (LIKELY(value.kind <= VALUE_STRUCT))
         return value;
@@ -95,7 +101,7 @@ Value import_realize(Importer *im, Value value)
 
 Value import_coerce(Importer *im, Value value, Type *type)
 {
-    value = import_realize(im, value);
+    value = import_materialize(im, value);
     bool wants_struct = type->storage == STORAGE_STRUCT;
     if (value.kind == VALUE_STRUCT && !wants_struct && value.type->value_size == type->value_size && !type->value_map)
         return memory_load(im, memory_at(value.ins, 0, 0), type); /* a handle, read as the word that it wraps */
@@ -123,11 +129,11 @@ Value import_exact(Ins *ins, Type *type)
     return (Value){.kind = VALUE_SCALAR, .ins = ins, .type = type, .exact = true};
 }
 
-Value import_own(Importer *im, Value value)
+Value import_unalias(Importer *im, Value value)
 {
-    if (value.borrowed) {
+    if (value.is_aliased) {
         value.ins = memory_load(im, memory_at(value.ins, 0, 0), value.type).ins;
-        value.borrowed = false;
+        value.is_aliased = false;
     }
     return value;
 }
@@ -135,8 +141,8 @@ Value import_own(Importer *im, Value value)
 void import_before_effect(Importer *im)
 {
     for (uint32_t i = 0; i < im->depth; i++)
-        if (im->stack[i].borrowed)
-            im->stack[i] = import_own(im, im->stack[i]);
+        if (im->stack[i].is_aliased)
+            im->stack[i] = import_unalias(im, im->stack[i]);
 }
 
 /* Whether a variable of this type can only hold objects of this very type. */

@@ -1,5 +1,7 @@
 /* vm/jit/import/vector_build.c - vector arithmetic, composed from the operations that the back end has. */
 #include "vm/jit/import/vector_build.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/memory.h"
 
 IrType lane_type(Lane lane)
 {
@@ -270,7 +272,8 @@ Ins *vector_abs(Lanes lanes, Ins *a)
     return lane_is_unsigned(lanes.lane) ? a : vector_extreme(lanes, VECTOR_MAX, a, vector_negate(lanes, a));
 }
 
-/* The least integer, where it stands for a number that is too great, is complemented. */
+/* The instruction gives the least integer for any overflow. Complementing that where the operand was too great gives
+ * the greatest. */
 Ins *vector_to_integers(Lanes lanes, Ins *a)
 {
     Ins *limit = vector_of_bits(

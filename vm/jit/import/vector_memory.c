@@ -2,6 +2,8 @@
  *
  * They are made of plain accesses, so that faults, aliases and the collector need nothing new. There are no branches: a
  * lane that the mask leaves out is given an address in the frame instead. */
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/memory.h"
 #include "vm/jit/import/vector_build.h"
 
 typedef struct {

@@ -2,7 +2,19 @@
  *
  * Baseline code samples each call's receivers. Optimized code tests for the classes, or a delegate's methods, that the
  * samples name, and calls those directly, which lets it inline them. */
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/virtual.h"
+#include "vm/jit/import/arrays.h"
+#include "vm/jit/import/build.h"
+#include "vm/jit/import/calls.h"
+#include "vm/jit/import/flow.h"
+#include "vm/jit/import/frame.h"
+#include "vm/jit/import/inline.h"
+#include "vm/jit/import/intrinsics.h"
+#include "vm/jit/import/lower.h"
+#include "vm/jit/import/memory.h"
+#include "vm/jit/import/objects.h"
+#include "vm/jit/import/tokens.h"
+#include "vm/jit/import/values.h"
 #include "vm/tier/publish.h"
 
 static bool takes_samples(const Importer *im)
@@ -59,7 +71,8 @@ static bool is_common(const Guesses *guesses, uint32_t index)
     return 2 * guesses->items[index].votes >= guesses->total;
 }
 
-/* Where a guess turns out wrong. That is rare once every sample is accounted for, unless there is much variety. */
+/* The block for receivers that fail the test of a guess. It is cold if the guesses so far cover every sample, and this
+ * one is common: a site with many different receivers probably has more than the samples show. */
 static Block *block_for_others(Importer *im, const Guesses *guesses, uint32_t index, uint32_t *votes_so_far)
 {
     *votes_so_far += guesses->items[index].votes;
@@ -108,7 +121,7 @@ static Value dispatch(Importer *im, Method *declaration, const Signature *signat
     uint32_t slot;
     import_require(im, method_slot(declaration, &slot, im->err));
     Ins *table = memory_load_scalar(im, memory_at(type, offsetof(Type, vtable), IR_INVARIANT), STORAGE_POINTER);
-    /* An entry changes only from its stand-in to the method, and either will do. */
+    /* An entry changes only from its METHOD_SLOT placeholder to the real method, and either may be called. */
     Ins *target = memory_load_scalar(im, memory_at(table, (size_t)slot * POINTER_SIZE, IR_INVARIANT), STORAGE_POINTER);
     return lower_call(im, CALL_MANAGED, target, signature, args, declaration);
 }
@@ -162,7 +175,7 @@ Value virtual_call(Importer *im, Method *declaration, Value *args)
         if (args[0].kind == VALUE_SCALAR)
             build_null_check(im, args[0].ins);
         else if (args[0].kind == VALUE_BOX && type_is_nullable(args[0].type))
-            build_null_check(im, (args[0] = import_realize(im, args[0])).ins);
+            build_null_check(im, (args[0] = import_materialize(im, args[0])).ins);
         return calls_direct(im, declaration, args);
     }
     Value result;
@@ -202,7 +215,8 @@ static bool fits_delegate(Importer *im, Method *method, const Signature *invoke)
 
 #define DELEGATE_FIELD(name) CORELIB_FIELD("System", "Delegate", name)
 
-/* A static delegate has its method in the second pointer. A delegate with a count may have anything there. */
+/* The method to sample. A static delegate has it in `_methodPtrAux`, and others in `_methodPtr`. In a delegate with an
+ * invocation count, `_methodPtrAux` may hold anything. */
 static Ins *delegate_callee(Importer *im, Ins *delegate, Ins *code)
 {
     Ins *zero = build_word(im, 0), *second = load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtrAux"));
