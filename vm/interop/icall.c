@@ -1,14 +1,21 @@
 /* vm/interop/icall.c - finds the C function that stands for a method of the class library.
  *
- * The tables are searched in order, with no index: a program binds a few dozen imports, each once. */
+ * The table is searched in order, with no index: a program binds a few dozen imports, each once. */
 #include "vm/interop/icall.h"
+
+#include <pthread.h>
 
 #include "loader/signature.h"
 #include "vm/types/module.h"
 
-/* The linker defines these around each section. A unit test may link no replacement. */
+/* The linker defines these around the section. */
 extern const ICall __start_clivm_icalls[], __stop_clivm_icalls[];
-__attribute__((weak)) extern const ICall __start_clivm_replacements[], __stop_clivm_replacements[];
+
+/* Copies of the ICALL_REPLACES_IL rows. Nothing in a method's metadata says that it has one, so every CoreLib method
+ * that is compiled or called is looked up, and this keeps that search short. */
+enum { MAX_REPLACEMENTS = 32 };
+static ICall replacements[MAX_REPLACEMENTS];
+static uint32_t replacement_count;
 
 static bool is_of_corelib(const Method *method)
 {
@@ -49,25 +56,35 @@ static const ICall *search(const ICall *entry, const ICall *end, const Method *m
     return NULL;
 }
 
-static const ICall *find_replacement(const Method *method)
+static void gather_replacements(void)
 {
-    return search(__start_clivm_replacements, __stop_clivm_replacements, method, type_name(method->owner),
+    for (const ICall *entry = __start_clivm_icalls; entry < __stop_clivm_icalls; entry++) {
+        if (entry->flags & ICALL_REPLACES_IL) {
+            ASSERT(replacement_count < MAX_REPLACEMENTS);
+            replacements[replacement_count++] = *entry;
+        }
+    }
+}
+
+static bool is_replaced(const Method *method)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, gather_replacements);
+    return search(replacements, replacements + replacement_count, method, type_name(method->owner),
                   method_name(method));
 }
 
 bool method_is_icall(Method *method)
 {
     return is_of_corelib(method) &&
-           (method->impl_attributes & IMPL_ATTR_INTERNAL_CALL || entry_point(method) || find_replacement(method));
+           (method->impl_attributes & IMPL_ATTR_INTERNAL_CALL || entry_point(method) || is_replaced(method));
 }
 
 const ICall *icall_find(Method *method, Error *err)
 {
     const char *entry = entry_point(method);
     const char *first = entry ? entry : type_name(method->owner), *second = entry ? NULL : method_name(method);
-    const ICall *icall = entry ? NULL : find_replacement(method);
-    if (!icall)
-        icall = search(__start_clivm_icalls, __stop_clivm_icalls, method, first, second);
+    const ICall *icall = search(__start_clivm_icalls, __stop_clivm_icalls, method, first, second);
     if (!icall)
         error_set(err, ERR_PLATFORM, "clivm does not implement the runtime import %s%s%s.", first, second ? "::" : "",
                   second ? second : "");

@@ -7,7 +7,10 @@
 
 #include "vm/types/method.h"
 
-enum { ICALL_LEAF = 1 }; /* a plain C call will do: it neither collects, blocks, throws nor walks the stack */
+enum {
+    ICALL_LEAF = 1,        /* a plain C call will do: it neither collects, blocks, throws nor walks the stack */
+    ICALL_REPLACES_IL = 2, /* CoreLib has a body for the method, which is not to be used. Named as an FCall is */
+};
 
 typedef struct {
     /* A QCall's entry point, or an FCall's "Type::Method" with the type's own name alone. */
@@ -22,14 +25,8 @@ typedef struct {
 #define ICALLS(area, ...) \
     __attribute__((used, section("clivm_icalls"), aligned(POINTER_SIZE))) const ICall area##_icalls[] = {__VA_ARGS__}
 
-/* The same for methods of CoreLib whose IL the VM replaces, each named "Type::Method". Every method that is compiled
- * is checked against this table, so it stays short. */
-#define REPLACEMENTS(area, ...)                                                 \
-    __attribute__((used, section("clivm_replacements"), aligned(POINTER_SIZE))) \
-    const ICall area##_replacements[] = {__VA_ARGS__}
-
 /* Whether the VM is to supply the method: an InternalCall of CoreLib, its P/Invoke into QCall or libhostpolicy, or a
- * replaced method, whose IL must be neither compiled nor inlined. */
+ * method with an ICALL_REPLACES_IL row, whose IL must be neither compiled nor inlined. */
 bool method_is_icall(Method *method);
 /* Fails with ERR_PLATFORM, naming the import, where clivm lacks it. */
 const ICall *icall_find(Method *method, Error *err);

@@ -8,7 +8,6 @@
 #include "vm/interop/icall.h"
 
 extern const ICall __start_clivm_icalls[], __stop_clivm_icalls[];
-extern const ICall __start_clivm_replacements[], __stop_clivm_replacements[];
 
 /* Declarations that need no row, as "Type::Method". */
 /* clang-format off */
@@ -89,9 +88,9 @@ START_TEST(every_declaration_has_a_row)
 }
 END_TEST
 
-static void list_unused(Text *unused, const ICall *first, const ICall *end, const ICall **used, size_t count)
+static void list_unused(Text *unused, const ICall **used, size_t count)
 {
-    for (const ICall *icall = first; icall < end; icall++) {
+    for (const ICall *icall = __start_clivm_icalls; icall < __stop_clivm_icalls; icall++) {
         size_t i = 0;
         while (i < count && used[i] != icall)
             i++;
@@ -112,8 +111,7 @@ START_TEST(every_row_has_a_declaration)
         used[count++] = icall_find(method, &err);
     }
     Text unused = {0};
-    list_unused(&unused, __start_clivm_icalls, __stop_clivm_icalls, used, count);
-    list_unused(&unused, __start_clivm_replacements, __stop_clivm_replacements, used, count);
+    list_unused(&unused, used, count);
     ck_assert_msg(unused.length == 0, "no declaration for:%s", text_string(&unused));
 }
 END_TEST

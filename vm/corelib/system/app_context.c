@@ -84,7 +84,7 @@ static void set_data(String *name, Object *value)
 }
 
 /* clang-format off */
-REPLACEMENTS(app_context,
-    {"AppContext::GetData", get_data, 1, 0},
-    {"AppContext::SetData", set_data, 2, 0});
+ICALLS(app_context,
+    {"AppContext::GetData", get_data, 1, ICALL_REPLACES_IL},
+    {"AppContext::SetData", set_data, 2, ICALL_REPLACES_IL});
 /* clang-format on */

@@ -105,6 +105,7 @@ static int64_t compilation_ticks(bool on_this_thread)
 #define EVENT(name, param_count) {"NativeRuntimeEventSource_Log" #name, unobserved, param_count, ICALL_LEAF}
 
 ICALLS(tracing,
+    {"EventSourceInitHelper::EnsurePreregisteredEventSourcesExist", make_default_sources, 0, ICALL_REPLACES_IL},
     {"DebugDebugger_Break", unobserved, 0, ICALL_LEAF},
     {"DebugDebugger_CustomNotification", unobserved, 1, ICALL_LEAF},
     {"DebugDebugger_IsLoggingHelper", none, 0, ICALL_LEAF},
@@ -145,6 +146,4 @@ ICALLS(tracing,
     EVENT(ThreadPoolWorkingThreadCount, 2),
     EVENT(WaitHandleWaitStart, 3),
     EVENT(WaitHandleWaitStop, 1));
-
-REPLACEMENTS(tracing, {"EventSourceInitHelper::EnsurePreregisteredEventSourcesExist", make_default_sources, 0, 0});
 /* clang-format on */
