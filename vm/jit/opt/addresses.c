@@ -1,6 +1,6 @@
 /* vm/jit/opt/addresses.c - folds sums and shifts into the base, index and scale of memory operands.
  *
- * It comes after the passes that ask about aliasing, since it blurs what an access is to. */
+ * It comes after the passes that ask about aliasing, since it hides which field or element an access is to. */
 #include "vm/jit/opt/passes.h"
 
 enum { MAX_SCALE = 3 };
@@ -11,7 +11,8 @@ static bool is_scaling(const Ins *value, uint32_t scale)
            value->args[1]->op == IR_CONST && (uint64_t)value->args[1]->value + scale <= MAX_SCALE;
 }
 
-/* What a loop around the user does not compute costs it nothing as it is, and would take two registers folded. */
+/* Only a value from the user's own loop is folded. One from outside costs the loop nothing and takes one register,
+ * where its operands would take two. */
 static bool is_near(const Ins *value, const Ins *user)
 {
     return value->block && value->block->facts->loop == user->block->facts->loop;
@@ -39,27 +40,27 @@ static bool fold_base(Jit *jit, Ins *ins)
 }
 
 /* For each I32, by id: whether the upper half of its register may be set. See emit.h. */
-static bool *find_unclear_values(Jit *jit)
+static bool *find_dirty_upper_halves(Jit *jit)
 {
-    bool *is_unclear = ARENA_ARRAY(&jit->scratch, bool, jit->ins_count);
+    bool *is_dirty = ARENA_ARRAY(&jit->scratch, bool, jit->ins_count);
     FOR_EACH_BLOCK (block, jit->blocks)
         FOR_EACH_INS (ins, block)
-            is_unclear[ins->id] =
+            is_dirty[ins->id] =
                 ins->op == IR_PARAM || ins->op == IR_RESULT || ins->op == IR_CALL || ins->op == IR_TRUNCATE;
     for (bool again = true; again;) {
         again = false;
         FOR_EACH_BLOCK (block, jit->blocks)
             FOR_EACH_PHI (phi, block)
-                for (uint32_t i = 0; i < phi->arg_count && !is_unclear[phi->id]; i++)
-                    again |= is_unclear[phi->id] = is_unclear[phi->args[i]->id];
+                for (uint32_t i = 0; i < phi->arg_count && !is_dirty[phi->id]; i++)
+                    again |= is_dirty[phi->id] = is_dirty[phi->args[i]->id];
     }
-    return is_unclear;
+    return is_dirty;
 }
 
-static bool needs_no_widening(const Ins *index, const bool *is_unclear)
+static bool needs_no_widening(const Ins *index, const bool *is_dirty)
 {
     return index->op == IR_WIDEN && index->flags & IR_UNSIGNED && !ir_floats(index->args[0]) &&
-           !is_unclear[index->args[0]->id];
+           !is_dirty[index->args[0]->id];
 }
 
 /* An element's size is often 3, 5 or 9 times a power of two. The scale takes the power, and a shift with a sum does the
@@ -77,7 +78,7 @@ static void split_product(Jit *jit, Ins *product)
     product->args[1] = ir_const(jit, IR_I32, shift);
 }
 
-static bool fold_index(Ins *ins, const bool *is_unclear)
+static bool fold_index(Ins *ins, const bool *is_dirty)
 {
     Ins *index = memory_index(ins);
     if (!index || index->type != IR_WORD || !is_near(index, ins))
@@ -88,14 +89,14 @@ static bool fold_index(Ins *ins, const bool *is_unclear)
                fits_int8(index->args[1]->value) &&
                fits_int32(ins->offset + index->args[1]->value * (1 << ins->scale))) {
         ins->offset += (int32_t)index->args[1]->value * (1 << ins->scale);
-    } else if (!needs_no_widening(index, is_unclear)) {
+    } else if (!needs_no_widening(index, is_dirty)) {
         return false;
     }
     ins->args[ins->arg_count - 1] = index->args[0];
     return true;
 }
 
-/* A sum with a shift that nothing else uses is an address too. */
+/* a + (b << n) becomes an ADDRESS, which is one instruction, if nothing else uses the shift. */
 static void make_address(Ins *sum)
 {
     if (type_bits(sum->type) != 8 * POINTER_SIZE || ir_is_float(sum->type) || ins_depends_on_address(sum))
@@ -136,7 +137,7 @@ bool fold_addresses(Jit *jit)
             if (ins->op == IR_MUL)
                 split_product(jit, ins);
     graph_count_uses(jit);
-    const bool *is_unclear = find_unclear_values(jit);
+    const bool *is_dirty = find_dirty_upper_halves(jit);
     bool changed = false;
     FOR_EACH_BLOCK (block, jit->blocks)
         FOR_EACH_INS (ins, block) {
@@ -147,7 +148,7 @@ bool fold_addresses(Jit *jit)
             if (ins->op != IR_LOAD && ins->op != IR_STORE && ins->op != IR_ADDRESS)
                 continue;
             changed |= fold_base(jit, ins);
-            while (fold_index(ins, is_unclear))
+            while (fold_index(ins, is_dirty))
                 changed = true;
         }
     return changed;

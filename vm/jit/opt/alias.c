@@ -1,4 +1,4 @@
-/* vm/jit/opt/alias.c - memory classes. */
+/* vm/jit/opt/alias.c - assigns each access its memory classes: a bit set, hashed from where the access is. */
 #include "vm/jit/opt/alias.h"
 
 /* The bits of one half of a set. The upper half is for references. */

@@ -1,8 +1,14 @@
 /* vm/jit/opt/allocation.h - register allocation: lifetimes.c finds where values live, linear_scan.c gives them
  * places, and generate.c drives the back end with the result.
  *
- * Each instruction has four positions, in the order of emission. A block has four more at its start, where its phis
- * and parameters are defined. A call defines its RESULTs too. */
+ * A position is a point in the code, in the order of emission. Each instruction has four, listed below. A block has
+ * four more at its start, where its phis and parameters are defined. A call defines its RESULTs too.
+ *
+ *     Web       what gets registers: one SSA value, or several that have been coalesced. Its live interval
+ *     Segment   a run of positions where a web is live. The gaps between segments are lifetime holes
+ *     Part      a piece of a web's interval after splitting, which has one place
+ *     home      a web's spill slot
+ *     weight    the estimated frequency of the block that a use or a move is in */
 #pragma once
 
 #include "vm/jit/emit/emit.h"
@@ -21,7 +27,7 @@ typedef struct {
     uint32_t from, to; /* up to, not including */
 } Segment;
 
-/* Definitions count as uses. */
+/* Definitions count as uses, since they too are cheaper in a register. */
 typedef struct {
     uint32_t position;
     Reg wanted; /* where a call or a return needs it, or NO_REG */
@@ -33,7 +39,12 @@ typedef struct Part {
     struct Web *web;
     uint32_t from, to;
     Reg reg; /* NO_REG for the web's home */
-    enum { PART_UNDECIDED, PART_WANTS_REGISTER, PART_KEEPS_REGISTER, PART_STARTS_AT_HOME } wish;
+    enum {
+        PART_UNDECIDED,
+        PART_WANTS_REGISTER, /* it follows a spilled part, and has uses ahead */
+        PART_KEEPS_REGISTER, /* it begins a block that the web usually enters in a register */
+        PART_STARTS_AT_HOME, /* it is spilled, whatever is free */
+    } wish;
 } Part;
 
 /* A value, or several that phis join and that are never live together, so that they can share their places. */
@@ -42,19 +53,19 @@ typedef struct Web {
     uint8_t type;
     Reg last_reg;
     struct Web *merged_into;
-    struct Web *partner; /* one that a phi joins it to, but that overlaps it */
+    struct Web *partner; /* one that a phi joins it to, but that could not be coalesced: a hint */
     VECTOR(Segment) segments;
     VECTOR(Use) uses;
     VECTOR(Part *) parts; /* like the other two, by position */
 
-    /* Its one place in the frame. It is stored there each time it leaves a register, or, if that is dearer, each time
-     * it is defined: then the home holds it wherever it is live. */
+    /* The home is written either each time that the web leaves a register, or each time that it is defined, whichever
+     * has the lesser weight. In the second case the home is valid wherever the web is live, and a spill is free. */
     bool has_home, stored_when_defined;
     int32_t home;
     float leaving_weight, defining_weight;
 } Web;
 
-/* The positions from the target of a backward branch to its source. */
+/* A loop as the allocator sees it: the positions from the target of a backward branch to its source. */
 typedef struct Cycle {
     uint32_t from, to;
     struct Cycle *outer;

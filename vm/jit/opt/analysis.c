@@ -41,8 +41,8 @@ void graph_order(Jit *jit)
         block->facts->order = UNVISITED;
         block->facts->mark = 0;
     }
-    /* The entry is searched first, so that the edges that retreat are those of the program's loops. It comes first
-     * too, which it may, since nothing leads to it. */
+    /* The entry is searched first, so that the edges that retreat are those of the program's loops. It is then put
+     * before the landings' blocks, which keeps the order valid because no edge leads to it. */
     Block *entry = jit->blocks.items[0];
     search_from(&search, entry);
     search.first_sorted++;

@@ -1,14 +1,27 @@
 /* vm/jit/opt/checks.c - removes the bounds checks, overflow checks and branches whose outcome follows from the tests
- * that dominate them.
+ * that dominate them. It also makes a division or a widening unsigned, which is cheaper, if no operand can be negative.
  *
- * Everything is put as one question, whether a <= b + k for signed values and without wrapping, and answered on demand
- * by a bounded search through tests and definitions, as in ABCD (Bodík, Gupta and Sarkar). A phi is proved by
- * induction: the claim is assumed of it while its operands are tried. */
+ * Every question is put as one or two claims of the form `a <= b + k`. Here a and b are signed integer values, or NULL
+ * for 0; k is a constant; and the sum is the mathematical one, which does not wrap. A claim is proved on demand, as in
+ * ABCD (Bodík, Gupta and Sarkar), by a depth-first search that reduces it to simpler claims in one of four ways:
+ *
+ * - by intervals: range.c shows that the greatest a is at most the least b + k;
+ * - by a fact, which is a test that dominates the point in question: after `a < x`, it is enough that x <= b + k + 1;
+ * - by a definition: if a is `x + 3`, it is enough that x <= b + k - 3;
+ * - by induction over a phi: the claim is assumed for the phi, and proved for each operand at the end of its edge.
+ *
+ * For `for (i = 0; i < n; i++) array[i]`, where n is the length, the bounds check asks for i <= n - 1 and 0 <= i. The
+ * loop's test is a fact that gives the first. The second is an induction over i = phi(0, i + 1): it holds for 0, and
+ * for i + 1 by the assumption, provided that the sum does not wrap. That is the claim i <= INT32_MAX - 1, which follows
+ * from i < n again.
+ *
+ * The search is limited in depth and in steps. Running out only means that the check stays. */
 #include "vm/jit/opt/passes.h"
 
 enum { MAX_DEPTH = 8, STEPS_FOR_A_CHECK = 300, STEPS_FOR_A_BRANCH = 40, MAX_PHI_OPERANDS = 6 };
 
-/* `value condition other`, after a CHECK, or on an edge of a BRANCH. */
+/* A fact about the value in whose list it is: `value condition other`. It holds after the CHECK `test`, which would
+ * have thrown otherwise, or after the edge from the BRANCH `test` to `target`. */
 typedef struct Fact {
     uint8_t condition;
     const Ins *other, *test;
@@ -22,7 +35,7 @@ typedef struct {
     const Block *target;
 } Point;
 
-/* NULL for either value is 0. */
+/* a <= b + k. NULL for either value stands for 0. */
 typedef struct Claim {
     const Ins *a, *b;
     int64_t k;
@@ -37,10 +50,10 @@ typedef struct {
 typedef struct {
     Jit *jit;
     Knowledge *known; /* by an instruction's `mark`, which follows the order within a block */
-    Point point;
-    int32_t steps;
+    Point point;      /* where the claim is to hold */
+    int32_t steps;    /* left for this question */
     uint32_t depth, assumed_count;
-    Claim assumed[MAX_DEPTH + 1];
+    Claim assumed[MAX_DEPTH + 1]; /* the hypotheses of the inductions under way */
 } Prover;
 
 static bool is_integer(const Ins *value)
@@ -84,6 +97,8 @@ static void gather_facts(Prover *prover)
         }
 }
 
+/* Whether the fact's test dominates the current point. An edge dominates what its target does only if it is the one way
+ * into that target. */
 static bool fact_holds(const Prover *prover, const Fact *fact)
 {
     const Ins *here = prover->point.ins;
@@ -94,7 +109,8 @@ static bool fact_holds(const Prover *prover, const Fact *fact)
     return fact->target->predecessors.count == 1 && block_dominates(fact->target, here->block);
 }
 
-/* The next of a list that holds at the current point. A long list uses up the search. */
+/* The next fact of a list that holds at the current point. Skipping facts costs steps too, so that a value with very
+ * many tests cannot make the pass quadratic. */
 static const Fact *next_fact(Prover *prover, const Fact *fact)
 {
     enum { FACTS_PER_STEP = 8 };
@@ -125,17 +141,18 @@ static Range known_range(const Prover *prover, const Ins *value)
 
 static bool prove(Prover *prover, const Ins *a, const Ins *b, int64_t k);
 
-/* a <= b + k - less, where the subtraction may not fit. */
+/* Proves a <= b + k - less. Gives up if the new constant overflows. */
 static bool prove_less(Prover *prover, const Ins *a, const Ins *b, int64_t k, int64_t less)
 {
     return !__builtin_sub_overflow(k, less, &k) && prove(prover, a, b, k);
 }
 
-static bool prove_natural(Prover *prover, const Ins *value)
+static bool prove_non_negative(Prover *prover, const Ins *value)
 {
     return prove(prover, NULL, value, 0);
 }
 
+/* Proves that value + addend stays within the value's type. */
 static bool prove_no_wrap(Prover *prover, const Ins *value, int64_t addend)
 {
     Range all = range_of_type(value->type);
@@ -144,6 +161,8 @@ static bool prove_no_wrap(Prover *prover, const Ins *value, int64_t addend)
     return addend != INT64_MIN && prove(prover, NULL, value, -(all.low - addend));
 }
 
+/* Uses a test that bounds `a` from above: given a < other, it is enough that other <= b + k + 1. An unsigned test gives
+ * the signed bound too, if `other` is not negative. */
 static bool prove_by_upper_facts(Prover *prover, const Ins *a, const Ins *b, int64_t k)
 {
     FOR_EACH_FACT (fact, prover, a) {
@@ -152,12 +171,15 @@ static bool prove_by_upper_facts(Prover *prover, const Ins *a, const Ins *b, int
         bool is_unsigned = condition == COND_ULT || condition == COND_ULE;
         if ((is_strict || is_unsigned || condition == COND_LE || condition == COND_EQ) &&
             prove_less(prover, fact->other, b, k, -(int64_t)is_strict) &&
-            (!is_unsigned || prove_natural(prover, fact->other)))
+            (!is_unsigned || prove_non_negative(prover, fact->other)))
             return true;
     }
     return false;
 }
 
+/* Uses a test that bounds `b` from below: given b > other, it is enough that a <= other + k + 1. Two more cases serve
+ * claims about b's sign. If b is below a non-negative value as an unsigned number, it is not negative. And if b differs
+ * from the constant -k - 1, then b >= -k - 1 implies b >= -k. */
 static bool prove_by_lower_facts(Prover *prover, const Ins *a, const Ins *b, int64_t k)
 {
     FOR_EACH_FACT (fact, prover, b) {
@@ -169,11 +191,11 @@ static bool prove_by_lower_facts(Prover *prover, const Ins *a, const Ins *b, int
         case COND_EQ: proved = prove(prover, a, other, k); break;
         case COND_UGT:
         case COND_UGE:
-            proved =
-                prove_less(prover, a, other, k, -(int64_t)(fact->condition == COND_UGT)) && prove_natural(prover, b);
+            proved = prove_less(prover, a, other, k, -(int64_t)(fact->condition == COND_UGT)) &&
+                     prove_non_negative(prover, b);
             break;
         case COND_ULT:
-        case COND_ULE: proved = !a && k >= 0 && prove_natural(prover, other); break;
+        case COND_ULE: proved = !a && k >= 0 && prove_non_negative(prover, other); break;
         case COND_NE:
             proved = !a && other->op == IR_CONST && other->value == ~k && prove_less(prover, a, b, k, -1);
             break;
@@ -185,12 +207,14 @@ static bool prove_by_lower_facts(Prover *prover, const Ins *a, const Ins *b, int
     return false;
 }
 
-static bool is_natural_constant(const Ins *value)
+static bool is_non_negative_constant(const Ins *value)
 {
     return value->op == IR_CONST && value->value >= 0;
 }
 
-/* A sum that wraps past the top is only the smaller for it. */
+/* Bounds `a` from above by the instruction that defines it. Adding a positive constant needs no proof against overflow,
+ * because a sum that wraps is below the true one. Subtracting from, masking, shifting or dividing a non-negative x
+ * gives at most x, and a remainder is less than its divisor. */
 static bool prove_by_upper_definition(Prover *prover, const Ins *a, const Ins *b, int64_t k)
 {
     const Ins *x = a->arg_count ? a->args[0] : NULL, *y = a->arg_count > 1 ? a->args[1] : NULL;
@@ -198,19 +222,21 @@ static bool prove_by_upper_definition(Prover *prover, const Ins *a, const Ins *b
     case IR_ADD:
         return y->op == IR_CONST && prove_less(prover, x, b, k, y->value) &&
                (y->value >= 0 || prove_no_wrap(prover, x, y->value));
-    case IR_SUB: return prove(prover, x, b, k) && prove_natural(prover, y) && prove_natural(prover, x);
+    case IR_SUB: return prove(prover, x, b, k) && prove_non_negative(prover, y) && prove_non_negative(prover, x);
     case IR_AND:
-        return (prove(prover, y, b, k) && prove_natural(prover, y)) ||
-               (prove(prover, x, b, k) && prove_natural(prover, x));
+        return (prove(prover, y, b, k) && prove_non_negative(prover, y)) ||
+               (prove(prover, x, b, k) && prove_non_negative(prover, x));
     case IR_SAR:
     case IR_SHR:
-    case IR_WIDEN: return prove(prover, x, b, k) && prove_natural(prover, x);
-    case IR_DIV: return is_natural_constant(y) && prove(prover, x, b, k) && prove_natural(prover, x);
-    case IR_REM: return prove_less(prover, y, b, k, -1) && prove_natural(prover, y);
+    case IR_WIDEN: return prove(prover, x, b, k) && prove_non_negative(prover, x);
+    case IR_DIV: return is_non_negative_constant(y) && prove(prover, x, b, k) && prove_non_negative(prover, x);
+    case IR_REM: return prove_less(prover, y, b, k, -1) && prove_non_negative(prover, y);
     default: return false;
     }
 }
 
+/* Bounds `b` from below by the instruction that defines it. Here it is adding a negative constant that may safely wrap.
+ * Most operations tell only the sign of their result. */
 static bool prove_by_lower_definition(Prover *prover, const Ins *a, const Ins *b, int64_t k)
 {
     const Ins *x = b->arg_count ? b->args[0] : NULL, *y = b->arg_count > 1 ? b->args[1] : NULL;
@@ -219,18 +245,19 @@ static bool prove_by_lower_definition(Prover *prover, const Ins *a, const Ins *b
     case IR_ADD:
         return y->op == IR_CONST && y->value != INT64_MIN && prove_less(prover, a, x, k, -y->value) &&
                (y->value <= 0 || prove_no_wrap(prover, x, y->value));
-    case IR_SUB: return !a && prove(prover, y, x, MIN(k, 0)) && prove_natural(prover, y);
+    case IR_SUB: return !a && prove(prover, y, x, MIN(k, 0)) && prove_non_negative(prover, y);
     case IR_WIDEN: return prove(prover, a, x, k);
-    case IR_AND: return asks_for_sign && (prove_natural(prover, y) || prove_natural(prover, x));
+    case IR_AND: return asks_for_sign && (prove_non_negative(prover, y) || prove_non_negative(prover, x));
     case IR_SAR:
-    case IR_SHR: return asks_for_sign && prove_natural(prover, x);
-    case IR_DIV: return asks_for_sign && is_natural_constant(y) && prove_natural(prover, x);
-    case IR_REM: return asks_for_sign && prove_natural(prover, b->flags & IR_UNSIGNED ? y : x);
+    case IR_SHR: return asks_for_sign && prove_non_negative(prover, x);
+    case IR_DIV: return asks_for_sign && is_non_negative_constant(y) && prove_non_negative(prover, x);
+    case IR_REM: return asks_for_sign && prove_non_negative(prover, b->flags & IR_UNSIGNED ? y : x);
     default: return false;
     }
 }
 
-/* The other side of the claim must be the same value on every edge. */
+/* Proves a claim about `phi` for each of its operands, at the end of that operand's edge, while assuming it for the phi
+ * itself. The claim's other value must be defined before the phi's block, so that it is the same on every edge. */
 static bool prove_by_induction(Prover *prover, Claim claim, const Ins *phi)
 {
     const Ins *other = phi == claim.a ? claim.b : claim.a;
@@ -239,7 +266,7 @@ static bool prove_by_induction(Prover *prover, Claim claim, const Ins *phi)
         return false;
     for (uint32_t i = 0; i < prover->assumed_count; i++)
         if (prover->assumed[i].a == claim.a && prover->assumed[i].b == claim.b)
-            return false; /* a weaker claim has already failed to carry itself round */
+            return false; /* the cycle needs a stronger claim than was assumed, and would each time round */
     Point point = prover->point;
     prover->assumed[prover->assumed_count++] = claim;
     bool proved = true;
@@ -253,6 +280,7 @@ static bool prove_by_induction(Prover *prover, Claim claim, const Ins *phi)
     return proved;
 }
 
+/* Tries each way to reduce a claim. */
 static bool search(Prover *prover, Claim claim)
 {
     const Ins *a = claim.a, *b = claim.b;
@@ -264,6 +292,7 @@ static bool search(Prover *prover, Claim claim)
         return true;
     if (a && prove_by_induction(prover, claim, a))
         return true;
+    /* If `a` has a useful constant bound, compare `b` with that. */
     if (a && b && known_range(prover, a).high < range_of_type(a->type).high / 2)
         return prove_less(prover, NULL, b, claim.k, known_range(prover, a).high);
     return b && prove_by_induction(prover, claim, b);
@@ -275,6 +304,8 @@ static bool is_at_most(int64_t x, int64_t y, int64_t k)
     return __builtin_add_overflow(y, k, &y) ? k > 0 : x <= y;
 }
 
+/* Whether a <= b + k at the current point. Constants are folded into k. Intervals and the assumptions settle the easy
+ * cases, for or against, before any step is spent on a search. */
 static bool prove(Prover *prover, const Ins *a, const Ins *b, int64_t k)
 {
     if (a && a->op == IR_CONST)
@@ -314,14 +345,15 @@ static bool implies(Condition known, Condition asked)
     return known == asked || weaker[known] >> asked & 1;
 }
 
-/* A span's length is not known to be natural, so unsigned tests are also compared as they stand. */
+/* Looks for a dominating test that implies this one directly. That catches unsigned tests which the signed claims
+ * cannot, because a span's length is not known to be non-negative. */
 static bool was_tested(Prover *prover, Condition condition, const Ins *a, const Ins *b)
 {
-    bool wants_above = (condition == COND_UGT || condition == COND_UGE) && is_natural_constant(b);
+    bool wants_above = (condition == COND_UGT || condition == COND_UGE) && is_non_negative_constant(b);
     FOR_EACH_FACT (fact, prover, a) {
         if (ins_same_value(fact->other, b) && implies(fact->condition, condition))
             return true;
-        if (wants_above && is_natural_constant(fact->other) && fact->other->value > b->value &&
+        if (wants_above && is_non_negative_constant(fact->other) && fact->other->value > b->value &&
             implies(fact->condition, COND_UGE))
             return true;
         if (condition == COND_UGT && ins_is_constant(b, 0) && fact->condition == COND_UGT)
@@ -330,6 +362,7 @@ static bool was_tested(Prover *prover, Condition condition, const Ins *a, const 
     return false;
 }
 
+/* Turns a comparison into claims. An unsigned a < b holds if the signed one does and `a` is not negative. */
 static bool prove_condition(Prover *prover, Condition condition, const Ins *a, const Ins *b)
 {
     if (was_tested(prover, condition, a, b))
@@ -342,8 +375,8 @@ static bool prove_condition(Prover *prover, Condition condition, const Ins *a, c
     case COND_GT: return prove(prover, b, a, -1);
     case COND_GE: return prove(prover, b, a, 0);
     case COND_ULT:
-    case COND_ULE: return prove(prover, a, b, -(int64_t)(condition == COND_ULT)) && prove_natural(prover, a);
-    default: return prove(prover, b, a, -(int64_t)(condition == COND_UGT)) && prove_natural(prover, b);
+    case COND_ULE: return prove(prover, a, b, -(int64_t)(condition == COND_ULT)) && prove_non_negative(prover, a);
+    default: return prove(prover, b, a, -(int64_t)(condition == COND_UGT)) && prove_non_negative(prover, b);
     }
 }
 
@@ -358,8 +391,8 @@ static bool cannot_overflow(Prover *prover, const Ins *ins)
 {
     const Ins *a = ins->args[0], *b = ins->args[1];
     if (b->op != IR_CONST || b->value == INT64_MIN || ins->flags & IR_UNSIGNED)
-        return ins->op == IR_SUB_CHECKED && !(ins->flags & IR_UNSIGNED) && prove_natural(prover, a) &&
-               prove_natural(prover, b);
+        return ins->op == IR_SUB_CHECKED && !(ins->flags & IR_UNSIGNED) && prove_non_negative(prover, a) &&
+               prove_non_negative(prover, b);
     return fits_int32(-b->value) && prove_no_wrap(prover, a, ins->op == IR_ADD_CHECKED ? b->value : -b->value);
 }
 
@@ -368,7 +401,8 @@ typedef struct {
     bool outcome;
 } Verdict;
 
-static bool judge(Prover *prover, Verdict *verdict)
+/* Whether the instruction can be simplified. For a BRANCH, also sets the way that it always goes. */
+static bool analyze(Prover *prover, Verdict *verdict)
 {
     const Ins *ins = verdict->ins;
     prover->point = (Point){ins, NULL};
@@ -385,16 +419,16 @@ static bool judge(Prover *prover, Verdict *verdict)
     }
     case IR_DIV:
     case IR_REM:
-        return is_integer(ins) && !(ins->flags & IR_UNSIGNED) && prove_natural(prover, ins->args[1]) &&
-               prove_natural(prover, ins->args[0]);
-    case IR_WIDEN: return !(ins->flags & IR_UNSIGNED) && prove_natural(prover, ins->args[0]);
+        return is_integer(ins) && !(ins->flags & IR_UNSIGNED) && prove_non_negative(prover, ins->args[1]) &&
+               prove_non_negative(prover, ins->args[0]);
+    case IR_WIDEN: return !(ins->flags & IR_UNSIGNED) && prove_non_negative(prover, ins->args[0]);
     case IR_ADD_CHECKED:
     case IR_SUB_CHECKED: return cannot_overflow(prover, ins);
     default: return false;
     }
 }
 
-static void carry_out(Verdict verdict)
+static void apply_verdict(Verdict verdict)
 {
     Ins *ins = verdict.ins;
     switch (ins->op) {
@@ -406,6 +440,7 @@ static void carry_out(Verdict verdict)
     }
 }
 
+/* Nothing is changed until every instruction has been analyzed, since the facts refer to the checks and edges. */
 bool remove_checks(Jit *jit)
 {
     graph_find_dominators(jit);
@@ -415,11 +450,11 @@ bool remove_checks(Jit *jit)
     FOR_EACH_BLOCK (block, jit->blocks)
         FOR_EACH_INS (ins, block) {
             Verdict verdict = {ins, false};
-            if (judge(&prover, &verdict))
+            if (analyze(&prover, &verdict))
                 VECTOR_PUSH(&jit->scratch, verdicts, verdict);
         }
     for (uint32_t i = 0; i < verdicts.count; i++)
-        carry_out(verdicts.items[i]);
+        apply_verdict(verdicts.items[i]);
     graph_order(jit);
     return verdicts.count > 0;
 }

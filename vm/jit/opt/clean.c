@@ -75,7 +75,7 @@ static bool all_successors_equal(const Block *block)
     return true;
 }
 
-/* An empty cold block stays, since it is all that says that its edge is rare. */
+/* An empty cold block stays, since nothing else records that its edge is rare. */
 static bool bypass_if_empty(Jit *jit, Block *block)
 {
     if (block->first->op != IR_JUMP)

@@ -4,7 +4,7 @@
 static bool has_effect(const Ins *ins)
 {
     if (ins->op == IR_NEW_OBJECT)
-        return false; /* nobody is owed an OutOfMemoryException */
+        return false; /* an unused object may go, with any OutOfMemoryException that it would cause */
     return ir_effects(ins) & (IR_WRITES | IR_THROWS | IR_COLLECTS | IR_STAYS | IR_ENDS);
 }
 

@@ -1,4 +1,8 @@
-/* vm/jit/opt/duplicate.c - a value and its copies become the stores of one variable, and ssa.c does the rest. */
+/* vm/jit/opt/duplicate.c - copies blocks, and repairs SSA form.
+ *
+ * After copying, a value has several definitions: the original and its copies, which form a Family. The repair treats
+ * each family as a variable. It stores every member to an imaginary slot, loads that slot at each use in another block,
+ * and lets ssa.c replace those accesses with phis. */
 #include "vm/jit/opt/duplicate.h"
 
 #include "vm/jit/opt/ssa.h"
@@ -76,7 +80,8 @@ Block **duplicate_region(Duplication *duplication, BlockList region, Block *from
         copies[i]->cold = region.items[i]->cold;
         copy_instructions(duplication, region.items[i], copies[i]);
     }
-    /* The head's phis stay, with one operand each, because that is read before any of them changes. */
+    /* The copied head keeps its phis, with one operand each. Phis read their operands in parallel, and replacing them
+     * one at a time would be wrong where one phi is an operand of another. */
     int32_t edge = edge_index(from, head);
     FOR_EACH_PHI (phi, copies[0]) {
         phi->args[0] = phi->args[edge];

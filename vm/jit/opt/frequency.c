@@ -1,8 +1,11 @@
 /* vm/jit/opt/frequency.c - estimates how often each block runs: from a branch's odds where the baseline tier has seen
  * them, and otherwise from the shape of the graph.
  *
- * The odds come from a method's first runs, and code is not optimized twice. So they never make a loop rare, nor the
- * way out of one. */
+ * Frequency flows from the entry along the forward edges, divided among a block's successors by their weights. At a
+ * loop's header it is multiplied by the expected number of iterations, 1 / (1 - the chance of taking a back edge).
+ *
+ * The odds come from a method's first runs, and code is not optimized twice. Therefore they are never allowed to make a
+ * loop rare, nor the way out of one. */
 #include "vm/jit/opt/graph.h"
 
 #define TURNS_PER_LOOP 8.0F
@@ -19,16 +22,16 @@ static void mark_blocks(Jit *jit)
     for (uint32_t i = jit->blocks.count; i--;) {
         Block *block = jit->blocks.items[i];
         BlockFacts *facts = block->facts;
-        bool doomed = block->successor_count || block->last->op == IR_UNREACHABLE;
+        bool always_throws = block->successor_count || block->last->op == IR_UNREACHABLE;
         for (uint32_t k = 0; k < block->successor_count; k++)
-            doomed &= block->successors[k]->facts->mark & ALWAYS_THROWS;
-        facts->mark |= (doomed ? ALWAYS_THROWS : 0) | (block_heads_cycle(block) ? DOMINATES_CYCLE : 0);
+            always_throws &= block->successors[k]->facts->mark & ALWAYS_THROWS;
+        facts->mark |= (always_throws ? ALWAYS_THROWS : 0) | (block_heads_cycle(block) ? DOMINATES_CYCLE : 0);
         if (facts->dominator)
             facts->dominator->facts->mark |= facts->mark & DOMINATES_CYCLE;
     }
 }
 
-static bool is_shunned(const Block *block)
+static bool is_unlikely(const Block *block)
 {
     return block->cold || block->facts->mark & ALWAYS_THROWS;
 }
@@ -42,17 +45,17 @@ static bool leaves_loop(const Block *from, const Block *to)
 static float edge_weight(const Block *from, uint32_t successor)
 {
     const Block *to = from->successors[successor];
-    if (is_shunned(to))
+    if (is_unlikely(to))
         return RARE_WEIGHT;
-    if (!block_odds(from) || is_shunned(from->successors[!successor]))
+    if (!block_odds(from) || is_unlikely(from->successors[!successor]))
         return leaves_loop(from, to) ? 1 / TURNS_PER_LOOP : 1;
     float chance = (float)(successor ? IR_ODDS - from->last->odds : from->last->odds) / IR_ODDS;
     bool may_be_rare = !(to->facts->mark & DOMINATES_CYCLE) && !leaves_loop(from, to);
     return may_be_rare ? chance : MAX(chance, RARE_CHANCE);
 }
 
-/* Hands the block's frequency on. Returns the part that goes back to the header of `within`, if that is given, and then
- * no other block outside it gets any. A cold block is not rare where it is the only way on. */
+/* Adds the block's frequency to its successors'. If `within` is given, only that loop's blocks get any, and the result
+ * is the part that goes back to its header. A successor stops being rare if it is likely enough, or the likeliest. */
 static float share_frequency(const Block *block, const Loop *within)
 {
     float total = 0, heaviest = 0, back = 0;

@@ -1,7 +1,7 @@
 /* vm/jit/opt/fresh_objects.c - trims the stores that fill a new object.
  *
  * Until the next safepoint a small object is in the nursery, where no store needs the write barrier. Until its address
- * goes anywhere, no other thread sees it, and what has not been written is still zero. */
+ * is stored or passed, no other thread sees it, and what has not been written is still zero. */
 #include "vm/jit/opt/passes.h"
 
 enum { MAX_OBJECT_BYTES = 256, GRANULE_BYTES = MAX_OBJECT_BYTES / 64 };
@@ -19,7 +19,7 @@ static bool fills(const Ins *ins, const Ins *object)
            ins->offset >= 0 && (uint32_t)ins->offset + storage_size(ins->storage) <= object->size;
 }
 
-static bool lets_out(const Ins *ins, const Ins *object)
+static bool escapes_through(const Ins *ins, const Ins *object)
 {
     for (uint32_t i = 0; ins->op != IR_LOAD && i < ins->arg_count; i++)
         if (ins->args[i] == object)
@@ -34,7 +34,7 @@ static bool trim_stores(const Ins *object)
     for (Ins *ins = object->next, *next; ins && !(ir_effects(ins) & IR_COLLECTS); ins = next) {
         next = ins->next;
         if (!fills(ins, object)) {
-            if (lets_out(ins, object))
+            if (escapes_through(ins, object))
                 break;
         } else if (ins_is_constant(ins->args[0], 0) && !(written & granules_of(ins)) && !(ins->flags & IR_VOLATILE)) {
             ir_remove(ins);

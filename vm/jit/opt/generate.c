@@ -1,5 +1,9 @@
-/* vm/jit/opt/generate.c - from webs and their parts to the back end: homes, moves between parts and along edges, and
- * the live sets of safepoints. */
+/* vm/jit/opt/generate.c - emits code from the allocator's result.
+ *
+ * Splitting leaves a web in different places at different positions, and phis are not instructions. This file adds the
+ * moves that make up for both: one where two parts meet within a block, and a parallel move on each edge for the phis'
+ * operands and for the webs whose place differs at its two ends ("resolution"). It also gives out the spill slots, and
+ * tells the emitter which places hold references at each safepoint. */
 #include <stdlib.h>
 
 #include "vm/jit/opt/allocation.h"
@@ -203,29 +207,29 @@ static void assign_homes(Generator *generator)
     bool may_share = true;
     FOR_EACH_BLOCK (block, jit->blocks)
         may_share &= !block->in_filter;
-    EventList lodgers = {0}, homes = {0};
+    EventList spilled = {0}, homes = {0};
     for (uint32_t i = 0; i < generator->allocation.webs.count; i++) {
         const Web *web = generator->allocation.webs.items[i];
         const Segment *segments = web->segments.items;
         if (web->has_home)
-            VECTOR_PUSH(&jit->arena, lodgers, (Event){segments[0].from, segments[web->segments.count - 1].to, web});
+            VECTOR_PUSH(&jit->arena, spilled, (Event){segments[0].from, segments[web->segments.count - 1].to, web});
     }
-    sort_events(&lodgers);
-    for (const Event *lodger = lodgers.items; lodger < lodgers.items + lodgers.count; lodger++) {
-        Web *web = (Web *)lodger->web;
+    sort_events(&spilled);
+    for (const Event *next = spilled.items; next < spilled.items + spilled.count; next++) {
+        Web *web = (Web *)next->web;
         if (ir_is_vector(web->type)) {
             web->home = emit_new_vector_spill(generator->emitter, web->type);
             continue;
         }
         uint32_t vacant = may_share ? 0 : homes.count;
-        while (vacant < homes.count && homes.items[vacant].end > lodger->position)
+        while (vacant < homes.count && homes.items[vacant].end > next->position)
             vacant++;
         if (vacant == homes.count) {
             web->home = emit_new_spill(generator->emitter);
-            VECTOR_PUSH(&jit->arena, homes, *lodger);
+            VECTOR_PUSH(&jit->arena, homes, *next);
         } else {
             web->home = homes.items[vacant].web->home;
-            homes.items[vacant] = *lodger;
+            homes.items[vacant] = *next;
         }
     }
 }

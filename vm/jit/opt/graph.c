@@ -182,7 +182,8 @@ Ins *ins_insert_store(Jit *jit, Ins *position, Storage storage, Ins *value, Ins 
 
 Ins *ins_insert_phi(Jit *jit, Block *block, IrType type)
 {
-    /* Phis are what can grow with the square of a method's size, and this bounds a compilation to some tens of MB. */
+    /* The limit is checked only here. Everything else grows in proportion to the IL, or within a budget, but the number
+     * of phis can grow with its square. This holds them to some tens of MB. */
     enum { MAX_INSTRUCTIONS = 300000 };
     if (block->predecessors.count > UINT16_MAX || jit->ins_count > MAX_INSTRUCTIONS)
         jit_fail(jit, ERR_NOT_SUPPORTED, "too large");
@@ -195,7 +196,7 @@ void ins_add_operand(Jit *jit, Ins *ins, Ins *operand)
 {
     if (ins->arg_count == UINT16_MAX)
         jit_fail(jit, ERR_NOT_SUPPORTED, "too large");
-    /* Operands that have left the instruction have room for a power of two. */
+    /* Once the operands are in an array of their own, its capacity is the next power of two. */
     uint32_t count = ins->arg_count;
     if (ins->args == ins->own_args || (count & (count - 1)) == 0) {
         Ins **args = ARENA_ARRAY(&jit->arena, Ins *, count ? 2U << (31 - __builtin_clz(count)) : 1);

@@ -1,7 +1,8 @@
 /* vm/jit/opt/graph.h - the optimizer's view of the flow graph, and the edits that keep it whole.
  *
  * Invariants, between passes:
- * - The roots are the entry and the landings. They have no predecessors.
+ * - The roots are the entry and the landings, where the unwinder enters a handler or a filter. They have no
+ * predecessors.
  * - A block names each predecessor once, however many of a SWITCH's cases lead to it. A BRANCH's two targets differ.
  * - Phis lead their block, and a value's definition dominates its uses.
  * - No operand has been replaced: see ins_replace. */
@@ -156,10 +157,11 @@ static inline bool ins_is_constant(const Ins *ins, int64_t value)
     return ins->op == IR_CONST && ins->value == value;
 }
 
-/* Floating values are not shared, so they compare by content. */
+/* Equal constants and slot addresses may be separate instructions, so those are compared by content. */
 bool ins_same_value(const Ins *a, const Ins *b);
 bool ins_calls_helper(const Ins *ins, Helper helper);
-/* Whether it makes a number of an address that the collector may change, or the reverse, and so must stay put. */
+/* Whether it converts between a reference or byref and an integer. The collector may move the object, so such an
+ * instruction may be neither moved nor reused. */
 bool ins_depends_on_address(const Ins *ins);
 
 /* For LOAD, STORE and ADDRESS: which operand is the base. Any index follows it. */

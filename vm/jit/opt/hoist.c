@@ -53,7 +53,9 @@ static bool is_invariant(const LoopWrites *writes, const Ins *ins)
 
 /* ---- Hoisting ---- */
 
-/* Whether it may run even on a path that did not ask for it. A byref may not be made that could point nowhere. */
+/* Whether it is safe to run speculatively, on a path that would not have run it. That rules out computing a byref,
+ * which might point outside its object when the collector sees it. A load must be within a slot or an object of known
+ * size. */
 static bool is_harmless(const Ins *ins)
 {
     if (ins->op != IR_LOAD)

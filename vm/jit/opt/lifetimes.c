@@ -1,4 +1,9 @@
-/* vm/jit/opt/lifetimes.c - numbers the instructions, finds where each value is live, and joins phis into webs. */
+/* vm/jit/opt/lifetimes.c - numbers the instructions, finds where each value is live, and coalesces phis into webs.
+ *
+ * Liveness needs no data-flow iteration in SSA form: from each use, a walk back through the predecessors marks the
+ * value live into every block until it meets the definition. One backward pass over the blocks then turns that into
+ * segments. Last, each phi is merged with those of its operands whose segments do not overlap its own, the most
+ * frequent edge first, which removes the move on that edge. */
 #include <stdlib.h>
 
 #include "vm/jit/opt/allocation.h"

@@ -1,11 +1,26 @@
-/* vm/jit/opt/linear_scan.c - gives each web registers, splitting it into parts where one will not last.
+/* vm/jit/opt/linear_scan.c - gives each web registers, splitting it into parts where no register is free for all of it.
  *
- * The scheme is that of Wimmer and Mössenböck, made simpler by the back end, which takes any operand from the frame:
- * nothing must have a register, so it is all a matter of who gains most. Rare blocks come last and every web is cut
- * where they begin, so nothing in them can cost the others a register. */
+ * This is linear scan with interval splitting, after Wimmer and Mössenböck (allocation.h has the terms). Each web
+ * starts as one part. Parts wait in a priority queue, and are visited in the order of their start. `holders` lists the
+ * parts that have each register, whether they are live at the current position or in a hole. For the part that is
+ * visited:
+ *
+ * 1. Find how long each register stays free: until a holder is live again, or, unless it is callee-saved, until a call.
+ * 2. If one is free for the whole part, take it, preferring a hint that saves a move.
+ * 3. Otherwise take one for a while, or evict a holder that gains less from it, or spill the part (see `allocate`).
+ * 4. Whatever loses or gets no register is split. It stays in its home until shortly before it is worth reloading, and
+ *    the rest goes back into the queue.
+ *
+ * generate.c later adds the moves between parts, within blocks and on edges.
+ *
+ * There are three differences from the paper. The back end takes any operand from the frame, so no use requires a
+ * register, and allocation cannot fail. The holder to evict is the one with the lowest density of uses, weighted by
+ * frequency, and not the one whose next use is farthest. And rare blocks come last, with every web split where they
+ * begin, so that nothing in them can cost the hot code a register. */
 #include "vm/jit/opt/allocation.h"
 
-/* A callee-saved register costs a save and a restore for each run of the method. */
+/* A callee-saved register costs a save and a restore for each run of the method. It pays for a web that lives across at
+ * least this many calls in each run. */
 #define CALLS_WORTH_A_SAVE 0.7F
 
 typedef VECTOR(Part *) PartList;
@@ -14,7 +29,7 @@ typedef struct {
     Allocation *allocation;
     Arena *arena;
     RegSet available;
-    RegSet argument_regs; /* the first few, which are kept for those that want them */
+    RegSet argument_regs; /* the first few, which are chosen last so that arguments find them free */
     PartList waiting;     /* a heap, by `from` */
     PartList holders[REG_COUNT];
 } Scan;
@@ -37,13 +52,13 @@ static const BlockSpan *span_at(const Scan *scan, uint32_t position)
     return scan->allocation->span_at[position / POSITIONS_PER_INS];
 }
 
-/* ---- The parts that wait ---- */
+/* ---- The queue ---- */
 
 static bool comes_first(const Part *a, const Part *b)
 {
     if (a->from != b->from)
         return a->from < b->from;
-    /* Those that have had a register may get it back before a newcomer takes it. */
+    /* A web that has had a register goes first, so that it can get the same one back. */
     bool a_had = a->web->last_reg != NO_REG, b_had = b->web->last_reg != NO_REG;
     return a_had != b_had ? a_had : a->web->id < b->web->id;
 }
@@ -138,7 +153,7 @@ static uint32_t first_overlap(const Part *holder, const Part *current)
 
 typedef struct {
     uint32_t first;
-    float frequency; /* in all, or enough to know that it is high */
+    float frequency; /* their sum; counting stops at CALLS_WORTH_A_SAVE */
 } CallsCrossed;
 
 static CallsCrossed calls_crossed(const Scan *scan, const Part *part)
@@ -169,8 +184,9 @@ static float weight_between(const Web *web, uint32_t from, uint32_t to)
     return weight;
 }
 
-/* The stretch that matters to a web at `position`: the rest of its life, or of the cycle; all of a cycle that it
- * lives round. */
+/* The positions whose uses count when parts compete at `position`. Outside loops, that is the rest of the part. In a
+ * loop it is the rest of the loop, or all of it if the web is live around the back edge, since earlier uses come again.
+ */
 static Segment horizon(const Scan *scan, const Part *part, uint32_t position)
 {
     const Cycle *cycle = span_at(scan, position)->cycle;
@@ -181,14 +197,15 @@ static Segment horizon(const Scan *scan, const Part *part, uint32_t position)
     return (Segment){position, MIN(part->to, cycle->to)};
 }
 
-/* The uses that a register would serve, for each position that it is held. */
+/* What a register is worth to a part: the weight of the uses within its horizon, divided by the number of positions for
+ * which it would hold the register. A use that comes very soon can raise that. */
 static float density(const Scan *scan, const Part *part, uint32_t position)
 {
     enum { MIN_LENGTH = 4 * POSITIONS_PER_INS, OUTER_CYCLE_DISCOUNT = 16 };
     const Web *web = part->web;
     Segment ahead = horizon(scan, part, position);
     float overall = weight_between(web, ahead.from, ahead.to) / (float)(ahead.to - ahead.from + MIN_LENGTH);
-    /* Among those that this cycle has no use for, the ones that the nearest cycle around it uses count for more. */
+    /* Among the webs that this loop does not use, prefer to keep one that a closely enclosing loop does. */
     float share = 1;
     for (const Cycle *cycle = span_at(scan, position)->cycle; overall == 0 && cycle && (cycle = cycle->outer);) {
         share /= OUTER_CYCLE_DISCOUNT;
@@ -201,11 +218,12 @@ static float density(const Scan *scan, const Part *part, uint32_t position)
     return MAX(overall, next->weight / (float)(next->position - position + MIN_LENGTH));
 }
 
-/* ---- Going to the frame, and coming back ---- */
+/* ---- Spilling and reloading ---- */
 
-/* Where to give up a register that is wanted at `position`. It is no use bringing it round a cycle that never reads
- * it, or mostly takes it away first. */
-static uint32_t leaving_position(const Scan *scan, const Part *part, uint32_t position)
+/* Where to spill a part whose register is needed at `position`. The spill moves out to the start of an enclosing loop
+ * if the loop never uses the web, or if most iterations would spill it before its first use. Otherwise every iteration
+ * would reload it on the back edge for nothing. */
+static uint32_t spill_position(const Scan *scan, const Part *part, uint32_t position)
 {
     uint32_t leaving = position % POSITIONS_PER_INS == AT_DEFINE ? position - 1 : position;
     const BlockSpan *span = span_at(scan, position);
@@ -217,6 +235,7 @@ static uint32_t leaving_position(const Scan *scan, const Part *part, uint32_t po
     return MAX(leaving, part->from);
 }
 
+/* The most frequent of the predecessors that come before the block, whose registers have been assigned already. */
 static const Block *likeliest_placed_predecessor(const Block *block)
 {
     const Block *best = NULL;
@@ -233,8 +252,9 @@ static Reg reg_on_leaving(const Scan *scan, const Web *web, const Block *block)
     return web && web_is_live(web, end) ? web_reg_at(web, end) : NO_REG;
 }
 
-/* The start of a block soon after, which is mostly reached by a branch round the place where the web left its
- * register; provided that no call would take the register before it has been of use. */
+/* A web may be spilled in one arm of a branch, such as around a call, while the usual path goes around that arm with
+ * the web still in a register. Left spilled after the join, it would cost the usual path a store. This finds such a
+ * join soon after `after`, provided that no call would take the register again before the next use. */
 static uint32_t bypass_position(const Scan *scan, const Part *part, uint32_t after)
 {
     enum { MAX_BLOCKS = 8 };
@@ -253,8 +273,9 @@ static uint32_t bypass_position(const Scan *scan, const Part *part, uint32_t aft
     return NO_POSITION;
 }
 
-/* Where a part that is at home should next ask for a register. */
-static uint32_t returning_position(const Scan *scan, const Part *part, uint32_t after)
+/* Where a spilled part should next ask for a register: before the outermost loop ahead that uses it, at a definition,
+ * or before the first of two uses with no call between them. */
+static uint32_t reload_position(const Scan *scan, const Part *part, uint32_t after)
 {
     const Web *web = part->web;
     for (uint32_t i = web_use_index(web, after + 1); i < web->uses.count; i++) {
@@ -268,7 +289,7 @@ static uint32_t returning_position(const Scan *scan, const Part *part, uint32_t 
             return use;
         if (position != NO_POSITION)
             return position;
-        /* One use alone is as well served from the frame. */
+        /* A single use can read the frame directly, which costs no more than a reload. */
         const Use *following = i + 1 < web->uses.count ? &web->uses.items[i + 1] : NULL;
         if (gap_of(use) > after && following && following->position < MIN(part->to, next_call(scan, use)) &&
             following->position % POSITIONS_PER_INS == AT_USE)
@@ -277,10 +298,12 @@ static uint32_t returning_position(const Scan *scan, const Part *part, uint32_t 
     return NO_POSITION;
 }
 
-static void send_home(Scan *scan, Part *part, uint32_t until_after)
+/* Puts a part in its home, and queues what remains of it from the next point after `until_after` where a register pays.
+ */
+static void spill(Scan *scan, Part *part, uint32_t until_after)
 {
     part->reg = NO_REG;
-    uint32_t needed = returning_position(scan, part, until_after), bypass = bypass_position(scan, part, until_after);
+    uint32_t needed = reload_position(scan, part, until_after), bypass = bypass_position(scan, part, until_after);
     Part *rest = split_and_enqueue(scan, part, MIN(needed, bypass));
     if (rest)
         rest->wish = bypass <= needed ? PART_KEEPS_REGISTER : PART_WANTS_REGISTER;
@@ -297,18 +320,19 @@ static void evict(Scan *scan, Reg reg, const Part *current, uint32_t until)
             continue;
         holders->items[i] = holders->items[--holders->count];
         if (overlap > current->from) {
-            split_and_enqueue(scan, holder, current->from); /* it is in a hole, and will ask again */
+            split_and_enqueue(scan, holder, current->from); /* it is in a hole, so nothing is spilled */
             continue;
         }
-        uint32_t leaving = leaving_position(scan, holder, current->from);
+        uint32_t leaving = spill_position(scan, holder, current->from);
         Part *rest = leaving == holder->from ? holder : split(scan, holder, leaving);
         if (rest)
-            send_home(scan, rest, current->from);
+            spill(scan, rest, current->from);
     }
 }
 
 /* ---- Choosing a register ---- */
 
+/* The registers that would save a move, the best first. */
 typedef struct {
     Reg regs[6];
     uint32_t count;
@@ -322,6 +346,7 @@ static void add_hint(Hints *hints, Reg reg)
         hints->regs[hints->count++] = reg;
 }
 
+/* For a part that begins a block: the register that its value arrives in. */
 static void hint_from_edge(const Scan *scan, const Part *part, Hints *hints)
 {
     const Allocation *allocation = scan->allocation;
@@ -385,7 +410,7 @@ static Hints gather_hints(const Scan *scan, const Part *part)
     return hints;
 }
 
-/* How far `current` could keep each register. */
+/* How far `current` could keep `reg` before a holder needs it. Also drops the holders that have ended. */
 static uint32_t free_until(Scan *scan, Reg reg, const Part *current)
 {
     PartList *holders = &scan->holders[reg];
@@ -407,6 +432,7 @@ static uint32_t lasts_until(Scan *scan, Reg reg, const Part *current, uint32_t f
     return CALLEE_SAVED & reg_bit(reg) ? until : MIN(until, first_call);
 }
 
+/* The first hint among the candidates. Failing that, a register that needs no saving and that no argument may want. */
 static Reg pick(const Scan *scan, RegSet candidates, const Hints *hints)
 {
     for (uint32_t i = 0; i < hints->count; i++)
@@ -419,8 +445,8 @@ static Reg pick(const Scan *scan, RegSet candidates, const Hints *hints)
     return (Reg)__builtin_ctzll(candidates);
 }
 
-/* Of the registers in `among`, the one whose present holder gains least, if that is less than `current` would. */
-static Reg cheapest_to_take(const Scan *scan, RegSet among, const Part *current)
+/* Of the registers in `among`, the one whose holders have the least density, if that is less than `current`'s. */
+static Reg cheapest_to_evict(const Scan *scan, RegSet among, const Part *current)
 {
     Reg best = NO_REG;
     float least = density(scan, current, current->from);
@@ -439,7 +465,8 @@ static Reg cheapest_to_take(const Scan *scan, RegSet among, const Part *current)
     return best;
 }
 
-/* Likewise for a part that lives across calls, where what counts is the uses that would be reloads. */
+/* The same for a part that lives across calls. Here total weight counts, not density, since without a callee-saved
+ * register each use is a reload. The part must be worth twice what it evicts. */
 static Reg cheapest_callee_saved(const Scan *scan, RegSet among, const Part *current, uint32_t first_call)
 {
     Reg best = NO_REG;
@@ -464,12 +491,13 @@ static Reg cheapest_callee_saved(const Scan *scan, RegSet among, const Part *cur
     return best;
 }
 
+/* Gives the part a register that is free up to `until`, and queues whatever lies beyond that. */
 static void assign(Scan *scan, Part *part, Reg reg, uint32_t until)
 {
     if (until < part->to) {
-        uint32_t leaving = leaving_position(scan, part, until);
+        uint32_t leaving = spill_position(scan, part, until);
         if (leaving == part->from) {
-            send_home(scan, part, part->from);
+            spill(scan, part, part->from);
             return;
         }
         Part *rest = split_and_enqueue(scan, part, leaving);
@@ -500,23 +528,28 @@ static Offer longest_offer(Scan *scan, RegSet among, const Part *part, uint32_t 
     return best;
 }
 
-/* In order: a free register for all of it; a callee-saved one, new or taken from a web that gains less; a free one for
- * some of it; one taken from a web that is less dense; or none. */
+/* Takes the first of these that applies:
+ * 1. a register that is free for the whole part;
+ * 2. a callee-saved one that the prologue does not save yet, if the part crosses hot calls or registers are short;
+ * 3. for a part that crosses hot calls, a callee-saved one evicted from webs that gain less;
+ * 4. a register that is free for the start of the part;
+ * 5. one evicted from a part of lower density;
+ * 6. none: the part is spilled. */
 static void allocate(Scan *scan, Part *part, const Hints *hints)
 {
     RegSet class = scan->available & (ir_is_float(part->web->type) ? ALLOCATABLE_FLOATS : ALLOCATABLE_INTEGERS);
     CallsCrossed calls = calls_crossed(scan, part);
-    RegSet unopened = class & CALLEE_SAVED & ~scan->allocation->used;
+    RegSet unsaved = class & CALLEE_SAVED & ~scan->allocation->used;
 
-    Offer offer = longest_offer(scan, class & ~unopened, part, calls.first);
+    Offer offer = longest_offer(scan, class & ~unsaved, part, calls.first);
     uint32_t until = offer.until;
     if (until == part->to) {
         assign(scan, part, pick(scan, offer.regs, hints), until);
         return;
     }
     bool is_crowded = until < calls.first, calls_are_hot = calls.frequency >= CALLS_WORTH_A_SAVE;
-    if (unopened && (calls_are_hot || (is_crowded && part->from < scan->allocation->cold_from))) {
-        assign(scan, part, pick(scan, unopened, hints), part->to);
+    if (unsaved && (calls_are_hot || (is_crowded && part->from < scan->allocation->cold_from))) {
+        assign(scan, part, pick(scan, unsaved, hints), part->to);
         return;
     }
     Reg reg = calls_are_hot ? cheapest_callee_saved(scan, class & CALLEE_SAVED, part, calls.first) : NO_REG;
@@ -531,37 +564,40 @@ static void allocate(Scan *scan, Part *part, const Hints *hints)
         bool would_only_load = part->wish == PART_WANTS_REGISTER && part->from % POSITIONS_PER_INS == AT_GAP &&
                                next_use(part->web, part->from) >= until;
         if (would_only_load)
-            send_home(scan, part, part->from);
+            spill(scan, part, part->from);
         else
             assign(scan, part, pick(scan, offer.regs, hints), until);
         return;
     }
-    reg = cheapest_to_take(scan, class & ~unopened, part);
+    reg = cheapest_to_evict(scan, class & ~unsaved, part);
     if (reg == NO_REG) {
-        send_home(scan, part, part->from);
+        spill(scan, part, part->from);
         return;
     }
     evict(scan, reg, part, part->from + POSITIONS_PER_INS + 1);
     assign(scan, part, reg, lasts_until(scan, reg, part, calls.first));
 }
 
+/* A part that arrives in its home on the usual edge stays there until a use needs it, unless it begins a loop that uses
+ * it. */
 static void visit(Scan *scan, Part *part)
 {
     const Web *web = part->web;
     uint32_t cold_from = scan->allocation->cold_from;
-    /* A rare block goes on from the state of its predecessor, not from that of the block before it. */
+    /* Split where the rare code begins, and at the end of each rare block. Each then takes its hints from its real
+     * predecessor, and not from whichever block happens to lie before it. */
     uint32_t end = part->from < cold_from ? cold_from : span_at(scan, part->from)->to;
     split_and_enqueue(scan, part, end);
 
     if (part->wish == PART_STARTS_AT_HOME) {
-        send_home(scan, part, part->from);
+        spill(scan, part, part->from);
         return;
     }
     Hints hints = gather_hints(scan, part);
     const Cycle *cycle = span_at(scan, part->from)->cycle;
     bool starts_cycle = cycle && cycle->from == part->from && next_use(web, cycle->from) < cycle->to;
     if (part->wish == PART_UNDECIDED && hints.arrives_at_home && !starts_cycle)
-        send_home(scan, part, part->from);
+        spill(scan, part, part->from);
     else
         allocate(scan, part, &hints);
 }

@@ -1,8 +1,8 @@
 /* vm/jit/opt/loops.c - reshapes loops by copying parts of them, so that other passes can do more.
  *
- * Inversion puts the test at the bottom, so that the top is known to run. What cannot be hoisted even then, because it
- * may throw or needs a check before it, is done by a peeled first turn, after which value numbering finds it redundant
- * in the loop. A loop of very few turns is peeled away altogether. */
+ * Inversion puts the test at the bottom, so that the body is known to run and can be hoisted from. What cannot be
+ * hoisted even then, because it may throw or needs a check before it, is done by a peeled first turn, after which value
+ * numbering finds it redundant in the loop. A loop of very few turns is peeled away altogether. */
 #include "vm/jit/opt/duplicate.h"
 #include "vm/jit/opt/passes.h"
 

@@ -1,7 +1,12 @@
-/* vm/jit/opt/number_values.c - removes what a dominator has already computed, loaded, stored or checked.
+/* vm/jit/opt/number_values.c - global value numbering: removes what a dominator has already computed, loaded, stored or
+ * checked.
  *
- * Blocks are visited in preorder of the dominator tree, so whatever does not dominate the current one never will
- * again, and the tables need no scopes. */
+ * Each instruction is looked up in a hash table of earlier ones, by operation and operands. Blocks are visited in
+ * preorder of the dominator tree. An entry that does not dominate the current block will dominate no later one either,
+ * so a look-up just drops it, and the table needs no scopes.
+ *
+ * A load also needs memory to be unchanged. Each entry remembers its position in the list of Writes, and the load is
+ * redundant only if no write since then may alias it (alias.h). */
 #include "vm/jit/opt/alias.h"
 #include "vm/jit/opt/passes.h"
 
@@ -37,6 +42,7 @@ typedef struct {
 
 /* ---- Memory ---- */
 
+/* Finds the memory classes that may be written on any path from the block's immediate dominator to the block. */
 static void sum_up_paths(const Numbering *numbering, const Block *join)
 {
     BlockMemory *memory = &numbering->memory[join->facts->order];
@@ -96,7 +102,7 @@ static bool is_unchanged_since(const Numbering *numbering, const Ins *load, cons
     return true;
 }
 
-/* ---- The table. A store is filed as the load that would read it back. ---- */
+/* ---- The table. A store is entered as the load that would read it back. ---- */
 
 static bool is_access(const Ins *ins)
 {
@@ -160,7 +166,7 @@ static Entry *look_up(const Numbering *numbering, const Ins *ins)
     return NULL;
 }
 
-static void file(Numbering *numbering, Ins *ins)
+static void add_entry(Numbering *numbering, Ins *ins)
 {
     Entry **bucket = &numbering->buckets[hash_of(ins) & numbering->bucket_mask];
     Entry *entry = ARENA_NEW(&numbering->jit->scratch, Entry);
@@ -176,7 +182,7 @@ static bool is_non_null(const Numbering *numbering, const Ins *value, const Bloc
     return value_is_non_null(value) || (from && block_dominates(from, block));
 }
 
-/* An address that is made from a good one is good too, as far as faulting on null goes. */
+/* An ADDRESS that is computed from a base which is not null needs no null check either. */
 static bool cannot_fault(const Numbering *numbering, const Ins *address, const Block *block)
 {
     while (!is_non_null(numbering, address, block) && address->op == IR_ADDRESS)
@@ -210,7 +216,7 @@ static void use_null_facts(Numbering *numbering, Ins *ins)
 {
     Block *block = ins->block;
     if (is_null_test(ins) && !ir_floats(ins->args[0]) && is_non_null(numbering, ins->args[0], block)) {
-        ins->args[0] = ir_const(numbering->jit, IR_WORD, 1); /* for the folder to finish */
+        ins->args[0] = ir_const(numbering->jit, IR_WORD, 1); /* constant folding then decides the test */
         numbering->changed = true;
     } else if (ins->op == IR_CHECK_NULL) {
         if (cannot_fault(numbering, ins->args[0], block)) {
@@ -266,7 +272,7 @@ static void number_instruction(Numbering *numbering, Ins *ins)
     }
     note_write(numbering, ins, alias_classes_written(ins));
     if (is_repeatable(ins) || (ins->op == IR_STORE && !(ins->flags & IR_VOLATILE)))
-        file(numbering, ins);
+        add_entry(numbering, ins);
 }
 
 static void number_block(Numbering *numbering, Block *block)

@@ -73,7 +73,8 @@ static void move_to_slot(Jit *jit, Ins *object)
     ins_replace(object, address);
 }
 
-/* What is now in a slot is no longer an array's element, to alias analysis, and its header is written like the rest. */
+/* Clears the flags that are true only of the heap, on accesses that now go to a slot. Even the header is no longer
+ * invariant, since it is stored anew each time that the allocation runs. */
 static void forget_heap(Jit *jit)
 {
     FOR_EACH_BLOCK (block, jit->blocks)

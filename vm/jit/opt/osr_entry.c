@@ -1,8 +1,8 @@
 /* vm/jit/opt/osr_entry.c - restores the nesting of loops in code that is entered in the middle.
  *
- * Entered at an inner loop's header, the loops around it have that header too, and all look like one loop, in which
- * nothing is invariant. So the edges that come from outside the inner loop's IL are given a header of their own. Any
- * choice of edges would be correct. */
+ * When on-stack replacement enters at an inner loop's header, that block dominates the enclosing loops too. They all
+ * become one natural loop, in which nothing is invariant. Therefore the edges that come from outside the inner loop's
+ * IL are given a header of their own. Any choice of edges would be correct. */
 #include "vm/jit/opt/passes.h"
 
 typedef struct {

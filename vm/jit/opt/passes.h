@@ -58,8 +58,9 @@ bool loop_has_stuck_invariants(const Loop *loop);
 
 /* Whether a turn has no inner loop and usually makes no call, so that some thousands take only microseconds. */
 bool loop_has_short_turns(const Loop *loop);
-bool loop_allocates_each_turn(const Loop *loop); /* so it stops whenever it needs a new buffer */
-/* Whether a cycle that is not a natural loop comes back to its preheader, and may have no other poll than its own. */
+bool loop_allocates_each_turn(const Loop *loop); /* then each buffer refill is a safepoint */
+/* Whether the loop's poll may also be the only one of an enclosing irreducible cycle, which comes back to its
+ * preheader. */
 bool loop_polls_for_another(const Loop *loop);
 bool loop_remove_polls(const Loop *loop); /* false if it had none */
 

@@ -1,5 +1,5 @@
-/* vm/jit/opt/polls.c - removes the polls without which a thread still reaches a safepoint soon, and its stack cannot
- * overflow unseen.
+/* vm/jit/opt/polls.c - removes polls that are not needed. A poll has two jobs, and one may go if both are still done:
+ * the thread must reach a safepoint soon, and a stack overflow must be caught.
  *
  * A managed call does not count as a poll, because the callee may be a leaf that has none. */
 #include "vm/jit/opt/passes.h"

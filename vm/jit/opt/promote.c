@@ -1,9 +1,17 @@
-/* vm/jit/opt/promote.c - scalar replacement: cuts slots into pieces, and makes a variable of each.
+/* vm/jit/opt/promote.c - scalar replacement: cuts slots into pieces, and makes an SSA variable of each piece.
  *
- * A slot escapes, and is left alone, if its address is used for anything but a plain access at a known offset. Any
- * other is cut wherever an access to it begins or ends, and wherever a slot that it is copied to or from is cut. So
- * every access covers whole pieces, and one that covers several is put together, or taken apart: with shifts, or
- * as the lanes of a vector. */
+ * A slot escapes, and is left alone, if its address is used for anything but a plain access at a known offset. For the
+ * others, the pieces come from how the slot is accessed and not from its fields, because the class library reinterprets
+ * structs freely:
+ *
+ * 1. Mark a cut wherever an access begins or ends, and around each reference and each run of padding.
+ * 2. Until nothing changes, share the cuts between slots that are copied to each other, and cut further any piece that
+ *    is not the size of a scalar or a vector. Every access now covers whole pieces.
+ * 3. Rewrite each access as loads and stores of single pieces. One that covers several is put together or taken apart,
+ *    with shifts or as the lanes of a vector.
+ * 4. ssa.c replaces those loads and stores with values and phis.
+ *
+ * For example, a 16-byte struct that is copied whole, and whose int at offset 4 is read, gets pieces at 0, 4 and 8. */
 #include "vm/jit/opt/passes.h"
 #include "vm/jit/opt/ssa.h"
 #include "vm/jit/opt/vectors.h"
@@ -16,11 +24,12 @@ enum { CUT_BEFORE = 1, STORED = 2, STORED_IN_FILTER = 4 };
 enum { STARTS_F32 = 8, STARTS_F64 = 16, STARTS_VECTOR = 32, STARTS_WIDE_VECTOR = 64 };
 enum { SHARED_BY_COPIES = CUT_BEFORE | STARTS_F32 | STARTS_F64 | STARTS_VECTOR | STARTS_WIDE_VECTOR };
 
+/* How one slot is cut. */
 typedef struct {
     Slot *slot;
     bool escapes;
     uint64_t padding;  /* a bit for each of the first bytes */
-    uint8_t *bytes;    /* one more than the slot has; NULL until it is accessed */
+    uint8_t *bytes;    /* the flags above, for each byte and one more; NULL until it is accessed */
     Variable **pieces; /* by the offset where each starts; NULL for padding */
 } Cutting;
 
@@ -96,7 +105,7 @@ static void note_access(Promoter *promoter, const Ins *ins, uint32_t operand)
         bytes[0] |= ins->storage == STORAGE_F32 ? STARTS_F32 : ins->storage == STORAGE_F64 ? STARTS_F64 : 0;
         bytes[0] |= vector_start(size);
         if (cutting->padding & byte_mask(at.offset, vector_start(size) ? size : 1))
-            cutting->padding = 0; /* the program has a use for it */
+            cutting->padding = 0; /* the program accesses the padding, so it must be kept */
     }
     if (ins->op == IR_STORE || ins->op == IR_ZERO || (ins->op == IR_COPY && operand == 0))
         for (uint32_t i = 0; i < size; i++)
@@ -236,7 +245,7 @@ static bool is_being_cut(const Cutting *cutting)
     return cutting->bytes && !cutting->escapes;
 }
 
-/* Copies go both ways along the list, since cuts travel in both directions. */
+/* Step 2. The list of copies is walked from both ends at once, so that a chain of them settles in few rounds. */
 static void settle_cuts(Promoter *promoter)
 {
     uint32_t slot_count = promoter->jit->slots.count, copy_count = promoter->copies.count;
@@ -267,8 +276,8 @@ static bool cuts_a_reference(const Cutting *cutting)
     return false;
 }
 
-/* A filter's store must be seen by code that it did not branch to. An argument that is only read is as well off where
- * it arrived. */
+/* A filter returns to the unwinder, so no edge carries what it stores to the code that reads it. And a stack argument
+ * that is never written gains nothing from being loaded at the entry. */
 static bool stays_in_memory(const Cutting *cutting, uint32_t offset)
 {
     return cutting->bytes[offset] & STORED_IN_FILTER || (cutting->slot->incoming && !(cutting->bytes[offset] & STORED));

@@ -1,7 +1,14 @@
-/* vm/jit/opt/range.c - what a value's own definition says of it. */
+/* vm/jit/opt/range.c - interval analysis: signed bounds on an integer, from the instructions that compute it.
+ *
+ * range_of follows a value's operands back a few levels, and combines their intervals: `x & 255` lies in [0, 255], a
+ * length in [0, Array.MaxLength], a sum between the sums of the bounds. An operation that might wrap gives the whole
+ * range of its type. There is no fixed point: a cycle of phis just runs out of depth, and gets the whole range too.
+ *
+ * The result ignores branches and checks, and therefore holds wherever the value is used. Bounds that hold only after a
+ * test, or that relate two values, are the job of checks.c. */
 #include "vm/jit/opt/passes.h"
 
-/* How many definitions are followed back. */
+/* How many definitions are followed back. A phi halves what is left, because it has several operands to follow. */
 enum { MAX_DEPTH = 4, MAX_PHI_OPERANDS = 6 };
 
 enum { MAX_ARRAY_LENGTH = 0x7FFFFFC7 }; /* Array.MaxLength */
@@ -54,6 +61,7 @@ bool range_of_arithmetic(IrOp op, IrType type, Range a, Range b, Range *result)
 
 static Range find_range(const Ins *value, uint32_t depth);
 
+/* For a constant count. A logical shift right turns a negative number into a large positive one. */
 static Range range_of_shift(const Ins *ins, Range a, uint32_t count)
 {
     Range result, all = range_of_type(ins->type);
@@ -71,13 +79,13 @@ static Range range_of_binary(const Ins *ins, uint32_t depth)
 {
     Range a = find_range(ins->args[0], depth), b = find_range(ins->args[1], depth);
     Range result, all = range_of_type(ins->type);
-    bool is_natural = a.low >= 0 || ins->flags & IR_UNSIGNED;
+    bool is_non_negative = a.low >= 0 || ins->flags & IR_UNSIGNED;
     switch (ins->op) {
     case IR_ADD:
     case IR_SUB:
     case IR_MUL: return range_of_arithmetic(ins->op, ins->type, a, b, &result) ? result : all;
     case IR_DIV: return a.low >= 0 && b.low > 0 ? (Range){a.low / b.high, a.high / b.low} : all;
-    case IR_REM: return b.low >= 0 && b.high > 0 ? (Range){is_natural ? 0 : 1 - b.high, b.high - 1} : all;
+    case IR_REM: return b.low >= 0 && b.high > 0 ? (Range){is_non_negative ? 0 : 1 - b.high, b.high - 1} : all;
     case IR_AND:
         if (a.low < 0 && b.low < 0)
             return all;
@@ -97,6 +105,7 @@ static Range range_of_binary(const Ins *ins, uint32_t depth)
     }
 }
 
+/* For a PHI or a SELECT: the union of its operands from `first` on. */
 static Range range_of_choice(const Ins *ins, uint32_t first, uint32_t depth)
 {
     Range all = range_of_type(ins->type);
@@ -117,6 +126,7 @@ static Range find_range(const Ins *value, uint32_t depth)
     Range all = range_of_type(value->type), operand, limit;
     if (value->flags & IR_NON_NEGATIVE)
         all.low = 0;
+    /* An invariant, non-negative load from an object is the length of an array or a string. */
     if (all.low == 0 && value->op == IR_LOAD && value->flags & IR_INVARIANT && value->args[0]->type == IR_REF)
         all.high = MAX_ARRAY_LENGTH;
     if (depth == 0 || ir_is_gc(value->type) || all.low == 0)
@@ -169,11 +179,12 @@ int32_t range_decide(Condition condition, const Ins *a, const Ins *b)
     if (ir_is_gc(a->type) || ir_is_gc(b->type))
         return -1;
     Range x = range_of(a), y = range_of(b);
-    if (condition >= COND_ULT) {
+    if (condition >= COND_ULT) { /* the same as the signed test, if neither is negative */
         if (x.low < 0 || y.low < 0)
             return -1;
         condition -= COND_ULT - COND_LT;
     }
+    /* Each odd condition is the negation of the one before it. */
     switch (condition & ~1U) {
     case COND_EQ: outcome = x.high < y.low || y.high < x.low ? 0 : -1; break;
     case COND_LT: outcome = decide_less(x, y); break;

@@ -1,7 +1,7 @@
 /* vm/jit/opt/selects.c - turns a branch that only chooses between cheap integers into SELECTs. */
 #include "vm/jit/opt/passes.h"
 
-/* A branch that is known to go both ways often is the likeliest to be guessed wrongly, and is worth more work. */
+/* A branch that is known to go both ways often is the likeliest to be mispredicted, so longer arms are allowed. */
 enum { MAX_ARM_INSTRUCTIONS = 2, MAX_EVEN_ARM_INSTRUCTIONS = 3, MAX_SELECTS = 2 };
 enum { PREDICTABLE_ODDS = IR_ODDS / 64, EVEN_ODDS = IR_ODDS / 4 };
 
@@ -76,7 +76,7 @@ static bool can_choose(const Ins *branch, const Block *join, int32_t true_edge, 
 static bool convert_branch(Jit *jit, Block *block)
 {
     Ins *branch = block->last;
-    /* A branch that the processor guesses need not wait for its operands, as a conditional move does. */
+    /* A well predicted branch beats a conditional move, which must wait for its operands. */
     if (branch->odds && lesser_odds(branch) < PREDICTABLE_ODDS)
         return false;
     Block *ends[2], *joins[2];

@@ -28,7 +28,8 @@ static Ins *rewrite(Ins *ins, IrOp op, Ins *a, Ins *b)
     return ins;
 }
 
-/* `value` in the place of `ins`. The collector may have to see one and not the other. */
+/* Replaces `ins` with `value`. If one is a reference or a byref and the other is not, a RETYPE stays between them, so
+ * that the collector sees the same values as before. */
 static Ins *stand_in(Ins *ins, Ins *value)
 {
     if (value->type == ins->type || value->op == IR_SLOT_ADDRESS)
@@ -500,7 +501,9 @@ static Ins *simplify_block_access(Ins *ins)
 
 /* ---- The pass ---- */
 
-/* In a cycle that has just been cut off, a phi's last operand may be computed from the phi. */
+/* A phi whose operands are all one value, or itself, is that value. The exception is a value defined after the phi:
+ * that happens in a cycle that has just become unreachable, and replacing the phi would make the value its own operand.
+ */
 static Ins *simplify_phi(const Ins *phi)
 {
     Ins *only = NULL;

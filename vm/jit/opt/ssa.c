@@ -1,5 +1,12 @@
-/* vm/jit/opt/ssa.c - pruned SSA form, one variable at a time: a phi goes in each block of the iterated dominance
- * frontier of the stores where the variable is live. The work for a variable is bounded by the blocks it lives in. */
+/* vm/jit/opt/ssa.c - builds pruned SSA form, one variable at a time (after Cytron, Ferrante, Rosen, Wegman and Zadeck).
+ *
+ * 1. Within each block, a load that follows a store is replaced by the stored value. The other loads are
+ * upward-exposed.
+ * 2. From those, liveness spreads backwards, up to the blocks that store the variable.
+ * 3. A phi goes in each block of the iterated dominance frontier of the stores, if the variable is live into it.
+ * 4. Each exposed load, and each phi's operand, takes the nearest store or phi up the dominator tree.
+ *
+ * No step visits every block, so the work for a variable is bounded by the blocks that it is live in. */
 #include "vm/jit/opt/ssa.h"
 
 /* What one block does with the current variable. It is stale, and counts as all zeros, if it names another. */
@@ -26,6 +33,8 @@ static BlockState *state_of(const Builder *builder, const Block *block)
     return state;
 }
 
+/* A join is in the frontier of each block from a predecessor up to, but not including, the join's immediate dominator.
+ */
 static void find_frontiers(Builder *builder)
 {
     Jit *jit = builder->jit;
@@ -74,6 +83,8 @@ static void forward_within_blocks(Builder *builder)
     }
 }
 
+/* A variable that is live into the entry is uninitialized, and 0 will do. An argument on the stack, or a variable that
+ * a handler reads, is loaded from its slot. */
 static Ins *value_at_root(const Builder *builder, const Block *root)
 {
     Jit *jit = builder->jit;
@@ -117,6 +128,7 @@ static void place_phis(Builder *builder)
     }
 }
 
+/* Walks up the dominator tree to the nearest definition, and caches it in the blocks on the way. */
 static Ins *value_at_entry(const Builder *builder, const Block *block)
 {
     const Block *above = block;

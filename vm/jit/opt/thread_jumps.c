@@ -1,5 +1,12 @@
-/* vm/jit/opt/thread_jumps.c - where the way into a block decides a later branch, gives that way its own copy of the
- * code between, without the branch.
+/* vm/jit/opt/thread_jumps.c - jump threading: if the edge by which a block is entered decides a later branch, that edge
+ * gets its own copy of the code up to the branch, ending in a plain jump.
+ *
+ *     b1: jump b3      b2: jump b3                  b1: jump yes      b2: jump no
+ *     b3: x = phi(1, 0); branch x ? yes : no   =>
+ *
+ * The block where paths merge is the `head`, the one with the branch is `tested`, and the blocks from the one to the
+ * other are the region that is copied. An edge decides the branch if it gives a phi a constant, or if the same test was
+ * made on the way to it. duplicate.h repairs SSA form at the end.
  *
  * This undoes the merges that inlining makes of `return true` and `return false`, and those of a short finally block,
  * which is shared by every way out of its try. */
@@ -19,7 +26,9 @@ typedef struct {
     BlockList region;
 } Threader;
 
-/* Anywhere but in its own block, a phi may stand for one of its copies. */
+/* The constant that `value` is at the end of `block`, through the one-operand phis that earlier copies have left; or
+ * else `value`. Only a phi of the block at hand can be trusted: until SSA form is repaired, one from elsewhere may
+ * stand for any of its copies. */
 static const Ins *at_end_of(const Block *block, const Ins *value)
 {
     const Ins *source = value;
@@ -55,8 +64,8 @@ static int32_t outcome_on_edge(const Block *from, const Block *to, Condition con
     return branch->condition == ir_negate(condition, ir_is_float(a->type)) ? !was_true : -1;
 }
 
-/* Likewise for the edges that lead to this one. Above a merge it goes by the graph as it was before any copy, since
- * that is what the dominators describe. */
+/* The same, also asking the edges that must have been taken before this one. It first follows single predecessors, and
+ * then dominators. Those describe the graph from before any copy was made, so it uses the marks from that time too. */
 static int32_t earlier_outcome(const Block *from, const Block *to, Condition condition, const Ins *a, const Ins *b)
 {
     int32_t outcome = outcome_on_edge(from, to, condition, a, b);
@@ -84,7 +93,7 @@ static Block *choose_successor(const Threader *threader, const Block *tested, co
         return NULL;
     if (test->op == IR_SWITCH)
         return switch_target(tested, a);
-    /* Not by ranges, which follow operands that may stand for copies. */
+    /* range_decide would follow operands back, and until SSA form is repaired they may stand for copies. */
     int32_t outcome = ir_decide(test->condition, a, b);
     if (outcome < 0)
         outcome = earlier_outcome(from, head, test->condition, a, b);
@@ -129,7 +138,8 @@ static bool brings_comparison(const Block *block, const Block *from)
     return value->op == IR_COMPARE && value->block == from && from->successor_count == 1;
 }
 
-/* A copy of a loop's header would be a second way into the loop. */
+/* Threads each edge into `head` that decides the branch of `tested`. A loop's header is never copied, since the copy
+ * would be a second way into the loop. */
 static void thread_into(Threader *threader, Block *head, Block *tested)
 {
     if (head->predecessors.count < 2 || head->facts->mark & HEADS_CYCLE)
@@ -166,7 +176,8 @@ static const Ins *phi_tested_later(const Block *block, uint32_t depth)
     return tested && tested->op == IR_PHI && tested->block == block ? tested : NULL;
 }
 
-/* A method that returns what another returned merges twice. Each constant gets its own way to the second merge. */
+/* When one inlined method returns the result of another, a constant passes through two phis before it is tested.
+ * Copying the first merge for each constant brings it straight to the second, where it can be threaded. */
 static void undo_merge(Threader *threader, Block *block)
 {
     const Ins *phi = phi_tested_later(block, 0);

@@ -128,8 +128,8 @@ static Ins *insert_constant(Jit *jit, Ins *position, const uint32_t *quarters)
     return vector_insert_pair(jit, position, halves[0], halves[1]);
 }
 
-/* What is put together may be a constant, or another vector with some lanes cleared. A Vector2 or a Vector3 is the
- * first lanes of a vector, and goes through that between any two operations. */
+/* What is put together may be a constant, or another vector with some lanes cleared. That is common, because a
+ * Vector2 or a Vector3 is taken apart into floats and put together again between any two operations. */
 static Ins *simplify_assembled(Jit *jit, Ins *ins)
 {
     Ins *whole = NULL;
