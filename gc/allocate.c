@@ -103,7 +103,8 @@ static Grant take_pinned(GcMutator *mutator, size_t size_bytes)
     if (!hole.start)
         return (Grant){0};
     holes_return((Extent){hole.start + size_bytes, hole.end});
-    bitmap_set(gc_heap.map.starts, heap_offset(hole.start));
+    /* The marker may be reading this word for an object nearby. */
+    bitmap_set_range_atomically(gc_heap.map.starts, heap_offset(hole.start), GRANULE_BYTES);
     gc_heap.old_bytes += size_bytes;
     mutator->allocated_bytes += size_bytes;
     return (Grant){hole.start, {hole.start, hole.start + size_bytes}};
@@ -133,7 +134,7 @@ static void *try_allocate(GcMutator *mutator, size_t size_bytes, GcAllocFlags fl
 static void populate_ahead(void)
 {
     static _Atomic size_t seen_charged_bytes;
-    size_t charged_bytes = __atomic_load_n(&gc_heap.charged_bytes, __ATOMIC_RELAXED);
+    size_t charged_bytes = gc_heap.charged_bytes;
     if (seen_charged_bytes != charged_bytes) {
         seen_charged_bytes = charged_bytes;
         regions_populate(1);
@@ -159,6 +160,7 @@ static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags
 
 Object *gc_allocate(GcMutator *mutator, const GcShape *shape, uint32_t length, GcAllocFlags flags)
 {
+    lock_check_safepoint();
     uint64_t size = shape_object_bytes(shape, length);
     uint8_t *start = mutator->next;
     if (LIKELY(size <= (size_t)(mutator->limit - mutator->next) && !(flags & GC_ALLOC_PINNED))) {

@@ -215,7 +215,7 @@ static bool sweep_one(void)
 {
     while (cycle.unswept_end > 0) {
         uint32_t region = --cycle.unswept_end;
-        if (gc_heap.map.kinds[region] != REGION_OLD || !gc_heap.regions[region].unswept)
+        if (LOAD_RELAXED(gc_heap.map.kinds[region]) != REGION_OLD || !gc_heap.regions[region].unswept)
             continue;
         if (!sweep_region(region, false)) {
             lock_acquire(&gc_heap.lock);

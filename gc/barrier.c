@@ -36,6 +36,15 @@ void gc_store(Object **slot, Object *value)
     dirty_card_of((uintptr_t)slot);
 }
 
+/* ThreadSanitizer understands neither fences nor that a vector's words are each stored whole. */
+static void move_word_by_word(uintptr_t *to, const uintptr_t *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t at = to < from ? i : count - 1 - i;
+        __atomic_store_n(&to[at], from[at], __ATOMIC_RELEASE);
+    }
+}
+
 /* memmove may write a word in pieces, which another thread, or the marker, would take for a reference. */
 void gc_move_references(void *to, const void *from, size_t size_bytes)
 {
@@ -45,7 +54,9 @@ void gc_move_references(void *to, const void *from, size_t size_bytes)
     size_t whole = size_bytes & -sizeof(Words), rest = size_bytes - whole;
 
     atomic_thread_fence(memory_order_release);
-    if ((uintptr_t)to - (uintptr_t)from >= size_bytes) {
+    if (CLIVM_TSAN) {
+        move_word_by_word(to, from, size_bytes / POINTER_SIZE);
+    } else if ((uintptr_t)to - (uintptr_t)from >= size_bytes) {
         for (size_t at = 0; at < whole; at += sizeof(Words))
             *(volatile Words *)(target + at) = *(const Words *)(source + at);
         if (rest)

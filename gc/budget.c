@@ -120,7 +120,8 @@ static void set_young_budget(void)
 
 size_t budget_young_left_bytes(void)
 {
-    return budget.young_bytes - MIN(budget.young_bytes, gc_heap.young_bytes);
+    size_t used_bytes = gc_heap.young_bytes; /* read once, since other threads allocate */
+    return budget.young_bytes - MIN(budget.young_bytes, used_bytes);
 }
 
 void budget_set_young(size_t size_bytes)

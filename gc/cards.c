@@ -46,7 +46,7 @@ uint32_t cards_list_groups(uint32_t *groups, uint8_t wanted, uint8_t cleared)
     uint32_t count = 0;
     for (uint32_t region = 0, end = gc_heap.region_count; region < end; region++) {
         if (LIKELY(!(__atomic_load_n(&summary[region], __ATOMIC_RELAXED) & EVERY_BYTE(wanted))) ||
-            !kind_is_old(gc_heap.map.kinds[region]))
+            !kind_is_old(LOAD_RELAXED(gc_heap.map.kinds[region])))
             continue;
         for (uint32_t found = take_from_word(&summary[region], wanted, cleared); found; found &= found - 1)
             groups[count++] = region * REGION_GROUPS + __builtin_ctz(found);

@@ -102,7 +102,8 @@ static ALWAYS_INLINE void card_visit(size_t card, bool marked_only, SlotVisitor 
         object = large_object(gc_heap.regions[region].head);
     } else {
         object = start_at_or_before(from);
-        starts = gc_heap.map.starts[card] & (marked_only ? gc_heap.map.marks[card] : UINT64_MAX) & ~(uint64_t)1;
+        starts = LOAD_CONSUME(gc_heap.map.starts[card]) & (marked_only ? gc_heap.map.marks[card] : UINT64_MAX) &
+                 ~(uint64_t)1;
     }
     if (object && (!marked_only || is_marked(object)))
         object_visit_part(object, from, to, visit, context);

@@ -255,12 +255,13 @@ static void run_pause(Request *request)
 static bool is_needless(const Request *request)
 {
     return (request->pauses_seen != ANY_PAUSE_COUNT && request->pauses_seen != gc_totals.pause_count) ||
-           (request->kind == PAUSE_END_CYCLE && !gc_heap.marking) ||
+           (request->kind == PAUSE_END_CYCLE && background_phase() != CYCLE_MARKING) ||
            (request->cause == CAUSE_IDLE && gc_in_no_gc_region());
 }
 
 static void stop_for(Request *request)
 {
+    lock_check_safepoint();
     if (is_needless(request))
         return;
     int64_t start = os_now_nanoseconds();

@@ -118,7 +118,7 @@ static __attribute__((noinline)) bool keep_large(Evacuator *worker, const Object
         bool has_references = object_has_references(object);
         if (gc_heap.map.ages[card_of(object)] < job.plan->large_tenure_age &&
             !(has_references && job.plan->for_marker)) {
-            gc_heap.map.kinds[head] = REGION_SURVIVOR_LARGE;
+            STORE_RELAXED(gc_heap.map.kinds[head], REGION_SURVIVOR_LARGE);
         } else {
             young_promote_large(head);
             worker->promoted_large_bytes += object_bytes(object);
@@ -134,7 +134,7 @@ static __attribute__((noinline)) bool keep_large(Evacuator *worker, const Object
 }
 
 /* Returns the object's header, which is the caller's to replace unless it is FORWARDED. */
-static ALWAYS_INLINE uintptr_t claim(Object *object, bool shared)
+static ALWAYS_INLINE uintptr_t claim_header(Object *object, bool shared)
 {
     uintptr_t *word = (uintptr_t *)object;
     if (!shared)
@@ -166,7 +166,7 @@ static ALWAYS_INLINE bool evacuate(const HeapMap *map, Evacuator *worker, Object
     uintptr_t offset = (uintptr_t)object - (uintptr_t)map->base;
     if (offset >= map->size_bytes)
         return false;
-    RegionKind kind = map->kinds[offset >> REGION_SHIFT];
+    RegionKind kind = LOAD_RELAXED(map->kinds[offset >> REGION_SHIFT]);
     if (kind < REGION_YOUNG)
         return kind_is_young(kind);
     if (UNLIKELY(kind != REGION_YOUNG)) {
@@ -176,7 +176,7 @@ static ALWAYS_INLINE bool evacuate(const HeapMap *map, Evacuator *worker, Object
             return true; /* pinned */
     }
 
-    uintptr_t header = claim(object, shared);
+    uintptr_t header = claim_header(object, shared);
     if (header & FORWARDED) {
         __atomic_store_n(slot, (Object *)(header - FORWARDED), __ATOMIC_RELAXED);
         return kind_is_young(map->kinds[(header - (uintptr_t)map->base) >> REGION_SHIFT]);
@@ -284,7 +284,8 @@ static ALWAYS_INLINE void visit_card_slot(void *context, Object **slot)
 {
     const Scan *scan = context;
     uintptr_t offset = (uintptr_t)__atomic_load_n(slot, __ATOMIC_RELAXED) - (uintptr_t)scan->map.base;
-    if (offset < scan->map.size_bytes && UNLIKELY(kind_is_young(scan->map.kinds[offset >> REGION_SHIFT])) &&
+    if (offset < scan->map.size_bytes &&
+        UNLIKELY(kind_is_young(LOAD_RELAXED(scan->map.kinds[offset >> REGION_SHIFT]))) &&
         evacuate_out_of_line(scan->worker, slot))
         cards_remember(slot);
 }
@@ -307,7 +308,7 @@ static void scan_groups(Evacuator *worker, const uint32_t *groups, uint32_t coun
 static void scan_large_part(Evacuator *worker, uint32_t region)
 {
     uint32_t next = region + 1, groups[REGION_GROUPS];
-    if (next < gc_heap.region_count && kind_is_tail(gc_heap.map.kinds[next]))
+    if (next < gc_heap.region_count && kind_is_tail(LOAD_RELAXED(gc_heap.map.kinds[next])))
         worker->stack[worker->count++] = (uintptr_t)region_start(next) + IS_LARGE_PART;
     for (uint32_t i = 0; i < REGION_GROUPS; i++)
         groups[i] = region * REGION_GROUPS + i;

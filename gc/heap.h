@@ -116,15 +116,22 @@ typedef struct {
     bool marking;          /* a background cycle is; changes only in a pause */
     uint8_t survivor_card; /* CARD_SURVIVOR_EVEN or CARD_SURVIVOR_ODD */
 
-    size_t charged_bytes, resident_bytes; /* the sums over all regions */
-    size_t large_bytes, pinned_bytes;     /* the parts of the first that those two kinds have */
-    size_t young_bytes;                   /* handed to threads since the last pause */
-    size_t survivor_bytes;                /* in the young objects that the last pause left */
-    size_t old_bytes;                     /* in old objects that have not been found dead */
-    uint64_t detached_allocated_bytes;    /* by threads that have ended */
+    /* The atomic ones are also read without the lock, to decide when to collect. */
+    _Atomic size_t charged_bytes, resident_bytes; /* the sums over all regions */
+    size_t large_bytes, pinned_bytes;             /* the parts of the first that those two kinds have */
+    _Atomic size_t young_bytes;                   /* handed to threads since the last pause */
+    _Atomic size_t survivor_bytes;                /* in the young objects that the last pause left */
+    _Atomic size_t old_bytes;                     /* in old objects that have not been found dead */
+    uint64_t detached_allocated_bytes;            /* by threads that have ended */
 } Heap;
 
 extern Heap gc_heap;
+
+/* For DEBUG_ASSERT: whether the caller has the heap's lock, runs a pause, or has the lock of a pause's workers. */
+static inline bool heap_is_owned(void)
+{
+    return lock_is_held(RANK_HEAP) || lock_is_held(RANK_WORLD) || lock_is_held(RANK_WORKER_HEAP);
+}
 
 typedef struct {
     uint8_t *start, *end;
@@ -175,7 +182,7 @@ static inline size_t region_first_card(uint32_t region)
 static inline RegionKind kind_of(const void *address)
 {
     uintptr_t offset = heap_offset(address);
-    return offset < gc_heap.map.size_bytes ? gc_heap.map.kinds[offset >> REGION_SHIFT] : REGION_FREE;
+    return offset < gc_heap.map.size_bytes ? LOAD_RELAXED(gc_heap.map.kinds[offset >> REGION_SHIFT]) : REGION_FREE;
 }
 
 static inline bool is_young(const Object *object)
@@ -298,11 +305,11 @@ static inline bool is_marked(const Object *object)
 static inline Object *start_at_or_before(const void *address)
 {
     size_t card = card_of(address);
-    uint64_t bits = gc_heap.map.starts[card] & (granule_bit(heap_offset(address)) * 2 - 1);
+    uint64_t bits = LOAD_CONSUME(gc_heap.map.starts[card]) & (granule_bit(heap_offset(address)) * 2 - 1);
     while (!bits) {
         if (card % REGION_CARDS == 0)
             return NULL;
-        bits = gc_heap.map.starts[--card];
+        bits = LOAD_CONSUME(gc_heap.map.starts[--card]);
     }
     return object_at(card_start(card) + (CARD_GRANULES - 1 - __builtin_clzll(bits)) * GRANULE_BYTES);
 }

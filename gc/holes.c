@@ -17,7 +17,7 @@ typedef struct Hole {
 
 typedef struct {
     uint64_t filled_bins; /* a bit for each that is not empty */
-    size_t total_bytes;
+    size_t total_bytes;   /* any thread may read it */
     Hole *bins[BIN_COUNT];
 } HoleSet;
 
@@ -43,14 +43,14 @@ static void add_hole(HoleSet *set, uint8_t *start, size_t size_bytes)
     *(Hole *)start = (Hole){set->bins[bin], size_bytes};
     set->bins[bin] = (Hole *)start;
     set->filled_bins |= (uint64_t)1 << bin;
-    set->total_bytes += size_bytes;
+    STORE_RELAXED(set->total_bytes, set->total_bytes + size_bytes);
 }
 
 static Hole *pop_hole(HoleSet *set, uint32_t bin)
 {
     Hole *hole = set->bins[bin];
     set->bins[bin] = hole->next;
-    set->total_bytes -= hole->size_bytes;
+    STORE_RELAXED(set->total_bytes, set->total_bytes - hole->size_bytes);
     if (hole->next)
         __builtin_prefetch(hole->next, 1);
     else
@@ -60,6 +60,7 @@ static Hole *pop_hole(HoleSet *set, uint32_t bin)
 
 Extent holes_take(RegionKind kind, size_t size_bytes)
 {
+    DEBUG_ASSERT(heap_is_owned());
     HoleSet *set = holes_of(kind);
     /* Every hole of this bin, and of those after it, is large enough. */
     uint32_t first = size_bytes <= SMALLEST_HOLE_BYTES ? 0 : bin_of(size_bytes - 1) + 1;
@@ -106,7 +107,7 @@ void holes_reset(void)
 
 size_t holes_bytes(RegionKind kind)
 {
-    return holes_of(kind)->total_bytes;
+    return LOAD_RELAXED(holes_of(kind)->total_bytes);
 }
 
 /* The first granule from `granule` on whose mark is `wanted`, or the region's count of them. */
@@ -123,6 +124,7 @@ static size_t find_granule(const uint64_t *marks, size_t granule, bool wanted)
 
 bool sweep_region(uint32_t region, bool keeps_marks)
 {
+    DEBUG_ASSERT(lock_is_held(RANK_COLLECTOR_TURN));
     uint64_t *starts = &gc_heap.map.starts[region_first_card(region)];
     const uint64_t *marks = &gc_heap.map.marks[region_first_card(region)];
     gc_heap.regions[region].unswept = false;

@@ -70,7 +70,7 @@ void *large_allocate(GcMutator *mutator, size_t size_bytes, GcAllocFlags flags)
     zero(region_start(head), size_bytes, dirty_bytes, flags);
 
     lock_acquire(&gc_heap.lock);
-    gc_heap.map.kinds[head] = REGION_YOUNG_LARGE;
+    STORE_RELAXED(gc_heap.map.kinds[head], REGION_YOUNG_LARGE);
     gc_heap.map.ages[region_first_card(head)] = AGE_NEW;
     gc_heap.regions[head].never_moves = flags & GC_ALLOC_PINNED;
     nursery_add(head);

@@ -135,7 +135,7 @@ static ALWAYS_INLINE void mark_oldest(MarkQueue *queue)
 static ALWAYS_INLINE void mark_slot(void *context, Object **slot)
 {
     MarkQueue *queue = context;
-    Object *object = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    Object *object = LOAD_CONSUME(*slot);
     uintptr_t offset = (uintptr_t)object - (uintptr_t)queue->map.base;
     if (offset >= queue->map.size_bytes)
         return;
@@ -285,6 +285,7 @@ static bool revisit_cards(bool concurrent)
 
 bool mark_step(const _Atomic uint32_t *interrupt)
 {
+    DEBUG_ASSERT(lock_is_held(RANK_COLLECTOR_TURN));
     take_over_from_helpers();
     if (markers[0].stack.count == 0)
         return revisit_cards(interrupt != NULL);

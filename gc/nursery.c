@@ -26,6 +26,7 @@ uint32_t nursery_first_region(void)
 
 void nursery_add(uint32_t region)
 {
+    DEBUG_ASSERT(heap_is_owned());
     gc_heap.regions[region].next = NO_REGION;
     *(nursery.last == NO_REGION ? &nursery.first : &gc_heap.regions[nursery.last].next) = region;
     nursery.last = region;
@@ -94,6 +95,7 @@ static bool move_to_next_region(Cursor *cursor)
 
 Extent nursery_take(size_t least_bytes, size_t most_bytes)
 {
+    DEBUG_ASSERT(heap_is_owned());
     Cursor *cursor = least_bytes <= SMALL_REQUEST_BYTES ? &nursery.small : &nursery.large;
     size_t least_cards = align_up(least_bytes, CARD_BYTES) / CARD_BYTES;
     size_t most_cards = MAX(least_cards, most_bytes / CARD_BYTES);
@@ -107,6 +109,7 @@ Extent nursery_take(size_t least_bytes, size_t most_bytes)
 
 void nursery_retire_buffer(GcMutator *mutator)
 {
+    DEBUG_ASSERT(heap_is_owned());
     if (!mutator->limit)
         return;
     size_t unused = (size_t)(mutator->limit - mutator->next);

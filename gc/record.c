@@ -52,6 +52,7 @@ void record_count(GcRecord *record, size_t survived_bytes, size_t moved_bytes)
 
 void record_end(GcRecord *record)
 {
+    DEBUG_ASSERT(heap_is_owned());
     measure_spaces(record->after);
     record->resident_bytes = gc_heap.resident_bytes;
     gc_totals.latest[record->kind] = *record;

@@ -153,10 +153,11 @@ static void choose_page_size(uint32_t region, bool huge)
 
 static void claim(uint32_t index, RegionKind kind, uint32_t charged_bytes)
 {
+    DEBUG_ASSERT(heap_is_owned());
     Region *region = &gc_heap.regions[index];
     *region = (Region){
         .dirty_bytes = region->dirty_bytes, .charged_bytes = charged_bytes, .head = index, .new_head = NO_REGION};
-    gc_heap.map.kinds[index] = kind;
+    STORE_RELAXED(gc_heap.map.kinds[index], kind); /* the collector's thread looks for old regions meanwhile */
     gc_heap.charged_bytes += charged_bytes;
     gc_heap.pinned_bytes += kind == REGION_PINNED ? charged_bytes : 0;
     pool.free_dirty_bytes -= region->dirty_bytes;
@@ -184,6 +185,7 @@ uint32_t region_take(RegionKind kind)
 
 bool regions_make_ready(size_t count)
 {
+    DEBUG_ASSERT(heap_is_owned());
     return grow_to(pool.taken_count + count);
 }
 
@@ -209,6 +211,7 @@ void regions_take_run(uint32_t head, size_t size_bytes)
 
 static void set_dirty_bytes(uint32_t index, uint32_t dirty_bytes)
 {
+    DEBUG_ASSERT(heap_is_owned());
     Region *region = &gc_heap.regions[index];
     size_t change = (size_t)dirty_bytes - region->dirty_bytes; /* wraps if it is less */
     gc_heap.resident_bytes += change;
@@ -288,8 +291,8 @@ void regions_promote_large(uint32_t head)
 {
     enum { WORTH_A_CALL_BYTES = 32 * KIB };
     uint32_t last = head + regions_run_length(head) - 1;
-    gc_heap.map.kinds[head] = REGION_LARGE;
-    memset(&gc_heap.map.kinds[head + 1], REGION_LARGE_TAIL, last - head);
+    for (uint32_t index = head; index <= last; index++) /* other workers read these without a lock */
+        STORE_RELAXED(gc_heap.map.kinds[index], index == head ? REGION_LARGE : REGION_LARGE_TAIL);
 
     Region *region = &gc_heap.regions[last];
     if (region->dirty_bytes >= region->charged_bytes + WORTH_A_CALL_BYTES &&
@@ -324,6 +327,7 @@ static void poison(uint32_t region)
 
 void regions_release_run(uint32_t head)
 {
+    DEBUG_ASSERT(heap_is_owned());
     RegionKind kind = gc_heap.map.kinds[head];
     bool is_large = kind == REGION_LARGE || kind == REGION_YOUNG_LARGE || kind == REGION_RESERVED;
     for (uint32_t index = head, end = head + regions_run_length(head); index < end; index++) {

@@ -98,6 +98,7 @@ static void gather_thread(GcMutator *thread)
 
 bool roots_gather(bool young_only)
 {
+    DEBUG_ASSERT(lock_is_held(RANK_WORLD));
     gathered.list.count = gathered.pinned_count = 0;
     gathered.failed = false;
     for (GcMutator *thread = gc_heap.mutators; thread; thread = thread->next_mutator)

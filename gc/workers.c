@@ -213,6 +213,7 @@ bool workers_start_thread(void *(*run)(void *argument))
 
 uint32_t workers_run(uint32_t most_workers, WorkerTask *task)
 {
+    DEBUG_ASSERT(lock_is_held(RANK_COLLECTOR_TURN));
     while (settings.helper_count + 1 < most_workers && workers_start_thread(run_helper))
         settings.helper_count++;
 

@@ -15,7 +15,8 @@ export TSAN_OPTIONS := suppressions=$(abspath test/tsan/suppressions.txt) ignore
 check-tsan: all
 	$(call conform,threads,,test/programs/threads)
 
-WRAPPED := __tsan_func_entry __tsan_func_exit arch_enter arch_enter_filter arch_exit arch_resume
+WRAPPED := __tsan_func_entry __tsan_func_exit $(foreach bits,8 32 64,__tsan_atomic$(bits)_store) \
+    arch_enter arch_enter_filter arch_exit arch_resume pthread_attr_setstacksize
 $(BUILD)/clivm: $(BUILD)/obj/test/tsan/generated_code.c.o
 $(BUILD)/clivm: ALL_LDFLAGS += $(WRAPPED:%=-Wl,--wrap=%)
 $(BUILD)/obj/test/tsan/generated_code.c.o: ALL_CFLAGS += -fno-sanitize=thread

@@ -6,6 +6,7 @@
  * still reported is a race between two visits to C that overlap, or with a thread that runs only C.
  *
  * The linker's --wrap puts these functions in place of the ones that they name. This file is not instrumented. */
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 
 #include "arch/arch.h"
@@ -17,6 +18,7 @@
 void __real___tsan_func_entry(void *return_address);
 void __real___tsan_func_exit(void);
 
+typeof(pthread_attr_setstacksize) __real_pthread_attr_setstacksize;
 typeof(arch_enter) __real_arch_enter, __real_arch_enter_filter;
 typeof(arch_exit) __real_arch_exit __attribute__((noreturn));
 typeof(arch_resume) __real_arch_resume __attribute__((noreturn));
@@ -56,6 +58,20 @@ void __wrap___tsan_func_exit(void)
     __real___tsan_func_exit();
 }
 
+/* Generated code may read what C publishes, such as a method's entry point, before the publisher has left C. */
+#define WRAP_STORE(bits)                                                                     \
+    void __real___tsan_atomic##bits##_store(void *address, uint##bits##_t value, int order); \
+    void __wrap___tsan_atomic##bits##_store(void *address, uint##bits##_t value, int order)  \
+    {                                                                                        \
+        if (order == __ATOMIC_RELEASE)                                                       \
+            __tsan_release(&common_clock);                                                   \
+        __real___tsan_atomic##bits##_store(address, value, order);                           \
+    }
+
+WRAP_STORE(8)
+WRAP_STORE(32)
+WRAP_STORE(64)
+
 void __wrap_arch_enter(Registers *registers, const void *code, const void *stack_args, size_t stack_bytes, void **exit,
                        Thread *thread)
 {
@@ -94,6 +110,13 @@ void __wrap_arch_resume(const Registers *registers, const void *code, const void
 {
     abandon_c_frames(CALLER_FRAME());
     __real_arch_resume(registers, code, link, stack_pointer, thread);
+}
+
+/* ThreadSanitizer's thread-local data comes out of each thread's stack. */
+int __wrap_pthread_attr_setstacksize(pthread_attr_t *attributes, size_t size_bytes)
+{
+    enum { SANITIZER_BYTES = 2 << 20 };
+    return __real_pthread_attr_setstacksize(attributes, size_bytes + SANITIZER_BYTES);
 }
 
 /* NOLINTEND(bugprone-reserved-identifier) */

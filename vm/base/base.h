@@ -29,6 +29,20 @@ _Noreturn void fatal(const char *format, ...) PRINTF_LIKE(1, 2);
 #define DEBUG_ASSERT(condition) (CLIVM_DEBUG ? ASSERT(condition) : (void)0)
 #define UNREACHABLE() fatal("%s:%d: unreachable", __FILE__, __LINE__)
 
+/* For a variable that one thread writes while another reads it, where the reader needs no order with other memory. */
+#define LOAD_RELAXED(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define STORE_RELAXED(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
+
+#ifdef __SANITIZE_THREAD__
+#define CLIVM_TSAN 1
+#else
+#define CLIVM_TSAN 0
+#endif
+
+/* Pairs with a releasing store, for a reader whose later addresses are computed from the value. Every supported
+ * processor keeps such loads in order without a fence. ThreadSanitizer does not know that, and is shown an acquire. */
+#define LOAD_CONSUME(variable) __atomic_load_n(&(variable), CLIVM_TSAN ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED)
+
 /* `alignment` is a power of two. */
 static inline uintptr_t align_up(uintptr_t value, uintptr_t alignment)
 {

@@ -183,6 +183,14 @@ Code *code_allocate(uint32_t block_bytes, Code **writable)
     return (Code *)(cache.views.executable + start);
 }
 
+void code_set_header(Code *writable, Code *header)
+{
+    lock_acquire(&cache.lock);
+    header->block_bytes = writable->block_bytes;
+    *writable = *header;
+    lock_release(&cache.lock);
+}
+
 /* It is not joined to a free neighbour, through whose header a look-up may be passing. */
 static void take_back(size_t start, size_t end)
 {

@@ -64,6 +64,8 @@ typedef struct {
 
 /* Room for a block of `block_bytes`: the caller fills it through `*writable`. NULL when the cache is full. */
 Code *code_allocate(uint32_t block_bytes, Code **writable);
+/* Completes `header` with the size of the block, and stores it there. Other threads' allocations read headers. */
+void code_set_header(Code *writable, Code *header);
 /* For a block that is filled and has never run. If a recent one that was offered here differs only in its `method`,
  * frees this one and returns that; otherwise returns this one. */
 const Code *code_share(const Code *code);

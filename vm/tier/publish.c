@@ -113,7 +113,7 @@ void publish_baseline(Method *method, const Code *code, uintptr_t *cells)
     lock_acquire(&lock);
     bool is_first = atomic_load(&method->code) == arch_compile_stub && !*find_suspension(method);
     if (is_first) {
-        method->counter = tiering_first_count();
+        STORE_RELAXED(method->counter, tiering_first_count());
         cells_free(method->cells); /* those of an image's code, if optimized code replaced it and was pitched */
         method->cells = cells;
         atomic_store_explicit(&method->code, code_entry(share(method, code)), memory_order_release);

@@ -180,9 +180,12 @@ static int32_t second_count(void)
 /* Or puts that off. False if it has been asked before. */
 static bool ask_optimizer(Method *method)
 {
-    if (!(atomic_fetch_or(&method->jit_flags, JIT_WARM) & JIT_WARM) && (method->counter = second_count()))
+    int32_t delay = atomic_fetch_or(&method->jit_flags, JIT_WARM) & JIT_WARM ? 0 : second_count();
+    if (delay) {
+        STORE_RELAXED(method->counter, delay);
         return true;
-    method->counter = is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_REPLACE_LOOP;
+    }
+    STORE_RELAXED(method->counter, is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_REPLACE_LOOP);
     if (atomic_fetch_or(&method->jit_flags, JIT_OPTIMIZER_ASKED) & JIT_OPTIMIZER_ASKED)
         return false;
     methods_asked++;

@@ -65,7 +65,11 @@ bool field_load(Field *field, Error *err)
     if (!type || (!(field->attributes & FIELD_ATTR_STATIC) && !type_lay_out(field->owner, err)) ||
         (is_thread_static(field) && !type_thread_statics(field->owner, err)))
         return false;
-    __atomic_store_n(&field->type, type, __ATOMIC_RELEASE);
+    /* A thread that loses the race stores nothing, since others already read the field with plain loads. */
+    lock_acquire(&types_lock);
+    if (!field->type)
+        __atomic_store_n(&field->type, type, __ATOMIC_RELEASE);
+    lock_release(&types_lock);
     return true;
 }
 

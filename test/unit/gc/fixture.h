@@ -8,6 +8,7 @@
 #include "gc/control.h"
 #include "gc/hooks.h"
 #include "gc/stats.h"
+#include "vm/base/lock.h"
 
 enum { KB = 1024, MB = 1024 * KB };
 
@@ -86,6 +87,7 @@ void gc_hook_end_blocking(void)
 {
     if (!self)
         return;
+    lock_check_safepoint();
     pthread_rwlock_rdlock(&world.running);
     self->mutator.has_run = true;
 }
@@ -95,10 +97,12 @@ void gc_hook_stop_world(void)
     gc_hook_begin_blocking();
     world.stoppers++;
     pthread_rwlock_wrlock(&world.running);
+    lock_note_acquired(RANK_WORLD);
 }
 
 void gc_hook_start_world(void)
 {
+    lock_note_released(RANK_WORLD);
     world.stoppers--;
     pthread_rwlock_unlock(&world.running);
     gc_hook_end_blocking();

@@ -191,8 +191,8 @@ START_TEST(other_processes_of_the_container_keep_the_heap_small)
 }
 END_TEST
 
-/* AddressSanitizer needs all the address space that it can get. */
-#ifndef __SANITIZE_ADDRESS__
+/* The sanitizers need all the address space that they can get. */
+#if !defined __SANITIZE_ADDRESS__ && !CLIVM_TSAN
 START_TEST(the_address_space_limit_holds)
 {
     rlim_t size = limits_process_memory().mapped_bytes + 100 * MB;
@@ -329,7 +329,7 @@ int main(void)
     tcase_add_test(cases, there_is_room_to_handle_the_failure);
     tcase_add_loop_test(cases, the_containers_limit_holds, false, true + 1);
     tcase_add_loop_test(cases, other_processes_of_the_container_keep_the_heap_small, false, true + 1);
-#ifndef __SANITIZE_ADDRESS__
+#if !defined __SANITIZE_ADDRESS__ && !CLIVM_TSAN
     tcase_add_loop_test(cases, the_address_space_limit_holds, false, true + 1);
     tcase_add_loop_test(cases, a_refused_commit_is_survived, false, true + 1);
 #endif

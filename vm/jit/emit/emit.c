@@ -268,8 +268,7 @@ Code *emit_finish(Emitter *emitter)
                                           &writable);
     if (!code)
         jit_fail(jit, ERR_OUT_OF_MEMORY, "There is no room left for compiled code.");
-    header.block_bytes = writable->block_bytes;
-    *writable = header;
+    code_set_header(writable, &header);
     assembler_copy(as, (uint8_t *)(writable + 1));
     uint8_t *next = write_handlers(emitter, (CodeHandler *)((uint8_t *)writable + header.handlers_offset));
     next = write_inlines(jit, (CodeInline *)next);

@@ -107,7 +107,8 @@ static uint32_t count_copied_bytes(const Signature *signature)
 /* Whether the callee's baseline code has used up much of its counter: evidence that it really is called often. */
 static bool is_warm(const Method *method)
 {
-    return method->jit_flags & JIT_WARM || (method->counter > 0 && method->counter < tiering_first_count() * 3 / 4);
+    int32_t counter = LOAD_RELAXED(method->counter);
+    return method->jit_flags & JIT_WARM || (counter > 0 && counter < tiering_first_count() * 3 / 4);
 }
 
 static bool is_in_loop(const Importer *im)
