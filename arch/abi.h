@@ -1,8 +1,8 @@
 /* arch/abi.h - where a target's calling convention puts arguments and results.
  *
  * Managed calls follow the platform's C convention, with two differences: the callee's descriptor is in a register of
- * its own, and so is the address of a result that goes through memory. So `this` is always the first argument, and
- * dropping it moves nothing else but integer arguments. A result's buffer is never in the heap. A small integer is
+ * its own, and so is the address of a result that goes through memory. Therefore `this` is always the first argument,
+ * and dropping it moves nothing else but integer arguments. A result's buffer is never in the heap. A small integer is
  * widened to 32 bits by whoever produces it, and by the caller where a C function returns it. */
 #pragma once
 

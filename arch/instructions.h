@@ -17,7 +17,7 @@ typedef struct {
 } InstructionQuery;
 
 typedef enum {
-    RECIPE_INSTRUCTION, /* an IR_VECTOR whose `offset` is `code`, and whose `scale` is the constant */
+    RECIPE_INSTRUCTION, /* an IR_VECTOR with `code` as `vector_op`, and the constant as `immediate` */
     RECIPE_OPERAND,     /* the operand itself: the method only loads or stores */
     RECIPE_FUNCTION,    /* a call of `function`, as of an import */
     RECIPE_SCALAR,      /* the IrOp `code`, unsigned. A pointer after MUL_HIGH's operands is for the low half */

@@ -261,7 +261,8 @@ void x86_end_skip(Assembler *as, uint32_t skip)
 
 enum { SHORT_JUMP_BYTES = 2, LONG_JMP_BYTES = 5, LONG_JCC_BYTES = 6 };
 
-/* Smaller frames are left to the poll: they cannot step over the stack that is kept for C code. */
+/* A frame this large checks the stack's limit before it is made. A smaller one may wait for the poll, since it cannot
+ * reach past the reserve that is kept below that limit for C code. */
 enum { CHECKED_FRAME_BYTES = 4096 };
 
 static uint32_t write_frame(uint8_t *to, uint32_t frame_bytes)

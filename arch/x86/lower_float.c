@@ -26,11 +26,11 @@ void x86_lower_float_binary(Emitter *e, const Ins *ins, Place result, const Plac
     emit_set_result(e, result, to);
 }
 
-/* These instructions keep the rest of their target, and would wait for whatever wrote it last. So each works in place,
- * or on a register that has just been cleared. */
+/* These instructions keep the upper lanes of their target, a false dependency on its last writer. Therefore each works
+ * in place, or on a register that has just been cleared. */
 void x86_lower_float_unary(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    enum { ROUND_QUIETLY = 8 };
+    enum { ROUND_NO_EXCEPTION = 8 };
     Assembler *as = &e->as;
     Reg to = result_reg(result, XMM15);
     if (ins->op == IR_INT_TO_FLOAT) {
@@ -41,7 +41,7 @@ void x86_lower_float_unary(Emitter *e, const Ins *ins, Place result, const Place
         arch_emit_load(e, to, args[0]);
         if (ins->op == IR_ROUND) {
             x86_sse_update(as, ins->type == IR_F32 ? X86_ROUNDSS : X86_ROUNDSD, WIDTH_32, to, x86_reg(to));
-            assembler_put(as, ROUND_QUIETLY | ins->rounding, 1);
+            assembler_put(as, ROUND_NO_EXCEPTION | ins->rounding, 1);
         } else if (ins->op == IR_SQRT || ins->type != args[0].type) {
             x86_sse_update(as, scalar_prefix(args[0].type) | (ins->op == IR_SQRT ? X86_SQRTS : X86_CVTS2S), WIDTH_32,
                            to, x86_reg(to));

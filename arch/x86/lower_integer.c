@@ -129,7 +129,7 @@ static void lower_narrow_high_product(Emitter *e, const Ins *ins, Place result, 
     emit_set_result(e, result, RAX);
 }
 
-/* The instructions that work on RDX:RAX. RDX may hold anyone's value, so it is put aside. */
+/* The instructions that work on RDX:RAX. RDX may hold a live value, so it is saved and restored. */
 void x86_lower_wide(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Assembler *as = &e->as;

@@ -158,14 +158,14 @@ void x86_zero(Emitter *e, Operand to, uint32_t size_bytes)
     if (size_bytes >= XMM_BYTES)
         x86_sse_update(as, X86_XORPS, WIDTH_32, XMM15, x86_reg(XMM15));
     if (size_bytes > IR_BLOCK_MAX) {
-        enum { TURN_BYTES = 2 * XMM_BYTES };
+        enum { ITERATION_BYTES = 2 * XMM_BYTES };
         Label loop = assembler_new_label(as);
-        done = size_bytes & -TURN_BYTES;
+        done = size_bytes & -ITERATION_BYTES;
         x86_mov_immediate(as, WIDTH_32, R11, done);
         assembler_bind(as, loop);
-        for (int32_t back = XMM_BYTES; back <= TURN_BYTES; back += XMM_BYTES)
+        for (int32_t back = XMM_BYTES; back <= ITERATION_BYTES; back += XMM_BYTES)
             move_vector(as, X86_MOVUPS_STORE, XMM_BYTES, x86_indexed(to.base, R11, 0, to.offset - back));
-        x86_alu_immediate(as, ALU_SUB, WIDTH_32, x86_reg(R11), TURN_BYTES);
+        x86_alu_immediate(as, ALU_SUB, WIDTH_32, x86_reg(R11), ITERATION_BYTES);
         x86_jump(as, CC_NE, loop);
     }
     for (uint32_t piece; done < size_bytes; done += piece) {

@@ -17,7 +17,7 @@ enum {
     VPERMQ = VEX_256 | VEX_W1 | INT_3A | 0x00, VPBROADCASTQ = INT_38 | 0x59,
     SHIFT_BY_IMMEDIATE = INT_0F | 0x70, /* plus the logarithm of the lane's bytes */
 };
-enum { CMP_EQ = 0, CMP_LT = 1, CMP_LE = 2, ROUND_QUIETLY = 8 };
+enum { CMP_EQ = 0, CMP_LT = 1, CMP_LE = 2, ROUND_NO_EXCEPTION = 8 };
 enum { FIRST_DWORDS = 0x00, LOW_HALVES = 0x44, HIGH_HALVES = 0xEE, EVEN_DWORDS = 0x88, SWAP_MIDDLE = 0xD8 };
 
 #define INTEGERS(b, w, d, q) b, b, w, w, d, d, q, q
@@ -342,7 +342,7 @@ static void of_one_vector(Emitter *e, const Ins *ins, Reg to, Place operand)
     case VECTOR_HALF: half(e, to, from, ins->immediate); break;
     case VECTOR_EXTRACT: extract(e, to, from, lane, ins->immediate); break;
     case VECTOR_MASK: mask(e, length, to, from, lane_bytes(lane)); break;
-    case VECTOR_ROUND: shuffle(e, opcode, to, from, ins->immediate | ROUND_QUIETLY); break;
+    case VECTOR_ROUND: shuffle(e, opcode, to, from, ins->immediate | ROUND_NO_EXCEPTION); break;
     case VECTOR_WIDEN_HIGH:
         if (length)
             half(e, to, from, 1);

@@ -37,7 +37,7 @@ enum {
 
 #define TARGET_NAME "x86-64"
 
-/* One turn of a spin loop. */
+/* One iteration of a spin loop. */
 static inline void arch_pause(void)
 {
     __builtin_ia32_pause();

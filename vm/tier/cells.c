@@ -14,12 +14,12 @@
 /* A longer search would make a huge method take quadratic time, to save a few words. */
 enum { CELLS_SEARCHED = 32, SUBJECT_ALIGNMENT = 8 };
 
-/* One block holds the counters, backwards; this; the cells; the profiles; the offsets of the variables; and any symbols
- * of its own. */
+/* The header of a method's cells. One allocation holds, in order: the block counters, last first; this header; the
+ * cells; the profiles; the offsets of the variables; and the symbols, unless those are in an image. */
 typedef struct {
     HotLoop *loops;
     const uint32_t *symbols;
-    uint32_t image; /* the address of a AotImage, which is permanent; or 0 */
+    uint32_t image; /* the address of an AotImage, which is permanent; or 0 */
     uint32_t cell_count, profile_count, counter_count;
 } CellHeader;
 

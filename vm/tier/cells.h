@@ -1,8 +1,8 @@
 /* vm/tier/cells.h - what a method's baseline code keeps outside itself: its cells and its profile.
  *
  * Baseline code holds no addresses. It loads each from a cell, a word that it finds through its descriptor. A cell
- * whose value is dear to make, or has an effect, is lazy: it is 0 until first used, and a symbol says what it stands
- * for. In code from a native image, all of them are.
+ * whose value is expensive to make, or has an effect, is lazy: it is 0 until first used, and a symbol says what it
+ * stands for. In code from a native image, all of them are.
  *
  * Threads: cells, samples and counters are written with plain stores, by whoever gets there. */
 #pragma once

@@ -85,7 +85,7 @@ static Code *run_stages(Jit *jit, ImportResult *import)
     switch (setjmp(jit->abandon)) {
     case 0: code = translate(jit, import); break;
     case ARENA_EXHAUSTED:
-        import->inlining = NULL; /* it is not to blame */
+        import->inlining = NULL; /* the method that was being inlined is not the cause */
         error_set(jit->err, ERR_OUT_OF_MEMORY, "There is no memory left to compile a method.");
         break;
     default: break;

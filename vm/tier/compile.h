@@ -9,7 +9,7 @@ bool compile_baseline(Method *method, Error *err);
 bool compile_optimized(Method *method, Error *err);
 bool compile_loop(Method *method, uint32_t il_offset, Error *err);
 
-/* Makes baseline code that assumes nothing of this process, and lends it to `receive` instead. */
+/* Makes baseline code that assumes nothing of this process, and passes it to `receive` instead of publishing it. */
 typedef void ImageReceiver(Method *method, const Code *code, const ImportResult *import, void *data);
 bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err);
 

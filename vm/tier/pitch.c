@@ -50,23 +50,23 @@ bool pitch_must_keep(const Method *method)
     return is_in_use;
 }
 
-/* A block stays while any of its users does. */
-static bool mark_lender(Borrower borrower, UNUSED void *data)
+/* The sweep keeps a block if its owner is marked, so a sharer that is in use marks the owner too. */
+static bool mark_owner(Sharer sharer, UNUSED void *data)
 {
-    if (borrower.method->jit_flags & JIT_IN_USE)
-        set_mark(borrower.code->method, true);
+    if (sharer.method->jit_flags & JIT_IN_USE)
+        set_mark(sharer.code->method, true);
     return true;
 }
 
-static bool unmark_lender(Borrower borrower, UNUSED void *data)
+static bool unmark_owner(Sharer sharer, UNUSED void *data)
 {
-    set_mark(borrower.code->method, false);
+    set_mark(sharer.code->method, false);
     return true;
 }
 
-static bool keep_borrower(Borrower borrower, void *data)
+static bool keep_sharer(Sharer sharer, void *data)
 {
-    bool is_kept = borrower.method->jit_flags & borrower.code->method->jit_flags & JIT_IN_USE;
+    bool is_kept = sharer.method->jit_flags & sharer.code->method->jit_flags & JIT_IN_USE;
     ((Sweep *)data)->pitched += !is_kept;
     return is_kept;
 }
@@ -92,12 +92,12 @@ void pitch_code(bool spare_optimized)
     size_t before = code_used_bytes();
     const Underway *underway = publish_lock();
     mark_methods_in_use(underway, true);
-    publish_sweep_borrowers(mark_lender, NULL);
-    publish_sweep_borrowers(keep_borrower, &sweep);
+    publish_sweep_sharers(mark_owner, NULL);
+    publish_sweep_sharers(keep_sharer, &sweep);
     cpu_profile_hold();
     code_sweep(keep_or_withdraw, &sweep);
     cpu_profile_release();
-    publish_sweep_borrowers(unmark_lender, NULL);
+    publish_sweep_sharers(unmark_owner, NULL);
     mark_methods_in_use(underway, false);
     kept_bytes = code_used_bytes();
     publish_unlock();
@@ -106,7 +106,8 @@ void pitch_code(bool spare_optimized)
     jit_stats_add_pitch(sweep.pitched, before > kept_bytes ? before - kept_bytes : 0);
 }
 
-/* What could not be freed last time does not count in full, or each compilation would pitch again. */
+/* If the last pitch had to keep nearly the limit, wait for another quarter of it. Otherwise each compilation would
+ * pitch again. */
 static bool is_over_limit(void)
 {
     uint64_t limit = options.code_limit_bytes;

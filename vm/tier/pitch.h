@@ -6,7 +6,7 @@
 
 #include "vm/types/method.h"
 
-/* With the world stopped. Optimized code is dear to make again, and stays if `spare_optimized`. */
+/* With the world stopped. Optimized code is expensive to make again, and stays if `spare_optimized`. */
 void pitch_code(bool spare_optimized);
 
 /* With the world stopped: whether a stack is in the method, or it is being compiled. */

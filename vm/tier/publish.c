@@ -10,7 +10,7 @@
 #include "vm/jit/import/import.h"
 #include "vm/tier/tiering.h"
 
-enum { FIRST_BORROWERS = 64 };
+enum { FIRST_SHARERS = 64 };
 
 static Lock lock = LOCK_INIT(RANK_PUBLISH);
 static Underway *under_way;
@@ -18,9 +18,9 @@ static Suspension *suspensions;
 
 /* The methods that run a block which was made for another. */
 static struct {
-    Borrower *items;
+    Sharer *items;
     uint32_t count, capacity;
-} borrowers;
+} sharers;
 
 void publish_begin(Underway *underway, Method *method)
 {
@@ -99,11 +99,11 @@ static const Code *share(Method *method, const Code *code)
     const Code *shared = code_share(code);
     if (shared == code)
         return code;
-    if (borrowers.count == borrowers.capacity) {
-        borrowers.capacity = MAX(2 * borrowers.capacity, FIRST_BORROWERS);
-        borrowers.items = checked_realloc(borrowers.items, borrowers.capacity * sizeof(Borrower));
+    if (sharers.count == sharers.capacity) {
+        sharers.capacity = MAX(2 * sharers.capacity, FIRST_SHARERS);
+        sharers.items = checked_realloc(sharers.items, sharers.capacity * sizeof(Sharer));
     }
-    borrowers.items[borrowers.count++] = (Borrower){method, shared};
+    sharers.items[sharers.count++] = (Sharer){method, shared};
     jit_stats_add_shared_method();
     return shared;
 }
@@ -194,17 +194,17 @@ void publish_withdraw(const Code *code)
     withdraw(code->method, code);
 }
 
-void publish_sweep_borrowers(bool (*keep)(Borrower borrower, void *data), void *data)
+void publish_sweep_sharers(bool (*keep)(Sharer sharer, void *data), void *data)
 {
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < borrowers.count; i++) {
-        Borrower borrower = borrowers.items[i];
-        if (keep(borrower, data))
-            borrowers.items[kept++] = borrower;
+    for (uint32_t i = 0; i < sharers.count; i++) {
+        Sharer sharer = sharers.items[i];
+        if (keep(sharer, data))
+            sharers.items[kept++] = sharer;
         else
-            withdraw(borrower.method, borrower.code);
+            withdraw(sharer.method, sharer.code);
     }
-    borrowers.count = kept;
+    sharers.count = kept;
 }
 
 void publish_unlock(void)

@@ -17,8 +17,8 @@ typedef struct Underway {
 void publish_begin(Underway *underway, Method *method);
 void publish_end(Underway *underway);
 
-/* Takes `cells`, and `code` too: it may be freed for an equal block. Does nothing more if another thread has been
- * quicker. */
+/* Takes `cells`, and `code` too: it may be freed for an equal block. If another thread has published code
+ * first, that code stays. */
 void publish_baseline(Method *method, const Code *code, uintptr_t *cells);
 void publish_optimized(Method *method, const Code *code);
 
@@ -35,7 +35,8 @@ Suspension *publish_find_suspension(const Method *method);
 /* Does nothing if it has ended. Without `keeps_code`, the world must be stopped, and no frame be in the method. */
 void publish_resume(Suspension *suspension, bool keeps_code);
 
-/* The descriptor of the code that takes over a loop, or NULL. `*is_new` tells the first to ask to compile it. */
+/* The descriptor of the code that takes over a loop, or NULL. `*is_new` is set for the first caller only, which is
+ * to compile it. */
 Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 void publish_loop(Method *method, uint32_t il_offset, const Code *code);
 
@@ -44,15 +45,16 @@ bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile 
 /* Likewise for the counters of its first `count` blocks. Those that it does not have are left as they are. */
 bool publish_read_counters(const Method *method, uint32_t *counts, uint32_t count);
 
-/* A method whose baseline code is the block of another, which is that block's `method`. */
+/* A method whose baseline code came out equal to an existing block, and that runs that block instead. The block's own
+ * `method` is its owner. */
 typedef struct {
     Method *method;
     const Code *code;
-} Borrower;
+} Sharer;
 
-/* For pitching, with the world stopped. The middle two are called between the others. A block's borrowers must be
- * withdrawn if the block is. */
+/* For pitching, with the world stopped. Call the middle two between publish_lock and publish_unlock. A block's sharers
+ * must be withdrawn if the block is. */
 const Underway *publish_lock(void);
 void publish_withdraw(const Code *code);
-void publish_sweep_borrowers(bool (*keep)(Borrower borrower, void *data), void *data);
+void publish_sweep_sharers(bool (*keep)(Sharer sharer, void *data), void *data);
 void publish_unlock(void);

@@ -16,9 +16,10 @@
 #include "vm/tier/compile.h"
 #include "vm/tier/publish.h"
 
-/* Optimizing a method costs about as much as COUNT_TO_BREAK_EVEN calls of its baseline code lose. In a small program
- * most of the methods that get to COUNT_TO_OPTIMIZE go on far past that. In a large one most do not, so once many have
- * been optimized, each further one makes the rest wait a little longer. */
+/* Optimizing a method costs about as much time as COUNT_TO_BREAK_EVEN calls lose by running baseline code. In a small
+ * program, most methods that reach COUNT_TO_OPTIMIZE go on far past that, and optimizing early pays. In a large one
+ * most do not. Therefore, after EAGER_METHODS have been optimized, each further one raises the threshold for the rest.
+ */
 enum { COUNT_TO_OPTIMIZE = 1000, COUNT_TO_BREAK_EVEN = 20000, EAGER_METHODS = 1000, COUNT_PER_FURTHER_METHOD = 40 };
 enum { COUNT_TO_REPLACE_LOOP = 20000, COUNT_UNDER_STRESS = 2 };
 enum { COMPILER_STACK_BYTES = 4 << 20 };
@@ -117,7 +118,8 @@ void tiering_keep_zones(void)
     lock_release(&queue.lock);
 }
 
-/* A child of fork has no compiler's thread, so that must leave no work half done. The child starts its own. */
+/* The compiler's thread does not exist in a child of fork, so a fork waits until it is between jobs. The child starts
+ * its own. */
 static void pause_for_fork(void)
 {
     lock_acquire(&queue.working);
@@ -177,7 +179,8 @@ static int32_t second_count(void)
     return (int32_t)MIN((uint64_t)(asked - EAGER_METHODS) * COUNT_PER_FURTHER_METHOD, COUNT_TO_BREAK_EVEN);
 }
 
-/* Or puts that off. False if it has been asked before. */
+/* Called when a method's counter runs out. Starts its optimization, or the first time may only give it a second count.
+ * False if the optimizer has been asked already. */
 static bool ask_optimizer(Method *method)
 {
     int32_t delay = atomic_fetch_or(&method->jit_flags, JIT_WARM) & JIT_WARM ? 0 : second_count();

@@ -1,8 +1,9 @@
 /* vm/tier/tiering.h - decides when a method is optimized, and on which thread.
  *
- * Baseline code counts calls and loop turns down in Method.counter. At zero the method is queued for the compiler's
- * thread, and goes on in baseline code until a store to Method.code sends later calls to the new code. A loop that is
- * still running some turns later is compiled on its own thread, and taken over. */
+ * Baseline code counts calls and loop iterations down in Method.counter. At zero the method is queued for the
+ * compiler's thread, and goes on in baseline code until a store to Method.code sends later calls to the new code. A
+ * loop that is still running some iterations later is compiled by the thread that runs it, which then enters the new
+ * code: on-stack replacement. */
 #pragma once
 
 #include "vm/types/method.h"

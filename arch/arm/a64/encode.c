@@ -97,7 +97,7 @@ bool a64_try_logical_immediate(Assembler *as, AluOp op, Width width, Reg to, Reg
         value = (uint32_t)value | value << 32;
     if (value == 0 || value == UINT64_MAX)
         return false;
-    /* Turned so that a run of ones begins at bit 0, the value ends with the zeros of its last element. */
+    /* Rotate the value so that a run of ones begins at bit 0. Its leading zeros are then those of one element. */
     uint32_t start = __builtin_ctzll(value & ~rotate_right(value, 63));
     uint64_t turned = rotate_right(value, start);
     uint32_t ones = __builtin_ctzll(~turned), element_bits = ones + __builtin_clzll(turned);

@@ -114,7 +114,8 @@ static void lower_end_filter(Emitter *e, Place verdict)
 
 /* ---- Fixups ---- */
 
-/* Smaller frames are left to the poll: they cannot step over the stack that is kept for C code. */
+/* A frame this large checks the stack's limit before it is made. A smaller one may wait for the poll, since it cannot
+ * reach past the reserve that is kept below that limit for C code. */
 enum { CHECKED_FRAME_BYTES = 4096 };
 
 /* Only measures where `to` is NULL. */

@@ -38,7 +38,7 @@ enum {
 
 #define TARGET_NAME "AArch64"
 
-/* One turn of a spin loop. YIELD takes no time on most cores. */
+/* One iteration of a spin loop. YIELD takes no time on most cores. */
 static inline void arch_pause(void)
 {
     __asm__ volatile("isb");

@@ -327,7 +327,7 @@ void t32_it(Assembler *as, ConditionCode code, bool has_else)
     put16(as, OP16_IT | code << 4 | (has_else ? (~code & 1) << 3 | 4 : 8));
 }
 
-/* A branch counts from here, past its own address. */
+/* A branch's distance is measured from this many bytes past its own address. */
 enum { PC_AHEAD = 4 };
 
 uint32_t t32_begin_skip(Assembler *as, ConditionCode code)
@@ -400,7 +400,8 @@ static void write_jump(uint8_t *to, const Fixup *fixup, int32_t distance)
 
 /* ---- Fixups ---- */
 
-/* Smaller frames are left to the poll: they cannot step over the stack that is kept for C code. */
+/* A frame this large checks the stack's limit before it is made. A smaller one may wait for the poll, since it cannot
+ * reach past the reserve that is kept below that limit for C code. */
 enum { CHECKED_FRAME_BYTES = 4096, MAX_CBZ_DISTANCE = 126 + PC_AHEAD };
 
 static uint32_t write_frame(uint8_t *to, uint32_t frame_bytes)

@@ -38,7 +38,7 @@ enum {
 
 #define TARGET_NAME "armv7"
 
-/* One turn of a spin loop. */
+/* One iteration of a spin loop. */
 static inline void arch_pause(void)
 {
     __asm__ volatile("yield");

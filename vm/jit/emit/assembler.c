@@ -82,7 +82,8 @@ uint32_t assembler_link(Assembler *as)
             section->fixups.items[i].size = greatest_size(&section->fixups.items[i]);
     add_up_sizes(as, false);
 
-    /* One round is enough: it misses only jumps that the shrinking of others would just have brought into reach. */
+    /* Branch relaxation. Distances were measured with every fixup at its greatest size, so shrinking is always safe.
+     * One round is enough: it misses only jumps that the shrinking of others would just have brought into reach. */
     for (Section *section = as->sections; section < as->sections + SECTION_COUNT; section++) {
         for (uint32_t i = 0; i < section->fixups.count; i++) {
             Fixup *fixup = &section->fixups.items[i];

@@ -1,8 +1,8 @@
 /* vm/jit/emit/assembler.h - a buffer of machine code, with labels, for any target.
  *
  * Code goes into three sections, which end up one after another. Whatever depends on the final layout, such as a jump,
- * is not written but noted as a fixup, which takes no room until the sections are linked. So each jump gets its
- * shortest form in the one copy that installing the code needs anyway. */
+ * is not written but noted as a fixup, which takes no room until the sections are linked. Each jump therefore gets its
+ * shortest form while the code is copied into the cache, which has to be done anyway. */
 #pragma once
 
 #include "vm/base/arena.h"

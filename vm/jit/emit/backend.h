@@ -1,8 +1,8 @@
 /* vm/jit/emit/backend.h - the instruction sequences that a back end supplies.
  *
  * The emitter decides what is the same on every target: how a call is made (calls.c), and when an instruction leaves
- * its fast path for the VM (fast_paths.c). A back end only says how each step is spelt. Unless a comment says
- * otherwise, a function here destroys only scratch registers and flags, and leaves it to its caller to note a
+ * its fast path for the VM (fast_paths.c). A back end supplies only the instructions of each step. Unless a comment
+ * says otherwise, a function here destroys only scratch registers and flags, and leaves it to its caller to note a
  * safepoint. */
 #pragma once
 

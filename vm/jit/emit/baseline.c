@@ -1,8 +1,8 @@
 /* vm/jit/emit/baseline.c - the baseline tier: emits the importer's IR as it stands.
  *
  * A value lives within one block, and keeps one place for all its life: a caller-saved register, or a spill slot if
- * it outlives a call or no register is free. A backward glance over each block tells which, so nothing is ever evicted.
- * `forward` is a value's last user, or NULL if it has none; `mark` is its index among the block's values. */
+ * it outlives a call or no register is free. A backward pass over each block finds that out, so nothing is ever
+ * evicted. `forward` is a value's last user, or NULL if it has none; `mark` is its index among the block's values. */
 #include "vm/jit/emit/emitter.h"
 #include "vm/jit/ir/split.h"
 
@@ -13,7 +13,7 @@ typedef struct {
     Place place;
     uint32_t calls_after; /* in the block, after its last use */
     bool outlives_call;
-    Reg wish;
+    Reg wish; /* the register that a call wants it in, or that it arrives in */
 } Value;
 
 typedef struct {

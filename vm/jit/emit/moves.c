@@ -1,4 +1,6 @@
-/* vm/jit/emit/moves.c - orders moves that are to take effect at once. */
+/* vm/jit/emit/moves.c - sequences a parallel move.
+ *
+ * A move is made as soon as no other still has to read its destination. What remains after that is cycles. */
 #include "vm/jit/emit/emitter.h"
 
 static bool is_read(const Move *moves, uint32_t count, Place place)

@@ -1,6 +1,6 @@
 /* vm/jit/import/flow.c - walks the blocks of the IL, and carries the evaluation stack along their edges.
  *
- * A jump only notes an Edge. By the time that its target's turn comes, every forward edge to it is known: if there is
+ * A jump only notes an Edge. By the time that its target is imported, every forward edge to it is known: if there is
  * one, the stack goes on as it was, constants included; otherwise each value that differs between the edges
  * is stored to a merge slot at the end of every predecessor, and loaded in the target. The optimizer makes a phi of it.
  */

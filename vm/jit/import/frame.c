@@ -179,7 +179,7 @@ static void build_osr_call(Importer *im)
     lower_return(im, lower_call(im, CALL_MANAGED, code, osr_signature(im), &frame, NULL));
 }
 
-static void count_loop_turn(Importer *im)
+static void count_loop_iteration(Importer *im)
 {
     Builder *builder = im->builder;
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
@@ -207,7 +207,7 @@ void frame_loop_header(Importer *im)
 {
     build(im, IR_POLL, IR_VOID, 0, NULL);
     if (!im->jit->optimizing && import_wants_profile(im->method))
-        count_loop_turn(im);
+        count_loop_iteration(im);
 }
 
 bool frame_may_hand_out_this(const Signature *signature)

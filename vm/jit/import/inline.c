@@ -27,7 +27,8 @@ enum {
     MAX_CLAUSES = 3,
 };
 
-/* The part of a loop's turns that must make a call for it to get LOOP_BONUS, and of a method's runs for WARM_BONUS. */
+/* The fraction of a loop's iterations that must make a call for it to get LOOP_BONUS, and of a method's runs for
+ * WARM_BONUS. */
 #define SELDOM_SHARE 0.02F
 #define USUAL_SHARE 0.5F
 

@@ -27,9 +27,9 @@ static void sample(Importer *im, Ins *seen)
     Ins *samples = build(im, IR_CELL, IR_WORD, 0, NULL);
     samples->cell_index = cells_add(im->jit, &im->builder->result->cells, CELL_PROFILE, im->cil.offset);
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
-    Ins *turn = build_binary(im, IR_AND, IR_I32, memory_load_scalar(im, counter, STORAGE_I32),
-                             build_int(im, SAMPLE_COUNT - 1), 0);
-    memory_store_scalar(im, arrays_index(im, samples, 0, build_unsigned_word(im, turn), sizeof(uint32_t)), STORAGE_I32,
+    Ins *index = build_binary(im, IR_AND, IR_I32, memory_load_scalar(im, counter, STORAGE_I32),
+                              build_int(im, SAMPLE_COUNT - 1), 0);
+    memory_store_scalar(im, arrays_index(im, samples, 0, build_unsigned_word(im, index), sizeof(uint32_t)), STORAGE_I32,
                         seen);
 }
 

@@ -93,7 +93,7 @@ static Ins *fold_float(Jit *jit, const Ins *ins)
     double a = float_value(ins->args[0]);
     double b = ins->arg_count > 1 ? float_value(ins->args[1]) : 0;
     if (isnan(a) || isnan(b))
-        return NULL; /* its payload is the processor's business */
+        return NULL; /* the payload of a NaN depends on the processor */
     switch (ins->op) {
     case IR_ADD: return float_const(jit, ins->type, a + b);
     case IR_SUB: return float_const(jit, ins->type, a - b);

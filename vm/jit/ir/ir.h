@@ -1,8 +1,8 @@
 /* vm/jit/ir/ir.h - the compiler's intermediate form, shared by both tiers.
  *
  * An instruction is the one definition of a scalar value. CIL's variables, and every struct, are slots of frame
- * memory, reached by loads and stores. So the importer's output is in SSA form without a single phi, the baseline
- * tier emits it as it is, and the optimizer's first job is to turn slots into values.
+ * memory, reached by loads and stores. The importer's output is therefore in SSA form without a single phi, the
+ * baseline tier emits it as it is, and the optimizer's first job is to turn slots into values.
  *
  * Invariants:
  * - Constants and slot addresses float: they are in no block, and may be used anywhere.
@@ -154,8 +154,7 @@ enum {
     IR_BARRIER = 1 << 6,
     IR_LAZY = 1 << 7,
     IR_ZEROED = 1 << 8,
-    IR_PRESERVES =
-        1 << 9, /* a rarely made call of a RUNTIME helper with up to two word arguments: it does not IR_CALL */
+    IR_PRESERVES = 1 << 9, /* a rare call of a RUNTIME helper, with up to two words, that saves every register */
     /* What is known of a value. */
     IR_NON_NULL = 1 << 10,
     IR_EXACT = 1 << 11,        /* null, or of exactly `known_class` */
@@ -227,8 +226,8 @@ typedef struct {
     } args[];                 /* args[i] is for operand i + 1 */
 } Call;
 
-/* The operation says which member of each union is in use, and the others are not to be read. An operation that uses no
- * member of a union leaves it 0, so that two instructions can be compared by the first member of each. */
+/* The operation says which member of each union is in use. A new instruction has them all 0, which lets value numbering
+ * compare the three small unions without asking which member that is. */
 struct Ins {
     uint8_t op, type;
     union {
@@ -328,6 +327,7 @@ static inline bool ir_is_gc(IrType type)
     return type >= IR_REF;
 }
 
+/* Whether it is in no block: a constant or a slot's address. This has nothing to do with floating point. */
 static inline bool ir_floats(const Ins *ins)
 {
     return ins->op <= IR_SLOT_ADDRESS;

@@ -1,7 +1,8 @@
 /* vm/jit/ir/split.c - rewrites each instruction on 64-bit integers as instructions on their halves.
  *
  * A carry never passes from one instruction to the next: the instruction for a high half is given the low ones too, and
- * works the carry out again (IR_HALVES). So the halves are ordinary values, which may be spilled or dropped singly. */
+ * works the carry out again (IR_HALVES). The halves are therefore ordinary values, which may be spilled or dropped
+ * singly. */
 #include "vm/jit/ir/split.h"
 
 #include "arch/arch.h"

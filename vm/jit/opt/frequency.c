@@ -8,7 +8,7 @@
  * loop rare, nor the way out of one. */
 #include "vm/jit/opt/graph.h"
 
-#define TURNS_PER_LOOP 8.0F
+#define ITERATIONS_PER_LOOP 8.0F
 #define RARE_WEIGHT 0.001F
 #define RARE_CHANCE (1 / 64.0F)
 #define MAX_FREQUENCY 1e12F
@@ -48,7 +48,7 @@ static float edge_weight(const Block *from, uint32_t successor)
     if (is_unlikely(to))
         return RARE_WEIGHT;
     if (!block_odds(from) || is_unlikely(from->successors[!successor]))
-        return leaves_loop(from, to) ? 1 / TURNS_PER_LOOP : 1;
+        return leaves_loop(from, to) ? 1 / ITERATIONS_PER_LOOP : 1;
     float chance = (float)(successor ? IR_ODDS - from->last->odds : from->last->odds) / IR_ODDS;
     bool may_be_rare = !(to->facts->mark & DOMINATES_CYCLE) && !leaves_loop(from, to);
     return may_be_rare ? chance : MAX(chance, RARE_CHANCE);
@@ -78,9 +78,9 @@ static float share_frequency(const Block *block, const Loop *within)
     return back;
 }
 
-static void enter_block(const Block *block, const float *turns)
+static void enter_block(const Block *block, const float *iterations)
 {
-    float frequency = block->facts->frequency * turns[block->facts->order];
+    float frequency = block->facts->frequency * iterations[block->facts->order];
     block->facts->frequency = MAX(MIN(frequency, MAX_FREQUENCY), MIN_FREQUENCY);
 }
 
@@ -92,15 +92,15 @@ static bool has_exit_with_odds(const Loop *loop)
     return false;
 }
 
-/* Follows one turn, to find what part of it comes round again. The turns of inner loops are known. */
-static void count_turns(const Loop *loop, float *turns)
+/* Follows one iteration, to find what part of it comes round again. The iterations of inner loops are known. */
+static void count_iterations(const Loop *loop, float *iterations)
 {
-    float *own = &turns[loop->header->facts->order], back = 0;
+    float *own = &iterations[loop->header->facts->order], back = 0;
     *own = 1;
     FOR_EACH_BLOCK (block, loop->blocks)
         block->facts->frequency = block == loop->header ? 1 : 0;
     FOR_EACH_BLOCK (block, loop->blocks) {
-        enter_block(block, turns);
+        enter_block(block, iterations);
         back += share_frequency(block, loop);
     }
     *own = 1 / MAX(1 - back, RARE_CHANCE);
@@ -110,20 +110,20 @@ LoopList graph_estimate_frequencies(Jit *jit)
 {
     LoopList loops = graph_find_loops(jit);
     mark_blocks(jit);
-    float *turns =
+    float *iterations =
         ARENA_ARRAY(&jit->scratch, float, jit->blocks.count); /* for each time that it is entered, by order */
     FOR_EACH_BLOCK (block, jit->blocks)
-        turns[block->facts->order] = block_heads_cycle(block) ? TURNS_PER_LOOP : 1;
+        iterations[block->facts->order] = block_heads_cycle(block) ? ITERATIONS_PER_LOOP : 1;
     for (uint32_t i = 0; i < loops.count; i++)
         if (has_exit_with_odds(loops.items[i]))
-            count_turns(loops.items[i], turns);
+            count_iterations(loops.items[i], iterations);
 
     FOR_EACH_BLOCK (block, jit->blocks) {
         block->facts->rare = block->facts->order > 0;
         block->facts->frequency = block->facts->order == 0 ? 1 : block->is_landing ? RARE_WEIGHT : 0;
     }
     FOR_EACH_BLOCK (block, jit->blocks) {
-        enter_block(block, turns);
+        enter_block(block, iterations);
         share_frequency(block, NULL);
     }
     FOR_EACH_BLOCK (block, jit->blocks)

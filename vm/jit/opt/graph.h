@@ -67,7 +67,7 @@ static inline bool edge_retreats(const Block *from, const Block *to)
 
 bool block_heads_cycle(const Block *block);
 bool loop_contains(const Loop *loop, const Block *block);
-bool loop_always_runs(const Loop *loop, const Block *block); /* on each turn that comes round again */
+bool loop_always_runs(const Loop *loop, const Block *block); /* on each iteration that comes round again */
 
 static inline bool loop_defines(const Loop *loop, const Ins *value)
 {

@@ -4,7 +4,7 @@
 
 enum { MAX_WRITERS_ASKED = 32 };
 
-/* ---- What is the same on every turn ---- */
+/* ---- What is the same on every iteration ---- */
 
 typedef struct {
     const Loop *loop;
@@ -99,7 +99,7 @@ bool hoist_invariants(Jit *jit)
         Block *preheader = loop_preheader(loop);
         LoopWrites writes;
         find_writes(&writes, loop);
-        /* A hoisted value holds a register for the whole loop, so it must save a good share of the turns. */
+        /* A hoisted value holds a register for the whole loop, so it must save a good share of the iterations. */
         FOR_EACH_BLOCK (block, loop->blocks)
             if (block->facts->loop == loop && 3 * block->facts->frequency > loop->header->facts->frequency)
                 changed |= hoist_from(&writes, block, preheader->last);

@@ -1,8 +1,8 @@
 /* vm/jit/opt/loops.c - reshapes loops by copying parts of them, so that other passes can do more.
  *
  * Inversion puts the test at the bottom, so that the body is known to run and can be hoisted from. What cannot be
- * hoisted even then, because it may throw or needs a check before it, is done by a peeled first turn, after which value
- * numbering finds it redundant in the loop. A loop of very few turns is peeled away altogether. */
+ * hoisted even then, because it may throw or needs a check before it, is done by a peeled first iteration, after which
+ * value numbering finds it redundant in the loop. A loop of very few iterations is peeled away altogether. */
 #include "vm/jit/opt/duplicate.h"
 #include "vm/jit/opt/passes.h"
 
@@ -10,7 +10,7 @@ enum {
     MAX_INVERTED_COST = 24,
     MAX_PEELED_COST = 100,
     MAX_UNROLLED_COST = 160,
-    MAX_UNROLLED_TURNS = 4,
+    MAX_UNROLLED_ITERATIONS = 4,
     MAX_UNSWITCHED_COST = 250
 };
 enum { BUDGET = 800 }; /* for each pass */
@@ -73,8 +73,8 @@ bool invert_loops(Jit *jit)
 typedef struct {
     const Loop *loop;
     Block *preheader;
-    uint32_t turns;
-    uint32_t latch; /* its index among the loop's blocks, if there is more than one turn to peel */
+    uint32_t iterations;
+    uint32_t latch; /* its index among the loop's blocks, if there is more than one iteration to peel */
 } Plan;
 
 static bool peel_by_plan(Jit *jit, void (*choose)(Jit *, Plan *))
@@ -87,8 +87,8 @@ static bool peel_by_plan(Jit *jit, void (*choose)(Jit *, Plan *))
         if (plan.loop->has_inner || plan.loop->header->facts->rare)
             continue;
         choose(jit, &plan);
-        uint32_t cost = plan.turns * cost_of_loop(plan.loop);
-        if (plan.turns == 0 || cost > budget)
+        uint32_t cost = plan.iterations * cost_of_loop(plan.loop);
+        if (plan.iterations == 0 || cost > budget)
             continue;
         budget -= cost;
         VECTOR_PUSH(&jit->arena, plans, plan);
@@ -96,25 +96,25 @@ static bool peel_by_plan(Jit *jit, void (*choose)(Jit *, Plan *))
     Duplication duplication = {.jit = jit};
     for (uint32_t i = 0; i < plans.count; i++) {
         Plan plan = plans.items[i];
-        for (Block *from = plan.preheader; plan.turns--;)
+        for (Block *from = plan.preheader; plan.iterations--;)
             from = copy_for_entry(&duplication, plan.loop->blocks, from)[plan.latch];
     }
     return duplication_finish(&duplication);
 }
 
-static void choose_first_turn(Jit *jit UNUSED, Plan *plan)
+static void choose_first_iteration(Jit *jit UNUSED, Plan *plan)
 {
-    plan->turns = cost_of_loop(plan->loop) <= MAX_PEELED_COST && loop_has_stuck_invariants(plan->loop);
+    plan->iterations = cost_of_loop(plan->loop) <= MAX_PEELED_COST && loop_has_stuck_invariants(plan->loop);
 }
 
 bool peel_loops(Jit *jit)
 {
-    return peel_by_plan(jit, choose_first_turn);
+    return peel_by_plan(jit, choose_first_iteration);
 }
 
 /* For a loop whose one latch tests a counter that has a constant start, step and limit. 0 for any other, or too many.
  */
-static uint32_t count_turns(Jit *jit, const Block *header, const Block *latch)
+static uint32_t count_iterations(Jit *jit, const Block *header, const Block *latch)
 {
     const Ins *test = latch->last, *next = test->op == IR_BRANCH ? test->args[0] : NULL;
     if (!next || next->op != IR_ADD || next->type != IR_I32 || next->args[1]->op != IR_CONST)
@@ -123,35 +123,35 @@ static uint32_t count_turns(Jit *jit, const Block *header, const Block *latch)
     int32_t back = edge_index(latch, header);
     if (phi->op != IR_PHI || phi->block != header || phi->args[back] != next || phi->args[!back]->op != IR_CONST)
         return 0;
-    for (uint32_t turns = 1; turns <= MAX_UNROLLED_TURNS; turns++) {
-        const Ins *counter = ir_const(jit, IR_I32, phi->args[!back]->value + turns * next->args[1]->value);
+    for (uint32_t iterations = 1; iterations <= MAX_UNROLLED_ITERATIONS; iterations++) {
+        const Ins *counter = ir_const(jit, IR_I32, phi->args[!back]->value + iterations * next->args[1]->value);
         int32_t outcome = ir_decide(test->condition, counter, test->args[1]);
         if (outcome < 0 || latch->successors[!outcome] != header)
-            return outcome < 0 ? 0 : turns;
+            return outcome < 0 ? 0 : iterations;
     }
     return 0;
 }
 
-static void choose_all_turns(Jit *jit, Plan *plan)
+static void choose_all_iterations(Jit *jit, Plan *plan)
 {
     const Loop *loop = plan->loop;
     if (loop->header->predecessors.count != 2)
         return;
     while (edge_index(loop->blocks.items[plan->latch], loop->header) == NO_EDGE)
         plan->latch++;
-    uint32_t turns = count_turns(jit, loop->header, loop->blocks.items[plan->latch]);
-    plan->turns = turns * cost_of_loop(loop) <= MAX_UNROLLED_COST ? turns : 0;
+    uint32_t iterations = count_iterations(jit, loop->header, loop->blocks.items[plan->latch]);
+    plan->iterations = iterations * cost_of_loop(loop) <= MAX_UNROLLED_COST ? iterations : 0;
 }
 
 /* Folding then finds that the last copy never goes on to the loop. */
 bool unroll_loops(Jit *jit)
 {
-    return peel_by_plan(jit, choose_all_turns);
+    return peel_by_plan(jit, choose_all_iterations);
 }
 
 /* ---- Unswitching ---- */
 
-/* A test, such as of a receiver's class, that sends a turn along a rare path, and always comes out the same. */
+/* A test, such as of a receiver's class, that sends an iteration along a rare path, and always comes out the same. */
 static bool is_invariant_guard(const Loop *loop, const Block *block)
 {
     return block->last->op == IR_BRANCH && !block->facts->rare && !loop_is_left_by(loop, block) &&

@@ -53,12 +53,12 @@ bool simplify_instruction(Jit *jit, Ins *ins);
 void simplify_finish(Jit *jit);
 
 bool loop_has_invariant_operands(const Loop *loop, const Ins *ins);
-/* Whether every turn repeats something that hoist_invariants could not move. */
+/* Whether every iteration repeats something that hoist_invariants could not move. */
 bool loop_has_stuck_invariants(const Loop *loop);
 
-/* Whether a turn has no inner loop and usually makes no call, so that some thousands take only microseconds. */
-bool loop_has_short_turns(const Loop *loop);
-bool loop_allocates_each_turn(const Loop *loop); /* then each buffer refill is a safepoint */
+/* Whether an iteration has no inner loop and usually makes no call, so that some thousands take only microseconds. */
+bool loop_has_short_body(const Loop *loop);
+bool loop_always_allocates(const Loop *loop); /* then each buffer refill is a safepoint */
 /* Whether the loop's poll may also be the only one of an enclosing irreducible cycle, which comes back to its
  * preheader. */
 bool loop_polls_for_another(const Loop *loop);

@@ -4,7 +4,7 @@
  * A managed call does not count as a poll, because the callee may be a leaf that has none. */
 #include "vm/jit/opt/passes.h"
 
-#define SELDOM_TURNS 2.0F
+#define FEW_ITERATIONS 2.0F
 
 static Ins *find_poll(const Block *block)
 {
@@ -42,7 +42,7 @@ static bool sink_entry_poll(Jit *jit)
     return true;
 }
 
-bool loop_allocates_each_turn(const Loop *loop)
+bool loop_always_allocates(const Loop *loop)
 {
     FOR_EACH_BLOCK (block, loop->blocks)
         FOR_EACH_INS (ins, block)
@@ -51,7 +51,7 @@ bool loop_allocates_each_turn(const Loop *loop)
     return false;
 }
 
-bool loop_has_short_turns(const Loop *loop)
+bool loop_has_short_body(const Loop *loop)
 {
     if (loop->has_inner)
         return false;
@@ -89,7 +89,7 @@ static bool sink_header_poll(Jit *jit, const Loop *loop, const Block *preheader)
 {
     Block *header = loop->header;
     Ins *poll = find_poll(header);
-    if (!poll || header->facts->rare || header->facts->frequency > SELDOM_TURNS * preheader->facts->frequency)
+    if (!poll || header->facts->rare || header->facts->frequency > FEW_ITERATIONS * preheader->facts->frequency)
         return false;
     ir_remove(poll);
     FOR_EACH_BLOCK (latch, header->predecessors)
@@ -106,7 +106,7 @@ bool remove_polls(Jit *jit)
         const Loop *loop = loops.items[i];
         if (loop->has_inner || loop_polls_for_another(loop))
             continue;
-        if (loop_has_short_turns(loop) && loop_allocates_each_turn(loop))
+        if (loop_has_short_body(loop) && loop_always_allocates(loop))
             changed |= loop_remove_polls(loop);
         else
             changed |= sink_header_poll(jit, loop, loop_preheader(loop));

@@ -1,17 +1,17 @@
-/* vm/jit/opt/strip_mine.c - makes a counted loop poll once in some thousands of turns, instead of in each.
+/* vm/jit/opt/strip_mine.c - makes a counted loop poll once in some thousands of iterations, instead of in each.
  *
  *     do {                              outer: end = the nearer of `limit` and a point some way past i
  *         poll; ...; i += step                 do { ...; i += step } while (i < end)
  *     } while (i < limit)                      if (i < limit) { poll; goto outer }
  *
  * The inner test implies the original one, which alone ends the loop. The choice of `end` therefore decides only when
- * the loop polls, never how many turns it makes. */
+ * the loop polls, never how many iterations it makes. */
 #include "vm/jit/opt/passes.h"
 
-enum { STRIP_TURNS = 1 << 13, MAX_STEP = 1 << 10, MAX_LATCHES = 4 };
+enum { STRIP_ITERATIONS = 1 << 13, MAX_STEP = 1 << 10, MAX_LATCHES = 4 };
 
-/* In a loop that usually makes fewer turns, the polls cost less than finding `end`. */
-#define MIN_USUAL_TURNS 4.0F
+/* In a loop that usually makes fewer iterations, the polls cost less than finding `end`. */
+#define MIN_USUAL_ITERATIONS 4.0F
 
 /* Each way back to the header is taken while `counter stays limit`, where the counter is `phi` or its next value. */
 typedef struct {
@@ -102,7 +102,7 @@ static Ins *start_of(const Counted *counted)
 /* How far a strip takes the counter: a power of two. */
 static int64_t strip_span(const Counted *counted)
 {
-    return (int64_t)STRIP_TURNS << (63 - __builtin_clzll((uint64_t)counted->stride));
+    return (int64_t)STRIP_ITERATIONS << (63 - __builtin_clzll((uint64_t)counted->stride));
 }
 
 /* ---- The end of a strip ---- */
@@ -243,13 +243,13 @@ bool strip_mine_loops(Jit *jit)
     for (uint32_t i = 0; i < loops.count; i++) {
         const Loop *loop = loops.items[i];
         Counted counted = {.loop = loop, .preheader = loop_preheader(loop)};
-        if (!loop_has_short_turns(loop) || loop_allocates_each_turn(loop) || loop_polls_for_another(loop) ||
+        if (!loop_has_short_body(loop) || loop_always_allocates(loop) || loop_polls_for_another(loop) ||
             !find_counter(jit, &counted))
             continue;
         const BlockFacts *header = loop->header->facts;
         if (is_short(&counted))
             changed |= loop_remove_polls(loop);
-        else if (!header->rare && header->frequency >= MIN_USUAL_TURNS * counted.preheader->facts->frequency &&
+        else if (!header->rare && header->frequency >= MIN_USUAL_ITERATIONS * counted.preheader->facts->frequency &&
                  loop_remove_polls(loop))
             VECTOR_PUSH(&jit->arena, plans, counted);
     }
