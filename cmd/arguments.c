@@ -41,6 +41,12 @@
     X(PACK_WITH,      "pack-with",      "=LIST",                     "also pack these assemblies and native libraries") \
     X(PACK_EXTRACT,   "pack-extract",   "",                          "make OUT run from files in the user's cache") \
     X(COPY_LIBRARY,   "copy-library",   "=DIR",                      "copy the class library, without ReadyToRun code") \
+    X(RUNTIME_CONFIG, "runtimeconfig",  "=FILE",                     "use this in place of APP.runtimeconfig.json") \
+    X(DEPS_FILE,      "depsfile",       "=FILE",                     "use this in place of APP.deps.json") \
+    X(MORE_DEPS,      "additional-deps", "=PATHS",                   "also read these deps.json files") \
+    X(PROBING_PATH,   "additionalprobingpath", "=DIR",               "also look for packages here") \
+    X(ROLL_FORWARD,   "roll-forward",   "=POLICY",                   "which later framework may serve, such as Major") \
+    X(FX_VERSION,     "fx-version",     "=VERSION",                  "use exactly this version of the framework") \
     X(HELP,           "help",           "",                          "show this text") \
     X(VERSION,        "version",        "",                          "show the version, the target and the class library")
 /* clang-format on */
@@ -59,7 +65,8 @@ enum { FIRST_CODE = 256 };
 void arguments_print_help(void)
 {
     enum { VALUE_END_COLUMN = 31 };
-    (void)puts("Usage: clivm [OPTION]... APP.dll [ARG]...\nRuns a .NET program.\n");
+    (void)puts("Usage: clivm [exec] [OPTION]... APP [ARG]...\n"
+               "Runs a .NET program. APP is its .dll, its apphost, a tool's shim or a single-file program.\n");
     for (OptionId id = 0; id < OPTION_COUNT; id++)
         (void)printf("  --%s%-*s%s\n", option_texts[id].name, VALUE_END_COLUMN - (int)strlen(option_texts[id].name),
                      option_texts[id].value, option_texts[id].help);
@@ -153,7 +160,14 @@ static bool affects_code(OptionId id)
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (harmless[i] == id)
             return false;
-    return true;
+    return id < OPTION_RUNTIME_CONFIG || id > OPTION_FX_VERSION; /* the host's only choose files */
+}
+
+static void add_probing_path(const char *path)
+{
+    HostOptions *host = &options.host;
+    host->probing_paths = checked_realloc(host->probing_paths, (host->probing_count + 1) * sizeof path);
+    host->probing_paths[host->probing_count++] = path;
 }
 
 static bool apply(Command *command, OptionId id, const char *value)
@@ -188,6 +202,12 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_PACK_WITH: command->pack_with = value; break;
     case OPTION_PACK_EXTRACT: command->pack_extract = true; break;
     case OPTION_COPY_LIBRARY: return set_action(command, ACTION_COPY_LIBRARY, value);
+    case OPTION_RUNTIME_CONFIG: options.host.runtime_config = value; break;
+    case OPTION_DEPS_FILE: options.host.deps_file = value; break;
+    case OPTION_MORE_DEPS: options.host.additional_deps = value; break;
+    case OPTION_PROBING_PATH: add_probing_path(value); break;
+    case OPTION_ROLL_FORWARD: options.host.roll_forward = value; break;
+    case OPTION_FX_VERSION: options.host.fx_version = value; break;
     case OPTION_HELP: return set_action(command, ACTION_HELP, NULL);
     case OPTION_VERSION: return set_action(command, ACTION_VERSION, NULL);
     case OPTION_COUNT: UNREACHABLE();
@@ -250,11 +270,32 @@ bool arguments_parse_environment(Command *command)
     return end == count;
 }
 
+/* `exec` means nothing, and options may stand on either side of it. The result is as parse_words'. */
+static int parse_command_line(Command *command, int argc, char **argv)
+{
+    int end = parse_words(command, argc, argv, "");
+    if (end < 0 || end >= argc || !string_equals(argv[end], "exec"))
+        return end;
+    int more = parse_words(command, argc - end, argv + end, "");
+    return more < 0 ? more : end + more;
+}
+
+bool arguments_is_host_word(const char *word)
+{
+    if (strncmp(word, "--", 2) != 0)
+        return string_equals(word, "exec");
+    size_t length = strcspn(word + 2, "=");
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        if (strlen(option_texts[id].name) == length && strncmp(option_texts[id].name, word + 2, length) == 0)
+            return true;
+    return false;
+}
+
 bool arguments_parse(int argc, char **argv, Command *command)
 {
     if (!arguments_parse_environment(command))
         return false;
-    command->program_index = parse_words(command, argc, argv, "");
+    command->program_index = parse_command_line(command, argc, argv);
     if (command->program_index < 0)
         return false;
     Action action = command->action;

@@ -25,6 +25,9 @@ bool arguments_parse(int argc, char **argv, Command *command);
 /* For a packed program, whose command line is all its own. */
 bool arguments_parse_environment(Command *command);
 
+/* Whether it is `exec`, or one of the options spelled in full. */
+bool arguments_is_host_word(const char *word);
+
 bool arguments_open_report(const Command *command);
 
 void arguments_print_help(void);

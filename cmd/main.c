@@ -1,5 +1,6 @@
 #include "cmd/modes.h"
 #include "cmd/packed.h"
+#include "cmd/relaunch.h"
 #include "target.h"
 #include "vm/base/path.h"
 #include "vm/base/version.h"
@@ -9,6 +10,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static void print_version(void)
@@ -21,11 +23,11 @@ static void print_version(void)
 }
 
 /* These three return only if the program cannot start. */
-static int32_t run(const Command *command, Module *app, int argc, char **argv)
+static int32_t run(const Command *command, const Program *program, int argc, char **argv)
 {
     if (!arguments_open_report(command))
         return EXIT_BAD_SETUP;
-    engine_run(app, image_path(app->image), argc, argv);
+    engine_run(program->module, program->path, argc, argv);
 }
 
 static int32_t run_packed(int argc, char **argv)
@@ -33,15 +35,24 @@ static int32_t run_packed(int argc, char **argv)
     Command command;
     Module *app;
     int32_t status = arguments_parse_environment(&command) ? packed_open(&app) : EXIT_BAD_SETUP;
-    return status != 0 ? status : run(&command, app, argc - 1, argv + 1);
+    if (status != 0)
+        return status;
+    Program program = {.module = app, .path = image_path(app->image)};
+    relaunch_prepare_packed(&program);
+    return run(&command, &program, argc - 1, argv + 1);
 }
 
 static int32_t run_command_line(const Command *command, int argc, char **argv)
 {
-    int program = command->program_index;
-    Module *app;
-    int32_t status = host_open(argv[program], &app);
-    return status != 0 ? status : run(command, app, argc - program - 1, argv + program + 1);
+    int index = command->program_index;
+    Program program;
+    int32_t status = program_open(argv[index], &program);
+    if (status != 0)
+        return status;
+    relaunch_prepare(&program);
+    if (program.apphost)
+        prctl(PR_SET_NAME, path_file_name(program.apphost)); /* for Process.ProcessName, ps and pgrep */
+    return run(command, &program, argc - index - 1, argv + index + 1);
 }
 
 /* A client whose program does not suit what the launcher has loaded still gets a process, only a fresh one. */

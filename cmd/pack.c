@@ -4,6 +4,7 @@
  * type is looked up through them: following them all would pack nearly the whole library. */
 #include "cmd/modes.h"
 #include "cmd/packed.h"
+#include "cmd/program.h"
 #include "loader/files.h"
 #include "loader/json.h"
 #include "loader/strip.h"
@@ -278,10 +279,15 @@ static bool may_replace(const char *path)
 
 int32_t pack_program(const Command *command, const char *app_path)
 {
-    Module *app;
-    int32_t status = host_open(app_path, &app);
+    Program program;
+    int32_t status = program_open(app_path, &program);
     if (status != 0)
         return status;
+    Module *app = program.module;
+    if (!app->path) {
+        print_error("%s: is a single-file program; give --pack the .dll of an ordinary build", app_path);
+        return EXIT_NOT_RUNNABLE;
+    }
     Pack pack = {.extracts = command->pack_extract};
     bool ok = may_replace(command->target) && reach_all(&pack, app, command->pack_with);
     if (ok) {

@@ -57,20 +57,32 @@ const char *config_property(const RuntimeConfig *config, const char *name)
     return NULL;
 }
 
-/* Leaves `*policy` alone if the object states none. */
-static bool read_roll_forward(const json_t *object, const char *path, RollForward *policy, Error *err)
+bool config_is_true(const RuntimeConfig *config, const char *name)
+{
+    const char *value = config_property(config, name);
+    return value && strcasecmp(value, "true") == 0;
+}
+
+/* Leaves alone what the object does not state. */
+static bool read_roll_forward(const json_t *object, FrameworkRequest *request, Error *err)
 {
     const json_t *older_form = json_object_get(object, "rollForwardOnNoCandidateFx");
     if (json_is_integer(older_form)) {
         json_int_t reach = json_integer_value(older_form);
-        *policy = reach == 0 ? ROLL_PATCH : reach == 1 ? ROLL_MINOR : ROLL_MAJOR;
+        request->roll_forward = reach == 0 ? ROLL_PATCH : reach == 1 ? ROLL_MINOR : ROLL_MAJOR;
     }
+    const json_t *patches = json_object_get(object, "applyPatches");
+    if (json_is_boolean(patches))
+        request->shuns_patches = json_is_false(patches);
     const json_t *stated = json_object_get(object, "rollForward");
     if (!stated)
         return true;
-    *policy = json_is_string(stated) ? roll_forward_parse(json_string_value(stated)) : ROLL_UNSTATED;
-    return *policy != ROLL_UNSTATED ||
-           error_set(err, ERR_FILE_LOAD, "%s: \"rollForward\" must be " ROLL_FORWARD_CHOICES, path);
+    if (patches)
+        return error_set(err, ERR_FILE_LOAD, "%s: \"rollForward\" and \"applyPatches\" exclude each other; keep one",
+                         request->source);
+    request->roll_forward = json_is_string(stated) ? roll_forward_parse(json_string_value(stated)) : ROLL_UNSTATED;
+    return request->roll_forward != ROLL_UNSTATED ||
+           error_set(err, ERR_FILE_LOAD, "%s: \"rollForward\" must be " ROLL_FORWARD_CHOICES, request->source);
 }
 
 static bool read_framework(RuntimeConfig *config, const json_t *framework, FrameworkRequest request, Error *err)
@@ -83,7 +95,7 @@ static bool read_framework(RuntimeConfig *config, const json_t *framework, Frame
         return error_set(err, ERR_FILE_LOAD,
                          "%s: the framework %s needs a \"version\" of three numbers, such as \"10.0.0\"",
                          request.source, name);
-    if (!read_roll_forward(framework, request.source, &request.roll_forward, err))
+    if (!read_roll_forward(framework, &request, err))
         return false;
     request.name = arena_string(config->arena, name);
     VECTOR_PUSH(config->arena, config->frameworks, request);
@@ -137,13 +149,16 @@ static bool read_options(RuntimeConfig *config, const json_t *root, const char *
     if (frameworks && !json_is_array(frameworks))
         return error_set(err, ERR_FILE_LOAD, "%s: \"frameworks\" must be an array", path);
 
+    const char *target_framework = json_member_string(options, "tfm");
+    if (target_framework && !config->target_framework)
+        config->target_framework = arena_string(config->arena, target_framework);
     read_properties(config, properties);
     add_probing_folder(config, probing);
     for (size_t i = 0; i < json_array_size(probing); i++)
         add_probing_folder(config, json_array_get(probing, i));
 
     FrameworkRequest request = {.source = arena_string(config->arena, path)};
-    if (!read_roll_forward(options, path, &request.roll_forward, err))
+    if (!read_roll_forward(options, &request, err))
         return false;
     if (framework && !read_framework(config, framework, request, err))
         return false;

@@ -16,6 +16,7 @@ typedef struct {
     const char *name;
     FrameworkVersion version;
     RollForward roll_forward;
+    bool shuns_patches; /* "applyPatches" is false: the earliest version that fits is wanted */
     const char *source; /* the file that asks for it */
 } FrameworkRequest;
 
@@ -31,13 +32,15 @@ typedef struct {
     VECTOR(FrameworkRequest) frameworks;
     VECTOR(Property) properties;
     PathList probing_folders;
-    bool ignores_own_library; /* for making that copy */
+    const char *target_framework; /* such as net10.0; may be NULL */
+    bool ignores_own_library;     /* for making that copy */
 } RuntimeConfig;
 
 /* Adds what the file says; a property that is set already keeps its value. A missing file says nothing. */
 bool config_read(RuntimeConfig *config, const char *path, Error *err);
 
 const char *config_property(const RuntimeConfig *config, const char *name); /* NULL if unset */
+bool config_is_true(const RuntimeConfig *config, const char *name);         /* in any case */
 
 /* MAJOR.MINOR.PATCH, perhaps followed by -PREVIEW or +BUILD. */
 bool framework_version_parse(const char *text, FrameworkVersion *version);

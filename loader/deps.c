@@ -1,9 +1,8 @@
 #include "loader/deps.h"
 
+#include "loader/files.h"
 #include "loader/json.h"
 #include "vm/base/path.h"
-
-#include <unistd.h>
 
 typedef enum { ASSET_ASSEMBLY, ASSET_NATIVE, ASSET_RESOURCE, ASSET_KIND_COUNT } AssetKind;
 
@@ -13,7 +12,7 @@ typedef struct {
     const DepsSearch *search;
     Dependencies *deps;
     const json_t *assets;   /* the package's entry under its target */
-    const char *store_path; /* its folder within a package store, or NULL */
+    const char *store_path; /* its folder within a package store */
 } Package;
 
 /* A build copies an asset to the top of the output folder, a satellite into its culture's folder, and an asset for
@@ -36,12 +35,12 @@ static const char *locate(const Package *package, const char *asset, const char 
 {
     const DepsSearch *search = package->search;
     const char *beside = ARENA_JOIN(search->arena, search->folder, local);
-    if (search->probing_folders->count == 0 || !package->store_path || access(beside, F_OK) == 0)
+    if (search->probing_folders->count == 0 || files_exists(beside))
         return beside;
     for (uint32_t i = 0; i < search->probing_folders->count; i++) {
         const char *stored =
             ARENA_JOIN(search->arena, search->probing_folders->items[i], "/", package->store_path, "/", asset);
-        if (access(stored, F_OK) == 0)
+        if (path_is_file(stored))
             return stored;
     }
     return beside;
@@ -111,7 +110,8 @@ static bool read_target(const json_t *root, const char *path, Package package, E
     const json_t *libraries = json_object_get(root, "libraries");
     for (void *at = json_object_iter(target); at; at = json_object_iter_next(target, at)) {
         package.assets = json_object_iter_value(at);
-        package.store_path = json_member_string(json_object_get(libraries, json_object_iter_key(at)), "path");
+        const char *stated = json_member_string(json_object_get(libraries, json_object_iter_key(at)), "path");
+        package.store_path = stated ? stated : json_object_iter_key(at);
         for (AssetKind kind = 0; kind < ASSET_KIND_COUNT; kind++)
             add_package(&package, kind);
     }
@@ -123,7 +123,7 @@ bool deps_read(const char *path, const DepsSearch *search, Dependencies *deps, E
     json_t *root;
     if (!json_read_file(path, &root, err))
         return false;
-    *deps = (Dependencies){.exists = root != NULL};
+    deps->exists |= root != NULL;
     bool ok = !root || read_target(root, path, (Package){.search = search, .deps = deps}, err);
     json_decref(root);
     return ok;

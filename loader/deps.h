@@ -16,5 +16,5 @@ typedef struct {
     const char *const *runtime_ids;  /* from the best to the worst; ends with NULL */
 } DepsSearch;
 
-/* A missing file is no error. */
+/* Adds to `deps`, which starts as all zeros. A missing file is no error. */
 bool deps_read(const char *path, const DepsSearch *search, Dependencies *deps, Error *err);

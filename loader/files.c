@@ -30,6 +30,7 @@ static struct {
     Arena arena;
     const char *folder;
     VECTOR(PackedFile) files;
+    bool is_single_file;
     _Atomic bool were_missed;
 } mounted;
 
@@ -61,6 +62,7 @@ void bundle_store(Text *bundle, const char *name, Bytes contents)
 const char *files_mount(Bytes bundle, const char *folder)
 {
     mounted.files.count = 0;
+    mounted.is_single_file = false;
     for (Reader r = reader_of(bundle); reader_left(&r) > 0;) {
         PackedFile file = {0};
         uint32_t name_bytes = read_u32(&r);
@@ -75,6 +77,24 @@ const char *files_mount(Bytes bundle, const char *folder)
     }
     mounted.folder = folder;
     return mounted.files.count > 0 ? mounted.files.items[0].name : NULL;
+}
+
+void files_mount_single_file(const BundledFile *files, uint32_t count, const char *folder)
+{
+    mounted.files.count = 0;
+    for (const BundledFile *file = files; count > 0; file++, count--)
+        VECTOR_PUSH(&mounted.arena, mounted.files,
+                    (PackedFile){.name = file->name,
+                                 .size_bytes = file->size_bytes,
+                                 .deflated = file->is_deflated ? file->contents : (Bytes){0},
+                                 .stored = file->is_deflated ? NULL : file->contents.data});
+    mounted.is_single_file = true;
+    mounted.folder = folder;
+}
+
+bool files_are_single_file(void)
+{
+    return mounted.folder && mounted.is_single_file;
 }
 
 /* Without regard to case, as assemblies' names are. */
@@ -93,9 +113,14 @@ bool files_is_packed(const char *path)
     return find(path) != NULL;
 }
 
+bool files_exists(const char *path)
+{
+    return find(path) || path_is_file(path);
+}
+
 void files_note_question(const char *path)
 {
-    if (find(path))
+    if (find(path) && !mounted.is_single_file)
         mounted.were_missed = true;
 }
 
@@ -110,6 +135,21 @@ Bytes files_find_stored(const char *path)
     return file && file->stored ? (Bytes){file->stored, file->size_bytes} : (Bytes){0};
 }
 
+/* A single-file program's data has no zlib header or checksum around it. */
+static bool inflate_file(const PackedFile *file, uint8_t *data)
+{
+    z_stream stream = {.next_in = (Bytef *)file->deflated.data,
+                       .avail_in = file->deflated.size,
+                       .next_out = data,
+                       .avail_out = file->size_bytes};
+    if (inflateInit2(&stream, mounted.is_single_file ? -MAX_WBITS : MAX_WBITS) != Z_OK)
+        fatal("out of memory");
+    bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
+    inflateEnd(&stream);
+    return is_whole;
+}
+
+/* The result is a copy, for os_unmap. */
 static int unpack(const PackedFile *file, Bytes *contents)
 {
     *contents = (Bytes){0};
@@ -118,23 +158,35 @@ static int unpack(const PackedFile *file, Bytes *contents)
     uint8_t *data = os_map_zeroed(file->size_bytes);
     if (!data)
         return ENOMEM;
-    uLongf size_bytes = file->size_bytes;
     if (file->stored) {
-        memcpy(data, file->stored, size_bytes);
-    } else if (uncompress(data, &size_bytes, file->deflated.data, file->deflated.size) != Z_OK ||
-               size_bytes != file->size_bytes) {
+        memcpy(data, file->stored, file->size_bytes);
+    } else if (!inflate_file(file, data)) {
         os_unmap(data, file->size_bytes);
         return EIO;
     }
-    mprotect(data, size_bytes, PROT_READ);
+    mprotect(data, file->size_bytes, PROT_READ);
     *contents = (Bytes){data, file->size_bytes};
     return 0;
 }
 
+/* A stored file is used where it lies, if it is aligned, so that its pages are read on demand and shared. */
 int files_map(const char *path, Bytes *contents)
 {
     const PackedFile *file = find(path);
-    return file ? unpack(file, contents) : os_map_file(path, contents);
+    if (!file)
+        return os_map_file(path, contents);
+    if (!file->stored || (uintptr_t)file->stored % BUNDLE_ALIGNMENT != 0)
+        return unpack(file, contents);
+    *contents = (Bytes){file->stored, file->size_bytes};
+    return 0;
+}
+
+void files_unmap(Bytes contents)
+{
+    for (uint32_t i = 0; i < mounted.files.count; i++)
+        if (mounted.files.items[i].stored == contents.data)
+            return;
+    os_unmap(contents.data, contents.size);
 }
 
 static int extract(Arena *arena, const PackedFile *file)

@@ -1,6 +1,7 @@
 #include "loader/framework.h"
 
 #include "platform.h"
+#include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 
@@ -10,12 +11,13 @@
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
+#include <strings.h>
 
 typedef struct {
     RuntimeConfig *config;
-    const char *chosen_root; /* searched first; may be NULL */
-    const char *name;
-    const char *found;             /* the folder of the latest version that fits */
+    const char *chosen_root;       /* searched first; may be NULL */
+    const char *name;              /* NULL in a search for hostfxr, of which any version fits */
+    const char *found;             /* the folder of the best version that fits */
     FrameworkVersion version;      /* that version */
     const FrameworkRequest *unmet; /* what ruled out a version of the right major, or NULL */
     const char *rejected;          /* the version ruled out, or one of another major */
@@ -28,7 +30,9 @@ static bool request_fits(const FrameworkRequest *request, FrameworkVersion offer
     bool same_major = offered.major == request->version.major;
     switch (request->roll_forward) {
     case ROLL_DISABLE: return order == 0;
-    case ROLL_PATCH: return order >= 0 && same_major && offered.minor == request->version.minor;
+    case ROLL_PATCH:
+        return (request->shuns_patches ? order == 0 : order >= 0) && same_major &&
+               offered.minor == request->version.minor;
     case ROLL_MINOR: return order >= 0 && same_major;
     default: return order >= 0;
     }
@@ -36,6 +40,8 @@ static bool request_fits(const FrameworkRequest *request, FrameworkVersion offer
 
 static bool version_fits(Search *search, FrameworkVersion version, const char *text)
 {
+    if (!search->name)
+        return true;
     const RuntimeConfig *config = search->config;
     const FrameworkRequest *unmet = NULL;
     for (uint32_t i = 0; i < config->frameworks.count && !unmet; i++) {
@@ -52,9 +58,22 @@ static bool version_fits(Search *search, FrameworkVersion version, const char *t
     return false;
 }
 
-static bool is_better(FrameworkVersion version, FrameworkVersion best)
+static bool wants_earliest(const Search *search)
 {
-    return version.is_preview != best.is_preview ? best.is_preview : framework_version_compare(version, best) > 0;
+    const RuntimeConfig *config = search->config;
+    for (uint32_t i = 0; i < config->frameworks.count; i++)
+        if (config->frameworks.items[i].shuns_patches && string_equals(config->frameworks.items[i].name, search->name))
+            return true;
+    return false;
+}
+
+/* Than the version that has been found. */
+static bool is_better(const Search *search, FrameworkVersion version)
+{
+    if (version.is_preview != search->version.is_preview)
+        return search->version.is_preview;
+    int32_t order = framework_version_compare(version, search->version);
+    return wants_earliest(search) ? order < 0 : order > 0;
 }
 
 /* An uninstaller can leave a version's folder behind, so one counts only with its list of files. */
@@ -63,18 +82,19 @@ static bool search_root(Search *search, const char *root)
     if (!root || !*root)
         return false;
     Arena *arena = search->config->arena;
-    const char *parent =
-        ARENA_JOIN(arena, root, root[strlen(root) - 1] == '/' ? "" : "/", "shared/", search->name, "/");
+    const char *inner = search->name ? ARENA_JOIN(arena, "shared/", search->name) : "host/fxr";
+    const char *parent = ARENA_JOIN(arena, root, root[strlen(root) - 1] == '/' ? "" : "/", inner, "/");
     DIR *versions = opendir(parent);
     if (!versions)
         return false;
     FrameworkVersion version;
     for (const struct dirent *entry; (entry = readdir(versions));) {
         if (!framework_version_parse(entry->d_name, &version) || !version_fits(search, version, entry->d_name) ||
-            (search->found && !is_better(version, search->version)))
+            (search->found && !is_better(search, version)))
             continue;
         const char *folder = ARENA_JOIN(arena, parent, entry->d_name, "/");
-        if (path_is_file(ARENA_JOIN(arena, folder, search->name, ".deps.json"))) {
+        if (path_is_file(search->name ? ARENA_JOIN(arena, folder, search->name, ".deps.json")
+                                      : ARENA_JOIN(arena, folder, HOSTFXR_FILE))) {
             search->found = folder;
             search->version = version;
         }
@@ -164,7 +184,7 @@ static bool search_everywhere(Search *search)
     if (!search_own_copy(search))
         return search_installations(search);
     Search installed = {.config = search->config, .name = search->name};
-    if (search_installations(&installed) && is_better(installed.version, search->version) &&
+    if (search_installations(&installed) && is_better(search, installed.version) &&
         (!string_equals(search->name, CORE_FRAMEWORK) || is_for_this_processor(search->config->arena, installed.found)))
         *search = installed;
     return true;
@@ -196,17 +216,35 @@ static bool report_missing(const Search *search, Error *err)
         search->name, FRAMEWORK_MAJOR);
 }
 
-/* Makes DOTNET_ROLL_FORWARD override the requests that the files have made so far. */
+/* Makes --roll-forward, or else DOTNET_ROLL_FORWARD, override the requests that the files have made so far. */
 static bool override_roll_forward(RuntimeConfig *config, Error *err)
 {
-    const char *text = getenv("DOTNET_ROLL_FORWARD");
+    const char *text = options.host.roll_forward ? options.host.roll_forward : getenv("DOTNET_ROLL_FORWARD");
     if (!text || !*text)
         return true;
     RollForward policy = roll_forward_parse(text);
-    for (uint32_t i = 0; i < config->frameworks.count; i++)
+    bool wants_latest = strcasecmp(text, "LatestMinor") == 0 || strcasecmp(text, "LatestMajor") == 0;
+    for (uint32_t i = 0; i < config->frameworks.count; i++) {
         config->frameworks.items[i].roll_forward = policy;
+        config->frameworks.items[i].shuns_patches &= !wants_latest;
+    }
     return policy != ROLL_UNSTATED ||
-           error_set(err, ERR_ARGUMENT, "DOTNET_ROLL_FORWARD is '%s'; set it to " ROLL_FORWARD_CHOICES, text);
+           error_set(err, ERR_ARGUMENT, "%s is '%s'; set it to " ROLL_FORWARD_CHOICES,
+                     options.host.roll_forward ? "--roll-forward" : "DOTNET_ROLL_FORWARD", text);
+}
+
+/* Makes --fx-version the exact version of the first framework that the program names. */
+static bool override_version(RuntimeConfig *config, Error *err)
+{
+    const char *text = options.host.fx_version;
+    if (!text)
+        return true;
+    if (config->frameworks.count == 0)
+        VECTOR_PUSH(config->arena, config->frameworks, (FrameworkRequest){.name = CORE_FRAMEWORK});
+    FrameworkRequest *first = config->frameworks.items;
+    *first = (FrameworkRequest){.name = first->name, .roll_forward = ROLL_DISABLE, .source = "--fx-version"};
+    return framework_version_parse(text, &first->version) ||
+           error_set(err, ERR_ARGUMENT, "--fx-version cannot be '%s'; give three numbers, such as 10.0.0", text);
 }
 
 static bool is_listed(const FrameworkList *frameworks, const char *name)
@@ -245,7 +283,8 @@ bool framework_resolve(RuntimeConfig *config, const char *class_library, Framewo
         core.found = ARENA_JOIN(arena, core.chosen_root, "/");
         core.chosen_root = path_folder(arena, path_folder(arena, path_folder(arena, core.found)));
     }
-    if (!override_roll_forward(config, err) || !resolve_upper_frameworks(config, core.chosen_root, frameworks, err))
+    if (!override_roll_forward(config, err) || !override_version(config, err) ||
+        !resolve_upper_frameworks(config, core.chosen_root, frameworks, err))
         return false;
     if (core.found) {
         /* Its folder may have any name, so only the major version is known; the host checks that in CoreLib. */
@@ -257,4 +296,10 @@ bool framework_resolve(RuntimeConfig *config, const char *class_library, Framewo
     }
     VECTOR_PUSH(arena, *frameworks, (Framework){CORE_FRAMEWORK, core.found});
     return true;
+}
+
+const char *framework_find_hostfxr(Arena *arena)
+{
+    Search search = {.config = &(RuntimeConfig){.arena = arena}};
+    return search_root(&search, options.class_library) || search_installations(&search) ? search.found : NULL;
 }

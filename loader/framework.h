@@ -11,6 +11,7 @@
 /* The contract between CoreLib and the VM holds for one major version, so every framework has to be of it. */
 enum { FRAMEWORK_MAJOR = 10 };
 #define CORE_FRAMEWORK "Microsoft.NETCore.App"
+#define HOSTFXR_FILE "libhostfxr.so"
 #define CORELIB_NAME "System.Private.CoreLib"
 
 typedef struct {
@@ -21,5 +22,9 @@ typedef struct {
 typedef VECTOR(Framework) FrameworkList;
 
 /* Finds the frameworks that `config` asks for, and those that they ask for, with the core framework last. Adds their
- * properties to `config`. `class_library` is NULL, an installation, or the core framework's own folder. */
+ * properties to `config`, and obeys --roll-forward and --fx-version.
+ * `class_library` is NULL, an installation, or the core framework's own folder. */
 bool framework_resolve(RuntimeConfig *config, const char *class_library, FrameworkList *frameworks, Error *err);
+
+/* The folder that holds the latest libhostfxr.so of the first installation that has one; NULL if there is none. */
+const char *framework_find_hostfxr(Arena *arena);

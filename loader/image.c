@@ -160,6 +160,8 @@ Image *image_open_file(const char *path, Error *err)
     if (failure) {
         if (failure == EISDIR || failure == ENODEV)
             error_set(err, ERR_FILE_LOAD, "it is %s", failure == EISDIR ? "a folder" : "not a regular file");
+        else if (failure == EIO && files_is_packed(path))
+            error_set(err, ERR_FILE_LOAD, "its packed copy is damaged");
         else
             error_set(err, ERR_FILE_LOAD, "it cannot be read (%s)", strerror(failure));
         return NULL;
@@ -185,7 +187,7 @@ Image *image_open_bytes(Bytes bytes, Error *err)
 void image_close(Image *image)
 {
     if (image->is_mapped)
-        os_unmap(image->file.data, image->file.size);
+        files_unmap(image->file);
     else
         free((void *)image->file.data);
     if (image->growth)

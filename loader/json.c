@@ -93,12 +93,14 @@ bool json_read_file(const char *path, json_t **root, Error *err)
     int failure = files_map(path, &file);
     if (failure == ENOENT || failure == ENAMETOOLONG)
         return true;
+    if (failure == EIO && files_is_packed(path))
+        return error_set(err, ERR_FILE_LOAD, "%s: its packed copy is damaged; copy the program again", path);
     if (failure)
         return error_set(err, ERR_FILE_LOAD, "%s: cannot be read (%s); check the file and its permissions", path,
                          strerror(failure));
     json_error_t fault;
     json_t *value = parse(file, &fault);
-    os_unmap(file.data, file.size);
+    files_unmap(file);
     if (!value)
         return error_set(err, ERR_FILE_LOAD, "%s:%d:%d: %s; the file must be JSON in UTF-8", path, fault.line,
                          fault.column, fault.text);

@@ -9,7 +9,7 @@ _clivm() {
 
     COMPREPLY=()
     for word in "${typed[@]:1:${#typed[@]}-2}"; do
-        [[ $word == -* ]] || return 0 # The program's own arguments complete as file names.
+        [[ $word == -* || $word == exec ]] || return 0 # The program's own arguments complete as file names.
     done
     forms=$("$1" --help 2>/dev/null | awk '$1 ~ /^--/ { print $1 }')
 
@@ -26,7 +26,9 @@ _clivm() {
         [[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace 2>/dev/null
         ;;
     *)
-        mapfile -t COMPREPLY < <(compgen -d -- "$current"; compgen -f -- "$current" | grep -iE '\.(dll|exe)$')
+        mapfile -t COMPREPLY < <(compgen -f -- "$current" | while IFS= read -r word; do
+            [[ ! -x $word && ${word,,} != *.dll && ${word,,} != *.exe ]] || printf '%s\n' "$word"
+        done)
         compopt -o filenames 2>/dev/null
         ;;
     esac

@@ -13,8 +13,16 @@ typedef enum { MAKE_NO_IMAGE, MAKE_PROGRAM_IMAGE, MAKE_LIBRARY_IMAGE } ImageToMa
 enum { DUMP_IL = 1, DUMP_IR = 2, DUMP_ASM = 4 };
 enum { STRESS_GC = 1, STRESS_TIER = 2, STRESS_PITCH = 4 };
 
+/* The options of `dotnet exec`. Each is NULL if it was not given. */
+typedef struct {
+    const char *runtime_config, *deps_file, *additional_deps, *roll_forward, *fx_version;
+    const char **probing_paths;
+    uint32_t probing_count;
+} HostOptions;
+
 typedef struct {
     const char *class_library;
+    HostOptions host;
     TierMode tier;
     GcMode gc;
     uint64_t heap_limit_bytes, code_limit_bytes; /* 0 for none */

@@ -61,6 +61,20 @@ size_t path_stem_length(const char *path)
     return dot ? (size_t)(dot - path) : strlen(path);
 }
 
+const char *path_absolute(Arena *arena, const char *path)
+{
+    char folder[PATH_MAX];
+    return *path != '/' && getcwd(folder, sizeof folder) ? ARENA_JOIN(arena, folder, "/", path) : path;
+}
+
+char *path_list_next(Arena *arena, const char **list)
+{
+    const char *start = *list ? *list + strspn(*list, ":") : "";
+    size_t length = strcspn(start, ":");
+    *list = start + length;
+    return length ? arena_substring(arena, start, length) : NULL;
+}
+
 bool path_is_file(const char *path)
 {
     struct stat status;

@@ -21,6 +21,12 @@ char *path_folder(Arena *arena, const char *path);
 /* The length of `path` without the extension of its file name. */
 size_t path_stem_length(const char *path);
 
+/* `path`, after the working directory if it is relative. Links stay as they are. */
+const char *path_absolute(Arena *arena, const char *path);
+
+/* Takes the first path off a list that has colons between them, and may be NULL. Returns NULL at its end. */
+char *path_list_next(Arena *arena, const char **list);
+
 bool path_is_file(const char *path);
 
 /* Makes a folder and its parents. Returns 0 or an errno value. */

@@ -6,6 +6,7 @@
 #include "loader/files.h"
 #include "loader/framework.h"
 #include "loader/identity.h"
+#include "loader/probing.h"
 #include "platform.h"
 #include "vm/base/lock.h"
 #include "vm/base/options.h"
@@ -14,13 +15,10 @@
 #include "vm/binder/assembly.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
-
-#define RUNTIME_ID "linux-" TARGET_DOTNET_NAME
-
-static const char *const runtime_ids[] = {RUNTIME_ID, "linux", "unix-" TARGET_DOTNET_NAME, "unix", "any", NULL};
 
 typedef struct {
     Lock lock; /* of `arena` and of what is made on demand */
@@ -28,7 +26,8 @@ typedef struct {
     RuntimeConfig config;
     FrameworkList frameworks;
     Dependencies deps;
-    const char *folder, *deps_path;
+    const char *folder, *deps_path; /* the folder is that of deps.json, which is usually the program's too */
+    const char *const *runtime_ids;
     Module *entry;
     PathList native_folders;
     PathList all_assemblies; /* on demand; one for each name */
@@ -65,27 +64,35 @@ static Image *open_in(const char *folder, const char *culture, const char *name,
     return image_open_file((size_t)length < sizeof path ? path : "", err);
 }
 
-/* The program's own copy of a framework's assembly wins only if deps.json lists it and it is the later build. */
+/* Keeps the later build of `image`, which may be NULL, and the file at `path`. */
+static Image *prefer_later(Image *image, const char *path, Error *err)
+{
+    if (image && string_equals(path, image_path(image)))
+        return image;
+    Image *other = image_open_file(path, err);
+    if (!other || !image)
+        return other ? other : image;
+    bool other_wins = identity_compare_builds(other, image) > 0;
+    image_close(other_wins ? image : other);
+    return other_wins ? other : image;
+}
+
+/* The program's own copy of a framework's assembly wins only if a deps.json lists it and it is the later build. */
 static Image *open_as_spelled(const char *name, Error *err)
 {
     Image *image = NULL;
     err->kind = ERR_FILE_NOT_FOUND;
     for (uint32_t i = 0; i < host.frameworks.count && is_absent(image, err); i++)
         image = open_in(host.frameworks.items[i].folder, "", name, ".dll", err);
-    if (!host.deps.exists) {
-        if (is_absent(image, err))
-            image = open_in(host.folder, "", name, ".dll", err);
-        return is_absent(image, err) ? open_in(host.folder, "", name, ".exe", err) : image;
-    }
-    const char *listed = find_named(&host.deps.assemblies, name, strlen(name));
-    if (!listed || (image && string_equals(listed, image_path(image))))
-        return image;
-    Image *own = image_open_file(listed, err);
-    if (!own || !image)
-        return own ? own : image;
-    bool own_wins = identity_compare_builds(own, image) > 0;
-    image_close(own_wins ? image : own);
-    return own_wins ? own : image;
+    if (!host.deps.exists && is_absent(image, err))
+        image = open_in(host.folder, "", name, ".dll", err);
+    if (!host.deps.exists && is_absent(image, err))
+        image = open_in(host.folder, "", name, ".exe", err);
+    size_t length = strlen(name);
+    for (uint32_t i = 0; i < host.deps.assemblies.count; i++)
+        if (is_named(host.deps.assemblies.items[i], name, length))
+            image = prefer_later(image, host.deps.assemblies.items[i], err);
+    return image;
 }
 
 static bool is_assembly_file(const char *file)
@@ -131,9 +138,13 @@ static const PathList *all_assemblies(void)
     for (uint32_t i = 0; i < host.frameworks.count; i++)
         add_folder_contents(&host.arena, paths, host.frameworks.items[i].folder);
     for (uint32_t i = 0; i < host.deps.assemblies.count; i++)
-        add_listed_assembly(paths, host.deps.assemblies.items[i]);
+        if (!files_is_packed(host.deps.assemblies.items[i]))
+            add_listed_assembly(paths, host.deps.assemblies.items[i]);
     if (!host.deps.exists)
         add_folder_contents(&host.arena, paths, host.folder);
+    const char *program = host.entry ? host.entry->path : NULL;
+    if (program && !find_named(paths, path_file_name(program), path_stem_length(path_file_name(program))))
+        VECTOR_PUSH(&host.arena, *paths, program);
     return paths;
 }
 
@@ -146,14 +157,8 @@ static Image *open_satellite(const char *name, const char *culture, Error *err)
     return image;
 }
 
-Image *host_open_assembly(const char *name, const char *culture, Error *err)
+static Image *open_trusted(const char *name, Error *err)
 {
-    if (strchr(name, '/') || strchr(culture, '/')) {
-        error_set(err, ERR_FILE_NOT_FOUND, "there is no such file");
-        return NULL;
-    }
-    if (*culture)
-        return open_satellite(name, culture, err);
     Image *image = open_as_spelled(name, err);
     if (!is_absent(image, err))
         return image;
@@ -161,6 +166,41 @@ Image *host_open_assembly(const char *name, const char *culture, Error *err)
     const char *path = find_named(all_assemblies(), name, strlen(name));
     lock_release(&host.lock);
     return path ? image_open_file(path, err) : NULL;
+}
+
+/* `err` says that there is no such file, and still does if none is found here. */
+static Image *open_in_app_paths(const char *name, const char *culture, Error *err)
+{
+    SCOPED_ARENA(arena);
+    Image *image = NULL;
+    const char *folders = host_property("APP_PATHS");
+    for (const char *folder; is_absent(image, err) && (folder = path_list_next(&arena, &folders));) {
+        folder = ARENA_JOIN(&arena, folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
+        image = open_in(folder, culture, name, ".dll", err);
+        if (is_absent(image, err) && !*culture)
+            image = open_in(folder, culture, name, ".exe", err);
+    }
+    return image;
+}
+
+Image *host_open_assembly(const char *name, const char *culture, Error *err)
+{
+    if (strchr(name, '/') || strchr(culture, '/')) {
+        error_set(err, ERR_FILE_NOT_FOUND, "there is no such file");
+        return NULL;
+    }
+    Image *image = *culture ? open_satellite(name, culture, err) : open_trusted(name, err);
+    return is_absent(image, err) ? open_in_app_paths(name, culture, err) : image;
+}
+
+static const Framework *core_framework(void)
+{
+    return &host.frameworks.items[host.frameworks.count - 1];
+}
+
+bool host_is_self_contained(void)
+{
+    return host.folder && string_equals(core_framework()->folder, host.folder);
 }
 
 bool host_is_framework_file(const char *path)
@@ -176,6 +216,14 @@ bool host_is_framework_file(const char *path)
 const char *const *host_native_folders(void)
 {
     return host.native_folders.items;
+}
+
+void host_add_native_folder(const char *folder)
+{
+    PathList *folders = &host.native_folders;
+    VECTOR_PUSH(&host.arena, *folders, NULL);
+    memmove(folders->items + 1, folders->items, (folders->count - 1) * sizeof *folders->items);
+    folders->items[0] = folder;
 }
 
 Module *host_entry_module(void)
@@ -198,12 +246,13 @@ static void add_framework_deps_file(Text *text, const Framework *framework)
 
 static bool format_own_property(Text *text, const char *name)
 {
-    const Framework *core = &host.frameworks.items[host.frameworks.count - 1];
-    bool is_self_contained = string_equals(core->folder, host.folder);
     if (string_equals(name, "APP_CONTEXT_BASE_DIRECTORY")) {
         text_add(text, host.folder);
     } else if (string_equals(name, "RUNTIME_IDENTIFIER")) {
-        text_add(text, RUNTIME_ID);
+        text_add(text, probing_runtime_id());
+    } else if (string_equals(name, "APP_PATHS") &&
+               config_is_true(&host.config, "Microsoft.NETCore.DotNetHostPolicy.SetAppPaths")) {
+        text_add(text, host.folder);
     } else if (string_equals(name, "TRUSTED_PLATFORM_ASSEMBLIES")) {
         add_paths(text, all_assemblies());
     } else if (string_equals(name, "NATIVE_DLL_SEARCH_DIRECTORIES")) {
@@ -213,12 +262,12 @@ static bool format_own_property(Text *text, const char *name)
     } else if (string_equals(name, "PROBING_DIRECTORIES")) {
         add_paths(text, &host.config.probing_folders);
     } else if (string_equals(name, "FX_DEPS_FILE")) {
-        if (!is_self_contained)
-            add_framework_deps_file(text, core);
+        if (!host_is_self_contained())
+            add_framework_deps_file(text, core_framework());
     } else if (string_equals(name, "APP_CONTEXT_DEPS_FILES")) {
-        text_add(text, host.deps_path);
-        for (uint32_t i = 0; i < host.frameworks.count && !is_self_contained; i++) {
-            text_add(text, ";");
+        text_add(text, files_are_single_file() ? "" : host.deps_path);
+        for (uint32_t i = 0; i < host.frameworks.count && !host_is_self_contained(); i++) {
+            text_add(text, text->length ? ";" : "");
             add_framework_deps_file(text, &host.frameworks.items[i]);
         }
     } else {
@@ -256,10 +305,10 @@ static const char *beside(Arena *arena, const char *assembly_path, const char *e
     return ARENA_JOIN(arena, arena_substring(arena, assembly_path, path_stem_length(assembly_path)), extension);
 }
 
-static bool read_dependencies(Arena *arena, const char *assembly_path, Dependencies *deps, Error *err)
+static bool read_dependencies(Arena *arena, const char *deps_path, Dependencies *deps, Error *err)
 {
-    DepsSearch search = {arena, path_folder(arena, assembly_path), &host.config.probing_folders, runtime_ids};
-    if (!deps_read(beside(arena, assembly_path, ".deps.json"), &search, deps, err))
+    DepsSearch search = {arena, path_folder(arena, deps_path), &host.config.probing_folders, host.runtime_ids};
+    if (!deps_read(deps_path, &search, deps, err))
         return false;
     if (!deps->exists) {
         VECTOR_PUSH(arena, deps->native_folders, search.folder);
@@ -274,8 +323,8 @@ bool host_resolve_component(const char *path, ComponentPaths *paths, Error *err)
     if (!realpath(path, absolute))
         return error_set(err, ERR_FILE_NOT_FOUND, "Failed to locate managed application [%s]", path);
     Arena arena = {0};
-    Dependencies deps;
-    bool ok = read_dependencies(&arena, absolute, &deps, err);
+    Dependencies deps = {0};
+    bool ok = read_dependencies(&arena, beside(&arena, absolute, ".deps.json"), &deps, err);
     if (ok) {
         if (!deps.exists)
             add_folder_contents(&arena, &deps.assemblies, path_folder(&arena, absolute));
@@ -293,6 +342,7 @@ static Image *open_program(const char *given_path, Error *err)
     Image *image = image_open_file(!files_is_packed(given_path) && realpath(given_path, path) ? path : given_path, err);
     if (!image) {
         const char *advice = err->kind == ERR_FILE_NOT_FOUND ? "check the path, or build the program first"
+                             : files_is_packed(given_path)   ? "copy the program again"
                                                              : "name the .dll that `dotnet build` wrote";
         error_set(err, err->kind, "%s: %s%s; %s", given_path, err->kind == ERR_BAD_IMAGE ? "not a .NET assembly: " : "",
                   err->message, advice);
@@ -320,26 +370,68 @@ static void list_native_folders(void)
     VECTOR_PUSH(&host.arena, host.native_folders, NULL);
 }
 
+/* The file that an option names, which must exist, or else the one beside the program. NULL with `err` set. */
+static const char *choose_file(const char *option, const char *given, const char *usual, Error *err)
+{
+    char absolute[PATH_MAX];
+    if (!given)
+        return usual;
+    if (realpath(given, absolute))
+        return arena_string(&host.arena, absolute);
+    error_set(err, ERR_FILE_NOT_FOUND, "%s: %s; give %s a file that exists", given, strerror(errno), option);
+    return NULL;
+}
+
+/* They list files as if the program's own deps.json did. */
+static bool read_additional_dependencies(Error *err)
+{
+    const char *places = options.host.additional_deps ? options.host.additional_deps : getenv("DOTNET_ADDITIONAL_DEPS");
+    PathList files = probing_additional_deps(&host.arena, places, &host.frameworks);
+    DepsSearch search = {&host.arena, host.folder, &host.config.probing_folders, host.runtime_ids};
+    bool has_own = host.deps.exists;
+    for (uint32_t i = 0; i < files.count; i++)
+        if (!deps_read(files.items[i], &search, &host.deps, err))
+            return false;
+    host.deps.exists = has_own;
+    return true;
+}
+
+/* A self-contained program asks for no framework, and has the class library beside it. */
+static bool find_frameworks(bool is_packed, Error *err)
+{
+    if (!is_packed && (host.config.frameworks.count > 0 || options.class_library ||
+                       !files_exists(ARENA_JOIN(&host.arena, host.folder, CORELIB_NAME ".dll"))))
+        return framework_resolve(&host.config, options.class_library, &host.frameworks, err);
+    VECTOR_PUSH(&host.arena, host.frameworks, (Framework){CORE_FRAMEWORK, host.folder});
+    return true;
+}
+
 static bool read_configuration(const char *app_path, Error *err)
 {
     Arena *arena = &host.arena;
-    host.folder = path_folder(arena, app_path);
-    host.deps_path = beside(arena, app_path, ".deps.json");
-    if (!config_read(&host.config, beside(arena, app_path, ".runtimeconfig.json"), err))
+    const char *config_path = choose_file("--runtimeconfig", options.host.runtime_config,
+                                          beside(arena, app_path, ".runtimeconfig.json"), err);
+    host.deps_path = choose_file("--depsfile", options.host.deps_file, beside(arena, app_path, ".deps.json"), err);
+    if (!config_path || !host.deps_path || !config_read(&host.config, config_path, err))
         return false;
-    /* Packing has chosen the files already. */
-    bool is_packed = files_is_packed(app_path);
+    host.folder = path_folder(arena, host.deps_path);
+
+    /* --pack has chosen the files already. */
+    bool is_packed = files_is_packed(app_path) && !files_are_single_file();
     Error ignored; /* `dotnet` goes on without a damaged file of development settings */
     if (!is_packed)
-        config_read(&host.config, beside(arena, app_path, ".runtimeconfig.dev.json"), &ignored);
-    if (!is_packed && !read_dependencies(arena, app_path, &host.deps, err))
+        config_read(&host.config, beside(arena, config_path, ".dev.json"), &ignored);
+    if (!find_frameworks(is_packed, err))
         return false;
 
-    /* A self-contained program asks for no framework, and has the class library beside it. */
-    if (is_packed || (host.config.frameworks.count == 0 && !options.class_library &&
-                      path_is_file(ARENA_JOIN(arena, host.folder, CORELIB_NAME ".dll"))))
-        VECTOR_PUSH(arena, host.frameworks, (Framework){CORE_FRAMEWORK, host.folder});
-    else if (!framework_resolve(&host.config, options.class_library, &host.frameworks, err))
+    const Framework *core = core_framework();
+    probing_find_stores(&host.config, options.host.probing_paths, options.host.probing_count);
+    host.runtime_ids = probing_runtime_ids(
+        &host.config,
+        host_is_self_contained() ? host.deps_path : ARENA_JOIN(arena, core->folder, core->name, ".deps.json"));
+    if (!is_packed && !read_dependencies(arena, host.deps_path, &host.deps, err))
+        return false;
+    if (!host_is_self_contained() && !read_additional_dependencies(err))
         return false;
     list_native_folders();
     return true;
@@ -411,8 +503,7 @@ int32_t host_open_library(void)
 /* Whether the program would have loaded the same files for the names that are loaded already. */
 static bool suits_loaded_assemblies(const Image *program)
 {
-    const char *core_folder = host.frameworks.items[host.frameworks.count - 1].folder;
-    bool suits = string_equals(path_folder(&host.arena, corelib->path), core_folder);
+    bool suits = string_equals(path_folder(&host.arena, corelib->path), core_framework()->folder);
     uint32_t count;
     Module **loaded = assembly_list(&host.arena, &count);
     for (uint32_t i = 0; suits && i < count; i++) {

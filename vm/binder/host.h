@@ -43,6 +43,12 @@ void host_default_property(const char *name, const char *value);
  * slash, and the list with NULL. */
 const char *const *host_native_folders(void);
 
+/* Puts a folder first among those. It comes before the VM starts, and the string must stay. */
+void host_add_native_folder(const char *folder);
+
+/* Whether the class library is the program's own. */
+bool host_is_self_contained(void);
+
 /* The default context's file for an assembly. Fails as image_open_file does. `culture` is "" but for a satellite. */
 Image *host_open_assembly(const char *name, const char *culture, Error *err);
 bool host_is_framework_file(const char *path);

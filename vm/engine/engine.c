@@ -154,7 +154,7 @@ void engine_run(Module *app, const char *app_path, int32_t argc, char *const *ar
         exit(verify_module(app) ? EXIT_FAILURE : EXIT_SUCCESS);
     inspect_start();
     profile_start();
-    run_main(app, store_arguments(app->path ? app->path : app_path, argc, argv));
+    run_main(app, store_arguments(app_path, argc, argv));
     thread_await_foreground();
     shut_down();
 }

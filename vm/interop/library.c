@@ -4,9 +4,11 @@
 #include <gnu/lib-names.h>
 
 #include "loader/files.h"
+#include "loader/framework.h"
 #include "vm/base/arena.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
+#include "vm/base/path.h"
 #include "vm/base/reader.h"
 #include "vm/base/table.h"
 #include "vm/binder/assembly.h"
@@ -20,13 +22,24 @@
 
 enum { SEARCH_ASSEMBLY_DIRECTORY = 2 };
 
+void *(*library_interposer)(const char *symbol, void *function);
+
+/* Programs import hostfxr by its bare name, because under `dotnet` it is loaded already. */
+static void *open_hostfxr(void)
+{
+    SCOPED_ARENA(arena);
+    void *loaded = dlopen(HOSTFXR_FILE, RTLD_LAZY | RTLD_NOLOAD);
+    const char *folder = loaded ? NULL : framework_find_hostfxr(&arena);
+    return loaded ? loaded : dlopen(ARENA_JOIN(&arena, folder ? folder : "", HOSTFXR_FILE), RTLD_LAZY);
+}
+
 /* Adds the reason for a failure to `failures`. */
 static void *try_open(const char *path, Text *failures)
 {
     /* "libc" is what programs ask for, and libc.so is a linker script. */
     const char *file = string_equals(path, "libc") ? LIBC_SO : path;
     thread_enter_native(); /* the library's constructors may block, or call back */
-    void *library = files_open_library(file, RTLD_LAZY);
+    void *library = string_equals(file, HOSTFXR_FILE) ? open_hostfxr() : files_open_library(file, RTLD_LAZY);
     if (!library)
         text_format(failures, "%s\n", dlerror());
     thread_enter_managed();
@@ -73,9 +86,9 @@ static void *probe_folders(const Module *module, const char *file, SearchPath se
     for (const char *const *folder = host_native_folders(); *folder && !library; folder++)
         library = try_open_in(*folder, strlen(*folder), file, failures);
 
-    const char *slash = module->path ? strrchr(module->path, '/') : NULL;
+    const char *path = image_path(module->image), *slash = strrchr(path, '/');
     if (!library && slash && (!search.given || search.flags & SEARCH_ASSEMBLY_DIRECTORY))
-        library = try_open_in(module->path, (size_t)(slash - module->path), file, failures);
+        library = try_open_in(path, (size_t)(slash - path), file, failures);
 
     if (!library && !(search.given && search.flags == SEARCH_ASSEMBLY_DIRECTORY))
         library = try_open(file, failures);
@@ -256,7 +269,7 @@ void *library_bind(Method *method)
     if (!function)
         throw_kind(ERR_ENTRY_POINT_NOT_FOUND, "Unable to find an entry point named '%s' in shared library '%s'.",
                    symbol, name);
-    return function;
+    return function && library_interposer ? library_interposer(symbol, function) : function;
 }
 
 void *library_symbol(void *library, const char *name)

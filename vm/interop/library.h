@@ -22,3 +22,7 @@ void *library_find(Module *module, const char *name, SearchPath search, bool req
 void *library_bind(Method *method);
 
 void *library_symbol(void *library, const char *name); /* never throws */
+
+/* If set, it is shown each function that a P/Invoke method binds to, and returns the one to call in its place. It is
+ * written before the VM starts. */
+extern void *(*library_interposer)(const char *symbol, void *function);
