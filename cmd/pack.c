@@ -206,8 +206,9 @@ static bool has_assembly(const char *name, void *pack)
     return reached && reached->image;
 }
 
-/* Inflating code takes about as long as compiling the part that is used, so it is stored, to be mapped from the
- * executable. That is dear, so it gets half the room of the other files. */
+/* Inflating code takes about as long as compiling the part that is used, so the image is stored uncompressed, and
+ * mapped from the executable. That makes it large, and it may therefore take only half as much room as the other
+ * files. */
 static void add_native_image(Pack *pack)
 {
     Text image = {0};

@@ -70,7 +70,7 @@ static Grant take_small(GcMutator *mutator, size_t size_bytes)
 {
     size_t spare_bytes = MIN(buffer_bytes(mutator), budget_young_left_bytes() & -(size_t)GRANULE_BYTES);
     size_t rest_bytes = (size_t)(mutator->limit - mutator->next);
-    /* A thread whose buffer has a useful rest wants room for this object alone. */
+    /* If the thread's buffer still has a useful amount left, the object gets room of its own and the buffer stays. */
     Extent extent = nursery_take(size_bytes, rest_bytes >= SMALLEST_BUFFER_BYTES ? size_bytes : spare_bytes);
     if (!extent.start)
         return (Grant){0};
@@ -95,7 +95,8 @@ static Grant take_small(GcMutator *mutator, size_t size_bytes)
     return grant;
 }
 
-/* Old from birth, and not marked: a cycle that is under way finds it as it finds any other. */
+/* A pinned object is old from birth. It is not marked: a cycle that is under way reaches it through a root or a dirty
+ * card, like any other. */
 static Grant take_pinned(GcMutator *mutator, size_t size_bytes)
 {
     Extent hole = budget_allows(REGION_BYTES) ? holes_take_or_grow(REGION_PINNED, size_bytes)

@@ -14,10 +14,11 @@
 #include "gc/workers.h"
 
 enum {
-    /* A pass that finds so few cards leaves little for the last pause. */
+    /* A pass that finds at most this many dirty cards leaves little for the last pause. */
     FEW_CARDS = 512,
     SOME_CARDS = 8192,
-    /* Passes that find no fewer cards than the one before, until the marker stops hoping that they will. */
+    /* After this many passes that find no fewer dirty cards than the one before, the marker goes on to the last
+     * pause. */
     PATIENCE_PASSES = 6,
     /* The time that the last pause may spend on marking. It doubles each second time that it was not enough. */
     LAST_MARKING_NANOSECONDS = 500000,
@@ -181,7 +182,7 @@ void background_abandon_cycle(void)
 
 void background_throttle(size_t size_bytes)
 {
-    /* At first it halves a fast program's rate of allocation; at twice the allowed growth, it leaves a tenth. */
+    /* The delay at first halves a fast program's rate of allocation. At twice the allowed growth, it leaves a tenth. */
     enum { NANOSECONDS_PER_BYTE = 1, MORE_WITH_OVERSHOOT = 16, SHORTEST_NANOSECONDS = 10000 };
     if (cycle.phase != CYCLE_MARKING)
         return;
@@ -279,7 +280,7 @@ void background_give_back_all(void)
 static void *run_collector(UNUSED void *argument)
 {
     pthread_setname_np(pthread_self(), "clivm collector");
-    /* The same share of the processor, but waking up does not push a mutator off its core. */
+    /* SCHED_BATCH gives the same share of the processor, but the thread does not preempt a mutator when it wakes. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     for (;;) {
         background_run_cycle();

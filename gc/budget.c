@@ -42,11 +42,13 @@ static void set_limit(Limits container)
         limit = MIN(limit, budget.user_limit_bytes);
     budget.container_bytes = container.memory_bytes;
     if (container.memory_bytes) {
-        /* Pages of files can be reclaimed. A tenth is for those in use, the kernel's own, and growth meanwhile. */
+        /* Pages of files can be reclaimed, and do not count. A tenth of the container is kept for the file pages in
+         * use, the kernel's memory, and growth until the next look. */
         uint64_t owned = process_owned_bytes(limits_process_memory()), usable = container.memory_bytes / 10 * 9;
         uint64_t outside_heap = owned - MIN(owned, gc_heap.resident_bytes);
         limit = MIN(limit, usable - MIN(usable, outside_heap));
-        /* Other processes make the heap keep small. They may soon end, so they are no reason to fail an allocation. */
+        /* Memory that other processes use lowers the target but not the limit. They may soon end, and are therefore no
+         * reason to fail an allocation. */
         uint64_t by_others = container.used_bytes - MIN(container.used_bytes, owned);
         target = usable - MIN(usable, outside_heap + by_others);
     }
@@ -152,7 +154,7 @@ static bool pressure_is_due(void)
 
 bool budget_old_is_due(size_t coming_bytes)
 {
-    /* There is no point in making room where there is next to nothing. */
+    /* A coming large object counts only if the old generation is large enough that collecting it could make room. */
     if (gc_heap.old_bytes < coming_bytes / 4)
         coming_bytes = 0;
     return old_load_bytes() + coming_bytes >= budget.trigger_bytes || pressure_is_due();

@@ -22,7 +22,7 @@ enum {
     /* A program that has outgrown the old generation's goal by so many times the allowed growth, in spite of being
      * throttled, gets a blocking collection. */
     OUTRUN_OVERSHOOT = 8,
-    /* Hello makes few objects, so under stress the first ones get several pauses each. */
+    /* A small program makes few objects, so under stress each of the first allocations gets several pauses. */
     STRESS_EAGER_PAUSES = 256,
     STRESS_EAGER_REPEATS = 8,
     STRESS_ABANDON_EVERY = 16,
@@ -94,7 +94,7 @@ static YoungOutcome run_young(const YoungPlan *plan)
     return outcome;
 }
 
-/* A young collection that only closes a cycle counts as part of that. */
+/* The young collection in a cycle's last pause counts as part of the cycle, not as one of its own. */
 static void collect_young(const Request *request, const YoungPlan *plan, bool is_counted)
 {
     GcRecord record = record_begin(COLLECTION_YOUNG);
@@ -184,7 +184,7 @@ static PauseKind choose(const Request *request, const YoungPlan *plan)
     if (kind == PAUSE_AS_DUE && gc_heap.marking && collector.latency < LATENCY_LOW &&
         budget_overshoot(0) > OUTRUN_OVERSHOOT)
         return PAUSE_FULL;
-    /* Where this collection's promotions will make a cycle due, that need not have a pause of its own. */
+    /* If this collection's promotions will make a cycle due, the cycle begins in the same pause. */
     size_t promoted_bytes = gc_is_background() ? young_policy_expected_promotion() : 0;
     if (kind == PAUSE_AS_DUE && old_is_due(request->coming_bytes + promoted_bytes))
         kind = PAUSE_BEGIN_CYCLE;
@@ -344,7 +344,8 @@ bool collect_for_shortage(Shortage *shortage)
     stop_for(&request);
     if (!request.done && gc_totals.pause_count != shortage->pauses_seen)
         return true;
-    /* Where the last step makes room, only another thread's being quicker can make the next attempt fail. */
+    /* If the last step has made room, the next attempt fails only if another thread takes that room first. The step is
+     * then repeated a few times. */
     if (!is_last || !request.has_room || shortage->retries++ == RETRIES)
         shortage->step++;
     return true;

@@ -11,7 +11,7 @@
 #include "gc/roots.h"
 #include "gc/unloading.h"
 
-/* A region's `filled_bytes` is planned to be where its last object will end. */
+/* Planning sets each region's `filled_bytes` to where its last object will end after the move. */
 typedef struct {
     Extent room;  /* where the next group goes */
     bool scatter; /* under stress: into new regions, so that every object moves */
@@ -77,7 +77,7 @@ static uint32_t bytes_in(uint64_t marks)
     return count_bits(marks) * GRANULE_BYTES;
 }
 
-/* The marks from the start of a card that belong to an object of an earlier one. */
+/* The marked bytes at the start of a card that belong to an object which began in an earlier card. */
 static size_t carried_bytes(size_t card)
 {
     uint64_t starts = gc_heap.map.starts[card] & gc_heap.map.marks[card];
@@ -164,7 +164,8 @@ static Object *survivor(Object *object)
     return may_move(&gc_heap.map, heap_offset(object)) ? planned_place(&gc_heap.map, object) : object;
 }
 
-/* Slots wait here while the table entries of their objects are fetched. They are in their last places already. */
+/* A queue of slots to update, which wait while their objects' table entries are prefetched. The slots themselves have
+ * already been moved. */
 typedef struct {
     HeapMap map;
     uint32_t added, updated;
@@ -215,8 +216,8 @@ static void update_immovable(uint32_t region)
     updater_finish(&updater);
 }
 
-/* A new start is never taken for an object yet to be moved: it lies in a card whose starts have been read, or in a new
- * region, which has no marks. */
+/* Slides a region's live objects to their planned places. The start bit of a moved object cannot be mistaken for one
+ * still to be moved: it lies in a card that has been dealt with, or in a new region, which has no marks. */
 static size_t move_region(uint32_t region)
 {
     Updater updater = {.map = gc_heap.map};

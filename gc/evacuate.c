@@ -19,8 +19,8 @@ enum {
     CHUNK_BYTES = 4 * KIB,          /* that a worker takes at a time for survivors of one age */
 };
 
-/* What is left of an object that has been copied. Where the stack is full, these form a list, so tracing needs no
- * memory of its own. An object with references is always large enough. */
+/* The old copy of an evacuated object. When the mark stack is full, these are linked into an overflow list, and tracing
+ * therefore needs no memory of its own. An object with references always has room for the link. */
 typedef struct Original {
     Object header; /* forwarded */
     struct Original *next;

@@ -118,7 +118,8 @@ bool finalizers_queue_dead(const Tracer *tracer)
     }
     lists.registered.count = kept;
 
-    /* Only now, or an object that a dead one refers to would pass for reachable. */
+    /* The dead objects are resurrected only after all have been found. Otherwise one that another dead one refers to
+     * would seem reachable, and miss its finalizer. */
     put_critical_last(first_new);
     for (size_t i = first_new; i < lists.ready.count; i++)
         tracer->keep(NULL, &lists.ready.items[i]);

@@ -87,7 +87,7 @@ void gc_handle_free(Handle handle)
 static void note_target(Handle handle, const Object *target)
 {
     HandleBlock *block = block_of(handle);
-    /* The list is whole again before this thread can be stopped. */
+    /* The list is broken between the exchange and the store, but there is no safepoint between them. */
     if (is_young(target) && !block->has_young && !atomic_exchange(&block->has_young, true))
         block->next_young = atomic_exchange(&tables.young[block->kind], block);
 }

@@ -3,7 +3,8 @@
 #include "gc/regions.h"
 
 enum {
-    /* Smaller gaps would scatter objects that belong together. They wait for a neighbour to die. */
+    /* Smaller gaps are not used, since filling them would scatter objects that belong together. They join a larger hole
+     * when a neighbour dies. */
     SMALLEST_HOLE_SHIFT = 7,
     SMALLEST_HOLE_BYTES = 1 << SMALLEST_HOLE_SHIFT,
     BIN_STEP_SHIFT = 2, /* four bins for each power of two */
@@ -65,7 +66,7 @@ Extent holes_take(RegionKind kind, size_t size_bytes)
     /* Every hole of this bin, and of those after it, is large enough. */
     uint32_t first = size_bytes <= SMALLEST_HOLE_BYTES ? 0 : bin_of(size_bytes - 1) + 1;
     for (;;) {
-        /* Objects of one size leave holes of that size, in the bin before. */
+        /* The bin before may hold a hole of exactly this size, which a dead object of the same type left. */
         bool exact = first > 0 && set->bins[first - 1] && set->bins[first - 1]->size_bytes >= size_bytes;
         uint64_t bins = set->filled_bins >> first;
         if (!exact && !bins)

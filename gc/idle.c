@@ -27,7 +27,7 @@ enum {
     STALLED_MICROSECONDS = IDLE_PERIOD_NANOSECONDS / 1000 / 10,
     STALL_WAIT_PERIODS = 30,
 
-    /* The program may be at work, so only a heap that is quick to compact is compacted unasked. */
+    /* The program may wake at any moment, so only a heap that is quick to compact is compacted unasked. */
     COMPACTED_UP_TO_BYTES = 64 * MIB,
 };
 
@@ -127,7 +127,7 @@ static void look_for_idleness(void)
     if (is_worth_marking(now)) {
         mark_and_shrink(pressure);
     } else if (pressure != PRESSURE_NONE || idle.periods == SHRINK_PERIODS) {
-        /* The nursery's memory can be had for one young collection. */
+        /* One young collection is enough to free the nursery's memory. */
         if (pressure != PRESSURE_NONE || gc_heap.young_bytes >= MIB)
             collect_now(PAUSE_YOUNG, CAUSE_IDLE, pressure);
         background_give_back_all();

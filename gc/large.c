@@ -57,7 +57,7 @@ void *large_allocate(GcMutator *mutator, size_t size_bytes, GcAllocFlags flags)
 {
     lock_acquire(&gc_heap.lock);
     uint32_t head = budget_allows(size_bytes) ? regions_find_run(run_length(size_bytes)) : NO_REGION;
-    /* Making room may have brought the container's limit to light. */
+    /* Growing the heap reads the container's limit again, so the budget is checked a second time. */
     if (head == NO_REGION || !budget_allows(size_bytes)) {
         lock_release(&gc_heap.lock);
         return NULL;
@@ -119,7 +119,7 @@ void large_plan_moves(void)
     }
 }
 
-/* Into memory that is zero. Pages that the program has not used stay without memory. */
+/* Copies into zeroed memory, and skips pages that are all zeros, which therefore do not become resident. */
 static void copy_used_pages(uint8_t *to, const uint8_t *from, size_t size_bytes)
 {
     for (size_t at = 0; at < size_bytes; at += SMALLEST_PAGE_BYTES)

@@ -26,7 +26,8 @@ typedef struct {
     size_t marked_bytes;
 } Marker;
 
-/* The first is that of the pause or of the collector's thread. It takes over what helpers have left. */
+/* The first marker belongs to the pause or to the collector's thread. It takes over the work that interrupted helpers
+ * leave. */
 static Marker markers[GC_MAX_WORKERS];
 
 static struct {
@@ -240,7 +241,8 @@ static void take_over_from_helpers(void)
     }
 }
 
-/* A step; or, once the stack has proved long-lived, all that it leads to. */
+/* Does one step alone. Once the stack has outlasted several steps, workers drain it together instead, until it is empty
+ * or `interrupt` is set. */
 static void step_with(uint32_t (*worker_count)(void), const _Atomic uint32_t *interrupt)
 {
     if ((marking.lone_steps < STEPS_BEFORE_SHARING && !workers_always_share()) || worker_count() == 1) {
@@ -260,7 +262,8 @@ static void begin_pass(void)
     marking.next_group = 0;
 }
 
-/* A revisit finds anew whether a card refers to a sparse region. */
+/* Scans some of the dirty cards again; false if this pass has none left. CARD_TO_SPARSE is cleared, since the scan sets
+ * it again where it still applies. */
 static bool revisit_cards(bool concurrent)
 {
     CardBatch *batch = &marking.batch;
@@ -330,7 +333,7 @@ static void mark_root(UNUSED void *context, Object **slot)
 
 void mark_begin(bool keeps_weak)
 {
-    /* A cycle that was abandoned may have left anything. */
+    /* An abandoned cycle may have left entries on the stacks. */
     for (uint32_t i = 0; i < MAX(marking.helped_count, 1); i++)
         markers[i].stack.count = markers[i].marked_bytes = 0;
     marking.helped_count = 0;

@@ -61,7 +61,8 @@ GcNoGcBegin gc_begin_no_gc_region(uint64_t size_bytes, bool may_compact)
         return NO_GC_ALREADY;
     if (size_bytes > gc_available_bytes() / 2)
         return NO_GC_TOO_LARGE;
-    /* A cycle would need its last pause within the stretch. Another thread may begin the next one before our pause. */
+    /* No cycle may be running, since its last pause would fall inside the no-GC region. Another thread may begin one
+     * before our pause does, hence the attempts. */
     for (uint32_t attempt = 0; attempt < BEGIN_ATTEMPTS && !region.active; attempt++) {
         background_await_idle();
         collect_before_no_gc_region(PAUSE_YOUNG, (size_t)size_bytes);

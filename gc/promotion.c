@@ -36,7 +36,7 @@ static void unlock_holes(const Promotion *promotion)
 
 static void return_hole(const Promotion *promotion, Extent rest)
 {
-    /* A scrap is not worth the lock. It counts as filled until the next sweep. */
+    /* A small remainder is not worth taking the lock for. It counts as filled until the next sweep. */
     if (promotion->shared && extent_bytes(rest) < SMALL_OBJECT_BYTES)
         return;
     lock_holes(promotion);

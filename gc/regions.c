@@ -143,7 +143,8 @@ static uint32_t next_free(uint32_t region)
     return found ? (uint32_t)(found - gc_heap.map.kinds) : count;
 }
 
-/* Whoever takes the unused first region of a step of growth chooses for all of it, which keeps the mappings few. */
+/* The page size is chosen for GROWTH_REGIONS at a time, when the first of them is first used. That keeps the kernel's
+ * mappings few. */
 static void choose_page_size(uint32_t region, bool huge)
 {
     if (region >= FIRST_HUGE_REGION && region % GROWTH_REGIONS == 0 && gc_heap.regions[region].dirty_bytes == 0)
@@ -234,7 +235,8 @@ size_t regions_note_written(const uint8_t *start, size_t size_bytes)
     return (size_t)(dirty_end - start);
 }
 
-/* Changes no contents, so the region may be taken meanwhile. Linux before 5.14 refuses, and leaves it to the faults. */
+/* Prefaults a free region and its side tables. No contents change, so another thread may take the region meanwhile.
+ * Linux before 5.14 refuses, and the pages then fault in as usual. */
 static void populate(uint32_t region)
 {
     enum { POPULATE_WRITE = 23 };
@@ -373,7 +375,8 @@ void region_give_back_contents(uint32_t region)
         note_given_back(region, 0);
 }
 
-/* What giving back a few regions at a time leaves: pages of tables that several share, and the rest of huge pages. */
+/* Discards what giving back a few regions at a time cannot: the pages of side tables that several regions share, and
+ * the remainders of huge pages. */
 static void give_back_leftovers(void)
 {
     uint32_t count = gc_heap.region_count;
@@ -384,7 +387,7 @@ static void give_back_leftovers(void)
             discard(part_at(part, first),
                     end < count ? part_at(part, end) : part_at(part, 0) + part_bytes(part, count));
     }
-    /* The kernel would by and by join what is left of a huge page into a whole one again. */
+    /* Otherwise khugepaged would in time fill each partly discarded huge page again. */
     madvise(gc_heap.map.base, (size_t)count * REGION_BYTES, MADV_NOHUGEPAGE);
 }
 

@@ -24,7 +24,7 @@ static struct {
     bool failed;
 } gathered;
 
-/* NULL if no object does: unsafe code may leave a byref anywhere. */
+/* The object that an address points into, or NULL: unsafe code may leave a byref anywhere. */
 static Object *object_containing(const uint8_t *address)
 {
     uint32_t region = region_of(address);

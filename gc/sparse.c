@@ -16,7 +16,7 @@ enum {
     /* Regions are ranked in these steps of how full they are. Those over half full are not worth moving. */
     RANK_BYTES = REGION_BYTES / 32,
     RANK_COUNT = REGION_BYTES / 2 / RANK_BYTES,
-    /* So much free room in old regions is no waste: the next young collections will use it. */
+    /* This much free room in old regions is not waste: the next young collections will use it. */
     TOLERATED_BYTES = 2 * MIB,
 };
 

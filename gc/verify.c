@@ -120,7 +120,7 @@ void verify_heap(void)
     roots_visit(false, check_slot, NULL);
     roots_visit_weak(false, check_slot, NULL);
     handles_visit(HANDLE_PINNED, false, check_slot, NULL);
-    /* With the threads that the collection passed by. */
+    /* The roots are gathered again, now with those of the sleeping threads that the collection skipped. */
     for (GcMutator *thread = gc_heap.mutators; thread; thread = thread->next_mutator)
         gc_hook_visit_thread(thread, &(RootVisitor){check_thread_slot});
 }

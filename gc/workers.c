@@ -9,7 +9,7 @@ enum {
     /* Without the Server setting the machine may have other work, and pauses this short gain little from more. */
     WORKSTATION_WORKERS = 4,
     SPINS_BEFORE_YIELD = 4096,
-    /* Then a waiter sleeps, which frees its processor for a worker that has been preempted. */
+    /* After spinning this long a waiter sleeps, which frees its processor for a worker that has been preempted. */
     WAIT_NANOSECONDS = 100000,
 };
 

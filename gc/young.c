@@ -12,7 +12,8 @@
 
 bool young_make_room(const YoungPlan *plan)
 {
-    /* A region is given up only when an object does not fit, and the bins may overlook a hole a quarter too large. */
+    /* Promotion may waste the end of each region: it leaves one when an object does not fit, and the bins may overlook
+     * a hole that is up to a quarter larger than the object. */
     size_t small_bytes =
         MIN(nursery_small_bytes() + gc_heap.survivor_bytes, nursery_small_region_count() * REGION_BYTES);
     size_t for_promotion = small_bytes / (REGION_BYTES - LARGE_OBJECT_BYTES * 5 / 4) + 2 * plan->worker_count;

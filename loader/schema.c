@@ -62,7 +62,7 @@ Token schema_decode(Column column, uint32_t stored)
     }
     if (row == 0)
         return 0;
-    /* What is malformed must not look nil, nor wrap round to a row that exists. */
+    /* A malformed index must not turn into the nil token, nor wrap round to a row that exists. */
     return token_make(table, MIN(row, token_row(UINT32_MAX)));
 }
 

@@ -1,7 +1,7 @@
 #include "vm/base/checksum.h"
 
-/* Four multiplications overlap, which makes this several times as fast as zlib's checksums. Each step can be undone,
- * so damage is lost only by chance. */
+/* Four independent multiplications overlap, which makes this several times as fast as zlib's checksums. Each step is
+ * invertible, so a changed word goes unnoticed only by chance. */
 uint64_t checksum_add(uint64_t sum, const void *data, size_t size_bytes)
 {
     enum { LANES = 4 };

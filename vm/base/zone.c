@@ -150,7 +150,8 @@ static Block *try_to_take_block(uint32_t size_bits)
     return block;
 }
 
-/* Of `wanted_bits` if there is one. Callers of zones_have_room leave the reserve for this. */
+/* A block of `wanted_bits` if there is one, or else a smaller one. This cannot fail, since callers of zones_have_room
+ * leave a reserve. */
 static Block *take_block(uint32_t needed_bits, uint32_t wanted_bits)
 {
     Block *block = try_to_take_block(MAX(needed_bits, wanted_bits));
@@ -341,7 +342,8 @@ static void push_if_new(Zone **to_scan, Zone *zone)
     *to_scan = zone;
 }
 
-/* A number that only looks like an address keeps a zone too long, and does no other harm. */
+/* Keeps a zone and all that it reaches. The scan is conservative: a number that only looks like an address keeps a zone
+ * too long, and does no other harm. */
 static void keep(Zone *first)
 {
     Zone *to_scan = NULL;
@@ -418,7 +420,8 @@ static Zone *take_doubted(void)
 void zones_end_trial(void)
 {
     Zone *doubted = take_doubted();
-    /* A release may look at any of them, and may take locks. */
+    /* All release callbacks run before any memory is freed, and without the lock: one may read any condemned zone, and
+     * take other locks. */
     for (const Zone *zone = doubted; zone; zone = zone->next_to_scan)
         for (const Release *entry = zone->releases; entry; entry = entry->older)
             entry->release(entry->subject);

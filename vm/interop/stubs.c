@@ -539,7 +539,8 @@ void stub_call_in(IlBuilder *il, const Plan *plan, Method *invoke)
         store(&stub, stub.result->managed);
     for (uint32_t i = 0; i < stub.slot_count; i++)
         emit_after_callback(&stub, &stub.params[i]);
-    /* Only now, since one object may be both an argument and the result. */
+    /* Custom marshalers clean up only after the result has been converted, since one object may be both an argument and
+     * the result. */
     for (const Slot *slot = stub.params; slot < stub.params + stub.slot_count; slot++) {
         if (is_converted_inwards(slot) && slot->crossing->marshaler->conversion == &convert_custom)
             emit_step(&stub, slot, STEP_CLEAN_MANAGED);

@@ -26,7 +26,8 @@ static void cache_add(DispatchCache *cache, struct DispatchEntry added)
     cache->count++;
 }
 
-/* Kept at most half full. Code may still be reading the old table, so that stays. */
+/* Grows the cache to keep it at most half full. The old table is not freed, since compiled code may still be reading
+ * it. */
 static DispatchCache *cache_with_room(const Type *type, DispatchCache *old)
 {
     if (old->count < (old->mask + 1) / 2)

@@ -34,7 +34,7 @@ static Handle allocate_dependent_or_throw(ObjectOnStack key, ObjectOnStack depen
     return or_throw(allocate_dependent(*key.slot, *dependent.slot));
 }
 
-/* False would ask for the slow path. */
+/* Always succeeds. False would make the class library call the slow form instead. */
 static bool try_free(Handle handle)
 {
     gc_handle_free(handle);

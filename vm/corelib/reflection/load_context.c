@@ -87,7 +87,7 @@ static LoadContext *initialize_context(uintptr_t handle, Bool32 is_default, Bool
     return &default_context;
 }
 
-/* The handle would keep the context's object, and that the context, for good. */
+/* The handle keeps the context's object alive, and that keeps the context, so neither could otherwise be unloaded. */
 static void release_context(LoadContext *context, Handle strong_handle)
 {
     Object *object = *strong_handle;
