@@ -2,6 +2,7 @@
 #include "cmd/packed.h"
 #include "cmd/relaunch.h"
 #include "target.h"
+#include "vm/base/instruction_sets.h"
 #include "vm/base/path.h"
 #include "vm/base/version.h"
 #include "vm/binder/host.h"
@@ -66,7 +67,8 @@ static int32_t serve(const char *socket_path)
     Command command;
     if (!arguments_parse(argc, argv, &command) || command.action != ACTION_RUN)
         return EXIT_BAD_SETUP;
-    int32_t status = command.affects_code ? HOST_NEEDS_FRESH_PROCESS : run_command_line(&command, argc, argv);
+    bool is_stale = command.affects_code || instruction_sets_are_stale();
+    int32_t status = is_stale ? HOST_NEEDS_FRESH_PROCESS : run_command_line(&command, argc, argv);
     if (status != HOST_NEEDS_FRESH_PROCESS)
         return status;
     char **fresh = ARENA_ARRAY(&arena, char *, argc + 2);

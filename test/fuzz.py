@@ -44,6 +44,20 @@ def native_images(folder: Path, program: Path) -> list[bytes]:
     return [image.read_bytes() for image in cache.glob("clivm/*")]
 
 
+def single_file(contents: bytes) -> bytes:
+    """The least that passes for an apphost, with a stored file and a deflated one."""
+    signature = bytes.fromhex("8b1202b96a612038727b930214d7a03213f5b9e6efae3318ee3b2dce24b36aae")
+    variables, deflated = signature + b"app.dll".ljust(1025, b"\0"), zlib.compress(contents, wbits=-15)
+    header = b"\x7fELF\2".ljust(32, b"\0") + struct.pack("<Q14xHH6x", 64, 56, 1)
+    segment = struct.pack("<IIQ16xQ16x", 1, 6, 120, 8 + len(variables))
+    start = 128 + len(variables)
+    manifest = (struct.pack("<III", 6, 0, 2) + b"\2id" + bytes(40)
+                + struct.pack("<3QB", start, len(contents), 0, 1) + b"\7app.dll"
+                + struct.pack("<3QB", start + len(contents), len(contents), len(deflated), 2) + b"\6a/b.so")
+    files = contents + deflated
+    return header + segment + struct.pack("<Q", start + len(files)) + variables + files + manifest
+
+
 def subject(name: str, with_pdb: Path) -> Path:
     """The program that the harness starts from. An image names every kind of entity if it has arrays of a rank."""
     if name != "native":
@@ -59,6 +73,8 @@ def seeds(name: str, folder: Path, with_pdb: Path) -> list[bytes]:
         return [with_pdb.with_suffix(".pdb").read_bytes()]
     if name == "request":
         return [struct.pack("<6I", 0, 0, 0, 2, 1, 0) + b"clivm\0app.dll\0TZ=UTC\0"]
+    if name == "apphost":
+        return [single_file(with_pdb.read_bytes()[:200])]
     if name == "bundle":
         contents = with_pdb.read_bytes()[:600]
         packed = zlib.compress(contents)

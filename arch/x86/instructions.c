@@ -4,6 +4,7 @@
 #include "arch/instructions.h"
 
 #include "arch/x86/lower.h"
+#include "vm/base/instruction_sets.h"
 
 typedef enum {
     OPERAND, /* no instruction */
@@ -248,12 +249,15 @@ static const struct {
 /* What each needs besides AVX. The class Avx needs wide vectors, which come only with AVX2. */
 static const struct {
     char name[11];
-    uint8_t feature;
+    uint8_t feature, set;
 } classes[] = {
-    {"X86Base", FEATURE_SSE42}, {"Sse", FEATURE_SSE42}, {"Sse2", FEATURE_SSE42}, {"Sse3", FEATURE_SSE42},
-    {"Ssse3", FEATURE_SSE42}, {"Sse41", FEATURE_SSE42}, {"Sse42", FEATURE_SSE42}, {"Popcnt", FEATURE_POPCNT},
-    {"Avx", FEATURE_AVX2}, {"Avx2", FEATURE_AVX2}, {"Fma", FEATURE_FMA}, {"Bmi1", FEATURE_BMI1},
-    {"Bmi2", FEATURE_BMI2}, {"Lzcnt", FEATURE_LZCNT}, {"Aes", FEATURE_AES}, {"Pclmulqdq", FEATURE_PCLMULQDQ},
+    {"X86Base", FEATURE_SSE42, ISA_BASE}, {"Sse", FEATURE_SSE42, ISA_BASE}, {"Sse2", FEATURE_SSE42, ISA_BASE},
+    {"Sse3", FEATURE_SSE42, ISA_SSE42}, {"Ssse3", FEATURE_SSE42, ISA_SSE42}, {"Sse41", FEATURE_SSE42, ISA_SSE42},
+    {"Sse42", FEATURE_SSE42, ISA_SSE42}, {"Popcnt", FEATURE_POPCNT, ISA_SSE42},
+    {"Avx", FEATURE_AVX2, ISA_WIDE_VECTORS}, {"Avx2", FEATURE_AVX2, ISA_WIDE_VECTORS},
+    {"Fma", FEATURE_FMA, ISA_WIDE_VECTORS},
+    {"Bmi1", FEATURE_BMI1, ISA_AVX2}, {"Bmi2", FEATURE_BMI2, ISA_AVX2}, {"Lzcnt", FEATURE_LZCNT, ISA_AVX2},
+    {"Aes", FEATURE_AES, ISA_AES}, {"Pclmulqdq", FEATURE_PCLMULQDQ, ISA_AES},
 };
 /* clang-format on */
 
@@ -262,7 +266,7 @@ bool arch_has_instruction_class(const char *family, const char *name)
     for (uint32_t i = 0; i < COUNT_OF(classes); i++)
         if (string_equals(name, classes[i].name))
             return string_equals(family, "X86") && arch_vector_bytes() && x86_has(FEATURE_AVX) &&
-                   x86_has(classes[i].feature);
+                   x86_has(classes[i].feature) && instruction_set_is_allowed(classes[i].set);
     return false;
 }
 

@@ -1,6 +1,7 @@
 /* arch/x86/lower_vector.c - vectors, in SSE4.2. With AVX, the same instructions take a third operand, and with
  * AVX2 they have wide forms. Most of those treat a vector as two halves, each by itself. */
 #include "arch/x86/lower.h"
+#include "vm/base/instruction_sets.h"
 #include "vm/jit/ir/vector.h"
 
 enum { INT_0F = PREFIX_66 | MAP_0F, INT_38 = PREFIX_66 | MAP_0F38, INT_3A = PREFIX_66 | MAP_0F3A };
@@ -64,12 +65,16 @@ static uint32_t opcode_of(VectorOp op, Lane lane)
 
 uint32_t arch_vector_bytes(void)
 {
-    return x86_has(FEATURE_AVX2) ? WIDE_VECTOR_BYTES : x86_has(FEATURE_SSE42) ? VECTOR_BYTES : 0;
+    if (x86_has(FEATURE_AVX2) && instruction_set_is_allowed(ISA_WIDE_VECTORS))
+        return WIDE_VECTOR_BYTES;
+    return x86_has(FEATURE_SSE42) && instruction_set_is_allowed(ISA_BASE) ? VECTOR_BYTES : 0;
 }
 
 bool arch_has_vector_op(VectorOp op, Lane lane)
 {
-    return op < VECTOR_AND || (opcode_of(op, lane) && (op != VECTOR_MULTIPLY_ADD || x86_has(FEATURE_FMA)));
+    if (op == VECTOR_MULTIPLY_ADD && !(x86_has(FEATURE_FMA) && instruction_set_is_allowed(ISA_AVX2)))
+        return false;
+    return op < VECTOR_AND || opcode_of(op, lane);
 }
 
 static void unary(Emitter *e, uint32_t opcode, Reg to, Reg from)

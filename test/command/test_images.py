@@ -53,6 +53,15 @@ class ImageTest(CommandTest):
         report = self.statistics("--stress=gc,tier,pitch")
         self.assertGreater(min(report["image_methods"], report["tier_ups"], report["pitches"]), 0)
 
+    def test_it_is_for_one_choice_of_instruction_sets(self) -> None:
+        reason = "it is for a processor with other features"
+        self.assert_ignored(self.make_image(), reason, DOTNET_EnableHWIntrinsic="0")
+        self.cache["DOTNET_EnableHWIntrinsic"] = "0"
+        image = self.make_image()
+        self.assertGreater(self.statistics()["image_methods"], 0)
+        del self.cache["DOTNET_EnableHWIntrinsic"]
+        self.assert_ignored(image, reason)
+
     def test_a_changed_assembly_makes_it_stale(self) -> None:
         image = self.make_image()
         source = self.folder / "library.cs"

@@ -74,6 +74,10 @@ class Launcher(CommandTest):
         client.communicate("\n", TIMEOUT_SECONDS)
         self.assertEqual(client.returncode, 0)
 
+    def test_hidden_instruction_sets_get_a_fresh_process(self) -> None:
+        command = CLIVM, f"--connect={self.socket}", built("command/instruction_sets")
+        self.assertEqual(self.succeed(*command, DOTNET_EnableHWIntrinsic="0").stdout.split()[:2], ["16", "checksum"])
+
     def test_a_crash_is_passed_on(self) -> None:
         done = self.ask("throw")
         self.assertEqual(done.returncode, -signal.SIGABRT)

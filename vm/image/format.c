@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "vm/base/checksum.h"
+#include "vm/base/instruction_sets.h"
 #include "vm/binder/assembly.h"
 #include "vm/code/code.h"
 
@@ -35,7 +36,8 @@ static int find_build_id(struct dl_phdr_info *object, UNUSED size_t size, void *
 
 bool aot_this_target(AotTarget *target)
 {
-    *target = (AotTarget){.processor_features = arch_feature_bits()};
+    enum { HIDDEN_SETS_SHIFT = 24 }; /* above the bits of any back end */
+    *target = (AotTarget){.processor_features = arch_feature_bits() | instruction_sets_hidden() << HIDDEN_SETS_SHIFT};
     return dl_iterate_phdr(find_build_id, target) > 0;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "arch/arm/a64/lower.h"
+#include "vm/base/instruction_sets.h"
 
 /* `lane` is the type of the last operand. */
 typedef struct {
@@ -31,8 +32,11 @@ static const Row rows[] = {
 
 bool arch_has_instruction_class(const char *family, const char *name)
 {
-    return string_equals(family, "Arm") &&
-           (string_equals(name, "ArmBase") || (string_equals(name, "Crc32") && getauxval(AT_HWCAP) & HWCAP_CRC32));
+    if (!string_equals(family, "Arm"))
+        return false;
+    if (string_equals(name, "Crc32"))
+        return getauxval(AT_HWCAP) & HWCAP_CRC32 && instruction_set_is_allowed(ISA_ARM_CRC32);
+    return string_equals(name, "ArmBase") && instruction_set_is_allowed(ISA_BASE);
 }
 
 bool arch_find_recipe(const InstructionQuery *query, Recipe *recipe)

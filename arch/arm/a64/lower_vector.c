@@ -1,5 +1,6 @@
 /* arch/arm/a64/lower_vector.c - vectors, in Advanced SIMD. */
 #include "arch/arm/a64/lower.h"
+#include "vm/base/instruction_sets.h"
 #include "vm/jit/ir/vector.h"
 
 enum { WHOLE = 1, SIGNED = 2, NARROW = 4 };
@@ -39,7 +40,7 @@ static uint32_t size_of(Lane lane)
 
 uint32_t arch_vector_bytes(void)
 {
-    return VECTOR_BYTES;
+    return instruction_set_is_allowed(ISA_BASE) ? VECTOR_BYTES : 0;
 }
 
 bool arch_has_vector_op(VectorOp op, Lane lane)
