@@ -3,17 +3,25 @@
 .PHONY: tsan check-tsan
 
 tsan: ## build build/tsan/clivm, with ThreadSanitizer
-	@$(MAKE) VARIANT=tsan
+	@$(MAKE) VARIANT=tsan library
 
 ifneq ($(VARIANT),tsan)
 check-tsan: ## run the collector's unit tests and the threaded programs under ThreadSanitizer
-	@$(MAKE) VARIANT=tsan ONLY=gc/ unit check-tsan
+	@$(MAKE) VARIANT=tsan check-tsan
 else
 export TSAN_OPTIONS := suppressions=$(abspath test/tsan/suppressions.txt) ignore_noninstrumented_modules=1 \
     handle_segv=0 handle_sigfpe=0 atexit_sleep_ms=0 $(TSAN_OPTIONS)
 
-check-tsan: all
-	$(call conform,threads,,test/programs/threads)
+# The tests of limits measure resident memory, to which the sanitizer adds its own.
+TSAN_UNIT_TESTS := $(filter-out %/limits,$(filter $(BUILD)/test/unit/gc/%,$(UNIT_TESTS)))
+
+# The sanitizer holds a signal back while its thread waits on a futex, and named_mutex waits for SIGCHLD.
+TSAN_PROGRAMS := $(filter-out %/named_mutex.cs %.lib.cs,$(wildcard test/programs/threads/*.cs))
+
+# Without a native image, which would take a minute to make here, more of the compiler runs too.
+check-tsan: library $(TSAN_UNIT_TESTS)
+	$(if $(V),,@)for test in $(TSAN_UNIT_TESTS); do $$test || exit; done
+	$(call conform,threads,,$(TSAN_PROGRAMS))
 
 WRAPPED := __tsan_func_entry __tsan_func_exit $(foreach bits,8 32 64,__tsan_atomic$(bits)_store) \
     arch_enter arch_enter_filter arch_exit arch_resume pthread_attr_setstacksize
