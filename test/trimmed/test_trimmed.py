@@ -22,8 +22,9 @@ class Trimmed(CommandTest):
         self.succeed(toolchain.dotnet(), "publish", "-o", "out", "--disable-build-servers",
                      *(f"-p:{name}={str(value).lower()}" for name, value in switches.items()))
         expected = self.succeed(self.folder / "out/features").stdout
+        program = "out/features" if switches.get("PublishSingleFile") else "out/features.dll"
         for tier in "auto", "optimized":
-            self.assertEqual(self.succeed(CLIVM, f"--tier={tier}", "out/features.dll").stdout, expected)
+            self.assertEqual(self.succeed(CLIVM, f"--tier={tier}", program).stdout, expected)
 
     def test_with_features_switched_off(self) -> None:
         self.compare_with_dotnet(EventSourceSupport=False, MetricsSupport=False, InvariantGlobalization=True,
@@ -32,3 +33,6 @@ class Trimmed(CommandTest):
     def test_with_features_switched_on(self) -> None:
         self.compare_with_dotnet(EventSourceSupport=True, MetricsSupport=True, InvariantGlobalization=False,
                                  PredefinedCulturesOnly=True)
+
+    def test_as_one_compressed_file(self) -> None:
+        self.compare_with_dotnet(PublishSingleFile=True, EnableCompressionInSingleFile=True)
