@@ -5,6 +5,7 @@
 #include "vm/runtime/exception.h"
 #include "vm/runtime/helpers.h"
 #include "vm/tier/cells.h"
+#include "vm/types/construct.h"
 
 enum { WINDOW_BYTES = 24 };
 

@@ -10,6 +10,8 @@
 #include "vm/binder/resolve_events.h"
 #include "vm/binder/unload.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -8,6 +8,8 @@
 #include "vm/binder/unload.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 #include <stdlib.h>
 

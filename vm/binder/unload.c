@@ -10,6 +10,7 @@
 #include "vm/runtime/world.h"
 #include "vm/tier/publish.h"
 #include "vm/tier/tiering.h"
+#include "vm/types/known.h"
 
 enum {
     WAITING_BYTES_TO_COLLECT = 2 << 20,

@@ -7,6 +7,7 @@
 #include "vm/base/os.h"
 #include "vm/base/table.h"
 #include "vm/types/method.h"
+#include "vm/types/names.h"
 
 enum { MAX_NODES = 1 << 20 };
 

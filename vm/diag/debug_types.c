@@ -5,6 +5,9 @@
 #include "vm/base/dwarf.h"
 #include "vm/diag/debug.h"
 #include "vm/runtime/object.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
+#include "vm/types/names.h"
 
 enum { MAX_DETAILED_TYPES = 128 };
 

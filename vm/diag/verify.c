@@ -6,6 +6,8 @@
 #include "vm/interop/icall.h"
 #include "vm/runtime/exception.h"
 #include "vm/tier/compile.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 enum { NO_OFFSET = UINT32_MAX };
 

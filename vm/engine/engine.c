@@ -24,6 +24,7 @@
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/tier/jit.h"
+#include "vm/types/known.h"
 
 _Atomic int32_t engine_exit_code;
 

@@ -3,6 +3,7 @@
 #include "vm/base/path.h"
 #include "vm/binder/assembly.h"
 #include "vm/image/images.h"
+#include "vm/types/construct.h"
 
 #include <dlfcn.h>
 

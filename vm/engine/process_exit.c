@@ -9,6 +9,8 @@
 #include "vm/base/os.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/thread_record.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 static __thread bool is_raising;
 static _Atomic uint32_t has_raised; /* a futex */

@@ -8,6 +8,8 @@
 #include "vm/base/os.h"
 #include "vm/binder/assembly.h"
 #include "vm/tier/cells.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 enum { MAX_LIST_TYPES = 256 };
 

@@ -9,6 +9,7 @@
 #include "vm/image/format.h"
 #include "vm/runtime/exception.h"
 #include "vm/tier/compile.h"
+#include "vm/types/field.h"
 
 enum { NO_MODULE = UINT32_MAX, UNPLACED = UINT32_MAX, MAX_IMAGE_BYTES = 1 << 30 };
 

@@ -6,6 +6,7 @@
 #include "vm/interop/plan.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/field.h"
 
 /* The start of the class library's ManagedObjectWrapper. */
 typedef struct {

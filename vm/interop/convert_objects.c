@@ -9,6 +9,8 @@
 #include "vm/interop/marshaler.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 /* A stub passes the managed variable to the release after the call, and that is what keeps the object alive. */
 static void keep_alive(UNUSED const Marshaler *marshaler, UNUSED MarshalSite *site)

@@ -4,6 +4,8 @@
 #include "vm/interop/marshaler.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 #include "vm/types/overload.h"
 
 #define BUILDER_METHOD(name, param_count) CORELIB_METHOD("System.Text", "StringBuilder", name, param_count)

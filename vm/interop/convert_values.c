@@ -4,6 +4,7 @@
 #include "vm/interop/marshaler.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/field.h"
 
 bool marshal_to_native(const Marshaler *marshaler, MarshalSite site)
 {

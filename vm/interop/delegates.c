@@ -8,6 +8,7 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/stubs/delegate.h"
+#include "vm/types/field.h"
 
 #define DELEGATE_FIELD(c_type, delegate, owner, name) \
     OBJECT_FIELD(c_type, delegate, CORELIB_FIELD("System", owner, name))

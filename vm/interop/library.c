@@ -16,6 +16,7 @@
 #include "vm/interop/marshaler.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/field.h"
 
 #define CONTEXT_METHOD(name, param_count) \
     CORELIB_METHOD("System.Runtime.Loader", "AssemblyLoadContext", name, param_count)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "vm/runtime/object.h"
+#include "vm/types/known.h"
 
 #define INTEROP_NAMESPACE "System.Runtime.InteropServices"
 #define STUB_HELPER(type, name, param_count) CORELIB_METHOD("System.StubHelpers", type, name, param_count)

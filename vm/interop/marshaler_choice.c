@@ -2,6 +2,8 @@
 #include "vm/base/reader.h"
 #include "vm/base/zone.h"
 #include "vm/interop/marshaler.h"
+#include "vm/types/construct.h"
+#include "vm/types/names.h"
 
 static Bytes read_counted(Reader *blob)
 {

@@ -3,6 +3,8 @@
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
 #include "vm/interop/marshaler.h"
+#include "vm/types/field.h"
+#include "vm/types/names.h"
 
 /* Classes are inlined, so a class that contains itself would have no end. */
 enum { MAX_NESTING = 64 };

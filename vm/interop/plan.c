@@ -5,8 +5,8 @@
 #include "vm/base/memo.h"
 #include "vm/base/reader.h"
 #include "vm/base/zone.h"
-#include "vm/jit/ir/vector.h"
 #include "vm/stubs/delegate.h"
+#include "vm/types/field.h"
 
 enum { CHAR_SET_UNICODE = 3 };
 

@@ -6,6 +6,7 @@
 
 #include "vm/interop/marshaler.h"
 #include "vm/stubs/il_builder.h"
+#include "vm/types/construct.h"
 
 typedef enum {
     PASS_DIRECT,        /* both sides agree on the bits */

@@ -4,6 +4,8 @@
  * lie. A struct that is not blittable gets an opaque type with the answers for its native form, and the back end
  * therefore needs to know nothing of marshalling. */
 #include "vm/interop/marshaler.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 /* No convention passes a larger struct in registers. */
 enum { MAX_REGISTER_BYTES = 64 };

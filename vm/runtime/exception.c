@@ -8,6 +8,9 @@
 
 #include "loader/files.h"
 #include "vm/runtime/call.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
+#include "vm/types/names.h"
 
 #define EXCEPTION_FIELD(c_type, object, name) OBJECT_FIELD(c_type, object, CORELIB_FIELD("System", "Exception", name))
 

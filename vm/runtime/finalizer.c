@@ -11,6 +11,7 @@
 #include "vm/runtime/exception.h"
 #include "vm/runtime/sync/wait_hook.h"
 #include "vm/runtime/thread_record.h"
+#include "vm/types/known.h"
 
 /* A thread in finalizer_wait. */
 typedef struct Awaiter {

@@ -1,6 +1,8 @@
 /* vm/runtime/frozen.c - objects outside the heap, among them the RuntimeType of each type. */
 #include "vm/base/zone.h"
 #include "vm/runtime/object.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 static Object *new_frozen_beside(const void *neighbour, Type *type, uint32_t length)
 {

@@ -5,6 +5,8 @@
 
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/cast.h"
+#include "vm/types/known.h"
 
 enum { ARRAY_MAX_RANK = 32 };
 enum { KIND_RUNTIME, KIND_LEAF };

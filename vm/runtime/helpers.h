@@ -79,6 +79,8 @@ void helper_method_is_hot(Method *method);
 /* The descriptor of optimized code that takes over the loop, or NULL to go on. */
 Method *helper_loop_is_hot(Method *method, uint32_t il_offset);
 
+struct ThreadStaticBlock;
+
 /* Each `type` here is prepared. */
 Object *helper_new_object(Type *type);
 Object *helper_new_vector(Type *type, intptr_t length);
@@ -90,7 +92,7 @@ void helper_check_element(Object *array, Object *value); /* stelem.ref's covaria
 Object *helper_unbox(Object *box, Type *type);           /* checks, and returns the box */
 Object *helper_box_nullable(Type *nullable, const void *value_on_stack);
 void helper_unbox_nullable(Object *box, Type *nullable, void *value_on_stack);
-void *helper_thread_statics(const ThreadStaticBlock *block);
+void *helper_thread_statics(const struct ThreadStaticBlock *block);
 Method *helper_virtual_function(Object *object, Method *declaration);
 void helper_init_delegate(Object *delegate, Object *target, Method *method);
 

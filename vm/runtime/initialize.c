@@ -7,6 +7,9 @@
 #include "vm/binder/unload.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/construct.h"
+#include "vm/types/known.h"
+#include "vm/types/names.h"
 
 /* A static constructor that is running, or has failed. */
 typedef struct {

@@ -8,6 +8,7 @@
 #include "vm/base/table.h"
 #include "vm/base/zone.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/known.h"
 
 typedef struct {
     const void *units;

@@ -5,6 +5,8 @@
 #include "vm/diag/profile.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/construct.h"
+#include "vm/types/known.h"
 
 enum { ARRAY_MAX_LENGTH = 0x7FFFFFC7 }; /* Array.MaxLength */
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "vm/runtime/thread.h"
+#include "vm/types/cast.h"
 #include "vm/types/module.h"
 
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include "gc/hooks.h"
 #include "gc/limits.h"
+#include "vm/base/cached.h"
 #include "vm/engine/engine.h"
 #include "vm/runtime/thread.h"
 

@@ -1,6 +1,7 @@
 /* vm/runtime/string.c - makes strings. */
 #include "vm/runtime/exception.h"
 #include "vm/runtime/literals.h"
+#include "vm/types/known.h"
 
 enum { STRING_MAX_LENGTH = 0x3FFFFFDF };
 

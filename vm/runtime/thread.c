@@ -14,6 +14,7 @@
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/runtime/world.h"
+#include "vm/types/field.h"
 
 enum { MAIN_STACK_MAX_BYTES = 1 << 30, UNLIMITED_STACK_BYTES = 64 << 20 };
 

@@ -10,6 +10,8 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/settings.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 enum { MIN_STACK_BYTES = 256 << 10 };
 enum { PRIORITY_NORMAL = 2, NATIVE_NAME_BYTES = 16 };

@@ -5,6 +5,9 @@
 #include "vm/base/os.h"
 #include "vm/binder/unload.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 enum { INTS_PER_ENTRY = sizeof(TraceEntry) / sizeof(int32_t) };
 

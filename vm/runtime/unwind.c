@@ -10,6 +10,8 @@
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"
 #include "vm/runtime/trace.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 typedef enum {
     THROW_NEW,

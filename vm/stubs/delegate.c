@@ -6,6 +6,9 @@
 #include "vm/base/zone.h"
 #include "vm/runtime/exception.h"
 #include "vm/stubs/il_builder.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 #define DELEGATE_FIELD(name) CORELIB_FIELD("System", "MulticastDelegate", name)
 

@@ -13,6 +13,10 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/stubs/il_builder.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
+#include "vm/types/names.h"
 #include "vm/types/overload.h"
 
 /* UnsafeAccessorKind */

@@ -10,6 +10,7 @@
 #include "vm/image/images.h"
 #include "vm/interop/icall.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/field.h"
 
 /* A longer search would make a huge method take quadratic time, to save a few words. */
 enum { CELLS_SEARCHED = 32, SUBJECT_ALIGNMENT = 8 };

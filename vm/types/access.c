@@ -6,6 +6,7 @@
 #include "loader/attribute.h"
 #include "loader/signature.h"
 #include "vm/types/internal.h"
+#include "vm/types/names.h"
 
 /* Whether `module` has that attribute, with a display name that begins with the simple name of `other`. */
 static bool names_assembly(const Module *module, const char *attribute_name, const Module *other)

@@ -1,5 +1,7 @@
 /* vm/types/cast.c - assignment compatibility (ECMA-335 I.8.7), and the cache of its answers. */
+#include "vm/types/constraints.h"
 #include "vm/types/internal.h"
+#include "vm/types/known.h"
 
 /* The questions under way. Variance can lead one back to itself, or to ever larger ones; both mean no. */
 typedef struct Question {

@@ -1,5 +1,9 @@
 /* vm/types/constraints.c - the constraints on generic parameters (ECMA-335 II.10.1.7). */
+#include "vm/types/constraints.h"
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
+#include "vm/types/known.h"
+#include "vm/types/names.h"
 
 static bool read_constraints(Type *variable, const GenericContext *context, TypeBuffer *constraints, Error *err)
 {

@@ -1,5 +1,7 @@
 /* vm/types/construct.c - types made of other types: instantiations, arrays, pointers, byrefs and function pointers. */
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
+#include "vm/types/known.h"
 
 enum { MAX_RANK = 32 };
 

@@ -2,7 +2,10 @@
  *
  * For an interface method each class is asked in turn, from the most derived: first about the very interface, then
  * about those that variance converts to it. Only then do default implementations count, in the same two rounds. */
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
+#include "vm/types/known.h"
+#include "vm/types/names.h"
 
 bool method_impl_read(Type *type, Token row, Column column, Member *method, Error *err)
 {

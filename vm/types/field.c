@@ -1,6 +1,7 @@
 /* vm/types/field.c - field descriptors, and the memory of static fields.
  *
  * A static gets its memory when its address is first wanted, apart from the type's other statics. */
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 enum { ROOT_BLOCK_SLOTS = 128 };

@@ -1,5 +1,6 @@
 /* vm/types/gc_map.c - turns the fields of a value, object or block of statics into the runs that the collector reads.
  */
+#include "vm/base/cached.h"
 #include "vm/types/internal.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
  *
  * CoreLib's numbers have dozens each. Its compiler lists a type's indirect interfaces beside the direct ones, so a
  * question about one of its types compares tokens, and names only the interfaces that it asks about. */
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 #define COLLECTIONS "System.Collections.Generic"

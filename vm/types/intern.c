@@ -1,5 +1,6 @@
 #include "vm/types/intern.h"
 
+#include "vm/types/construct.h"
 #include "vm/types/module.h"
 
 #include <stdlib.h>

@@ -8,6 +8,8 @@
 #include "loader/signature.h"
 #include "vm/base/arena.h"
 #include "vm/base/os.h"
+#include "vm/types/cast.h"
+#include "vm/types/field.h"
 #include "vm/types/intern.h"
 #include "vm/types/method.h"
 #include "vm/types/module.h"

@@ -1,4 +1,6 @@
 /* vm/types/known.c - the primitives, and the other parts of CoreLib that the VM knows by name. */
+#include "vm/types/known.h"
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 /* clang-format off */

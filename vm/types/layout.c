@@ -2,7 +2,9 @@
  *
  * Programs can see the sizes and offsets of structs, so they are the ones that CoreCLR chooses. A sequential type that
  * holds an object reference is laid out automatically, as it is there. */
+#include "vm/base/cached.h"
 #include "vm/jit/ir/vector.h"
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 enum {

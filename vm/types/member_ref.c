@@ -1,5 +1,8 @@
 /* vm/types/member_ref.c - from the tokens in IL to methods and fields. */
+#include "vm/types/constraints.h"
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
+#include "vm/types/names.h"
 
 /* What a MemberRef names is the same in every generic context, but for the owner's arguments. So the cache keeps the
  * member's row, and above it the number of base classes between the named type and the declaring one, and whether it is

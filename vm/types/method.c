@@ -1,5 +1,6 @@
 /* vm/types/method.c - makes method descriptors, one for each exact method. */
 #include "arch/arch.h"
+#include "vm/types/construct.h"
 #include "vm/types/il_source.h"
 #include "vm/types/internal.h"
 

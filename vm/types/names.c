@@ -1,4 +1,6 @@
 /* vm/types/names.c - the names of types and methods as reflection writes them, and the messages that hold them. */
+#include "vm/types/names.h"
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 static void add_escaped(Text *text, const char *name)

@@ -1,4 +1,6 @@
 /* vm/types/naming.c - from tokens and names to types: definitions, references, forwarders and generic parameters. */
+#include "vm/types/constraints.h"
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 Module *corelib;

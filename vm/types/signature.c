@@ -1,4 +1,5 @@
 /* vm/types/signature.c - from signature blobs to types (ECMA-335 II.23.2). */
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 typedef struct {

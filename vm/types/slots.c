@@ -3,6 +3,7 @@
  * Overriding is decided once for each definition, in terms of its own parameters. A definition's table lists only what
  * it adds to its base class's; an exact type's virtual table starts with stand-ins and fills as it is called. */
 #include "vm/types/internal.h"
+#include "vm/types/known.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,7 @@
 /* vm/types/type.c - simple questions about a type, its base classes, and the last stage of its loading. */
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
+#include "vm/types/known.h"
 
 /* The flags of the class library's MethodTable, beside those in gc.h. */
 enum {

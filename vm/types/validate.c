@@ -2,7 +2,10 @@
  *
  * They are checked once for each definition, when the first type of it is prepared. */
 #include "vm/types/access.h"
+#include "vm/types/constraints.h"
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
+#include "vm/types/names.h"
 
 static bool fail_on_method(Member method, const char *message, Error *err)
 {

@@ -1,4 +1,5 @@
 /* vm/types/validate_generics.c - the rules for generic definitions (ECMA-335 II.9.2 and II.9.7). */
+#include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
 /* ---- A variant parameter appears only where its variance is safe ---- */

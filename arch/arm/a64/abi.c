@@ -3,6 +3,7 @@
  * Managed calls differ in two ways. A large struct is passed on the stack, not as the address of a copy; and a pair of
  * registers need not begin at an even one, so that dropping `this` moves every integer argument by one. */
 #include "arch/abi.h"
+#include "vm/types/construct.h"
 
 enum { WORD = 8, ARGUMENT_REGS = 8, MAX_REGISTER_BYTES = 2 * WORD, MAX_FLOAT_MEMBERS = 4 };
 

@@ -2,6 +2,7 @@
  * The seeds are fixed, and DAMAGE_ROUNDS asks for more of them. */
 #include "test/unit/types/fixture.h"
 #include "vm/types/internal.h"
+#include "vm/types/names.h"
 
 enum { DEFAULT_ROUNDS = 60, BYTES_DAMAGED = 40 };
 

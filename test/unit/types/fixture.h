@@ -8,6 +8,8 @@
 #include "vm/base/arena.h"
 #include "vm/base/os.h"
 #include "vm/jit/ir/vector.h"
+#include "vm/types/construct.h"
+#include "vm/types/known.h"
 #include "vm/types/method.h"
 #include "vm/types/module.h"
 

@@ -1,6 +1,8 @@
 /* What the class library and the compiler read of particular types. The expected values are CoreCLR's. */
 #include "test/unit/types/fixture.h"
+#include "vm/types/constraints.h"
 #include "vm/types/internal.h"
+#include "vm/types/names.h"
 
 START_TEST(flags_are_those_of_a_method_table)
 {

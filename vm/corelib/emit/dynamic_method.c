@@ -14,6 +14,8 @@
 #include "vm/binder/unload.h"
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/corelib/reflection/unload_pacing.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 #include "vm/types/il_source.h"
 
 typedef struct {

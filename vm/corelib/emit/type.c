@@ -2,6 +2,7 @@
 #include "loader/identity.h"
 #include "vm/base/path.h"
 #include "vm/corelib/emit/emit.h"
+#include "vm/types/construct.h"
 
 /* The flags that the metadata sets for itself, when the rows that they announce are added. */
 enum {

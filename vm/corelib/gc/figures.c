@@ -3,6 +3,8 @@
 #include "gc/stats.h"
 #include "vm/base/os.h"
 #include "vm/corelib/qcall.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 enum { NANOSECONDS_PER_TICK = 100 };
 

@@ -2,6 +2,8 @@
 #include <stdio.h>
 
 #include "vm/corelib/qcall.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 typedef struct {
     const char *name_space, *name;

@@ -4,6 +4,8 @@
 #include "vm/interop/delegates.h"
 #include "vm/interop/interop.h"
 #include "vm/interop/plan.h"
+#include "vm/types/field.h"
+#include "vm/types/names.h"
 
 static int32_t get_last_error(void)
 {

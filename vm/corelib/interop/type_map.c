@@ -4,6 +4,8 @@
 #include "vm/binder/assembly.h"
 #include "vm/corelib/qcall.h"
 #include "vm/interop/marshaler.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 #include "vm/types/overload.h"
 
 /* The class library's ProcessAttributesCallbackArg: the first two arguments of an attribute, as UTF-8. */

@@ -2,6 +2,7 @@
  *
  * The library caches an allocator and constructors for each type, and calls them as managed function pointers. */
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
 
 /* Any `object (MethodTable*)` will do, and this one is an import, so it has no IL to compile. */
 static Method *allocator(void)

@@ -4,6 +4,7 @@
 #include "vm/base/path.h"
 #include "vm/binder/resolve_events.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
 
 static void return_string(StringOnStack result, const char *text)
 {

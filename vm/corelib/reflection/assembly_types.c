@@ -4,6 +4,7 @@
 #include "vm/binder/assembly.h"
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/runtime/literals.h"
+#include "vm/types/construct.h"
 
 enum { MAX_NESTING = 256, MAX_FORWARDS = 64 };
 

@@ -8,6 +8,7 @@
 #include "vm/base/os.h"
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/types/access.h"
+#include "vm/types/construct.h"
 
 typedef struct {
     Reader blob;

@@ -4,6 +4,7 @@
 
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/tier/jit.h"
+#include "vm/types/construct.h"
 
 /* DelegateBindingFlags */
 enum {

@@ -1,5 +1,6 @@
 /* vm/corelib/reflection/enum.c - the names and values of an enum, in the order of its metadata. */
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
 
 /* The library keeps the values of each size as unsigned numbers. */
 static Type *storage_type(Type *type)

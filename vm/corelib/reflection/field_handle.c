@@ -1,5 +1,6 @@
 /* vm/corelib/reflection/field_handle.c - RuntimeFieldHandle: a type's fields, and reading and writing them. */
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/field.h"
 
 typedef struct {
     void *value; /* a byref */

@@ -4,6 +4,9 @@
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/constraints.h"
+#include "vm/types/construct.h"
+#include "vm/types/names.h"
 
 static void return_arguments(ObjectOnStack result, const TypeList *args, Bool32 as_runtime_types)
 {

@@ -5,6 +5,7 @@
 #include <alloca.h>
 
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/field.h"
 #include "vm/types/overload.h"
 
 /* Calls `method` with `receiver`, if it is not NULL, and stores the result as an object. `receiver` is a root that

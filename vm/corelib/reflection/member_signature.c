@@ -5,6 +5,8 @@
 #include "loader/signature.h"
 #include "vm/base/os.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 #define SIGNATURE_FIELD(name) CORELIB_FIELD("System", "Signature", name)
 

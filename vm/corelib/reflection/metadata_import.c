@@ -2,6 +2,7 @@
  *
  * Its scope is the Image. Names and blobs are handed out in place, since an image lasts as long as its module. */
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
 
 typedef struct {
     int32_t length;

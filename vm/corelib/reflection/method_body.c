@@ -2,6 +2,8 @@
 #include "loader/body.h"
 #include "loader/signature.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 #define BODY_FIELD(name) CORELIB_FIELD("System.Reflection", "RuntimeMethodBody", name)
 #define CLAUSE_FIELD(name) CORELIB_FIELD("System.Reflection", "RuntimeExceptionHandlingClause", name)

@@ -6,6 +6,8 @@
 #include "vm/interop/interop.h"
 #include "vm/runtime/stack.h"
 #include "vm/tier/jit.h"
+#include "vm/types/constraints.h"
+#include "vm/types/construct.h"
 
 /* ---- One method ---- */
 

@@ -1,6 +1,8 @@
 /* vm/corelib/reflection/module_handle.c - ModuleHandle: resolves a module's tokens, and describes its file. */
 #include "loader/image.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 static GenericContext context_of(const uintptr_t *type_args, int32_t type_count, const uintptr_t *method_args,
                                  int32_t method_count)

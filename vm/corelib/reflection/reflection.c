@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "vm/base/os.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
 
 #include <locale.h>
 #include <wctype.h>

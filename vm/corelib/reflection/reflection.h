@@ -6,6 +6,7 @@
 
 #include "loader/attribute.h"
 #include "vm/corelib/qcall.h"
+#include "vm/types/known.h"
 
 /* The library's Interop.BOOL, and an FCall's HRESULT. */
 typedef int32_t Bool32;

@@ -12,6 +12,7 @@
 #include "vm/base/md5.h"
 #include "vm/base/os.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/names.h"
 
 typedef struct {
     uint32_t a;

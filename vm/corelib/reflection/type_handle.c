@@ -8,6 +8,8 @@
 #include "vm/base/zone.h"
 #include "vm/binder/assembly.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/construct.h"
+#include "vm/types/names.h"
 
 /* ---- Identity ---- */
 

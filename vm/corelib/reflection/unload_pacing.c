@@ -12,6 +12,7 @@
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/types/field.h"
 
 enum {
     MIN_GROWTH_BYTES = 16 << 20,

@@ -9,6 +9,7 @@
 #include "vm/binder/host.h"
 #include "vm/corelib/qcall.h"
 #include "vm/runtime/literals.h"
+#include "vm/types/known.h"
 
 typedef struct {
     Handle name, value;

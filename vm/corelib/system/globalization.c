@@ -4,6 +4,7 @@
 #include "vm/interop/icu.h"
 #include "vm/interop/library.h"
 #include "vm/runtime/literals.h"
+#include "vm/types/known.h"
 
 #include <locale.h>
 #include <stdlib.h>

@@ -2,6 +2,8 @@
 #include "vm/corelib/qcall.h"
 #include "vm/runtime/literals.h"
 #include "vm/runtime/sync/monitor.h"
+#include "vm/types/construct.h"
+#include "vm/types/known.h"
 
 /* Flags of a TypeAuxiliary. */
 enum { STREAM_CHECKED = 0x400, STREAM_OVERRIDES_READ = 0x800, STREAM_OVERRIDES_WRITE = 0x1000 };

@@ -3,6 +3,8 @@
 #include "vm/code/code.h"
 #include "vm/corelib/qcall.h"
 #include "vm/runtime/trace.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 #define HELPER_FIELD(name) CORELIB_FIELD("System.Diagnostics", "StackFrameHelper", name)
 

@@ -7,6 +7,7 @@
 #include "vm/binder/host.h"
 #include "vm/corelib/qcall.h"
 #include "vm/tier/jit.h"
+#include "vm/types/known.h"
 
 enum { NANOSECONDS_PER_TICK = 100 };
 

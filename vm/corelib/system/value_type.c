@@ -1,6 +1,8 @@
 /* vm/corelib/system/value_type.c - tells ValueType.Equals and GetHashCode how to treat a struct that overrides neither.
  */
 #include "vm/corelib/qcall.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 /* Flags of a TypeAuxiliary. */
 enum { BITWISE_CHECKED = 2, BITWISE = 4 };

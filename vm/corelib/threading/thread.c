@@ -6,6 +6,8 @@
 #include "vm/runtime/finalizer.h"
 #include "vm/runtime/sync/wait_hook.h"
 #include "vm/runtime/thread_record.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 /* What RuntimeHelpers.EnsureSufficientExecutionStack promises. */
 enum { SUFFICIENT_STACK_BYTES = 16 * 1024 * POINTER_SIZE };

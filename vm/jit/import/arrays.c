@@ -5,6 +5,8 @@
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/construct.h"
+#include "vm/types/known.h"
 
 Ins *arrays_allocate(Importer *im, Type *type, Ins *length)
 {

@@ -6,6 +6,8 @@
 #include "vm/jit/import/intrinsics.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/stubs/unsafe_accessor.h"
+#include "vm/types/construct.h"
+#include "vm/types/known.h"
 
 enum { LOCAL_LIMIT = 0xFFFE };
 

@@ -14,6 +14,8 @@
 #include "vm/jit/import/values.h"
 #include "vm/jit/import/virtual.h"
 #include "vm/stubs/delegate.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 #include "vm/types/overload.h"
 
 static uint32_t count_arguments(const Signature *signature)

@@ -3,6 +3,7 @@
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/known.h"
 
 /* CAST_FAILED where only running the cast can tell. */
 static CastResult decide(Importer *im, Value value, Type *to)

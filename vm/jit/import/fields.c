@@ -5,6 +5,7 @@
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
 #include "vm/tier/tiering.h"
+#include "vm/types/field.h"
 
 static Ins *thread_statics(Importer *im, Type *owner)
 {

@@ -13,6 +13,8 @@
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/construct.h"
+#include "vm/types/known.h"
 
 static Memory slot_memory(Importer *im, Slot *slot)
 {

@@ -13,6 +13,7 @@
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/known.h"
 
 static const struct {
     uint32_t count;

@@ -15,6 +15,7 @@
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/construct.h"
 
 static uint32_t variable_index(Importer *im)
 {

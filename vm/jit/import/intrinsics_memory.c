@@ -7,6 +7,7 @@
 #include "vm/jit/import/objects.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/known.h"
 
 enum { SUBTRACTS = 1, IN_BYTES = 2 };
 

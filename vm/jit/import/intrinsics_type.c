@@ -5,6 +5,8 @@
 #include "vm/jit/import/intrinsics.h"
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 /* The type that a System.Type certainly is, or NULL. */
 static Type *certain_type(Value value)

@@ -8,6 +8,8 @@
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 Value objects_new(Importer *im, Type *type)
 {

@@ -9,6 +9,9 @@
 #include "vm/jit/import/values.h"
 #include "vm/tier/retry.h"
 #include "vm/types/access.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 void import_invalid(Importer *im, const char *reason)
 {

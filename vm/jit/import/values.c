@@ -6,6 +6,7 @@
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/objects.h"
 #include "vm/jit/import/tokens.h"
+#include "vm/types/known.h"
 
 void import_push(Importer *im, Value value)
 {

@@ -16,6 +16,8 @@
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
 #include "vm/tier/publish.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 static bool takes_samples(const Importer *im)
 {

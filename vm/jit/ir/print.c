@@ -9,6 +9,7 @@
 #include "loader/body.h"
 #include "vm/jit/ir/compilation.h"
 #include "vm/jit/ir/vector.h"
+#include "vm/types/names.h"
 
 static const char type_names[][6] = {"void", "i32", "i64", "f32", "f64", "v128", "v256", "ref", "byref"};
 static const char storage_names[][7] = {"void", "i8",  "u8",   "i16",  "u16", "i32",   "i64",

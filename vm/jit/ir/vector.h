@@ -5,9 +5,7 @@
  * needs one that is missing. An operation past those listed here is the back end's own: see arch/instructions.h. */
 #pragma once
 
-#include "vm/base/base.h"
-
-enum { VECTOR_BYTES = 16, WIDE_VECTOR_BYTES = 32 };
+#include "vm/types/storage.h"
 
 /* In the order of the element types. */
 typedef enum { LANE_I8, LANE_U8, LANE_I16, LANE_U16, LANE_I32, LANE_U32, LANE_I64, LANE_U64, LANE_F32, LANE_F64 } Lane;

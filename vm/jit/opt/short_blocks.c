@@ -1,5 +1,6 @@
 /* vm/jit/opt/short_blocks.c - moves or compares a few bytes in line, where their number turns out to be a constant. */
 #include "vm/jit/opt/passes.h"
+#include "vm/types/known.h"
 
 enum { MAX_PIECES = 4 };
 

@@ -4,6 +4,7 @@
  * Constants go on the right, so the rules look for them only there. */
 #include "vm/jit/opt/passes.h"
 #include "vm/jit/opt/vectors.h"
+#include "vm/types/known.h"
 
 /* An access through null must still fault within the first page after an offset has been folded into it. */
 enum { MAX_FAULTING_OFFSET = 1024 };

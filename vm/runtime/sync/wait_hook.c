@@ -3,6 +3,9 @@
 
 #include "vm/runtime/call.h"
 #include "vm/runtime/thread_record.h"
+#include "vm/types/construct.h"
+#include "vm/types/field.h"
+#include "vm/types/known.h"
 
 /* NULL unless the thread has one that asks to be told of waits. */
 static Object *hooking_context(void)
