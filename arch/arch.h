@@ -80,8 +80,5 @@ void call_from_native(Method *method, Registers *registers, uint8_t *stack_args)
 /* Whether this processor has an optional IrOp: ROUND, LEADING_ZEROS, TRAILING_ZEROS, POP_COUNT or MUL_HIGH. */
 bool arch_has_op(uint32_t op);
 
-/* Capstone's numbers for this instruction set and mode. */
-extern const int32_t arch_capstone_architecture, arch_capstone_mode;
-
 /* A bit for each optional instruction that the back end uses if the processor has it. */
 uint32_t arch_feature_bits(void);

@@ -17,6 +17,11 @@ Interruption arch_interruption(const void *context);
  * its compiled code begins. For C code it is NULL, and the result is a guess that holds in a leaf function. */
 uintptr_t arch_frameless_caller(const Interruption *at, const void *entry);
 
+/* ---- For the disassembler ---- */
+
+/* Capstone's numbers for this instruction set and mode. */
+extern const int32_t arch_capstone_architecture, arch_capstone_mode;
+
 /* ---- For ELF and DWARF ---- */
 
 typedef struct {

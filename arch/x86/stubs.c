@@ -11,8 +11,6 @@ extern const uint8_t x86_cell_stub[], x86_poll_stub[], x86_throw_stub[], x86_dir
     x86_dispatch_stub[], x86_runtime_stub[], x86_native_stub[], x86_tail_call_stub[], x86_overflow_stub[],
     x86_callback_stub[], x86_wide_cell_stub[], x86_wide_poll_stub[], x86_wide_preserving_stub[];
 
-const int32_t arch_capstone_architecture = 3, arch_capstone_mode = 1 << 3; /* CS_ARCH_X86, CS_MODE_64 */
-
 _Static_assert(offsetof(Transition, link) == 152 && offsetof(Transition, regs) == 24, "as stubs.S has them");
 _Static_assert(offsetof(Method, code) == 0 && offsetof(DispatchCache, entries) == 8, "as stubs.S has them");
 _Static_assert(GC_CARD_DIRTY == 7 && GC_SUMMARY_SHIFT == 6, "as stubs.S has them");

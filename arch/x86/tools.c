@@ -42,3 +42,5 @@ const FrameDescription arch_frame_description = {
     .entry_rules = {entry_rules, sizeof entry_rules},
     .prologue_rules = {prologue_rules, sizeof prologue_rules},
 };
+
+const int32_t arch_capstone_architecture = 3, arch_capstone_mode = 1 << 3; /* CS_ARCH_X86, CS_MODE_64 */

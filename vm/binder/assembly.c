@@ -171,7 +171,7 @@ static Assembly *assembly_new(const void *neighbour, LoadContext *context, Image
         .dynamic = image_is_growing(image),
     };
     if (assembly->module.dynamic)
-        assembly->module.demand_type = events_demand_type;
+        assembly->module.demand_type = resolve_events_demand_type;
     if (!corelib)
         corelib = &assembly->module;
     module_init_types(&assembly->module);
@@ -238,7 +238,7 @@ static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
         /* It is checked below. */
     } else if (!host_is_framework_file(image_path(image)) && image_is_reference_assembly(image)) {
         fail_for_name(err, ERR_BAD_IMAGE, &name, "Reference assemblies cannot be loaded for execution. (0x80131058)");
-    } else if (!current_thread && events_want_loads()) {
+    } else if (!current_thread && resolve_events_want_loads()) {
         error_set(err, ERR_NEEDS_MANAGED, "AppDomain.AssemblyLoad has a handler");
     } else if (has_room_beside(context, 0, err)) {
         Assembly *assembly = assembly_new(context, context, image);
@@ -246,7 +246,7 @@ static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
         assembly->pdb = pdb.size > 0 ? pdb_open(image, pdb) : NULL;
         module = publish(assembly);
         if (module == &assembly->module) {
-            events_announce_load(module);
+            resolve_events_announce_load(module);
             return module;
         }
     }
@@ -304,16 +304,16 @@ static Module *bind_from_host(const AssemblyName *name, Error *err)
 static Module *ask_contexts(LoadContext *context, const AssemblyName *name, Error *err)
 {
     bool is_custom = context != &default_context;
-    Module *module = is_custom ? events_resolve(RESOLVE_BY_LOAD, context, name, err) : not_found(err);
+    Module *module = is_custom ? resolve_events_ask(RESOLVE_BY_LOAD, context, name, err) : not_found(err);
     if (is_custom && is_open(module, err) && !*culture_of(name)) {
         module = bind_from_host(name, err);
         if (is_open(module, err))
-            module = events_resolve(RESOLVE_BY_EVENT, &default_context, name, err);
+            module = resolve_events_ask(RESOLVE_BY_EVENT, &default_context, name, err);
     }
     if (is_open(module, err) && *culture_of(name))
-        module = events_resolve(RESOLVE_SATELLITE, context, name, err);
+        module = resolve_events_ask(RESOLVE_SATELLITE, context, name, err);
     if (is_open(module, err))
-        module = events_resolve(RESOLVE_BY_EVENT, context, name, err);
+        module = resolve_events_ask(RESOLVE_BY_EVENT, context, name, err);
     return module;
 }
 
@@ -338,10 +338,10 @@ static Module *bind_by_events(LoadContext *context, const AssemblyName *name, Mo
     bool threw_not_found =
         !module && err->kind == ERR_PENDING && kind_of(current_thread->pending) == ERR_FILE_NOT_FOUND;
     if (!threw_not_found)
-        return is_open(module, err) ? events_resolve_in_domain(name, requester, err) : module;
+        return is_open(module, err) ? resolve_events_ask_domain(name, requester, err) : module;
     Object *thrown = exception_take();
     ROOT(thrown);
-    module = events_resolve_in_domain(name, requester, err);
+    module = resolve_events_ask_domain(name, requester, err);
     if (is_open(module, err)) {
         current_thread->pending = thrown;
         err->kind = ERR_PENDING;

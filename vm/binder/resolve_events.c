@@ -168,7 +168,7 @@ static Method *step_method(ResolveStep step)
     }
 }
 
-Module *events_resolve(ResolveStep step, LoadContext *context, const AssemblyName *name, Error *err)
+Module *resolve_events_ask(ResolveStep step, LoadContext *context, const AssemblyName *name, Error *err)
 {
     /* The default context has no handlers before it has a managed half, but only that half finds satellites. */
     if (!context_handle(context) && step != RESOLVE_SATELLITE)
@@ -200,7 +200,7 @@ static Module *raise_domain_event(Method *raiser, const char *name, Module *requ
     return call_resolver(raiser, (uintptr_t[]){(uintptr_t)assembly, (uintptr_t)text}, err);
 }
 
-Module *events_resolve_in_domain(const AssemblyName *name, Module *requester, Error *err)
+Module *resolve_events_ask_domain(const AssemblyName *name, Module *requester, Error *err)
 {
     if (!has_handler(CONTEXT_FIELD("AssemblyResolve")))
         return answer(ERR_FILE_NOT_FOUND, err);
@@ -211,14 +211,14 @@ Module *events_resolve_in_domain(const AssemblyName *name, Module *requester, Er
     return module;
 }
 
-Module *events_resolve_resource(const char *name, Module *requester, Error *err)
+Module *resolve_events_find_resource(const char *name, Module *requester, Error *err)
 {
     if (!has_handler(CONTEXT_FIELD("ResourceResolve")))
         return answer(ERR_FILE_NOT_FOUND, err);
     return raise_domain_event(CONTEXT_METHOD("OnResourceResolve", 2), name, requester, err);
 }
 
-bool events_demand_type(Module *module, Token type_def, Error *err)
+bool resolve_events_demand_type(Module *module, Token type_def, Error *err)
 {
     if (!has_handler(CONTEXT_FIELD("TypeResolve")))
         return true;
@@ -230,14 +230,14 @@ bool events_demand_type(Module *module, Token type_def, Error *err)
     return supplier || err->kind == ERR_FILE_NOT_FOUND;
 }
 
-bool events_want_loads(void)
+bool resolve_events_want_loads(void)
 {
     return has_handler(CONTEXT_FIELD("AssemblyLoad"));
 }
 
-void events_announce_load(Module *module)
+void resolve_events_announce_load(Module *module)
 {
-    if (!current_thread || !events_want_loads())
+    if (!current_thread || !resolve_events_want_loads())
         return;
     Method *raiser = CONTEXT_METHOD("OnAssemblyLoad", 1);
     /* An assembly may be loaded while an exception is on its way. */

@@ -10,18 +10,18 @@
 
 typedef enum { RESOLVE_BY_LOAD, RESOLVE_SATELLITE, RESOLVE_BY_EVENT } ResolveStep;
 
-Module *events_resolve(ResolveStep step, LoadContext *context, const AssemblyName *name, Error *err);
+Module *resolve_events_ask(ResolveStep step, LoadContext *context, const AssemblyName *name, Error *err);
 
 /* AppDomain.AssemblyResolve and ResourceResolve. */
-Module *events_resolve_in_domain(const AssemblyName *name, Module *requester, Error *err);
-Module *events_resolve_resource(const char *name, Module *requester, Error *err);
+Module *resolve_events_ask_domain(const AssemblyName *name, Module *requester, Error *err);
+Module *resolve_events_find_resource(const char *name, Module *requester, Error *err);
 
 /* AppDomain.TypeResolve, for a TypeBuilder that is needed before it has been created. */
-bool events_demand_type(Module *module, Token type_def, Error *err);
+bool resolve_events_demand_type(Module *module, Token type_def, Error *err);
 
 /* AppDomain.AssemblyLoad. What a handler throws is dropped. */
-bool events_want_loads(void);
-void events_announce_load(Module *module);
+bool resolve_events_want_loads(void);
+void resolve_events_announce_load(Module *module);
 
 /* The class library's NativeAssemblyNameParts. */
 typedef struct {

@@ -2,9 +2,9 @@
 
 #include "gc/hooks.h"
 #include "gc/stats.h"
+#include "vm/base/events.h"
 #include "vm/base/memo.h"
 #include "vm/base/options.h"
-#include "vm/diag/jit_stats.h"
 #include "vm/runtime/frame.h"
 #include "vm/runtime/trace.h"
 #include "vm/runtime/world.h"
@@ -114,7 +114,7 @@ void gc_hook_finish_unloading(void)
     publish_unlock();
     types_forget_doubted();
     memos_forget_doubted();
-    jit_stats_forget_doubted();
+    RAISE(zones_unloading);
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         thread_forget_doubted(thread);
     zones_end_trial();

@@ -128,10 +128,3 @@ void root_list_end(struct Arena *arena, RootList *list);
 /* Visits the slots of a frame, unless the site is in a filter, and the site's live values. `regs` says where each
  * register's value is kept. */
 void code_visit_roots(const Code *code, Site site, uint8_t *frame, uintptr_t *const *regs, RootVisitor *visitor);
-
-/* ---- Tools ---- */
-
-/* For --dump=asm. */
-void code_disassemble(Text *text, const Code *code);
-/* For --perf-map. */
-void code_add_to_perf_map(const Code *code);

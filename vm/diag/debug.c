@@ -6,9 +6,9 @@
 
 #include "arch/tools.h"
 #include "vm/base/dwarf.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
-#include "vm/binder/assembly.h"
 
 /* ---- gdb's JIT interface. It finds the two symbols by name, and has a breakpoint on the function. ---- */
 
@@ -179,12 +179,7 @@ static void allow_breakpoints(const Code *code)
         print_error("--debug cannot make code writable: %s; use hardware breakpoints", strerror(errno));
 }
 
-bool debug_has_source(const Method *method)
-{
-    return method->kind == METHOD_DEFINED && module_pdb(method_module(method));
-}
-
-void debug_register(const Code *code, const ImportResult *import)
+static void register_code(UNUSED const Jit *jit, const Code *code, const ImportResult *import)
 {
     /* Looking at a variable's fields must not run the program's resolve handlers, so the thread seems unknown. */
     Thread *thread = current_thread;
@@ -193,10 +188,16 @@ void debug_register(const Code *code, const ImportResult *import)
     DebugSections sections = {0};
     method_format_name(&name, code->method);
     describe_frame(&sections.frame, code);
-    bool has_source = !code->is_optimized && debug_has_source(code->method);
+    bool has_source = !code->is_optimized && import_is_debugged(code->method);
     uintptr_t first_statement = has_source ? debug_describe_source(&sections, text_string(&name), code, import) : 0;
     current_thread = thread;
     allow_breakpoints(code);
     announce(make_object_file(text_string(&name), code, &sections), first_statement);
     text_free(&name);
+}
+
+void debug_subscribe(void)
+{
+    static Subscriber subscriber = {.code_emitted = register_code};
+    events_subscribe(&subscriber);
 }

@@ -5,20 +5,10 @@
  * Threads: any that compiles. Runs no managed code. */
 #pragma once
 
-#include "vm/base/options.h"
 #include "vm/code/code.h"
 #include "vm/jit/import/import.h"
 
-bool debug_has_source(const Method *method);
-
-/* Whether the method may be neither optimized nor inlined. */
-static inline bool debug_keeps_baseline(const Method *method)
-{
-    return UNLIKELY(options.debug) && debug_has_source(method);
-}
-
-/* Before the code can run, so that a breakpoint in it is set in time. */
-void debug_register(const Code *code, const ImportResult *import);
+void debug_subscribe(void);
 
 /* ---- Between the debugger's files ---- */
 

@@ -5,7 +5,10 @@
 #include <inttypes.h>
 
 #include "loader/opcodes.h"
+#include "vm/base/events.h"
 #include "vm/base/options.h"
+#include "vm/diag/disassemble.h"
+#include "vm/jit/ir/compilation.h"
 #include "vm/types/il_source.h"
 
 static void write_and_free(Text *text)
@@ -15,7 +18,8 @@ static void write_and_free(Text *text)
     text_free(text);
 }
 
-bool dump_wants(const Method *method)
+/* Whether --method matches its full name, or that name from any dot or double colon on. */
+static bool is_wanted(const Method *method)
 {
     if (!options.method_glob)
         return true;
@@ -57,8 +61,12 @@ static Bytes find_il(const Method *method)
     return found ? body.il : (Bytes){0};
 }
 
-void dump_method(const Jit *jit)
+/* The heading, and the IL. */
+static void dump_method(Jit *jit)
 {
+    if (!is_wanted(jit->method))
+        return;
+    jit->is_traced = true;
     Text text = {0};
     text_add(&text, "=== ");
     method_format_name(&text, jit->method);
@@ -72,9 +80,9 @@ void dump_method(const Jit *jit)
     write_and_free(&text);
 }
 
-void jit_dump_ir(Jit *jit, const char *title)
+static void dump_ir(Jit *jit, const char *title)
 {
-    if (!jit->dumping || !(options.dump & DUMP_IR))
+    if (!jit->is_traced || !(options.dump & DUMP_IR))
         return;
     Text text = {0};
     text_format(&text, "--- after %s\n", title);
@@ -82,12 +90,19 @@ void jit_dump_ir(Jit *jit, const char *title)
     write_and_free(&text);
 }
 
-void dump_code(const Code *code)
+static void dump_code(const Jit *jit, const Code *code, UNUSED const struct ImportResult *import)
 {
-    if (!(options.dump & DUMP_ASM))
+    if (!jit->is_traced || !(options.dump & DUMP_ASM))
         return;
     Text text = {0};
     text_add(&text, "--- machine code\n");
-    code_disassemble(&text, code);
+    disassemble_code(&text, code);
     write_and_free(&text);
+}
+
+void dump_subscribe(void)
+{
+    static Subscriber subscriber = {
+        .compilation_started = dump_method, .ir_changed = dump_ir, .code_emitted = dump_code};
+    events_subscribe(&subscriber);
 }

@@ -5,11 +5,12 @@
 #include <jansson.h>
 
 #include "vm/base/arena.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
-#include "vm/tier/jit.h"
+#include "vm/types/method.h"
 
 enum { LISTED = 5 };
 
@@ -45,7 +46,7 @@ static void add_to_totals(JitTotals *totals, const CompiledMethod *compiled)
     totals->nanoseconds += compiled->nanoseconds;
 }
 
-void jit_stats_add_method(Method *method, const CompiledMethod *compiled)
+static void add_method(Method *method, const CompiledMethod *compiled)
 {
     add_to_totals(&thread_totals, compiled);
     lock_acquire(&lock);
@@ -60,7 +61,7 @@ void jit_stats_add_method(Method *method, const CompiledMethod *compiled)
     lock_release(&lock);
 }
 
-void jit_stats_add_declined(Method *method, const Error *reason)
+static void add_declined(Method *method, const Error *reason)
 {
     lock_acquire(&lock);
     if (stats.declined < LISTED)
@@ -71,21 +72,21 @@ void jit_stats_add_declined(Method *method, const Error *reason)
     lock_release(&lock);
 }
 
-void jit_stats_add_shared_method(void)
+static void add_shared_method(UNUSED const Method *method)
 {
     lock_acquire(&lock);
     stats.shared_methods++;
     lock_release(&lock);
 }
 
-void jit_stats_add_image_method(void)
+static void add_image_method(UNUSED const Method *method)
 {
     lock_acquire(&lock);
     stats.image_methods++;
     lock_release(&lock);
 }
 
-void jit_stats_add_ignored_image(const char *path, const char *reason)
+static void add_ignored_image(const char *path, const char *reason)
 {
     lock_acquire(&lock);
     struct Ignored *row = stats.ignored_images;
@@ -95,7 +96,8 @@ void jit_stats_add_ignored_image(const char *path, const char *reason)
     lock_release(&lock);
 }
 
-void jit_stats_forget_doubted(void)
+/* Takes the methods of zones that are about to be freed off the lists. */
+static void forget_doubted(void)
 {
     lock_acquire(&lock);
     Stats old = stats;
@@ -110,20 +112,35 @@ void jit_stats_forget_doubted(void)
     lock_release(&lock);
 }
 
-void jit_stats_add_tier_up(void)
+static void add_tier_up(UNUSED const Method *method)
 {
     lock_acquire(&lock);
     stats.tier_ups++;
     lock_release(&lock);
 }
 
-void jit_stats_add_pitch(uint32_t methods, size_t freed_bytes)
+static void add_pitch(uint32_t methods, size_t freed_bytes)
 {
     lock_acquire(&lock);
     stats.pitches++;
     stats.pitched_methods += methods;
     stats.pitched_bytes += freed_bytes;
     lock_release(&lock);
+}
+
+void jit_stats_subscribe(void)
+{
+    static Subscriber subscriber = {
+        .code_shared = add_shared_method,
+        .method_compiled = add_method,
+        .method_tiered_up = add_tier_up,
+        .optimizer_declined = add_declined,
+        .image_method_loaded = add_image_method,
+        .image_ignored = add_ignored_image,
+        .pitch_finished = add_pitch,
+        .zones_unloading = forget_doubted,
+    };
+    events_subscribe(&subscriber);
 }
 
 static Stats snapshot(void)
@@ -134,7 +151,7 @@ static Stats snapshot(void)
     return copy;
 }
 
-JitTotals jit_totals(bool of_this_thread)
+JitTotals jit_stats_totals(bool of_this_thread)
 {
     if (of_this_thread)
         return thread_totals;
@@ -245,11 +262,6 @@ void jit_stats_print(ReportFormat format)
     else if (format == REPORT_JSON)
         report_json(&now);
     (void)fflush(options.report);
-}
-
-void jit_report(void)
-{
-    jit_stats_print(options.jit_stats);
 }
 
 uint64_t jit_stats_pitched_methods(void)

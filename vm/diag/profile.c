@@ -12,8 +12,6 @@
 
 enum { PRINTED_ROWS = 15, PAGE_ROWS = 100 };
 
-__thread const char *profile_activity;
-
 extern const char profile_page[];
 __asm__(".pushsection .rodata.profile_page, \"a\"\n"
         "profile_page: .incbin \"vm/diag/profile.html\"\n"

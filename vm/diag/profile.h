@@ -8,16 +8,6 @@
 void profile_start(void);
 void profile_report(void);
 
-/* For --profile=alloc, under which no code allocates inline. Never collects. */
-void profile_note_allocation(const Object *object);
-
-/* No sample is taken between these two, while the code cache is rearranged. */
-void cpu_profile_hold(void);
-void cpu_profile_release(void);
-
-/* What the VM's C code is doing on this thread, such as "[compiler]"; or NULL. It names the samples taken there. */
-extern __thread const char *profile_activity;
-
 /* ---- Between the profiler's files ---- */
 
 /* One line of a table of results. */

@@ -7,6 +7,7 @@
 #include "gc/control.h"
 #include "gc/stats.h"
 #include "vm/base/arena.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
@@ -38,11 +39,6 @@ static struct {
     unsigned random_state;
     uint64_t pauses_seen, peak_live_bytes;
 } profile = {.lock = LOCK_INIT(RANK_ALLOCATION_PROFILE)};
-
-void alloc_profile_start(void)
-{
-    profile.tree = call_tree_new();
-}
 
 static bool is_tally_of(const void *item, const void *type)
 {
@@ -115,10 +111,10 @@ static uint64_t object_bytes(const Object *object)
     return (bytes + 7) & ~(uint64_t)7;
 }
 
-void profile_note_allocation(const Object *object)
+static void note_allocation(const Object *object)
 {
     lock_acquire(&profile.lock);
-    if (profile.tree.nodes && !profile.stopped) {
+    if (!profile.stopped) {
         if (profile.pauses_seen != gc_stats()->pause_count) {
             profile.pauses_seen = gc_stats()->pause_count;
             note_survivors();
@@ -131,6 +127,13 @@ void profile_note_allocation(const Object *object)
             take_sample(object, tally);
     }
     lock_release(&profile.lock);
+}
+
+void alloc_profile_start(void)
+{
+    static Subscriber subscriber = {.object_allocated = note_allocation};
+    profile.tree = call_tree_new();
+    events_subscribe(&subscriber);
 }
 
 static ProfileTable tabulate_types(void)

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "arch/tools.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/diag/profile.h"
@@ -78,8 +79,8 @@ static void add_stack(Walk *walk, const Thread *thread, const Interruption *at, 
 static const char *activity(void)
 {
     char name[16] = "";
-    if (profile_activity || current_thread)
-        return profile_activity;
+    if (current_activity || current_thread)
+        return current_activity;
     prctl(PR_GET_NAME, name);
     return string_equals(name, "clivm collector") ? "[collector]" : NULL;
 }
@@ -115,9 +116,27 @@ static uint64_t used_nanoseconds(void)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+/* No sample is taken until release_samples. */
+static void hold_samples(void)
+{
+    lock_acquire(&profile.lock);
+}
+
+static void release_samples(void)
+{
+    lock_release(&profile.lock);
+}
+
+static void end_pitch(UNUSED uint32_t method_count, UNUSED size_t freed_bytes)
+{
+    release_samples();
+}
+
 void cpu_profile_start(void)
 {
+    static Subscriber subscriber = {.pitch_started = hold_samples, .pitch_finished = end_pitch};
     profile.tree = call_tree_new();
+    events_subscribe(&subscriber);
     profile.start_nanoseconds = used_nanoseconds();
     struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigaction(SIGPROF, &action, NULL);
@@ -125,22 +144,12 @@ void cpu_profile_start(void)
     setitimer(ITIMER_PROF, &(struct itimerval){interval, interval}, NULL);
 }
 
-void cpu_profile_hold(void)
-{
-    lock_acquire(&profile.lock);
-}
-
-void cpu_profile_release(void)
-{
-    lock_release(&profile.lock);
-}
-
 Profile cpu_profile_stop(void)
 {
     setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
-    cpu_profile_hold();
+    hold_samples();
     profile.stopped = true;
-    cpu_profile_release();
+    release_samples();
 
     uint64_t each_nanoseconds = (used_nanoseconds() - profile.start_nanoseconds) / MAX(profile.sample_count, 1);
     for (uint32_t i = 0; i < profile.tree.count; i++)

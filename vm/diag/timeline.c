@@ -8,7 +8,6 @@
 #include "vm/base/os.h"
 #include "vm/diag/jit_stats.h"
 #include "vm/runtime/thread_record.h"
-#include "vm/tier/jit.h"
 
 enum { MAX_MOMENTS = 1024, FIRST_INTERVAL_NANOSECONDS = 2 * 1000 * 1000, STACK_BYTES = 64 << 10 };
 
@@ -38,7 +37,7 @@ static void record(void)
     *moment = (Moment){.nanoseconds = os_now_nanoseconds() - timeline.start_nanoseconds,
                        .pause_nanoseconds = stats->total_pause_nanoseconds,
                        .heap_bytes = gc_resident_bytes(),
-                       .compiled_methods = jit_totals(false).methods,
+                       .compiled_methods = jit_stats_totals(false).methods,
                        .pitched_methods = jit_stats_pitched_methods()};
     for (GcCollectionKind kind = 0; kind < COLLECTION_KINDS; kind++)
         moment->collections += stats->collections[kind];

@@ -2,6 +2,7 @@
  */
 #include "vm/diag/verify.h"
 
+#include "vm/base/events.h"
 #include "vm/base/options.h"
 #include "vm/interop/icall.h"
 #include "vm/runtime/exception.h"
@@ -53,7 +54,7 @@ static void report_type(const Module *module, Token type_def, const char *member
     report(&line, err);
 }
 
-void verify_note_instruction(const Method *method, uint32_t il_offset, const Error *err)
+static void note_instruction(const Method *method, uint32_t il_offset, const Error *err)
 {
     if (method == progress.method)
         report_method(method, il_offset, err);
@@ -98,6 +99,8 @@ static void verify_type(Module *module, Token type_def)
 
 uint32_t verify_module(Module *module)
 {
+    static Subscriber subscriber = {.instruction_failed = note_instruction};
+    events_subscribe(&subscriber);
     for (uint32_t row = 1; row <= metadata_row_count(module->image, TABLE_TYPE_DEF); row++)
         verify_type(module, token_make(TABLE_TYPE_DEF, row));
     fprintf(options.report, "%u types, %u methods, %u faults\n", progress.types, progress.methods, progress.faults);

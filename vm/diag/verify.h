@@ -8,6 +8,3 @@
 
 /* Writes a line for each fault to the report, then a summary, and returns their number. Managed mode. */
 uint32_t verify_module(Module *module);
-
-/* From the importer: the instruction at `il_offset` would throw `err`. */
-void verify_note_instruction(const Method *method, uint32_t il_offset, const Error *err);

@@ -11,8 +11,12 @@
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/binder/host.h"
+#include "vm/diag/debug.h"
+#include "vm/diag/dump.h"
 #include "vm/diag/gc_stats.h"
 #include "vm/diag/inspect.h"
+#include "vm/diag/jit_stats.h"
+#include "vm/diag/perf_map.h"
 #include "vm/diag/profile.h"
 #include "vm/diag/verify.h"
 #include "vm/engine/process.h"
@@ -23,12 +27,23 @@
 #include "vm/runtime/settings.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
-#include "vm/tier/jit.h"
 #include "vm/types/known.h"
 
 _Atomic int32_t engine_exit_code;
 
 /* ---- Start-up ---- */
+
+/* The profilers and --verify subscribe later, when they start. */
+static void subscribe_tools(void)
+{
+    jit_stats_subscribe();
+    if (options.dump)
+        dump_subscribe();
+    if (options.perf_map)
+        perf_map_subscribe();
+    if (options.debug)
+        debug_subscribe();
+}
 
 static void start_heap(void)
 {
@@ -124,7 +139,7 @@ static _Noreturn void shut_down(void)
     profile_report();
     if (!aot_finish() && engine_exit_code == 0)
         engine_exit_code = EXIT_BAD_SETUP;
-    jit_report();
+    jit_stats_print(options.jit_stats);
     gc_stats_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
     exit(engine_exit_code);
@@ -139,6 +154,7 @@ void engine_exit(int32_t status)
 void engine_start(Module *app)
 {
     process_adapt_to_limits();
+    subscribe_tools();
     aot_open(app);
     signal(SIGPIPE, SIG_IGN);
     start_heap();

@@ -2,12 +2,12 @@
 #include "vm/image/images.h"
 
 #include "loader/image.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/base/table.h"
-#include "vm/diag/jit_stats.h"
 #include "vm/image/image.h"
 #include "vm/image/writer.h"
 #include "vm/tier/publish.h"
@@ -57,7 +57,7 @@ static void open_image(uint32_t which, const char *path)
         image = NULL;
     }
     if (path && !image && err.kind != ERR_FILE_NOT_FOUND)
-        jit_stats_add_ignored_image(path, err.message);
+        RAISE(image_ignored, path, err.message);
     images[which].image = image;
     images[which].path = path;
 }
@@ -106,12 +106,12 @@ bool aot_install(Method *method, bool *threw)
         const Code *code = aot_image_link(images[i].image, found, &cells, &err);
         if (code) {
             publish_baseline(method, code, cells);
-            jit_stats_add_image_method();
+            RAISE(image_method_loaded, method);
             return true;
         }
         *threw = err.kind == ERR_PENDING;
         if (!*threw && !atomic_exchange(&images[i].has_complained, true))
-            jit_stats_add_ignored_image(images[i].path, err.message);
+            RAISE(image_ignored, images[i].path, err.message);
     }
     return false;
 }

@@ -2,7 +2,7 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"
-#include "vm/tier/jit.h"
+#include "vm/tier/compile.h"
 
 __thread Entry *current_entry;
 

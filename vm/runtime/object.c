@@ -1,8 +1,8 @@
 /* vm/runtime/object.c - allocates objects, boxes and arrays, and tests their types. */
 #include "vm/runtime/object.h"
 
+#include "vm/base/events.h"
 #include "vm/base/options.h"
-#include "vm/diag/profile.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/types/construct.h"
@@ -25,8 +25,8 @@ Object *object_allocate(Type *type, uint32_t length, GcAllocFlags flags)
     Object *object = gc_allocate(&current_thread->mutator, &type->shape, length, flags);
     if (UNLIKELY(!object))
         throw_out_of_memory();
-    else if (UNLIKELY(options.profile == PROFILE_ALLOC))
-        profile_note_allocation(object);
+    else
+        RAISE(object_allocated, object);
     return object;
 }
 

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "arch/abi.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
-#include "vm/diag/profile.h"
 #include "vm/interop/com.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/sync/monitor.h"
@@ -186,8 +186,8 @@ void gc_hook_stop_world(void)
         enter_managed(self);
 
     world.stopped = 1;
-    world.stopper_activity = profile_activity;
-    profile_activity = "[collector]";
+    world.stopper_activity = current_activity;
+    current_activity = "[collector]";
     bool alone = true;
     for (Thread *thread = world.threads; thread; thread = thread->next) {
         thread->stack_limit = THREAD_STOP;
@@ -206,7 +206,7 @@ void gc_hook_stop_world(void)
 
 void gc_hook_start_world(void)
 {
-    profile_activity = world.stopper_activity;
+    current_activity = world.stopper_activity;
     world.started_at = os_now_nanoseconds();
     world.stopped = 0;
     if (current_thread)

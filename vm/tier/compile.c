@@ -4,18 +4,14 @@
 #include <stdarg.h>
 
 #include "arch/arch.h"
+#include "vm/base/events.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/binder/unload.h"
 #include "vm/code/code.h"
-#include "vm/diag/debug.h"
-#include "vm/diag/dump.h"
-#include "vm/diag/jit_stats.h"
-#include "vm/diag/profile.h"
 #include "vm/image/images.h"
 #include "vm/jit/import/import.h"
 #include "vm/runtime/object.h"
-#include "vm/tier/jit.h"
 #include "vm/tier/pitch.h"
 #include "vm/tier/publish.h"
 #include "vm/tier/retry.h"
@@ -63,18 +59,13 @@ static void publish(const Jit *jit, const Code *code, const ImportResult *import
 
 static Code *translate(Jit *jit, ImportResult *import)
 {
-    if (jit->dumping)
-        dump_method(jit);
     import_method(jit, import);
     if (import->probe) {
         jit->err->kind = ERR_NONE;
         return NULL;
     }
-    jit_dump_ir(jit, "import");
-    Code *code = jit->optimizing ? optimizer_compile(jit) : baseline_compile(jit);
-    if (jit->dumping)
-        dump_code(code);
-    return code;
+    RAISE(ir_changed, jit, "import");
+    return jit->optimizing ? optimizer_compile(jit) : baseline_compile(jit);
 }
 
 /* NULL if the compilation is abandoned. */
@@ -103,43 +94,41 @@ typedef struct {
 static bool attempt(Method *method, Request request, Method **culprit, Error *err)
 {
     int64_t start = os_now_nanoseconds();
-    Jit jit = {.method = method,
-               .optimizing = request.optimizing,
-               .is_osr = request.is_osr,
-               .dumping = options.dump && dump_wants(method),
-               .err = err};
+    Jit jit = {.method = method, .optimizing = request.optimizing, .is_osr = request.is_osr, .err = err};
     ImportResult import = {.osr_il_offset = request.osr_il_offset};
+    RAISE(compilation_started, &jit);
     const Code *code = run_stages(&jit, &import);
     uint32_t code_bytes = code ? code_size(code) : 0; /* publishing may free it */
-    if (code && options.debug)
-        debug_register(code, &import);
-    if (code)
+    if (code) {
+        RAISE(code_emitted, &jit, code, &import);
         publish(&jit, code, &import);
+    }
     arena_free(&jit.arena);
     arena_free(&jit.scratch);
     *culprit = import.inlining;
     if (code)
-        jit_stats_add_method(method, &(CompiledMethod){.optimized = request.optimizing,
-                                                       .is_osr = request.is_osr,
-                                                       .il_bytes = import.il_bytes,
-                                                       .code_bytes = code_bytes,
-                                                       .inline_count = import.inline_count,
-                                                       .nanoseconds = (uint64_t)(os_now_nanoseconds() - start)});
+        RAISE(method_compiled, method,
+              &(CompiledMethod){.optimized = request.optimizing,
+                                .is_osr = request.is_osr,
+                                .il_bytes = import.il_bytes,
+                                .code_bytes = code_bytes,
+                                .inline_count = import.inline_count,
+                                .nanoseconds = (uint64_t)(os_now_nanoseconds() - start)});
     return code;
 }
 
 static bool compile(Method *method, Request request, Error *err)
 {
     Underway underway;
-    const char *activity = profile_activity;
-    profile_activity = "[compiler]";
+    const char *activity = current_activity;
+    current_activity = "[compiler]";
     publish_begin(&underway, method);
     Method *culprit;
     bool compiled;
     while (!(compiled = attempt(method, request, &culprit, err)) && culprit && err->kind != ERR_PENDING)
         atomic_fetch_or(&culprit->jit_flags, JIT_NEVER_INLINE);
     publish_end(&underway);
-    profile_activity = activity;
+    current_activity = activity;
     return compiled;
 }
 
@@ -150,7 +139,7 @@ static bool optimize(Method *method, Request request, Error *err)
         return error_set(err, ERR_NOT_SUPPORTED, "past --optimize-first");
     if (compile(method, request, err))
         return true;
-    jit_stats_add_declined(method, err);
+    RAISE(optimizer_declined, method, err);
     return false;
 }
 

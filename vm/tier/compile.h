@@ -1,4 +1,4 @@
-/* vm/tier/compile.h - runs one tier on a method. Any thread. For a first call, see compile_ensure_code. */
+/* vm/tier/compile.h - runs one tier on a method. Any thread, unless a function says otherwise. */
 #pragma once
 
 #include "vm/code/code.h"
@@ -16,3 +16,6 @@ bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error
 /* Reads the method's IL again, and makes no code: whether the instruction that lacked an assembly now finds it. Sets
  * `err->kind`, which is ERR_NONE unless the reading failed. */
 bool compile_finds_assembly(Method *method, uint32_t il_offset, Error *err);
+
+/* Gives `method` code, unless it has some. The caller is in managed mode. May collect, and may run managed code. */
+bool compile_ensure_code(Method *method, Error *err);

@@ -1,9 +1,8 @@
 /* vm/tier/pitch.c - decides which code to free, and when. */
 #include "vm/tier/pitch.h"
 
+#include "vm/base/events.h"
 #include "vm/base/options.h"
-#include "vm/diag/jit_stats.h"
-#include "vm/diag/profile.h"
 #include "vm/jit/import/import.h"
 #include "vm/runtime/frame.h"
 #include "vm/runtime/world.h"
@@ -94,16 +93,15 @@ void pitch_code(bool spare_optimized)
     mark_methods_in_use(underway, true);
     publish_sweep_sharers(mark_owner, NULL);
     publish_sweep_sharers(keep_sharer, &sweep);
-    cpu_profile_hold();
+    RAISE(pitch_started);
     code_sweep(keep_or_withdraw, &sweep);
-    cpu_profile_release();
+    kept_bytes = code_used_bytes();
+    RAISE(pitch_finished, sweep.pitched, before > kept_bytes ? before - kept_bytes : 0);
     publish_sweep_sharers(unmark_owner, NULL);
     mark_methods_in_use(underway, false);
-    kept_bytes = code_used_bytes();
     publish_unlock();
     gc_set_sheddable_bytes(kept_bytes);
     kept_optimized_bytes = sweep.optimized_bytes;
-    jit_stats_add_pitch(sweep.pitched, before > kept_bytes ? before - kept_bytes : 0);
 }
 
 /* If the last pitch had to keep nearly the limit, wait for another quarter of it. Otherwise each compilation would

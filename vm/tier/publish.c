@@ -2,11 +2,11 @@
 #include "vm/tier/publish.h"
 
 #include "arch/arch.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
-#include "vm/diag/jit_stats.h"
 #include "vm/jit/import/import.h"
 #include "vm/tier/tiering.h"
 
@@ -104,7 +104,7 @@ static const Code *share(Method *method, const Code *code)
         sharers.items = checked_realloc(sharers.items, sharers.capacity * sizeof(Sharer));
     }
     sharers.items[sharers.count++] = (Sharer){method, shared};
-    jit_stats_add_shared_method();
+    RAISE(code_shared, method);
     return shared;
 }
 

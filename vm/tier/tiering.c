@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
-#include "vm/diag/jit_stats.h"
 #include "vm/engine/engine.h"
 #include "vm/jit/import/import.h"
 #include "vm/runtime/object.h"
@@ -84,7 +84,7 @@ static void tier_up(Method *method)
 {
     Error err;
     if (compile_optimized(method, &err))
-        jit_stats_add_tier_up();
+        RAISE(method_tiered_up, method);
 }
 
 static void *run_compiler_thread(UNUSED void *argument)

@@ -40,3 +40,5 @@ const FrameDescription arch_frame_description = {
     .entry_rules = {entry_rules, sizeof entry_rules},
     .prologue_rules = {prologue_rules, sizeof prologue_rules},
 };
+
+const int32_t arch_capstone_architecture = 1, arch_capstone_mode = 0; /* CS_ARCH_ARM64, CS_MODE_ARM */

@@ -13,8 +13,6 @@ extern const uint8_t t32_cell_stub[], t32_poll_stub[], t32_count_call_stub[], t3
     t32_barrier_stub[], t32_dispatch_stub[], t32_runtime_stub[], t32_runtime_with_stack_stub[], t32_native_stub[],
     t32_tail_call_stub[], t32_overflow_stub[], t32_callback_stub[];
 
-const int32_t arch_capstone_architecture = 0, arch_capstone_mode = 1 << 4; /* CS_ARCH_ARM, CS_MODE_THUMB */
-
 #define AS_IN_STUBS(condition) _Static_assert(condition, "as stubs.S has it")
 AS_IN_STUBS(offsetof(Transition, regs) == 12 && offsetof(Transition, link) == 76 && REG_COUNT == 40);
 AS_IN_STUBS(offsetof(Method, code) == 0 && offsetof(Method, target) == 4 && offsetof(Method, counter) == 8);

@@ -38,3 +38,5 @@ const FrameDescription arch_frame_description = {
     .entry_rules = {entry_rules, sizeof entry_rules},
     .prologue_rules = {prologue_rules, sizeof prologue_rules},
 };
+
+const int32_t arch_capstone_architecture = 0, arch_capstone_mode = 1 << 4; /* CS_ARCH_ARM, CS_MODE_THUMB */

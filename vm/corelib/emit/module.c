@@ -52,7 +52,7 @@ static void create_assembly(ObjectOnStack context, const NameParts *parts, uint3
                 name.version[2], name.version[3], name.flags, builder_blob(image, name.public_key),
                 builder_string(image, name.name), builder_string(image, name.culture ? name.culture : ""));
     Module *module = assembly_add_dynamic(owner, image, access & ACCESS_COLLECT);
-    events_announce_load(module);
+    resolve_events_announce_load(module);
     *result.slot = module_assembly_object(module);
     if (access & ACCESS_COLLECT && *result.slot) {
         unload_pacing_watch(module);

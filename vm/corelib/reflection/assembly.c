@@ -213,8 +213,8 @@ static Token find_resource(Module **module, const uint16_t *name_units)
         if (resource ? token_table(home) != TABLE_ASSEMBLY_REF : !asks_handlers)
             return resource;
         Error err;
-        *module =
-            resource ? module_resolve_reference(*module, home, &err) : events_resolve_resource(name, *module, &err);
+        *module = resource ? module_resolve_reference(*module, home, &err)
+                           : resolve_events_find_resource(name, *module, &err);
         if (!*module)
             return resource || err.kind != ERR_FILE_NOT_FOUND ? throw_error(&err) : 0;
         asks_handlers = false;

@@ -3,7 +3,7 @@
 #include "vm/stubs/delegate.h"
 
 #include "vm/corelib/reflection/reflection.h"
-#include "vm/tier/jit.h"
+#include "vm/tier/compile.h"
 #include "vm/types/construct.h"
 
 /* DelegateBindingFlags */

@@ -5,7 +5,7 @@
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/interop/interop.h"
 #include "vm/runtime/stack.h"
-#include "vm/tier/jit.h"
+#include "vm/tier/compile.h"
 #include "vm/types/constraints.h"
 #include "vm/types/construct.h"
 

@@ -6,7 +6,7 @@
 
 #include "vm/binder/host.h"
 #include "vm/corelib/qcall.h"
-#include "vm/tier/jit.h"
+#include "vm/diag/jit_stats.h"
 #include "vm/types/known.h"
 
 enum { NANOSECONDS_PER_TICK = 100 };
@@ -89,17 +89,17 @@ static int32_t control_activity(uint32_t request, Guid *id)
 
 static int64_t compiled_methods(bool on_this_thread)
 {
-    return (int64_t)jit_totals(on_this_thread).methods;
+    return (int64_t)jit_stats_totals(on_this_thread).methods;
 }
 
 static int64_t compiled_il_bytes(bool on_this_thread)
 {
-    return (int64_t)jit_totals(on_this_thread).il_bytes;
+    return (int64_t)jit_stats_totals(on_this_thread).il_bytes;
 }
 
 static int64_t compilation_ticks(bool on_this_thread)
 {
-    return (int64_t)(jit_totals(on_this_thread).nanoseconds / NANOSECONDS_PER_TICK);
+    return (int64_t)(jit_stats_totals(on_this_thread).nanoseconds / NANOSECONDS_PER_TICK);
 }
 
 /* clang-format off */

@@ -277,7 +277,5 @@ Code *emit_finish(Emitter *emitter)
     __builtin___clear_cache((char *)code, (char *)code + header.handlers_offset);
     if (TARGET_SYNCS_CODE)
         thread_sync_code();
-    if (options.perf_map)
-        code_add_to_perf_map(code);
     return code;
 }

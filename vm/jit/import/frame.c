@@ -1,7 +1,6 @@
 /* vm/jit/import/frame.c - a method's variables, its entry and its exits, on-stack replacement included. */
 #include "vm/jit/import/frame.h"
 #include "vm/base/options.h"
-#include "vm/diag/debug.h"
 #include "vm/jit/import/body.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
@@ -383,7 +382,7 @@ static void import_once(Jit *jit, Builder *builder)
     if (builder->osr_call) {
         build_osr_call(im);
         describe_variables_for_osr(im);
-    } else if (debug_keeps_baseline(jit->method)) {
+    } else if (import_is_debugged(jit->method)) {
         describe_variables_for_debugger(im);
     }
 }

@@ -8,7 +8,7 @@
  * each argument and local, cells_variable_offsets holds its offset in that frame, plus OSR_IN_PLACE or not. */
 enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
 
-typedef struct {
+typedef struct ImportResult {
     uint32_t osr_il_offset; /* given, if Jit.is_osr */
     bool for_image;         /* given: the code may assume nothing of this process */
     /* Given: no code is to be made. The question is whether an instruction still lacks its assembly. */
@@ -55,6 +55,9 @@ enum {
 
 /* Under --debug, the IL offset of the instructions that put the arguments in their slots. They cannot throw. */
 enum { IL_OFFSET_OF_PROLOGUE = 0xFFFFFF };
+
+/* Under --debug, whether the method has a PDB. It is then neither optimized nor inlined. */
+bool import_is_debugged(const Method *method);
 
 /* False, for example, for a method of a Debug build. Its variables then keep their objects alive until it returns. */
 bool import_may_optimize(const Method *method);

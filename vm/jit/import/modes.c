@@ -2,7 +2,7 @@
  */
 #include "loader/image.h"
 #include "vm/base/options.h"
-#include "vm/diag/debug.h"
+#include "vm/binder/assembly.h"
 #include "vm/jit/import/importer.h"
 
 typedef enum { BUILD_UNKNOWN, BUILD_PRECOMPILED, BUILD_RELEASE, BUILD_DEBUG } BuildKind;
@@ -34,10 +34,15 @@ static BuildKind build_kind(const Method *method)
     return kind;
 }
 
+bool import_is_debugged(const Method *method)
+{
+    return UNLIKELY(options.debug) && method->kind == METHOD_DEFINED && module_pdb(method_module(method));
+}
+
 bool import_may_optimize(const Method *method)
 {
     return !(method->impl_attributes & IMPL_ATTR_NO_OPTIMIZATION) && build_kind(method) != BUILD_DEBUG &&
-           !debug_keeps_baseline(method);
+           !import_is_debugged(method);
 }
 
 bool import_wants_profile(const Method *method)

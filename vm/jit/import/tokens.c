@@ -1,8 +1,8 @@
 /* vm/jit/import/tokens.c - resolves an instruction's token, and says what happens when that fails. */
 #include "vm/jit/import/tokens.h"
+#include "vm/base/events.h"
 #include "vm/base/options.h"
 #include "vm/base/zone.h"
-#include "vm/diag/verify.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
 #include "vm/jit/import/memory.h"
@@ -48,8 +48,7 @@ void import_fail_load(Importer *im)
     bool has_branched = im->jit->optimizing && im->jit->blocks.count != im->blocks_before;
     if (may_pass || has_branched || im->caller || !im->current)
         longjmp(im->jit->abandon, 1);
-    if (options.verify)
-        verify_note_instruction(im->method, im->cil.offset, im->err);
+    RAISE(instruction_failed, im->method, im->cil.offset, im->err);
     build_load_failure(im);
     longjmp(im->next_block, 1);
 }

@@ -12,8 +12,8 @@ struct Jit {
     Arena scratch; /* emptied after each of the optimizer's passes, so nothing in the graph may point into it */
     Method *method;
     bool optimizing;
-    bool is_osr;  /* the code takes over a loop: it is called with the baseline frame's address, and returns for it */
-    bool dumping; /* --dump, and --method matches */
+    bool is_osr;    /* the code takes over a loop: it is called with the baseline frame's address, and returns for it */
+    bool is_traced; /* a tool follows this compilation: see vm/base/events.h */
     const CallLayout *layout; /* of the code's own arguments and result */
 
     /* In the order to emit them, the entry first. All are reachable from the entry or from a landing. */
@@ -36,9 +36,6 @@ _Noreturn void jit_fail(Jit *jit, ErrorKind kind, const char *format, ...) PRINT
 
 /* Whether --disable-pass leaves it on. */
 bool jit_pass_is_enabled(const char *name);
-
-/* With --dump=ir, prints the IR under this title. */
-void jit_dump_ir(Jit *jit, const char *title);
 
 /* Each turns the imported IR into installed code, which no descriptor names yet. */
 struct Code *baseline_compile(Jit *jit); /* zeroes every slot in the prologue, and leaves their offsets set */

@@ -6,6 +6,7 @@
  * tells the emitter which places hold references at each safepoint. */
 #include <stdlib.h>
 
+#include "vm/base/events.h"
 #include "vm/jit/opt/allocation.h"
 #include "vm/jit/opt/passes.h"
 
@@ -396,7 +397,7 @@ struct Code *generate_code(Jit *jit, RegSet available, bool checked)
 {
     lay_out_blocks(jit);
     graph_drop_unused_slots(jit);
-    jit_dump_ir(jit, "lay_out_blocks");
+    RAISE(ir_changed, jit, "lay_out_blocks");
     Generator generator = {.jit = jit, .allocation = {.jit = jit}};
     lifetimes_build(&generator.allocation);
     linear_scan(&generator.allocation, available);

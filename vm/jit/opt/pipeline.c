@@ -1,4 +1,5 @@
 /* vm/jit/opt/pipeline.c - the optimizer's passes, in order. */
+#include "vm/base/events.h"
 #include "vm/jit/ir/split.h"
 #include "vm/jit/opt/allocation.h"
 #include "vm/jit/opt/passes.h"
@@ -12,7 +13,7 @@ static bool run_pass(Jit *jit, const char *name, bool (*pass)(Jit *))
         verify_graph(jit, name);
     arena_free(&jit->scratch);
     if (changed)
-        jit_dump_ir(jit, name);
+        RAISE(ir_changed, jit, name);
     return changed;
 }
 

@@ -1,17 +1,9 @@
-/* vm/code/listing.c - shows compiled code to people and to perf. */
+#include "vm/diag/disassemble.h"
+
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <unistd.h>
 
-#include "arch/arch.h"
-#include "vm/base/log_file.h"
-#include "vm/base/os.h"
-#include "vm/code/code.h"
-
-/* ---- Disassembly ---- */
+#include "arch/tools.h"
 
 /* The start of Capstone's cs_insn, from version 4 on. */
 typedef struct {
@@ -49,7 +41,7 @@ static void open_capstone(void)
     }
 }
 
-void code_disassemble(Text *text, const Code *code)
+void disassemble_code(Text *text, const Code *code)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_capstone);
@@ -68,35 +60,4 @@ void code_disassemble(Text *text, const Code *code)
         capstone.free(decoded, 1);
     }
     capstone.close(&handle);
-}
-
-/* ---- perf ---- */
-
-static FILE *perf_map;
-
-static void open_perf_map(void)
-{
-    char path[40];
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
-    unlink(path);
-    perf_map = log_file_open(path, O_EXCL | O_APPEND, 0644);
-    if (!perf_map)
-        fprintf(stderr, "clivm: cannot write %s: %s; perf will show no names\n", path, strerror(errno));
-}
-
-void code_add_to_perf_map(const Code *code)
-{
-    KEEP_ERRNO;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_perf_map);
-    if (!perf_map)
-        return;
-    Text name = {0};
-    method_format_name(&name, code->method);
-    for (size_t i = 0; i < name.length; i++)
-        if (name.data[i] == '\n')
-            name.data[i] = ' ';
-    const char *tier = code->is_osr ? "osr" : code->is_optimized ? "optimized" : "baseline";
-    fprintf(perf_map, "%" PRIxPTR " %x %s [%s]\n", (uintptr_t)(code + 1), code_size(code), text_string(&name), tier);
-    text_free(&name);
 }

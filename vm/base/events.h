@@ -1,0 +1,84 @@
+/* vm/base/events.h - what the VM tells its tools: profilers, statistics, dumps and symbols for debuggers.
+ *
+ * A tool fills a Subscriber with handlers for the events that it wants. The code that raises an event names no tool,
+ * and pays one predictable test while nothing wants that event. To add an event, add a row to EVENTS and a RAISE.
+ *
+ * Threads: any thread may subscribe at any time, and stays subscribed. A handler runs on the thread that raised the
+ *   event, perhaps under a lock or with the world stopped. It must not allocate an object or run managed code, unless
+ *   the event's comment allows that. */
+#pragma once
+
+#include "vm/base/error.h"
+
+/* These belong to later layers, and pass through here unread. */
+struct Code;
+struct ImportResult;
+struct Jit;
+struct Method;
+struct Object;
+
+typedef struct {
+    bool optimized, is_osr;
+    uint32_t il_bytes, code_bytes, inline_count;
+    uint64_t nanoseconds; /* with the loading of the types that it needed */
+} CompiledMethod;
+
+/* clang-format off */
+/*    name                   parameters */
+#define EVENTS(X) \
+    /* The compiler. A handler of the first may set Jit.is_traced, to mark the compilation for the others. */ \
+    X(compilation_started,   struct Jit *jit) \
+    X(ir_changed,            struct Jit *jit, const char *stage) \
+    /* The instruction is compiled as a throw of `reason`. A handler may run managed code. */ \
+    X(instruction_failed,    const struct Method *method, uint32_t il_offset, const Error *reason) \
+    /* The code cannot run yet, so a breakpoint that is set now is in time. */ \
+    X(code_emitted,          const struct Jit *jit, const struct Code *code, const struct ImportResult *import) \
+    X(code_shared,           const struct Method *method) /* it runs the equal code of another method */ \
+    X(method_compiled,       struct Method *method, const CompiledMethod *compiled) \
+    X(method_tiered_up,      const struct Method *method) \
+    X(optimizer_declined,    struct Method *method, const Error *reason) \
+    /* Native images. */ \
+    X(image_method_loaded,   const struct Method *method) \
+    X(image_ignored,         const char *path, const char *reason) \
+    /* With the world stopped. Between the first two, the code cache is rearranged and code_find must not be called. */ \
+    X(pitch_started,         void) \
+    X(pitch_finished,        uint32_t method_count, size_t freed_bytes) \
+    X(zones_unloading,       void) /* the zones that are still in doubt are about to be freed */ \
+    /* Only the VM's C code raises it. Under --profile=alloc, compiled code leaves all allocation to that. */ \
+    X(object_allocated,      const struct Object *object)
+/* clang-format on */
+
+#define AS_HANDLER(name, ...) void (*name)(__VA_ARGS__);
+#define AS_FLAG(name, ...) _Atomic bool name;
+
+/* A handler is NULL for an event that the tool does not want. */
+typedef struct Subscriber {
+    EVENTS(AS_HANDLER)
+    struct Subscriber *next;
+    _Atomic bool is_subscribed;
+} Subscriber;
+
+extern struct Events {
+    struct {
+        EVENTS(AS_FLAG)
+    } wanted;
+    _Atomic(Subscriber *) newest;
+} events;
+
+#undef AS_HANDLER
+#undef AS_FLAG
+
+/* `subscriber` lasts for good. Subscribing it again does nothing. */
+void events_subscribe(Subscriber *subscriber);
+
+/* Calls the handlers of an event, the newest subscriber's first. Without one, the arguments are not evaluated. */
+#define RAISE(name, ...)                                                               \
+    do {                                                                               \
+        if (UNLIKELY(atomic_load_explicit(&events.wanted.name, memory_order_relaxed))) \
+            for (const Subscriber *tool_ = events.newest; tool_; tool_ = tool_->next)  \
+                if (tool_->name)                                                       \
+                    tool_->name(__VA_ARGS__);                                          \
+    } while (0)
+
+/* What the VM's C code is doing on this thread, such as "[compiler]"; or NULL. For tools that sample. */
+extern __thread const char *current_activity;
