@@ -67,7 +67,7 @@ extern _Atomic uint32_t delegate_method_ptr_aux_offset;
 void arch_init_thread(Thread *thread);
 
 /* A permanent C function that calls the static `method`, whose signature is blittable, on any thread. An exception
- * that escapes it is unhandled. NULL when memory has run out. */
+ * that escapes it is unhandled. The result is as code_install_thunk gives it. */
 void *arch_callback_entry(Method *method);
 
 /* The VM supplies these three to the stubs. The first gives what to call for `callee`, which is to be looked
@@ -76,9 +76,6 @@ Method *call_find_target(Transition *transition, Method *callee, bool dispatch);
 _Noreturn void unwind_throw_pending(void);
 /* Runs a callback, whose arguments and result are in the places of the C convention. */
 void call_from_native(Method *method, Registers *registers, uint8_t *stack_args);
-
-/* Whether this processor has an optional IrOp: ROUND, LEADING_ZEROS, TRAILING_ZEROS, POP_COUNT or MUL_HIGH. */
-bool arch_has_op(uint32_t op);
 
 /* A bit for each optional instruction that the back end uses if the processor has it. */
 uint32_t arch_feature_bits(void);

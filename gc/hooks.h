@@ -2,17 +2,7 @@
 #pragma once
 
 #include "gc/gc.h"
-
-typedef enum {
-    ROOT_REFERENCE,
-    ROOT_BYREF,
-    ROOT_PINNED, /* a reference or a byref whose object may not move; a reference is given as such, not plus one */
-    ROOT_PINNED_BYREF,
-} RootKind;
-
-typedef struct RootVisitor {
-    void (*visit)(struct RootVisitor *visitor, void **slot, RootKind kind);
-} RootVisitor;
+#include "gc/visitor.h"
 
 /* Returns with every other thread stopped. The caller may itself be stopped on the way, for another thread's
  * collection. A thread of the collector's own, which the VM does not know, may call these too. */

@@ -28,7 +28,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/libclivm.a
 	    $$(pkg-config --libs check)
 
 # Nothing refers to a file of imports by name, so the archive would leave them out.
-$(BUILD)/test/unit/corelib/imports: $(filter $(BUILD)/obj/vm/corelib/%,$(OBJECTS))
+$(BUILD)/test/unit/corelib/imports: $(filter $(BUILD)/obj/vm/corelib/% $(BUILD)/obj/vm/engine/%,$(OBJECTS))
 
 unit-build: $(CHOSEN_UNIT_TESTS) ## build the unit tests
 

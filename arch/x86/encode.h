@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/abi.h"
-#include "vm/jit/emit/assembler.h"
+#include "arch/assembler.h"
 
 /* The operand size, as the logarithm of its bytes. SSE instructions take WIDTH_32, unless they name a 64-bit integer.
  */

@@ -171,7 +171,7 @@ FUNCTION \prefix\()_cell_stub
         SAVE_VOLATILE \bytes, ALL_FLOATS
         mov rdi, r11
         mov esi, eax
-        call helper_resolve_cell
+        call runtime_hook_resolve_cell
         RESTORE_VOLATILE \bytes, ALL_FLOATS
         LEAVE_C
         ret

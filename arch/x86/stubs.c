@@ -5,7 +5,6 @@
 
 #include "arch/x86/encode.h"
 #include "vm/code/code.h"
-#include "vm/jit/ir/ir.h"
 
 extern const uint8_t x86_cell_stub[], x86_poll_stub[], x86_throw_stub[], x86_dirty_card_stub[], x86_preserving_stub[],
     x86_dispatch_stub[], x86_runtime_stub[], x86_native_stub[], x86_tail_call_stub[], x86_overflow_stub[],
@@ -84,15 +83,4 @@ void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t arg
     regs[REG_RAX] = (greg_t)function;
     regs[REG_RDI] = (greg_t)argument;
     regs[REG_R11] = 0;
-}
-
-bool arch_has_op(uint32_t op)
-{
-    switch (op) {
-    case IR_ROUND: return x86_has(FEATURE_SSE41);
-    case IR_LEADING_ZEROS: return x86_has(FEATURE_LZCNT);
-    case IR_TRAILING_ZEROS: return x86_has(FEATURE_BMI1);
-    case IR_POP_COUNT: return x86_has(FEATURE_POPCNT);
-    default: return true;
-    }
 }

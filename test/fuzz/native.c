@@ -1,10 +1,11 @@
 /* A native image. The checksums are made right, so that the checks behind them are reached. None of its code runs. */
 #include "test/fuzz/runtime.h"
+#include "vm/code/cells.h"
 #include "vm/image/image.h"
 #include "vm/image/writer.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/helpers.h"
-#include "vm/tier/cells.h"
+#include "vm/runtime/hooks.h"
 #include "vm/types/construct.h"
 
 enum { WINDOW_BYTES = 24 };
@@ -43,9 +44,9 @@ static void resolve_cells(uintptr_t *cells, const uint32_t *symbols, uint32_t co
     Error err;
     Method user = {.owner = type_from_token(program, GLOBAL_TYPE_TOKEN, NULL, &err), .cells = cells};
     for (uint32_t i = 0; i < count; i++) {
-        CellKind kind = symbols[i] % (1 << CELL_KIND_BITS);
+        CellKind kind = cell_symbol_kind(symbols[i]);
         if (!cells[i] && kind != CELL_INITIALIZED_TYPE && kind != CELL_STATIC)
-            helper_resolve_cell(&user, i);
+            runtime_hook_resolve_cell(&user, i);
         exception_take();
     }
 }
@@ -59,7 +60,7 @@ static void use_method(AotImage *image, const AotMethod *method)
     if (!code)
         return;
     touch((Bytes){(const uint8_t *)code, sizeof *code});
-    aot_image_code_at(image, (uintptr_t)code_entry(code));
+    code_find_in_span(aot_image_code(image), (uintptr_t)code_entry(code));
     resolve_cells(cells, aot_method_symbols(aot_image_tables(image), method), method->cell_count);
     cells_free(cells);
 }

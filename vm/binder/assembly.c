@@ -127,7 +127,7 @@ LoadContext *context_new(uintptr_t handle, bool is_collectible)
 
 void context_release(LoadContext *context, Object *object)
 {
-    gc_store(unload_new_root(context), object);
+    gc_store(object_slot_beside(context), object);
     unload_retire(context, ASSEMBLY_COST_BYTES + context->file_bytes);
 }
 
@@ -513,11 +513,6 @@ Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err)
     AssemblyName name = image_assembly_name(module->image, assembly_ref);
     target = assembly_bind(module->context, &name, module, err);
     return target ? module_set_reference(module, assembly_ref, target) : NULL;
-}
-
-void module_format_name(Text *text, const Module *module)
-{
-    identity_format(text, &assembly_of(module)->identity);
 }
 
 uintptr_t module_context_handle(const Module *module)

@@ -52,6 +52,9 @@ bool module_is_collectible(const Module *module);
 /* Its portable PDB, or NULL. Any thread. */
 const Image *module_pdb(Module *module);
 
+/* The assembly that an AssemblyRef names. Cached; may run managed code. */
+Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err);
+
 /* Makes an AssemblyRef mean `target`, whatever its name would bind to. Returns the meaning that it has then. */
 Module *module_set_reference(Module *module, Token assembly_ref, Module *target);
 

@@ -23,7 +23,7 @@ static Handle new_root(const Module *module, Object *object)
 {
     if (!module_is_collectible(module))
         return gc_handle_new(HANDLE_STRONG, object);
-    Object **slot = unload_new_root(module);
+    Object **slot = object_slot_beside(module);
     gc_store(slot, object);
     return slot;
 }

@@ -14,8 +14,6 @@
 #include "vm/base/os.h"
 #include "vm/code/code.h"
 #include "vm/code/views.h"
-#include "vm/image/images.h"
-#include "vm/runtime/thread.h"
 
 enum {
     GRANULE_BYTES = 256,
@@ -266,8 +264,6 @@ void *code_install_thunk(Bytes instructions)
         return NULL;
     memcpy(writable + 1, instructions.data, instructions.size);
     __builtin___clear_cache((char *)code, (char *)(code + 1) + instructions.size);
-    if (TARGET_SYNCS_CODE)
-        thread_sync_code();
     return (uint8_t *)(code + 1) + CODE_ADDRESS_BIT;
 }
 
@@ -281,12 +277,46 @@ void code_free_thunk(const void *entry)
     lock_release(&cache.lock);
 }
 
+/* ---- Looking up ---- */
+
+enum { MAX_SPANS = 2 }; /* the class library's image and the program's */
+
+static CodeSpan spans[MAX_SPANS];
+static uint32_t span_count;
+
+void code_add_span(CodeSpan span)
+{
+    ASSERT(span_count < MAX_SPANS);
+    spans[span_count++] = span;
+}
+
+const Code *code_find_in_span(CodeSpan span, uintptr_t pc)
+{
+    uintptr_t offset = pc - (uintptr_t)span.blocks.data;
+    if (offset >= span.blocks.size || !span.count)
+        return NULL;
+    uint32_t low = 0, high = span.count;
+    while (high - low > 1) {
+        uint32_t middle = (low + high) / 2;
+        *(span.starts[middle] <= offset ? &low : &high) = middle;
+    }
+    return (const Code *)(span.blocks.data + span.starts[low]);
+}
+
+static const Code *find_in_spans(uintptr_t pc)
+{
+    const Code *code = NULL;
+    for (uint32_t i = 0; i < span_count && !code; i++)
+        code = code_find_in_span(spans[i], pc);
+    return code;
+}
+
 const Code *code_find(uintptr_t pc)
 {
     size_t used = atomic_load_explicit(&cache.used, memory_order_acquire),
            offset = pc - (uintptr_t)cache.views.executable;
     if (offset >= used)
-        return aot_code_at(pc);
+        return find_in_spans(pc);
     const Code *code = (const Code *)(cache.views.executable + cache.granules[offset / GRANULE_BYTES]);
     while (pc - (uintptr_t)code >= code->block_bytes)
         code = (const Code *)((const uint8_t *)code + code->block_bytes);

@@ -17,7 +17,7 @@
 #pragma once
 
 #include "arch/abi.h"
-#include "gc/hooks.h"
+#include "gc/visitor.h"
 
 typedef enum { SITE_END, SITE_IL_OFFSET, SITE_INLINED, SITE_HANDLER, SITE_LIVE, SITE_COLUMNS } SiteColumn;
 
@@ -47,6 +47,12 @@ typedef struct {
     uint8_t kind; /* a ClauseKind */
 } CodeHandler;
 
+/* What a frame keeps for each of its handlers. */
+typedef struct {
+    Object *exception;                     /* NULL unless the handler or the filter is running for it */
+    uintptr_t target_frame, target_clause; /* the unwinder's: where the second pass ends */
+} UnwindState;
+
 typedef struct {
     uint32_t method; /* the address of a descriptor */
     uint32_t caller, caller_il_offset;
@@ -69,7 +75,8 @@ void code_set_header(Code *writable, Code *header);
 /* For a block that is filled and has never run. If a recent one that was offered here differs only in its `method`,
  * frees this one and returns that; otherwise returns this one. */
 const Code *code_share(const Code *code);
-/* Copies instructions that have no tables and no managed frame. NULL when the cache is full. */
+/* Copies instructions that have no tables and no managed frame. NULL when the cache is full. Where
+ * TARGET_SYNCS_CODE, thread_sync_code must follow before another thread gets the result. */
 void *code_install_thunk(Bytes instructions);
 void code_free_thunk(const void *entry); /* with the world stopped */
 /* The managed code that `pc` lies in, or NULL. */
@@ -77,6 +84,17 @@ const Code *code_find(uintptr_t pc);
 size_t code_used_bytes(void);
 /* Frees each method's block that `keep` does not want, and gives the pages back. With the world stopped. */
 void code_sweep(bool (*keep)(const Code *code, void *data), void *data);
+
+/* Blocks that lie outside the cache, in a native image. */
+typedef struct {
+    Bytes blocks;
+    const uint32_t *starts; /* the offset of each block, ascending */
+    uint32_t count;
+} CodeSpan;
+
+/* Makes code_find know the blocks, for good. Before there is a second thread. */
+void code_add_span(CodeSpan span);
+const Code *code_find_in_span(CodeSpan span, uintptr_t pc); /* NULL if `pc` lies elsewhere */
 
 static inline const void *code_entry(const Code *code)
 {

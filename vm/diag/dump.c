@@ -10,6 +10,7 @@
 #include "vm/diag/disassemble.h"
 #include "vm/jit/ir/compilation.h"
 #include "vm/types/il_source.h"
+#include "vm/types/module.h"
 
 static void write_and_free(Text *text)
 {

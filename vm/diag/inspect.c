@@ -61,11 +61,11 @@ static void list_thread(Listing *listing, Thread *thread)
 static void print_stacks(void)
 {
     Listing listing = {0};
-    gc_hook_stop_world();
+    world_stop();
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         if (thread->transition)
             list_thread(&listing, thread);
-    gc_hook_start_world();
+    world_start();
     fputs(text_string(&listing.text), stderr);
     text_free(&listing.text);
 }

@@ -21,15 +21,17 @@
 #include "vm/diag/verify.h"
 #include "vm/engine/process.h"
 #include "vm/engine/process_exit.h"
+#include "vm/engine/settings.h"
 #include "vm/image/images.h"
+#include "vm/interop/icall.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/settings.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
+#include "vm/tier/compile.h"
 #include "vm/types/known.h"
 
-_Atomic int32_t engine_exit_code;
+static _Atomic int32_t exit_code; /* Environment.ExitCode */
 
 /* ---- Start-up ---- */
 
@@ -128,7 +130,7 @@ static void run_main(Module *app, Array *arguments)
 
     uintptr_t result = call_root(entry, (uintptr_t[]){(uintptr_t)arguments});
     if (signature->result->element_type != ELEMENT_TYPE_VOID)
-        engine_exit_code = (int32_t)result;
+        exit_code = (int32_t)result;
 }
 
 /* ---- Shutdown ---- */
@@ -137,19 +139,39 @@ static _Noreturn void shut_down(void)
 {
     process_exit_raise();
     profile_report();
-    if (!aot_finish() && engine_exit_code == 0)
-        engine_exit_code = EXIT_BAD_SETUP;
+    if (!aot_finish(compile_for_image) && exit_code == 0)
+        exit_code = EXIT_BAD_SETUP;
     jit_stats_print(options.jit_stats);
     gc_stats_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
-    exit(engine_exit_code);
+    exit(exit_code);
 }
 
-void engine_exit(int32_t status)
+/* Environment.Exit: raises ProcessExit, prints the reports and exits, whatever other threads are doing. */
+static _Noreturn void exit_early(int32_t status)
 {
-    engine_exit_code = status;
+    exit_code = status;
     shut_down();
 }
+
+static int32_t get_exit_code(void)
+{
+    return exit_code;
+}
+
+static void set_exit_code(int32_t status)
+{
+    exit_code = status;
+}
+
+/* clang-format off */
+ICALLS(engine,
+    {"Environment::get_ExitCode", get_exit_code, 0, ICALL_LEAF},
+    {"Environment::set_ExitCode", set_exit_code, 1, ICALL_LEAF},
+    {"Environment_Exit", exit_early, 1, 0});
+/* clang-format on */
+
+/* ---- The whole ---- */
 
 void engine_start(Module *app)
 {
@@ -157,6 +179,7 @@ void engine_start(Module *app)
     subscribe_tools();
     aot_open(app);
     signal(SIGPIPE, SIG_IGN);
+    thread_default_stack_bytes = settings_stack_bytes();
     start_heap();
     faults_install();
     thread_attach();

@@ -9,12 +9,3 @@ void engine_start(Module *app);
 /* Starts the VM, runs the entry point of `app`, waits for foreground threads, prints the reports that the options
  * ask for, and exits the process. host_open has succeeded. */
 _Noreturn void engine_run(Module *app, const char *app_path, int32_t argc, char *const *argv);
-
-/* Environment.Exit: raises ProcessExit, prints the reports and exits, whatever other threads are doing. */
-_Noreturn void engine_exit(int32_t status);
-
-/* Environment.ExitCode. */
-extern _Atomic int32_t engine_exit_code;
-
-/* Environment.ProcessorCount: DOTNET_PROCESSOR_COUNT, or what the affinity mask and the cgroup allow. Any thread. */
-uint32_t processor_count(void);

@@ -7,7 +7,7 @@
 #include "loader/files.h"
 #include "vm/base/os.h"
 #include "vm/binder/assembly.h"
-#include "vm/tier/cells.h"
+#include "vm/code/cells.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
 
@@ -252,6 +252,18 @@ const AotMethod *aot_image_find(const AotImage *image, uint64_t key)
     return NULL;
 }
 
+/* The unwinder reads these cells without resolving them. They come last. */
+static bool resolve_caught_types(AotImage *image, uintptr_t *cells, uint32_t count, Error *err)
+{
+    for (uint32_t i = count; i && cell_symbol_kind(cells_symbol(cells, i - 1)) == CELL_CAUGHT_TYPE; i--) {
+        Type *type = aot_image_entity(image, cell_symbol_number(cells_symbol(cells, i - 1)), SORT_TYPE, err);
+        if (!type || !type_prepare(type, err))
+            return false;
+        cells[i - 1] = (uintptr_t)type;
+    }
+    return true;
+}
+
 const Code *aot_image_link(AotImage *image, const AotMethod *method, uintptr_t **cells, Error *err)
 {
     const AotTables *tables = &image->tables;
@@ -264,24 +276,20 @@ const Code *aot_image_link(AotImage *image, const AotMethod *method, uintptr_t *
         if (!bind_module(image, modules[i], err))
             return NULL;
     CellShape shape = {method->cell_count, method->variable_count, method->has_loops, method->counter_count};
-    if (!cells_from_image(image, symbols, shape, cells, err))
+    *cells = cells_from_image(image, symbols, shape);
+    if (!resolve_caught_types(image, *cells, shape.cell_count, err)) {
+        cells_free(*cells);
         return NULL;
+    }
     if (method->variable_count)
         memcpy(cells_variable_offsets(*cells), offsets, method->variable_count * sizeof *offsets);
     return (const Code *)aot_method_block(tables, number).data;
 }
 
-const Code *aot_image_code_at(const AotImage *image, uintptr_t pc)
+CodeSpan aot_image_code(const AotImage *image)
 {
-    uintptr_t offset = pc - (uintptr_t)image->tables.code;
-    if (offset >= image->tables.header->code.count || !image->tables.header->starts.count)
-        return NULL;
-    uint32_t low = 0, high = image->tables.header->starts.count;
-    while (high - low > 1) {
-        uint32_t middle = (low + high) / 2;
-        *(image->tables.starts[middle] <= offset ? &low : &high) = middle;
-    }
-    return (const Code *)(image->tables.code + image->tables.starts[low]);
+    const AotTables *tables = &image->tables;
+    return (CodeSpan){{tables->code, tables->header->code.count}, tables->starts, tables->header->starts.count};
 }
 
 const AotTables *aot_image_tables(const AotImage *image)

@@ -36,4 +36,4 @@ void *aot_image_entity(AotImage *image, uint32_t number, EntitySort sort, Error 
 /* Looks up every entity that needs no further assembly, and prepares the types. */
 void aot_image_preload(AotImage *image);
 
-const Code *aot_image_code_at(const AotImage *image, uintptr_t pc);
+CodeSpan aot_image_code(const AotImage *image);

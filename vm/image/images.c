@@ -10,7 +10,6 @@
 #include "vm/base/table.h"
 #include "vm/image/image.h"
 #include "vm/image/writer.h"
-#include "vm/tier/publish.h"
 
 enum { LIBRARY, PROGRAM, IMAGE_COUNT };
 
@@ -89,11 +88,14 @@ void aot_open(const Module *program)
         open_image(LIBRARY, library_image_path());
     if (!options.make_image)
         open_image(PROGRAM, program_image_path(program));
-    for (uint32_t i = 0; i < IMAGE_COUNT; i++)
+    for (uint32_t i = 0; i < IMAGE_COUNT; i++) {
         images[i].is_used = images[i].image;
+        if (images[i].is_used)
+            code_add_span(aot_image_code(images[i].image));
+    }
 }
 
-bool aot_install(Method *method, bool *threw)
+const Code *aot_find_code(Method *method, uintptr_t **cells, bool *threw)
 {
     *threw = false;
     uint64_t key = images[LIBRARY].is_used || images[PROGRAM].is_used ? aot_method_key(method) : 0;
@@ -102,26 +104,16 @@ bool aot_install(Method *method, bool *threw)
         if (!found)
             continue;
         Error err;
-        uintptr_t *cells;
-        const Code *code = aot_image_link(images[i].image, found, &cells, &err);
+        const Code *code = aot_image_link(images[i].image, found, cells, &err);
         if (code) {
-            publish_baseline(method, code, cells);
             RAISE(image_method_loaded, method);
-            return true;
+            return code;
         }
         *threw = err.kind == ERR_PENDING;
         if (!*threw && !atomic_exchange(&images[i].has_complained, true))
             RAISE(image_ignored, images[i].path, err.message);
     }
-    return false;
-}
-
-const Code *aot_code_at(uintptr_t pc)
-{
-    const Code *code = NULL;
-    for (uint32_t i = 0; i < IMAGE_COUNT && !code; i++)
-        code = images[i].is_used ? aot_image_code_at(images[i].image, pc) : NULL;
-    return code;
+    return NULL;
 }
 
 void aot_note_compiled(Method *method)
@@ -133,7 +125,7 @@ void aot_note_compiled(Method *method)
     lock_release(&making.lock);
 }
 
-bool aot_finish(void)
+bool aot_finish(ImageCompiler *compile)
 {
     if (!options.make_image)
         return true;
@@ -147,7 +139,7 @@ bool aot_finish(void)
     uint32_t count = making.methods.count;
     lock_release(&making.lock);
     Error err;
-    if (aot_write(making.path, methods, count, options.make_image == MAKE_LIBRARY_IMAGE, &err))
+    if (aot_write(making.path, compile, methods, count, options.make_image == MAKE_LIBRARY_IMAGE, &err))
         return true;
     print_error("%s: %s; the native image was not written", making.path, err.message);
     return false;

@@ -19,13 +19,10 @@ void aot_preload(void);
 /* Opens the images that the options allow. One that does not fit is ignored, and --jit-stats says why. */
 void aot_open(const Module *program);
 
-/* Gives the method its code from an image, if one has it. Managed mode; may run managed code, and sets `*threw` if
- * that left an exception pending. */
-bool aot_install(Method *method, bool *threw);
-
-/* The code of an image that `pc` lies in, or NULL. */
-const Code *aot_code_at(uintptr_t pc);
+/* The method's code and new cells from an image, for the caller to publish; NULL if none has it. Managed mode; may run
+ * managed code, and sets `*threw` if that left an exception pending. */
+const Code *aot_find_code(Method *method, uintptr_t **cells, bool *threw);
 
 /* For --make-image: notes a method that had to be compiled; and at exit, writes the image. False after printing why. */
 void aot_note_compiled(Method *method);
-bool aot_finish(void);
+bool aot_finish(ImageCompiler *compile);

@@ -8,7 +8,6 @@
 #include "vm/binder/assembly.h"
 #include "vm/image/format.h"
 #include "vm/runtime/exception.h"
-#include "vm/tier/compile.h"
 #include "vm/types/field.h"
 
 enum { NO_MODULE = UINT32_MAX, UNPLACED = UINT32_MAX, MAX_IMAGE_BYTES = 1 << 30 };
@@ -387,7 +386,8 @@ static bool write_file(Writer *writer, const char *path, Error *err)
     return !failure || error_set(err, ERR_FILE_LOAD, "%s", strerror(failure));
 }
 
-bool aot_write(const char *path, Method *const *methods, uint32_t count, bool library_only, Error *err)
+bool aot_write(const char *path, ImageCompiler *compile, Method *const *methods, uint32_t count, bool library_only,
+               Error *err)
 {
     Writer writer = {.library_only = library_only};
     VECTOR_PUSH(&writer.arena, writer.entities, (Entity){0});
@@ -400,7 +400,7 @@ bool aot_write(const char *path, Method *const *methods, uint32_t count, bool li
             number_module(&writer, modules[i]);
     for (uint32_t i = 0; i < count; i++) {
         Note *note = note_of(&writer, methods[i]);
-        if (!note->visit++ && !compile_for_image(methods[i], add_method, &writer, err) && err->kind == ERR_PENDING)
+        if (!note->visit++ && !compile(methods[i], add_method, &writer, err) && err->kind == ERR_PENDING)
             exception_take();
     }
     bool written = write_file(&writer, path, err);
@@ -435,7 +435,7 @@ static void copy_method(Writer *writer, const AotTables *from, uint32_t number)
         VECTOR_PUSH(&writer->arena, writer->words, words[i]);
     for (uint32_t i = 0; i < method.cell_count; i++) {
         uint32_t entity = symbols[i] >> CELL_KIND_BITS;
-        if (cell_subject(symbols[i] % (1 << CELL_KIND_BITS)) != SUBJECT_NUMBER && entity < from->header->entities.count)
+        if (cell_subject(cell_symbol_kind(symbols[i])) != SUBJECT_NUMBER && entity < from->header->entities.count)
             writer->entities.count = MAX(writer->entities.count, entity + 1);
     }
 }

@@ -1,12 +1,19 @@
 /* vm/image/writer.h - writes a native image. */
 #pragma once
 
+#include "vm/code/code.h"
 #include "vm/image/format.h"
+#include "vm/jit/import/import.h"
+
+/* Makes baseline code that assumes nothing of this process, and lends it to `receive`. */
+typedef void ImageReceiver(Method *method, const Code *code, const ImportResult *import, void *data);
+typedef bool ImageCompiler(Method *method, ImageReceiver *receive, void *data, Error *err);
 
 /* Compiles the methods again, so that they assume nothing of this process, and replaces the file by a rename. Leaves
  * out each that names something an image cannot, or with `library_only`, anything outside the class library. Managed
  * mode. */
-bool aot_write(const char *path, Method *const *methods, uint32_t count, bool library_only, Error *err);
+bool aot_write(const char *path, ImageCompiler *compile, Method *const *methods, uint32_t count, bool library_only,
+               Error *err);
 
 /* The methods that need no other assemblies than these, from the first that was called on, as far as they fit. */
 typedef struct {

@@ -238,7 +238,7 @@ static bool create_custom_instance(CustomMarshaler *custom)
                   type_name(type));
         return throw_new("System", "ApplicationException", err.message);
     }
-    Object **root = unload_new_root(custom), **none = NULL;
+    Object **root = object_slot_beside(custom), **none = NULL;
     gc_store(root, (Object *)instance);
     if (!atomic_compare_exchange_strong(&custom->instance, &none, root))
         gc_store(root, NULL);

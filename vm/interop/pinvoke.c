@@ -152,6 +152,8 @@ static void free_entry(void *subject)
 void *stub_native_entry(Method *method, Error *err)
 {
     void *entry = arch_callback_entry(method);
+    if (TARGET_SYNCS_CODE)
+        thread_sync_code();
     if (!entry) {
         error_set(err, ERR_OUT_OF_MEMORY, "There is no room for a callback's entry point.");
     } else if (is_in_zone(method)) {

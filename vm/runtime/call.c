@@ -2,9 +2,10 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"
-#include "vm/tier/compile.h"
+#include "vm/runtime/hooks.h"
 
 __thread Entry *current_entry;
+_Atomic uint32_t delegate_method_ptr_aux_offset;
 
 #define CLASSIFY(layout, signature, native)                             \
     CallLayout *layout = __builtin_alloca(call_layout_size(signature)); \
@@ -214,7 +215,7 @@ Method *call_find_target(Transition *transition, Method *callee, bool dispatch)
     transition->signature = signature;
     if (dispatch)
         return find_by_dispatch(callee, receiver);
-    if (compile_ensure_code(callee, &err))
+    if (runtime_hook_ensure_code(callee, &err))
         return callee;
     throw_error(&err);
     return NULL;

@@ -5,6 +5,7 @@
 
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/hooks.h"
 #include "vm/types/cast.h"
 #include "vm/types/known.h"
 

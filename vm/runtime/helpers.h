@@ -11,10 +11,10 @@
 /*    name                function                     kind */
 #define HELPERS(X) \
     X(POLL,               helper_poll,                 RUNTIME) \
-    X(RESOLVE_CELL,       helper_resolve_cell,         RUNTIME) \
+    X(RESOLVE_CELL,       runtime_hook_resolve_cell,   RUNTIME) \
     X(INITIALIZE_TYPE,    helper_initialize_type,      RUNTIME) \
-    X(METHOD_IS_HOT,      helper_method_is_hot,        RUNTIME) \
-    X(LOOP_IS_HOT,        helper_loop_is_hot,          RUNTIME) \
+    X(METHOD_IS_HOT,      runtime_hook_method_is_hot,  RUNTIME) \
+    X(LOOP_IS_HOT,        runtime_hook_loop_is_hot,    RUNTIME) \
     X(NEW_OBJECT,         helper_new_object,           RUNTIME) \
     X(NEW_VECTOR,         helper_new_vector,           RUNTIME) \
     X(NEW_ARRAY,          helper_new_array,            RUNTIME) \
@@ -26,7 +26,7 @@
     X(UNBOX_NULLABLE,     helper_unbox_nullable,       RUNTIME) \
     X(THREAD_STATICS,     helper_thread_statics,       RUNTIME) \
     X(VIRTUAL_FUNCTION,   helper_virtual_function,     RUNTIME) \
-    X(INIT_DELEGATE,      helper_init_delegate,        RUNTIME) \
+    X(INIT_DELEGATE,      runtime_hook_init_delegate,  RUNTIME) \
     X(THROW,              helper_throw,                RUNTIME) \
     X(RETHROW,            helper_rethrow,              RUNTIME) \
     X(RESUME_UNWIND,      helper_resume_unwind,        RUNTIME) \
@@ -34,7 +34,7 @@
     X(THROW_ERROR,        helper_throw_error,          RUNTIME) \
     X(MOVE_MANY_BYTES,    helper_move_many_bytes,      RUNTIME) \
     X(FILL_MANY_BYTES,    helper_fill_many_bytes,      RUNTIME) \
-    X(THROW_MISSING,      helper_throw_missing,        RUNTIME) \
+    X(THROW_MISSING,      runtime_hook_throw_missing,  RUNTIME) \
     X(CACHED_CAST,        type_cached_cast,            LEAF) \
     X(MOVE_REFERENCES,    gc_move_references,          LEAF) \
     X(CLEAR_REFERENCES,   helper_clear_references,     LEAF) \
@@ -73,11 +73,7 @@ const char *helper_name(Helper helper);
 
 /* Stops for a collection, or reports a stack overflow. */
 void helper_poll(void);
-uintptr_t helper_resolve_cell(Method *method, uint32_t index);
 void helper_initialize_type(Type *type);
-void helper_method_is_hot(Method *method);
-/* The descriptor of optimized code that takes over the loop, or NULL to go on. */
-Method *helper_loop_is_hot(Method *method, uint32_t il_offset);
 
 struct ThreadStaticBlock;
 
@@ -94,7 +90,6 @@ Object *helper_box_nullable(Type *nullable, const void *value_on_stack);
 void helper_unbox_nullable(Object *box, Type *nullable, void *value_on_stack);
 void *helper_thread_statics(const struct ThreadStaticBlock *block);
 Method *helper_virtual_function(Object *object, Method *declaration);
-void helper_init_delegate(Object *delegate, Object *target, Method *method);
 
 void helper_throw(Object *exception);
 void helper_rethrow(Object *exception);
@@ -102,8 +97,6 @@ void helper_rethrow(Object *exception);
 void helper_resume_unwind(Object *exception, uintptr_t target_frame, uintptr_t target_clause);
 void helper_throw_kind(ErrorKind kind);
 void helper_throw_error(const Error *err);
-struct MissingAssembly;
-void helper_throw_missing(struct MissingAssembly *missing);
 
 /* memmove and memset for any size, with a safepoint after each HELPER_STRIP_BYTES. */
 enum { HELPER_STRIP_BYTES = 256 * 1024 };

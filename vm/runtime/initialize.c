@@ -4,7 +4,7 @@
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
-#include "vm/binder/unload.h"
+#include "vm/base/zone.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/types/construct.h"
@@ -111,7 +111,7 @@ static bool run(Initialization *initialization, Method *constructor)
     bool succeeded = call_words(constructor, NULL, NULL);
     if (!succeeded) {
         Object *failure = wrap_failure(type, exception_take());
-        initialization->failure = is_in_zone(type) ? unload_new_root(type) : gc_handle_new(HANDLE_STRONG, failure);
+        initialization->failure = is_in_zone(type) ? object_slot_beside(type) : gc_handle_new(HANDLE_STRONG, failure);
         if (is_in_zone(type))
             gc_store(initialization->failure, failure);
         zone_on_free(type, forget_failure);

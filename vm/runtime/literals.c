@@ -8,6 +8,7 @@
 #include "vm/base/table.h"
 #include "vm/base/zone.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/world.h"
 #include "vm/types/known.h"
 
 typedef struct {
@@ -85,9 +86,9 @@ String *string_literal(const void *units, size_t length)
     Contents contents = contents_of(units, length);
     String *string = find_or_fix(&contents, current_thread != NULL);
     if (UNLIKELY(!string)) { /* a collection does not wait for the compiler's thread */
-        gc_hook_stop_world();
+        world_stop();
         string = find_or_fix(&contents, true);
-        gc_hook_start_world();
+        world_start();
     }
     return string;
 }
@@ -217,7 +218,8 @@ static Use *add_module_use(Module *module, Token token, Bytes units, Error *err)
     return use;
 }
 
-bool string_module_literal(Module *module, Token token, Bytes units, Literal *literal, Error *err)
+/* The literal of a collectible module's `token`, which names `units`. */
+static bool module_literal(Module *module, Token token, Bytes units, Literal *literal, Error *err)
 {
     Use wanted = {.module = module, .token = token};
     lock_acquire(&lock);
@@ -227,4 +229,26 @@ bool string_module_literal(Module *module, Token token, Bytes units, Literal *li
         return false;
     *literal = use->literal;
     return true;
+}
+
+static bool read_string(const Module *module, Token token, Bytes *units, Error *err)
+{
+    *units = token == token_make(TABLE_USER_STRING, 0) ? (Bytes){(const uint8_t *)u"", 0}
+                                                       : metadata_user_string(module->image, token);
+    return units->data || error_set(err, ERR_BAD_IMAGE, "Bad string token 0x%08X in %s.", token, module->name);
+}
+
+String *string_load_fixed(const Module *module, Token token, Error *err)
+{
+    Bytes units;
+    return read_string(module, token, &units, err) ? string_literal(units.data, units.size / sizeof(uint16_t)) : NULL;
+}
+
+bool string_load_literal(Module *module, Token token, Literal *literal, Error *err)
+{
+    Bytes units;
+    if (is_in_zone(module))
+        return read_string(module, token, &units, err) && module_literal(module, token, units, literal, err);
+    *literal = (Literal){.fixed = string_load_fixed(module, token, err)};
+    return literal->fixed != NULL;
 }

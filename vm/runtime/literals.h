@@ -9,12 +9,7 @@
 #pragma once
 
 #include "vm/runtime/object.h"
-
-/* One of the two is set. */
-typedef struct {
-    String *fixed;
-    Handle movable; /* code loads the string from here at each use */
-} Literal;
+#include "vm/types/il_source.h"
 
 /* A fixed literal. `units` may be unaligned. Never collects. The compiler's thread may call it, if it holds no lock. */
 String *string_literal(const void *units, size_t length);
@@ -23,9 +18,11 @@ String *string_literal(const void *units, size_t length);
  * exception pending. Never collects. */
 bool string_literal_beside(const void *owner, String *string, Literal *literal);
 
-/* The literal of a collectible module's `token`, which names `units`. May collect. The compiler's thread may call it,
- * but gets ERR_NEEDS_MANAGED for a token that no other thread has asked for. */
-bool string_module_literal(Module *module, Token token, Bytes units, Literal *literal, Error *err);
+/* The literal that an ldstr token names. For a collectible module it may collect; and the compiler's thread, which may
+ * call it, then gets ERR_NEEDS_MANAGED for a token that no other thread has asked for. */
+bool string_load_literal(Module *module, Token token, Literal *literal, Error *err);
+/* The same for a module that is permanent. Never collects. */
+String *string_load_fixed(const Module *module, Token token, Error *err);
 
 /* These two return the interned string that equals `string`. Where there is none, the first interns `string` for good,
  * and the second returns NULL. The first returns NULL with an exception pending. */

@@ -3,6 +3,7 @@
 
 #include "vm/base/events.h"
 #include "vm/base/options.h"
+#include "vm/base/zone.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/types/construct.h"
@@ -174,4 +175,12 @@ bool object_check_cast(Object *object, Type *type)
     Type *from = object_type(object);
     CastResult result = test_instance(object, type, true, &err);
     return result == CAST_YES || (result == CAST_NO ? throw_invalid_cast(from, type) : throw_error(&err));
+}
+
+Object **object_slot_beside(const void *neighbour)
+{
+    static const GcMap one_reference = {1, {{0, 1}}};
+    Object **slot = NEW_BESIDE(neighbour, Object *);
+    gc_add_roots(slot, &one_reference);
+    return slot;
 }

@@ -7,7 +7,7 @@
 #include "vm/types/cast.h"
 #include "vm/types/module.h"
 
-typedef struct {
+typedef struct String {
     Object header;
     uint32_t length;
     uint16_t chars[];
@@ -61,6 +61,9 @@ String *string_new(size_t length);
 String *string_from_utf8(const char *text);
 String *string_from_utf16(const uint16_t *units, size_t length);
 void string_to_text(Text *text, const String *string);
+
+/* A slot beside `neighbour`, which is a root only as long as that zone has another reason to stay. Any thread. */
+Object **object_slot_beside(const void *neighbour);
 
 /* Its RuntimeType, which is frozen: it never moves or dies. Never collects, and any thread may call it. */
 Object *type_object(Type *type, Error *err);

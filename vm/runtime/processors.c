@@ -6,7 +6,7 @@
 #include "gc/hooks.h"
 #include "gc/limits.h"
 #include "vm/base/cached.h"
-#include "vm/engine/engine.h"
+#include "vm/runtime/processors.h"
 #include "vm/runtime/thread.h"
 
 enum { MAX_PROCESSORS = 0xFFFF };

@@ -3,6 +3,7 @@
 
 #include "vm/runtime/frame.h"
 #include "vm/types/il_source.h"
+#include "vm/types/module.h"
 #include "vm/types/names.h"
 
 /* ---- Physical frames ---- */

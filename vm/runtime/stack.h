@@ -1,7 +1,7 @@
 /* vm/runtime/stack.h - walks a thread's managed frames. The thread is the caller, or is stopped. */
 #pragma once
 
-#include "gc/hooks.h"
+#include "gc/visitor.h"
 #include "vm/runtime/thread.h"
 
 /* A method's activation, as the program sees it: inlined methods have one each, and the VM's own stubs have none. */

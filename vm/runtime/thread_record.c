@@ -9,7 +9,7 @@
 #include "vm/base/os.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/settings.h"
+#include "vm/runtime/hooks.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
@@ -18,6 +18,8 @@ enum { PRIORITY_NORMAL = 2, NATIVE_NAME_BYTES = 16 };
 
 #define THREAD_FIELD(c_type, object, name) \
     OBJECT_FIELD(c_type, object, CORELIB_FIELD("System.Threading", "Thread", name))
+
+size_t thread_default_stack_bytes;
 
 static struct {
     Lock lock; /* also guards each record's `holders` and `native`, and every change of `foreground` */
@@ -102,9 +104,9 @@ ThreadRecord *thread_record_adopt(void)
 
 static void mark_stopped(ThreadRecord *record)
 {
-    waitable_abandon_all(record);
+    runtime_hook_abandon_mutexes(record);
     change_state(record, THREAD_STOPPED, THREAD_BACKGROUND);
-    waitable_signal(&record->stopped, 1, NULL);
+    runtime_hook_wake_joiners(record);
 }
 
 void thread_record_finish(ThreadRecord *record)
@@ -199,7 +201,7 @@ Object *thread_current_object(void)
 bool thread_spawn(void *(*function)(void *), void *argument, size_t stack_bytes)
 {
     KEEP_ERRNO;
-    stack_bytes = MAX(stack_bytes ? stack_bytes : settings_stack_bytes(), MIN_STACK_BYTES);
+    stack_bytes = MAX(stack_bytes ? stack_bytes : thread_default_stack_bytes, MIN_STACK_BYTES);
     pthread_attr_t attributes;
     pthread_t native;
     pthread_attr_init(&attributes);

@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 #include "vm/runtime/object.h"
-#include "vm/runtime/sync/waitable.h"
+#include "vm/runtime/wait_state.h"
 
 enum { MAIN_THREAD_ID = 1, THREAD_ID_BITS = 22 };
 
@@ -38,6 +38,9 @@ bool thread_object_initialize(Object *object);
 void thread_object_finalize(Object *object);
 ThreadRecord *thread_object_record(Object *object); /* NULL once finalized */
 Object *thread_current_object(void);                /* may collect */
+
+/* For a thread that asks for no size. Set at start-up. */
+extern size_t thread_default_stack_bytes;
 
 /* Runs Thread.StartCallback on a new thread. False with an exception pending. */
 bool thread_start(ThreadRecord *record, size_t stack_bytes, const char *name);

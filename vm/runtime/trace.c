@@ -3,10 +3,11 @@
 #include <stdlib.h>
 
 #include "vm/base/os.h"
-#include "vm/binder/unload.h"
+#include "vm/base/zone.h"
 #include "vm/runtime/exception.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
+#include "vm/types/il_source.h"
 #include "vm/types/known.h"
 
 enum { INTS_PER_ENTRY = sizeof(TraceEntry) / sizeof(int32_t) };
@@ -106,7 +107,7 @@ static Object *with_resolvers(Object *trace)
     uint32_t count, resolver_count = 0;
     trace_entries(trace, &count);
     for (uint32_t i = 0; i < count; i++)
-        resolver_count += is_in_zone(method_at(trace, i)) && dynamic_method_resolver(method_at(trace, i));
+        resolver_count += is_in_zone(method_at(trace, i)) && method_dynamic_resolver(method_at(trace, i));
     Error err;
     Type *type = resolver_count ? type_vector_of(known_type(KNOWN_OBJECT), &err) : NULL;
     Array *all = type && type_prepare(type, &err)
@@ -116,7 +117,7 @@ static Object *with_resolvers(Object *trace)
     if (all)
         gc_store(next++, trace);
     for (uint32_t i = 0; i < count; i++) {
-        Object *resolver = all ? dynamic_method_resolver(method_at(trace, i)) : NULL;
+        Object *resolver = all ? method_dynamic_resolver(method_at(trace, i)) : NULL;
         if (resolver)
             gc_store(next++, resolver);
         else

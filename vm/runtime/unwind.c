@@ -5,7 +5,6 @@
  * and jumps there. A finally block keeps the pass's goal in its frame and calls helper_resume_unwind at its end, so
  * nothing here outlives a pass, and an exception that leaves a finally block simply replaces the old one. */
 #include "loader/body.h"
-#include "vm/jit/ir/ir.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"

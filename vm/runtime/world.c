@@ -2,19 +2,16 @@
 #include "vm/runtime/world.h"
 
 #include <linux/membarrier.h>
-#include <malloc.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/abi.h"
+#include "gc/hooks.h"
 #include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
-#include "vm/interop/com.h"
 #include "vm/runtime/stack.h"
-#include "vm/runtime/sync/monitor.h"
-#include "vm/tier/pitch.h"
 
 /* A thread that enters native code tells nobody, so the stopper looks again after this long. */
 enum { STOP_SPINS = 2000, STOP_RECHECK_NANOSECONDS = 100 * 1000 };
@@ -172,7 +169,7 @@ static void wait_until_stopped(const Thread *thread)
     world.stopper_asleep = false;
 }
 
-void gc_hook_stop_world(void)
+void world_stop(void)
 {
     DEBUG_ASSERT(!current_thread || thread_is_managed());
     thread_enter_native();
@@ -200,11 +197,9 @@ void gc_hook_stop_world(void)
             wait_until_stopped(thread);
     }
     world.stopped_at = os_now_nanoseconds();
-    monitor_deflate_idle();
-    com_update_roots();
 }
 
-void gc_hook_start_world(void)
+void world_start(void)
 {
     current_activity = world.stopper_activity;
     world.started_at = os_now_nanoseconds();
@@ -223,12 +218,6 @@ StackExtent gc_hook_visit_thread(GcMutator *mutator, RootVisitor *visitor)
     thread_visit_roots(thread, visitor);
     stack_visit_roots(thread, visitor);
     return (StackExtent){thread->transition ? (uint8_t *)thread->transition : thread->stack_high, thread->stack_high};
-}
-
-void gc_hook_shed_memory(UNUSED GcPressure reason)
-{
-    pitch_code(false);
-    malloc_trim(0);
 }
 
 void gc_hook_fence_threads(void)

@@ -1,7 +1,7 @@
 /* vm/runtime/world.h - the set of threads that a collection stops and scans. See thread.h for the protocol. */
 #pragma once
 
-#include "gc/hooks.h"
+#include "gc/visitor.h"
 #include "vm/runtime/thread.h"
 
 /* Once, while the process has a single thread: registering for membarrier takes milliseconds after that. */
@@ -10,6 +10,10 @@ void world_init(void);
 /* For the calling thread, in native mode. Both wait until the world is running. */
 void world_add(Thread *thread);
 void world_remove(Thread *thread);
+
+/* Returns with every other thread stopped. The caller may itself be stopped on the way, for another thread's pause. */
+void world_stop(void);
+void world_start(void);
 
 /* The first of the list. With the world stopped. */
 Thread *world_threads(void);

@@ -5,6 +5,7 @@
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
 #include "vm/runtime/exception.h"
+#include "vm/runtime/hooks.h"
 #include "vm/stubs/il_builder.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
@@ -78,8 +79,6 @@ static void load_own_field(IlBuilder *il, Field *field)
     il_variable(il, CIL_LDARG, 0);
     il_field(il, CIL_LDFLD, field);
 }
-
-_Atomic uint32_t delegate_method_ptr_aux_offset;
 
 static Method *make_shuffle_thunk(Type *type, const Signature *signature)
 {
@@ -207,7 +206,7 @@ bool delegate_bind(Object *delegate, Object *target, Method *method, bool closed
 }
 
 /* Nearly always, there is a target and the delegate is closed over it, which takes no signature to know. */
-void helper_init_delegate(Object *delegate, Object *target, Method *method)
+void runtime_hook_init_delegate(Object *delegate, Object *target, Method *method)
 {
     if (UNLIKELY(!method)) {
         throw_new("System", "ArgumentNullException", NULL);

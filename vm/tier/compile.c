@@ -1,8 +1,6 @@
 /* vm/tier/compile.c - runs a compilation, and publishes its code. */
 #include "vm/tier/compile.h"
 
-#include <stdarg.h>
-
 #include "arch/arch.h"
 #include "vm/base/events.h"
 #include "vm/base/options.h"
@@ -15,28 +13,8 @@
 #include "vm/tier/pitch.h"
 #include "vm/tier/publish.h"
 #include "vm/tier/retry.h"
-
-void jit_fail(Jit *jit, ErrorKind kind, const char *format, ...)
-{
-    char message[sizeof jit->err->message];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    error_set(jit->err, kind, "%s", message);
-    longjmp(jit->abandon, 1);
-}
-
-bool jit_pass_is_enabled(const char *name)
-{
-    for (const char *item = options.disabled_passes; item && *item; item += strspn(item, ",")) {
-        size_t length = strcspn(item, ",");
-        if (length == strlen(name) && strncmp(item, name, length) == 0)
-            return false;
-        item += length;
-    }
-    return true;
-}
+#include "vm/tier/tiering.h"
+#include "vm/types/il_source.h"
 
 static uintptr_t *finish_cells(const ImportResult *import)
 {
@@ -95,7 +73,7 @@ static bool attempt(Method *method, Request request, Method **culprit, Error *er
 {
     int64_t start = os_now_nanoseconds();
     Jit jit = {.method = method, .optimizing = request.optimizing, .is_osr = request.is_osr, .err = err};
-    ImportResult import = {.osr_il_offset = request.osr_il_offset};
+    ImportResult import = {.osr_il_offset = request.osr_il_offset, .first_count = tiering_first_count()};
     RAISE(compilation_started, &jit);
     const Code *code = run_stages(&jit, &import);
     uint32_t code_bytes = code ? code_size(code) : 0; /* publishing may free it */
@@ -183,13 +161,22 @@ bool compile_loop(Method *method, uint32_t il_offset, Error *err)
     return optimize(method, (Request){.optimizing = true, .is_osr = true, .osr_il_offset = il_offset}, err);
 }
 
+bool compile_take_from_image(Method *method, bool *threw)
+{
+    uintptr_t *cells;
+    const Code *code = aot_find_code(method, &cells, threw);
+    if (code)
+        publish_baseline(method, code, cells);
+    return code;
+}
+
 bool compile_ensure_code(Method *method, Error *err)
 {
     KEEP_ERRNO;
     if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
         return true;
     ROOT_BYREF(method); /* keeps its zone: it has no frame yet */
-    Object *resolver = dynamic_method_resolver(method);
+    Object *resolver = method_dynamic_resolver(method);
     ROOT(resolver); /* the delegate that was called may be dead already */
     Module *module = method_module(method);
     if (module && module != corelib && method->kind == METHOD_DEFINED && !module_initialize(module)) {
@@ -201,7 +188,7 @@ bool compile_ensure_code(Method *method, Error *err)
     if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
         return true;
     bool threw;
-    if (aot_install(method, &threw) || threw) {
+    if (compile_take_from_image(method, &threw) || threw) {
         err->kind = ERR_PENDING;
         return !threw;
     }

@@ -130,8 +130,8 @@ void pitch_if_due(bool is_full)
     bool everything = is_full || stress_wants_pitch();
     if (!everything && !is_over_limit())
         return;
-    gc_hook_stop_world();
+    world_stop();
     if (everything || is_over_limit()) /* or another thread has just seen to it */
         pitch_code(!everything && kept_optimized_bytes < options.code_limit_bytes / 2);
-    gc_hook_start_world();
+    world_start();
 }

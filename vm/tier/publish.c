@@ -7,6 +7,7 @@
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
+#include "vm/jit/import/hooks.h"
 #include "vm/jit/import/import.h"
 #include "vm/tier/tiering.h"
 
@@ -148,7 +149,7 @@ void publish_loop(Method *method, uint32_t il_offset, const Code *code)
     lock_release(&lock);
 }
 
-bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile)
+bool import_hook_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile)
 {
     lock_acquire(&lock);
     const CallProfile *found = cells_find_profile(method, il_offset);
@@ -160,7 +161,7 @@ bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile 
     return found;
 }
 
-bool publish_read_counters(const Method *method, uint32_t *counts, uint32_t count)
+bool import_hook_read_counters(const Method *method, uint32_t *counts, uint32_t count)
 {
     lock_acquire(&lock);
     bool found = cells_copy_counters(method, counts, count);

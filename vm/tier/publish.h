@@ -5,8 +5,9 @@
  * Threads: any. One lock covers it all, and nothing that holds it reaches a safepoint. */
 #pragma once
 
+#include "vm/code/cells.h"
 #include "vm/code/code.h"
-#include "vm/tier/cells.h"
+#include "vm/code/suspension.h"
 
 /* From before a compilation starts until its code is published: pitching leaves the method alone meanwhile. */
 typedef struct Underway {
@@ -22,14 +23,6 @@ void publish_end(Underway *underway);
 void publish_baseline(Method *method, const Code *code, uintptr_t *cells);
 void publish_optimized(Method *method, const Code *code);
 
-/* While a method is suspended, calls to it go to the compiler, but it keeps its code and cells. That ends by itself if
- * the code is pitched, or optimized code replaces it. */
-typedef struct Suspension {
-    struct Suspension *next;
-    Method *method;
-    const void *entry; /* of its code */
-} Suspension;
-
 void publish_suspend(Suspension *suspension); /* does nothing if its method has no code */
 Suspension *publish_find_suspension(const Method *method);
 /* Does nothing if it has ended. Without `keeps_code`, the world must be stopped, and no frame be in the method. */
@@ -39,11 +32,6 @@ void publish_resume(Suspension *suspension, bool keeps_code);
  * to compile it. */
 Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 void publish_loop(Method *method, uint32_t il_offset, const Code *code);
-
-/* Copies the samples of a call, which may be pitched at any time. False if there are none. */
-bool publish_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile);
-/* Likewise for the counters of its first `count` blocks. Those that it does not have are left as they are. */
-bool publish_read_counters(const Method *method, uint32_t *counts, uint32_t count);
 
 /* A method whose baseline code came out equal to an existing block, and that runs that block instead. The block's own
  * `method` is its owner. */

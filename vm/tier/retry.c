@@ -2,10 +2,12 @@
 
 #include "vm/runtime/exception.h"
 #include "vm/runtime/helpers.h"
+#include "vm/runtime/hooks.h"
+#include "vm/runtime/world.h"
 #include "vm/tier/compile.h"
 #include "vm/tier/pitch.h"
 
-void helper_throw_missing(MissingAssembly *missing)
+void runtime_hook_throw_missing(MissingAssembly *missing)
 {
     publish_suspend(&missing->suspension);
     throw_error(&missing->error);
@@ -20,8 +22,8 @@ bool retry_if_suspended(Method *method, Error *err)
         publish_resume(&missing->suspension, true);
         return err->kind != ERR_PENDING;
     }
-    gc_hook_stop_world();
+    world_stop();
     publish_resume(&missing->suspension, pitch_must_keep(method));
-    gc_hook_start_world();
+    world_start();
     return true;
 }

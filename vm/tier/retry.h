@@ -8,13 +8,6 @@
 
 #include "vm/tier/publish.h"
 
-/* Such an instruction. It lies beside its method. */
-typedef struct MissingAssembly {
-    Suspension suspension;
-    uint32_t il_offset;
-    Error error;
-} MissingAssembly;
-
 /* For a method that has no code. If it is suspended, either gives its code back or leaves it to be compiled. False with
  * an exception pending. May collect. */
 bool retry_if_suspended(Method *method, Error *err);

@@ -9,9 +9,11 @@
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
-#include "vm/engine/engine.h"
+#include "vm/jit/import/hooks.h"
 #include "vm/jit/import/import.h"
+#include "vm/runtime/hooks.h"
 #include "vm/runtime/object.h"
+#include "vm/runtime/processors.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/tier/compile.h"
 #include "vm/tier/publish.h"
@@ -66,7 +68,7 @@ static void show_thread(void)
     thread_enter_managed();
 }
 
-ObjectFacts tiering_inspect(Object *const *root)
+ObjectFacts import_hook_inspect_root(Object *const *root)
 {
     bool was_hidden = !current_thread;
     if (was_hidden)
@@ -200,13 +202,13 @@ static bool ask_optimizer(Method *method)
     return true;
 }
 
-void helper_method_is_hot(Method *method)
+void runtime_hook_method_is_hot(Method *method)
 {
     KEEP_ERRNO;
     ask_optimizer(method);
 }
 
-Method *helper_loop_is_hot(Method *method, uint32_t il_offset)
+Method *runtime_hook_loop_is_hot(Method *method, uint32_t il_offset)
 {
     KEEP_ERRNO;
     if (ask_optimizer(method))

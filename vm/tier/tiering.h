@@ -11,13 +11,5 @@
 /* For a method that has just been given baseline code. */
 int32_t tiering_first_count(void);
 
-typedef struct {
-    Type *type;      /* NULL for null */
-    uint32_t length; /* of a T[]; otherwise 0 */
-} ObjectFacts;
-
-/* Looks at the object that a root holds. The compiler's thread may do so too. */
-ObjectFacts tiering_inspect(Object *const *root);
-
 /* Keeps the zones of the methods that wait for the compiler's thread. With the world stopped. */
 void tiering_keep_zones(void);

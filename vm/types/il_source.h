@@ -2,7 +2,13 @@
 #pragma once
 
 #include "loader/body.h"
-#include "vm/runtime/literals.h"
+#include "vm/types/method.h"
+
+/* The string that an ldstr pushes. One of the two is set. */
+typedef struct {
+    struct String *fixed;
+    Handle movable; /* code loads the string from here at each use */
+} Literal;
 
 /* What a token of such IL stands for. */
 typedef struct {
@@ -31,4 +37,20 @@ typedef struct MethodSource {
     const SyntheticBody *(*make_body)(Method *method, Error *err);
     _Atomic(const SyntheticBody *) body;
     Handle kept_by_frames; /* weak, but its object lives while the method is on a stack; may be NULL */
+
+    bool is_dynamic; /* it is a DynamicMethod's, and the rest is filled */
+    Bytes signature;
+    Handle resolver; /* weak; NULL once the class library has destroyed the method */
 } MethodSource;
+
+static inline bool method_is_dynamic(const Method *method)
+{
+    return method->kind == METHOD_SYNTHETIC && method->source->is_dynamic;
+}
+
+/* The managed half of a DynamicMethod; NULL for any other method, and once it is dead. Never collects. */
+static inline Object *method_dynamic_resolver(const Method *method)
+{
+    Handle resolver = method_is_dynamic(method) ? method->source->resolver : NULL;
+    return resolver ? *resolver : NULL;
+}

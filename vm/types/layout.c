@@ -3,8 +3,8 @@
  * Programs can see the sizes and offsets of structs, so they are the ones that CoreCLR chooses. A sequential type that
  * holds an object reference is laid out automatically, as it is there. */
 #include "vm/base/cached.h"
-#include "vm/jit/ir/vector.h"
 #include "vm/types/construct.h"
+#include "vm/types/hooks.h"
 #include "vm/types/internal.h"
 
 enum {
@@ -346,7 +346,7 @@ static bool place_fields(Layout *layout, Error *err)
     layout->packing = metadata_value(type_image(type), row, CLASS_LAYOUT_PACKING);
     layout->declared_bytes = metadata_value(type_image(type), row, CLASS_LAYOUT_SIZE);
     if (type->args && type->module == corelib && string_equals(type_name(type), "Vector`1"))
-        layout->declared_bytes = arch_vector_bytes(); /* it grows to the processor's widest */
+        layout->declared_bytes = types_hook_vector_bytes(); /* it grows to the processor's widest */
     bool derived = !type_is_value_type(type) && parent && parent->parent;
     if (kind == TYPE_ATTR_LAYOUT_MASK || layout->packing > MAX_PACKING || (layout->packing & (layout->packing - 1)) ||
         (derived && !type_is_open(type) && (parent->attributes & TYPE_ATTR_LAYOUT_MASK) == TYPE_ATTR_AUTO_LAYOUT))

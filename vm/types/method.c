@@ -1,6 +1,6 @@
 /* vm/types/method.c - makes method descriptors, one for each exact method. */
-#include "arch/arch.h"
 #include "vm/types/construct.h"
+#include "vm/types/hooks.h"
 #include "vm/types/il_source.h"
 #include "vm/types/internal.h"
 
@@ -17,7 +17,7 @@ typedef struct {
 Method *method_new_beside(const void *neighbour, MethodKind kind, Type *owner, const Signature *signature)
 {
     Method *method = NEW_BESIDE(neighbour, Method);
-    atomic_init(&method->code, arch_compile_stub);
+    atomic_init(&method->code, types_hook_first_code(kind));
     atomic_init(&method->signature, signature);
     method->kind = kind;
     method->owner = owner;
@@ -46,10 +46,8 @@ static void *method_make(const void *key)
     method->args = wanted->args;
     method->attributes = metadata_value(image, wanted->token, METHOD_DEF_FLAGS);
     method->impl_attributes = metadata_value(image, wanted->token, METHOD_DEF_IMPL_FLAGS);
-    if (wanted->kind == METHOD_UNBOXING) {
-        atomic_init(&method->code, arch_unboxing_stub);
+    if (wanted->kind == METHOD_UNBOXING)
         method->target = wanted->target;
-    }
     return method;
 }
 

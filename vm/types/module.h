@@ -28,9 +28,7 @@ void module_init_types(Module *module);
 void module_complete_type(Module *module, Token type_def);
 bool module_type_is_complete(const Module *module, Token type_def);
 
-/* The assembly that an AssemblyRef names. Cached; may run managed code. The binder supplies it. */
-Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err);
-/* Its full display name. The binder supplies it. */
+/* Its full display name. */
 void module_format_name(Text *text, const Module *module);
 
 /* Purges every cache of what lies in a zone that is about to be freed. With the world stopped. */

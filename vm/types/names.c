@@ -1,5 +1,7 @@
 /* vm/types/names.c - the names of types and methods as reflection writes them, and the messages that hold them. */
 #include "vm/types/names.h"
+#include "loader/identity.h"
+#include "loader/image.h"
 #include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
@@ -232,4 +234,10 @@ bool type_fail_missing(const Module *module, const char *name_space, const char 
 {
     return fail(module, (TypeName){name_space, name}, "Could not load type '{type}' from assembly '{assembly}'.", NULL,
                 err);
+}
+
+void module_format_name(Text *text, const Module *module)
+{
+    AssemblyName name = image_assembly_name(module->image, ASSEMBLY_TOKEN);
+    identity_format(text, &name);
 }

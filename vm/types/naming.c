@@ -1,6 +1,7 @@
 /* vm/types/naming.c - from tokens and names to types: definitions, references, forwarders and generic parameters. */
 #include "vm/types/constraints.h"
 #include "vm/types/construct.h"
+#include "vm/types/hooks.h"
 #include "vm/types/internal.h"
 
 Module *corelib;
@@ -136,7 +137,7 @@ Type *type_find(Module *module, const char *name_space, const char *name, Error 
         Token home = token ? metadata_token(module->image, token, EXPORTED_TYPE_IMPLEMENTATION) : 0;
         if (token_table(home) != TABLE_ASSEMBLY_REF)
             break;
-        module = module_resolve_reference(module, home, err);
+        module = types_hook_resolve_reference(module, home, err);
         if (!module)
             return NULL;
     }
@@ -164,7 +165,8 @@ static Type *name_reference(Module *module, Token token, uint32_t depth, Error *
         else
             type_fail_missing(outer->module, name.name_space, name.name, err);
     } else {
-        Module *home = token_table(scope) == TABLE_ASSEMBLY_REF ? module_resolve_reference(module, scope, err) : module;
+        Module *home =
+            token_table(scope) == TABLE_ASSEMBLY_REF ? types_hook_resolve_reference(module, scope, err) : module;
         type = home ? type_find(home, name.name_space, name.name, err) : NULL;
     }
     return type ? publish(&module->types->type_refs, module, token, type) : NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/arm/a64/target.h"
-#include "vm/jit/emit/assembler.h"
+#include "arch/assembler.h"
 
 typedef uint8_t Reg;
 

@@ -153,8 +153,8 @@ END a64_native_stub
 FUNCTION a64_cell_stub
         mov w15, w14
         ldr x14, [x29, FRAME_METHOD]
-        adrp x16, helper_resolve_cell
-        add x16, x16, :lo12:helper_resolve_cell
+        adrp x16, runtime_hook_resolve_cell
+        add x16, x16, :lo12:runtime_hook_resolve_cell
         b a64_preserving_stub
 END a64_cell_stub
 

@@ -6,7 +6,6 @@
 
 #include "arch/arm/a64/encode.h"
 #include "vm/code/code.h"
-#include "vm/jit/ir/ir.h"
 
 extern const uint8_t a64_cell_stub[], a64_poll_stub[], a64_throw_stub[], a64_preserving_stub[], a64_dispatch_stub[],
     a64_runtime_stub[], a64_native_stub[], a64_tail_call_stub[], a64_overflow_stub[], a64_callback_stub[];
@@ -91,12 +90,6 @@ void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t arg
     machine->regs[X14] = (uintptr_t)function;
     machine->regs[X15] = 0;
     machine->regs[X0] = argument;
-}
-
-bool arch_has_op(uint32_t op)
-{
-    return op == IR_ROUND || op == IR_LEADING_ZEROS || op == IR_TRAILING_ZEROS || op == IR_POP_COUNT ||
-           op == IR_MUL_HIGH;
 }
 
 uint32_t arch_feature_bits(void)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/abi.h"
-#include "vm/jit/emit/assembler.h"
+#include "arch/assembler.h"
 
 /* Most 16-bit instructions set the flags, so they serve only where that does no harm. */
 typedef enum { FLAGS_KEEP, FLAGS_SET, FLAGS_ANY } FlagUse;

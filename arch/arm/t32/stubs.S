@@ -138,7 +138,7 @@ FUNCTION t32_cell_stub
         vpush {d0-d7}
         ldr r0, [r7, #FRAME_BIAS - 8]
         mov r1, ip
-        bl helper_resolve_cell
+        bl runtime_hook_resolve_cell
         b return_preserving
 END t32_cell_stub
 
@@ -161,7 +161,7 @@ FUNCTION t32_count_call_stub
         ENTER_C
         vpush {d0-d7}
         mov r0, ip
-        bl helper_method_is_hot
+        bl runtime_hook_method_is_hot
         b return_preserving
 END t32_count_call_stub
 

@@ -6,8 +6,6 @@
 
 #include "arch/arm/t32/encode.h"
 #include "vm/code/code.h"
-#include "vm/jit/ir/ir.h"
-#include "vm/jit/ir/vector.h"
 
 extern const uint8_t t32_cell_stub[], t32_poll_stub[], t32_count_call_stub[], t32_throw_stub[], t32_preserving_stub[],
     t32_barrier_stub[], t32_dispatch_stub[], t32_runtime_stub[], t32_runtime_with_stack_stub[], t32_native_stub[],
@@ -98,27 +96,6 @@ void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t arg
     regs->arm_pc = (uintptr_t)t32_runtime_stub & ~(uintptr_t)CODE_ADDRESS_BIT; /* the mode is in the status register */
     regs->arm_ip = (uintptr_t)function;
     regs->arm_r0 = argument;
-}
-
-bool arch_has_op(uint32_t op)
-{
-    switch (op) {
-    case IR_DIV: return getauxval(AT_HWCAP) & HWCAP_ARM_IDIVT;
-    case IR_REM:
-    case IR_ROUND:
-    case IR_POP_COUNT: return false;
-    default: return true;
-    }
-}
-
-uint32_t arch_vector_bytes(void)
-{
-    return 0;
-}
-
-bool arch_has_vector_op(VectorOp op UNUSED, Lane lane UNUSED)
-{
-    return false;
 }
 
 uint32_t arch_feature_bits(void)

@@ -3,12 +3,11 @@
  * It stands in for the binder, the collector and the back end, so each test program includes it once. */
 #pragma once
 
-#include "arch/arch.h"
 #include "loader/image.h"
 #include "vm/base/arena.h"
 #include "vm/base/os.h"
-#include "vm/jit/ir/vector.h"
 #include "vm/types/construct.h"
+#include "vm/types/hooks.h"
 #include "vm/types/known.h"
 #include "vm/types/method.h"
 #include "vm/types/module.h"
@@ -18,12 +17,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const uint8_t arch_compile_stub[1], arch_unboxing_stub[1];
-
 static char library_folder[4096];
 static __thread Error err;
 
-uint32_t arch_vector_bytes(void)
+const void *types_hook_first_code(MethodKind kind)
+{
+    static const uint8_t stubs[2];
+    return &stubs[kind == METHOD_UNBOXING];
+}
+
+uint32_t types_hook_vector_bytes(void)
 {
     return 16;
 }
@@ -31,11 +34,6 @@ uint32_t arch_vector_bytes(void)
 void gc_add_roots(UNUSED void *base, const GcMap *map)
 {
     ASSERT(map->run_count > 0);
-}
-
-void module_format_name(Text *text, const Module *module)
-{
-    text_add(text, module->name);
 }
 
 static inline Module *open_module(const char *name, Error *error)
@@ -59,7 +57,7 @@ static inline Module *open_module(const char *name, Error *error)
     return module;
 }
 
-Module *module_resolve_reference(Module *module, Token assembly_ref, Error *error)
+Module *types_hook_resolve_reference(Module *module, Token assembly_ref, Error *error)
 {
     return open_module(metadata_string(module->image, assembly_ref, ASSEMBLY_REF_NAME), error);
 }

@@ -14,15 +14,11 @@
 #include "vm/binder/unload.h"
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/corelib/reflection/unload_pacing.h"
+#include "vm/runtime/literals.h"
+#include "vm/tier/reclaim.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
 #include "vm/types/il_source.h"
-
-typedef struct {
-    MethodSource source;
-    Bytes signature;
-    Handle resolver; /* weak; NULL once the library has destroyed the method */
-} DynamicMethod;
 
 typedef struct {
     SyntheticBody body;
@@ -226,11 +222,11 @@ static bool copy_code(Copier *copier, SyntheticBody *body)
 
 static const SyntheticBody *make_body(Method *method, Error *err)
 {
-    DynamicMethod *dynamic = (DynamicMethod *)method->source;
-    const SyntheticBody *made = atomic_load(&dynamic->source.body);
+    MethodSource *source = method->source;
+    const SyntheticBody *made = atomic_load(&source->body);
     if (made)
         return made;
-    Object *resolver = dynamic_method_resolver(method);
+    Object *resolver = method_dynamic_resolver(method);
     if (!resolver) {
         error_set(err, ERR_INVALID_OPERATION, "The dynamic method '%s' has been garbage collected.",
                   method_name(method));
@@ -246,18 +242,8 @@ static const SyntheticBody *make_body(Method *method, Error *err)
     if (!copied)
         return NULL;
     if (copier.calls_dynamic_method)
-        dynamic->source.kept_by_frames = dynamic->resolver;
-    return atomic_compare_exchange_strong(&dynamic->source.body, &made, &body->body) ? &body->body : made;
-}
-
-bool method_is_dynamic(const Method *method)
-{
-    return method->kind == METHOD_SYNTHETIC && method->source->make_body == make_body;
-}
-
-Bytes dynamic_method_signature(const Method *method)
-{
-    return ((const DynamicMethod *)method->source)->signature;
+        source->kept_by_frames = source->resolver;
+    return atomic_compare_exchange_strong(&source->body, &made, &body->body) ? &body->body : made;
 }
 
 static void create(QCallModule module, const char *name, const uint8_t *blob, uint32_t blob_size,
@@ -272,17 +258,18 @@ static void create(QCallModule module, const char *name, const uint8_t *blob, ui
         throw_error(&err);
         return;
     }
-    DynamicMethod *dynamic = NEW_BESIDE(zone_new(), DynamicMethod);
-    dynamic->source.name = (const char *)keep_bytes(dynamic, name, strlen(name) + 1).data;
-    dynamic->source.make_body = make_body;
-    dynamic->signature = keep_bytes(dynamic, blob, blob_size);
-    dynamic->resolver = gc_handle_new(HANDLE_WEAK_TRACK_RESURRECTION, *resolver.slot);
-    if (!dynamic->resolver) {
+    MethodSource *source = NEW_BESIDE(zone_new(), MethodSource);
+    source->is_dynamic = true;
+    source->name = (const char *)keep_bytes(source, name, strlen(name) + 1).data;
+    source->make_body = make_body;
+    source->signature = keep_bytes(source, blob, blob_size);
+    source->resolver = gc_handle_new(HANDLE_WEAK_TRACK_RESURRECTION, *resolver.slot);
+    if (!source->resolver) {
         throw_out_of_memory();
         return;
     }
-    Method *method = method_new_beside(dynamic, METHOD_SYNTHETIC, owner, signature);
-    method->source = &dynamic->source;
+    Method *method = method_new_beside(source, METHOD_SYNTHETIC, owner, signature);
+    method->source = source;
     method->attributes = METHOD_ATTR_STATIC | ACCESS_PUBLIC;
     method->impl_attributes = IMPL_ATTR_NO_INLINING;
     if (return_method(result, method)) {
@@ -291,27 +278,21 @@ static void create(QCallModule module, const char *name, const uint8_t *blob, ui
     }
 }
 
-Object *dynamic_method_resolver(Method *method)
-{
-    Handle resolver = method_is_dynamic(method) ? ((DynamicMethod *)method->source)->resolver : NULL;
-    return resolver ? *resolver : NULL;
-}
-
 /* The resolver is gone, but a frame, a stack trace or a compilation may still have the method. */
 static void destroy(Method *method)
 {
-    DynamicMethod *dynamic = (DynamicMethod *)method->source;
-    Handle resolver = dynamic->resolver;
-    dynamic->resolver = dynamic->source.kept_by_frames = NULL;
+    MethodSource *source = method->source;
+    Handle resolver = source->resolver;
+    source->resolver = source->kept_by_frames = NULL;
     if (resolver)
         gc_handle_free(resolver);
-    unload_retire_method(method);
+    reclaim_dynamic_method(method);
 }
 
 /* clang-format off */
 ICALLS(dynamic_method,
     {"ModuleHandle_GetDynamicMethod", create, 6, 0},
     {"RuntimeMethodHandle::IsDynamicMethod", method_is_dynamic, 1, ICALL_LEAF},
-    {"RuntimeMethodHandle::GetResolver", dynamic_method_resolver, 1, ICALL_LEAF},
+    {"RuntimeMethodHandle::GetResolver", method_dynamic_resolver, 1, ICALL_LEAF},
     {"RuntimeMethodHandle_Destroy", destroy, 1, 0});
 /* clang-format on */

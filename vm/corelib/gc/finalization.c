@@ -1,6 +1,6 @@
 /* vm/corelib/gc/finalization.c - the imports of System.GC that concern finalizers and a thread's roots. */
+#include "vm/corelib/gc/finalizer.h"
 #include "vm/corelib/qcall.h"
-#include "vm/runtime/finalizer.h"
 #include "vm/types/known.h"
 
 static Method *next_finalizable(ObjectOnStack result)

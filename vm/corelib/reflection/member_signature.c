@@ -7,6 +7,7 @@
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
+#include "vm/types/il_source.h"
 
 #define SIGNATURE_FIELD(name) CORELIB_FIELD("System", "Signature", name)
 
@@ -83,7 +84,7 @@ static void initialize(ObjectOnStack self, const uint8_t *data, uint32_t size, F
 {
     OBJECT_FIELD(Method *, *self.slot, SIGNATURE_FIELD("_pMethod")) = method;
     if (method && method_is_dynamic(method)) {
-        set_blob(*self.slot, dynamic_method_signature(method)); /* the library has filled in the types */
+        set_blob(*self.slot, method->source->signature); /* the library has filled in the types */
     } else if (method && method->kind != METHOD_DEFINED) {
         Error err;
         const Signature *signature = method_signature(method, &err);

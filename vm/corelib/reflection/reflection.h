@@ -68,7 +68,3 @@ bool names_equal_ignoring_case(const char *a, const char *b);
 
 /* The methods that a class or an array type declares, by position. NULL past the last. */
 Method *type_declared_method(Type *type, uint32_t index);
-
-/* Whether the method is a DynamicMethod; if so, the signature that it was defined with. */
-bool method_is_dynamic(const Method *method);
-Bytes dynamic_method_signature(const Method *method);

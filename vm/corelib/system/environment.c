@@ -9,7 +9,7 @@
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/corelib/qcall.h"
-#include "vm/engine/engine.h"
+#include "vm/runtime/processors.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/sync/win32.h"
 
@@ -121,16 +121,6 @@ static int32_t format_message(UNUSED int32_t flags, UNUSED void *source, UNUSED 
     return 0;
 }
 
-static int32_t get_exit_code(void)
-{
-    return engine_exit_code;
-}
-
-static void set_exit_code(int32_t status)
-{
-    engine_exit_code = status;
-}
-
 /* `source` is for a failed assertion of Debug's, whose message has a stack trace already. */
 static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack exception, const uint16_t *source)
 {
@@ -155,9 +145,6 @@ static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack 
 
 /* clang-format off */
 ICALLS(environment,
-    {"Environment::get_ExitCode", get_exit_code, 0, ICALL_LEAF},
-    {"Environment::set_ExitCode", set_exit_code, 1, ICALL_LEAF},
-    {"Environment_Exit", engine_exit, 1, 0},
     {"Environment_FailFast", fail_fast, 4, 0},
     {"Environment_GetProcessorCount", processor_count, 0, 0},
     {"FormatMessageW", format_message, 7, ICALL_LEAF},

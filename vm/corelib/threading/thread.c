@@ -2,9 +2,9 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "vm/corelib/gc/finalizer.h"
 #include "vm/corelib/qcall.h"
-#include "vm/runtime/finalizer.h"
-#include "vm/runtime/sync/wait_hook.h"
+#include "vm/runtime/sync/sync_context.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
@@ -91,7 +91,7 @@ static int32_t join(ObjectOnStack thread, int32_t timeout_milliseconds)
         return true;
     if (record->state & THREAD_UNSTARTED)
         return throw_new("System.Threading", "ThreadStateException", "Thread has not been started.");
-    return wait_hook_wait(&record->stopped, timeout_milliseconds, WAIT_INTERRUPTIBLE) == WAIT_ACQUIRED;
+    return sync_context_wait(&record->stopped, timeout_milliseconds, WAIT_INTERRUPTIBLE) == WAIT_ACQUIRED;
 }
 
 static int32_t yield(void)

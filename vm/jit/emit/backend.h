@@ -6,7 +6,7 @@
  * safepoint. */
 #pragma once
 
-#include "vm/jit/emit/assembler.h"
+#include "arch/assembler.h"
 #include "vm/jit/emit/emit.h"
 
 /* What a conditional jump depends on, in the back end's own encoding: the `detail` of a FIXUP_JUMP. JUMP_ALWAYS, of

@@ -6,7 +6,7 @@
 #include "vm/jit/import/branch_profile.h"
 #include "vm/base/options.h"
 #include "vm/jit/import/build.h"
-#include "vm/tier/publish.h"
+#include "vm/jit/import/hooks.h"
 
 /* Fewer runs give no usable odds. --stress=tier optimizes after very few, so its counts are multiplied to exercise the
  * same decisions. */
@@ -17,7 +17,7 @@ void branch_profile_read(Importer *im)
     if (!im->jit->optimizing || !jit_pass_is_enabled("branch_profile"))
         return;
     uint32_t *counts = ARENA_ARRAY(&im->jit->arena, uint32_t, im->block_count);
-    im->counts = publish_read_counters(im->method, counts, im->block_count) ? counts : NULL;
+    im->counts = import_hook_read_counters(im->method, counts, im->block_count) ? counts : NULL;
     for (uint32_t i = 0; options.stress & STRESS_TIER && i < im->block_count; i++)
         counts[i] *= RUNS_PER_STRESSED_RUN;
 }

@@ -175,7 +175,7 @@ void build_throw(Importer *im, Helper helper, uint32_t arg_count, Ins *const *ar
 static Ins *load_cell(Importer *im, CellKind kind, uintptr_t subject, IrType type)
 {
     Ins *cell = build(im, IR_CELL, type, 0, NULL);
-    cell->cell_index = cells_add(im->jit, &im->builder->result->cells, kind, subject);
+    cell->cell_index = cells_add(&im->jit->arena, &im->builder->result->cells, kind, subject);
     cell->flags = IR_NON_NULL;
     return cell;
 }

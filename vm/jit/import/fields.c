@@ -1,10 +1,10 @@
 /* vm/jit/import/fields.c - instance, static and thread-static fields. */
 #include "vm/jit/import/fields.h"
 #include "vm/jit/import/build.h"
+#include "vm/jit/import/hooks.h"
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
-#include "vm/tier/tiering.h"
 #include "vm/types/field.h"
 
 static Ins *thread_statics(Importer *im, Type *owner)
@@ -92,7 +92,7 @@ static Value load_readonly_static(Importer *im, Memory memory, Type *type)
     }
     if (storage != STORAGE_REF)
         return memory_load(im, memory, type);
-    ObjectFacts facts = tiering_inspect(address);
+    ObjectFacts facts = import_hook_inspect_root(address);
     if (!facts.type)
         return scalar(ir_const(im->jit, IR_REF, 0));
     memory.flags |= IR_INVARIANT;

@@ -5,6 +5,7 @@
  * and would have to stay in memory. A finally block inside another handler has just one copy, which the unwinder
  * runs in the way that `leave` does. Otherwise each level of nesting would double the code. */
 #include "vm/jit/import/handlers.h"
+#include "vm/code/code.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
 #include "vm/jit/import/flow.h"

@@ -1,7 +1,8 @@
 /* vm/jit/import/import.h - turns a method's CIL into IR. This folder is the only code that gives CIL a meaning. */
 #pragma once
 
-#include "vm/tier/cells.h"
+#include "vm/code/cells.h"
+#include "vm/jit/ir/compilation.h"
 
 /* How optimized code takes over a running loop. The baseline frame stays, and calls that code with its own address.
  * Most variables are then copied out of it; those whose address may have been kept are used where they are. For
@@ -10,6 +11,7 @@ enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
 
 typedef struct ImportResult {
     uint32_t osr_il_offset; /* given, if Jit.is_osr */
+    int32_t first_count;    /* given, if Jit.optimizing: where the counter of new baseline code starts */
     bool for_image;         /* given: the code may assume nothing of this process */
     /* Given: no code is to be made. The question is whether an instruction still lacks its assembly. */
     struct Probe {

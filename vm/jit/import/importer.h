@@ -9,6 +9,7 @@
 
 #include "loader/opcodes.h"
 #include "vm/jit/import/import.h"
+#include "vm/runtime/literals.h"
 #include "vm/types/il_source.h"
 
 /* The last five kinds are deferred: no IR has been built for them, because idioms such as `typeof(T) == typeof(int)`

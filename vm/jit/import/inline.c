@@ -9,7 +9,6 @@
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
-#include "vm/tier/tiering.h"
 
 /* Sizes are bytes of IL; budgets are instructions of IR in the whole compilation. */
 enum {
@@ -106,10 +105,11 @@ static uint32_t count_copied_bytes(const Signature *signature)
 }
 
 /* Whether the callee's baseline code has used up much of its counter: evidence that it really is called often. */
-static bool is_warm(const Method *method)
+static bool is_warm(const Importer *im, const Method *method)
 {
     int32_t counter = LOAD_RELAXED(method->counter);
-    return method->jit_flags & JIT_WARM || (counter > 0 && counter < tiering_first_count() * 3 / 4);
+    int32_t first_count = im->builder->result->first_count;
+    return method->jit_flags & JIT_WARM || (counter > 0 && counter < first_count * 3 / 4);
 }
 
 static bool is_in_loop(const Importer *im)
@@ -144,7 +144,7 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     uint32_t limit = USUAL_SIZE + ARGUMENT_BONUS * (count_known_arguments(signature, args) + on_local);
     if (in_loop)
         limit += LOOP_BONUS + count_copied_bytes(signature);
-    else if (share >= USUAL_SHARE && is_warm(method))
+    else if (share >= USUAL_SHARE && is_warm(im, method))
         limit += WARM_BONUS;
     return size <= limit && spent < (in_loop ? LOOP_BUDGET : USUAL_BUDGET);
 }

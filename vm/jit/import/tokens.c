@@ -3,11 +3,11 @@
 #include "vm/base/events.h"
 #include "vm/base/options.h"
 #include "vm/base/zone.h"
+#include "vm/code/suspension.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/values.h"
-#include "vm/tier/retry.h"
 #include "vm/types/access.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
@@ -192,7 +192,7 @@ void import_ldstr(Importer *im)
         string = build_literal(im, resolve_synthetic(im).string);
     } else if (im->jit->optimizing || may_move || token_table(operand_token(im)) != TABLE_USER_STRING) {
         Literal literal;
-        import_require(im, cells_load_string(im->module, operand_token(im), &literal, im->err));
+        import_require(im, string_load_literal(im->module, operand_token(im), &literal, im->err));
         string = build_literal(im, literal);
     } else {
         string = build_lazy_cell(im, CELL_STRING, token_row(operand_token(im)), IR_REF);

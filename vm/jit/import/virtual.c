@@ -8,6 +8,7 @@
 #include "vm/jit/import/calls.h"
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/frame.h"
+#include "vm/jit/import/hooks.h"
 #include "vm/jit/import/inline.h"
 #include "vm/jit/import/intrinsics.h"
 #include "vm/jit/import/lower.h"
@@ -15,7 +16,6 @@
 #include "vm/jit/import/objects.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
-#include "vm/tier/publish.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
@@ -27,7 +27,7 @@ static bool takes_samples(const Importer *im)
 static void sample(Importer *im, Ins *seen)
 {
     Ins *samples = build(im, IR_CELL, IR_WORD, 0, NULL);
-    samples->cell_index = cells_add(im->jit, &im->builder->result->cells, CELL_PROFILE, im->cil.offset);
+    samples->cell_index = cells_add(&im->jit->arena, &im->builder->result->cells, CELL_PROFILE, im->cil.offset);
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
     Ins *index = build_binary(im, IR_AND, IR_I32, memory_load_scalar(im, counter, STORAGE_I32),
                               build_int(im, SAMPLE_COUNT - 1), 0);
@@ -49,7 +49,7 @@ static Guesses guess(const Importer *im)
     Guesses guesses = {0};
     bool can_branch = im->jit->optimizing && im->current && !im->prefix.tail && !im->builder->block->cold;
     CallProfile profile;
-    if (!can_branch || !publish_read_profile(im->method, im->cil.offset, &profile))
+    if (!can_branch || !import_hook_read_profile(im->method, im->cil.offset, &profile))
         return guesses;
     for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
         void *seen = (void *)(uintptr_t)profile.samples[i];

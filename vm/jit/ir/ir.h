@@ -112,7 +112,7 @@ enum {
     X(CHECK,         IR_THROWS)             /* throws `error_kind` if a `condition` b */ \
     X(CHECK_NULL,    IR_THROWS)             /* a is a reference, or a byref that may be read if it is not null */ \
     X(POLL,          IR_COLLECTS | IR_STAYS) \
-    X(COUNT_CALL,    IR_COLLECTS | IR_STAYS) /* baseline: if (--method->counter < 0) helper_method_is_hot(method) */ \
+    X(COUNT_CALL,    IR_COLLECTS | IR_STAYS) /* baseline: if (--method->counter < 0) runtime_hook_method_is_hot(method) */ \
     X(COUNT_BLOCK,   IR_STAYS)              /* baseline: adds 1 to the 32 bits at `counter_offset` */ \
     X(INIT_TYPE,     IR_ANYTHING)           /* if (!a->initialized) helper_initialize_type(a) */ \
     X(NEW_OBJECT,    IR_THROWS | IR_COLLECTS) /* of the type a, with no finalizer, `size` bytes in all */ \
@@ -190,11 +190,6 @@ typedef struct Handler {
     Block *entry, *filter;
     Slot *state; /* an UnwindState */
 } Handler;
-
-typedef struct {
-    Object *exception;                     /* NULL unless the handler or the filter is running for it */
-    uintptr_t target_frame, target_clause; /* the unwinder's: where the second pass ends */
-} UnwindState;
 
 /* An inlined call. NULL stands for the method being compiled. */
 typedef struct InlineSite {
@@ -352,3 +347,7 @@ int32_t ir_decide(Condition condition, const Ins *a, const Ins *b);
 
 /* The method's IR as text, without addresses. */
 void ir_print(Text *text, const Jit *jit);
+
+/* The back end's. Whether this processor has an optional IrOp: ROUND, LEADING_ZEROS, TRAILING_ZEROS, POP_COUNT or
+ * MUL_HIGH. */
+bool arch_has_op(uint32_t op);

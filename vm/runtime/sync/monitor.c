@@ -7,9 +7,9 @@
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
-#include "vm/engine/engine.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/sync/wait_hook.h"
+#include "vm/runtime/processors.h"
+#include "vm/runtime/sync/sync_context.h"
 #include "vm/runtime/thread_record.h"
 
 enum {
@@ -263,7 +263,7 @@ static ParkResult sleep_in_queue(Waiter *waiter, Deadline deadline, bool interru
 {
     if (!waiter->is_hooked)
         return thread_park(&waiter->woken, deadline, interruptible);
-    int32_t result = wait_hook_wait(&waiter->event, deadline_milliseconds_left(deadline), WAIT_INTERRUPTIBLE);
+    int32_t result = sync_context_wait(&waiter->event, deadline_milliseconds_left(deadline), WAIT_INTERRUPTIBLE);
     if (result == WAIT_THREW)
         return PARK_INTERRUPTED;
     bool is_over = deadline != NO_DEADLINE && (result == WAIT_TIMED_OUT || deadline_milliseconds_left(deadline) == 0);
@@ -282,7 +282,7 @@ static ParkResult contend(Monitor *monitor, Deadline deadline, bool interruptibl
         if (try_own(monitor))
             return PARK_WOKEN;
         Waiter waiter;
-        join_queue(monitor, &monitor->entering, &waiter, !exception_is_pending() && wait_hook_is_set());
+        join_queue(monitor, &monitor->entering, &waiter, !exception_is_pending() && sync_context_takes_waits());
         if (try_own(monitor)) { /* the owner left before it could see the waiter */
             leave_queue(monitor, &waiter);
             return PARK_WOKEN;
@@ -365,7 +365,7 @@ bool monitor_wait(Object *object, int32_t timeout_milliseconds)
     Monitor *monitor = inflate(object);
     monitor->users++;
     Waiter waiter;
-    join_queue(monitor, &monitor->waiting, &waiter, wait_hook_is_set());
+    join_queue(monitor, &monitor->waiting, &waiter, sync_context_takes_waits());
     uint32_t extra_entries = monitor->extra_entries;
     monitor->extra_entries = 0;
     disown(monitor);

@@ -7,7 +7,7 @@
  *
  * Invariant: the word changes by compare-and-swap, so any thread may inflate a lock that another holds. It stays
  *   inflated until the world is stopped with the Monitor idle.
- * Threads: any attached thread, in managed mode. Only monitor_enter and monitor_wait may collect, or call a wait hook.
+ * Threads: any attached thread, in managed mode. Only monitor_enter and monitor_wait may collect, or run managed code.
  */
 #pragma once
 

@@ -5,6 +5,7 @@
 
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
+#include "vm/runtime/hooks.h"
 #include "vm/runtime/sync/named_mutex.h"
 #include "vm/runtime/thread_record.h"
 
@@ -239,7 +240,7 @@ void waitable_reset(Waitable *event)
     lock_release(&wait_lock);
 }
 
-void waitable_abandon_all(ThreadRecord *record)
+void runtime_hook_abandon_mutexes(ThreadRecord *record)
 {
     /* Only the thread itself adds to its list, or another on its behalf while it waits. */
     while (record->owned_mutexes) {
@@ -260,4 +261,9 @@ void waitable_abandon_all(ThreadRecord *record)
         else if (closed)
             free(mutex);
     }
+}
+
+void runtime_hook_wake_joiners(ThreadRecord *record)
+{
+    waitable_signal(&record->stopped, 1, NULL);
 }

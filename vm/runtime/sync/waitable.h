@@ -5,20 +5,7 @@
  * Threads: any attached thread, in managed mode. Only waitable_wait may collect. */
 #pragma once
 
-#include "vm/base/base.h"
-
-typedef enum { WAITABLE_MANUAL_EVENT, WAITABLE_AUTO_EVENT, WAITABLE_SEMAPHORE, WAITABLE_MUTEX } WaitableKind;
-
-typedef struct Waitable {
-    WaitableKind kind;
-    int32_t count; /* an event's is 0 or 1; a mutex's is how often its owner holds it */
-    int32_t max_count;
-    bool abandoned, closed;
-    struct WaitLink *waiters; /* a ring, from the next to be served */
-    struct ThreadRecord *owner;
-    struct Waitable *next_owned;
-    struct NamedMutex *named; /* the part that other processes share, if any */
-} Waitable;
+#include "vm/runtime/wait_state.h"
 
 /* As in Win32: a wait gives WAIT_ACQUIRED or WAIT_ABANDONED plus the index of the object, or one of the others. */
 enum { WAIT_ACQUIRED = 0, WAIT_ABANDONED = 0x80, WAIT_TIMED_OUT = 0x102, WAIT_THREW = -1, WAIT_MAX_OBJECTS = 64 };
@@ -39,6 +26,3 @@ int32_t waitable_wait(Waitable *const *objects, uint32_t count, int32_t timeout_
  * mutex is not the caller's. `previous` may be NULL. */
 bool waitable_signal(Waitable *object, int32_t count, int32_t *previous);
 void waitable_reset(Waitable *event);
-
-/* For the calling thread, as it ends. */
-void waitable_abandon_all(struct ThreadRecord *record);

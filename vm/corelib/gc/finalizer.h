@@ -1,4 +1,4 @@
-/* vm/runtime/finalizer.h - the finalizer thread. It runs no managed code until a collection first leaves it work. */
+/* vm/corelib/gc/finalizer.h - the finalizer thread. It runs no managed code until a collection first leaves it work. */
 #pragma once
 
 #include <stdbool.h>

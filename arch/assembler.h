@@ -1,4 +1,4 @@
-/* vm/jit/emit/assembler.h - a buffer of machine code, with labels, for any target.
+/* arch/assembler.h - a buffer of machine code, with labels, for any target.
  *
  * Code goes into three sections, which end up one after another. Whatever depends on the final layout, such as a jump,
  * is not written but noted as a fixup, which takes no room until the sections are linked. Each jump therefore gets its

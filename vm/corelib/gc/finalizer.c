@@ -1,5 +1,5 @@
-/* vm/runtime/finalizer.c - runs GC.RunFinalizers whenever the collector, or a waiting thread, asks. */
-#include "vm/runtime/finalizer.h"
+/* vm/corelib/gc/finalizer.c - runs GC.RunFinalizers whenever the collector, or a waiting thread, asks. */
+#include "vm/corelib/gc/finalizer.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include "vm/base/os.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
-#include "vm/runtime/sync/wait_hook.h"
+#include "vm/runtime/sync/sync_context.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/types/known.h"
 
@@ -117,7 +117,7 @@ void finalizer_wait(void)
     lock_release(&finalizer.awaiters_lock);
     os_futex_wake(&finalizer.requested, 1);
 
-    wait_hook_wait(&awaiter.done, -1, 0);
+    sync_context_wait(&awaiter.done, -1, 0);
 
     lock_acquire(&finalizer.awaiters_lock);
     Awaiter **link = &finalizer.awaiters;

@@ -1,5 +1,5 @@
-/* vm/runtime/sync/wait_hook.c - finds the thread's SynchronizationContext, and calls its Wait. */
-#include "vm/runtime/sync/wait_hook.h"
+/* vm/runtime/sync/sync_context.c - finds the thread's SynchronizationContext, and calls its Wait. */
+#include "vm/runtime/sync/sync_context.h"
 
 #include "vm/runtime/call.h"
 #include "vm/runtime/thread_record.h"
@@ -8,7 +8,7 @@
 #include "vm/types/known.h"
 
 /* NULL unless the thread has one that asks to be told of waits. */
-static Object *hooking_context(void)
+static Object *notified_context(void)
 {
     Handle thread = current_thread->record->object;
     Object *context =
@@ -20,14 +20,14 @@ static Object *hooking_context(void)
     return OBJECT_FIELD(bool, context, required) ? context : NULL;
 }
 
-bool wait_hook_is_set(void)
+bool sync_context_takes_waits(void)
 {
-    return hooking_context();
+    return notified_context();
 }
 
-int32_t wait_hook_wait(Waitable *object, int32_t timeout_milliseconds, uint32_t flags)
+int32_t sync_context_wait(Waitable *object, int32_t timeout_milliseconds, uint32_t flags)
 {
-    Object *context = hooking_context();
+    Object *context = notified_context();
     if (!context)
         return waitable_wait(&object, 1, timeout_milliseconds, flags);
     ROOT(context);

@@ -1,12 +1,12 @@
-#include "vm/runtime/settings.h"
+#include "vm/engine/settings.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "gc/hooks.h"
 #include "gc/limits.h"
 #include "vm/binder/host.h"
+#include "vm/runtime/processors.h"
 
 enum { USUAL_STACK_BYTES = 8 << 20, SMALLEST_DERIVED_LIMIT_BYTES = 20 << 20 };
 
@@ -83,7 +83,7 @@ GcConfig settings_for_collector(void)
     };
     config.heap_limit_bytes = heap_limit_bytes(config.memory_bytes);
     uint64_t heap_count = config.server ? GC_AMOUNT("HeapCount") : 0;
-    config.worker_count = heap_count ? (uint32_t)MIN(heap_count, gc_hook_processor_count()) : 0;
+    config.worker_count = heap_count ? (uint32_t)MIN(heap_count, processor_count()) : 0;
     return config;
 }
 

@@ -1,4 +1,4 @@
-/* vm/tier/cells.h - what a method's baseline code keeps outside itself: its cells and its profile.
+/* vm/code/cells.h - what a method's baseline code keeps outside itself: its cells and its profile.
  *
  * Baseline code holds no addresses. It loads each from a cell, a word that it finds through its descriptor. A cell
  * whose value is expensive to make, or has an effect, is lazy: it is 0 until first used, and a symbol says what it
@@ -7,8 +7,8 @@
  * Threads: cells, samples and counters are written with plain stores, by whoever gets there. */
 #pragma once
 
-#include "vm/jit/ir/compilation.h"
-#include "vm/runtime/literals.h"
+#include "vm/base/arena.h"
+#include "vm/types/method.h"
 
 struct AotImage;
 
@@ -36,15 +36,25 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
 typedef enum { CELL_KINDS(AS_CELL_KIND) CELL_KIND_COUNT } CellKind;
 #undef AS_CELL_KIND
 
-enum { CELL_KIND_BITS = 4, SAMPLE_COUNT = 4, MAX_COUNTERS = INT16_MAX };
+enum { CELL_KIND_BITS = 4, SUBJECT_ALIGNMENT = 8, SAMPLE_COUNT = 4, MAX_COUNTERS = INT16_MAX };
 
 CellSubject cell_subject(CellKind kind);
 
 /* `number` is the subject if that is a number. Otherwise it is an entity of the image, or without one, the subject's
- * address divided by 8. */
+ * address divided by SUBJECT_ALIGNMENT. */
 static inline uint32_t cell_symbol(CellKind kind, uint32_t number)
 {
     return number << CELL_KIND_BITS | kind;
+}
+
+static inline CellKind cell_symbol_kind(uint32_t symbol)
+{
+    return symbol % (1 << CELL_KIND_BITS);
+}
+
+static inline uint32_t cell_symbol_number(uint32_t symbol)
+{
+    return symbol >> CELL_KIND_BITS;
 }
 
 /* What one virtual or delegate call has seen lately: addresses of types or of descriptors, and 0 for nothing yet. The
@@ -70,7 +80,7 @@ typedef struct {
 typedef VECTOR(Cell) CellList;
 
 /* Returns the cell's number. */
-uint32_t cells_add(Jit *jit, CellList *list, CellKind kind, uintptr_t subject);
+uint32_t cells_add(Arena *arena, CellList *list, CellKind kind, uintptr_t subject);
 
 typedef struct {
     uint32_t cell_count, variable_count;
@@ -84,7 +94,7 @@ int32_t cells_counter_offset(uint32_t index);
 /* These two make the lasting form, for Method.cells, which is NULL where there is nothing to keep. The caller fills
  * the offsets of the variables, which on-stack replacement needs. */
 uintptr_t *cells_finish(const Cell *list, CellShape shape);
-bool cells_from_image(struct AotImage *image, const uint32_t *symbols, CellShape shape, uintptr_t **cells, Error *err);
+uintptr_t *cells_from_image(struct AotImage *image, const uint32_t *symbols, CellShape shape);
 int32_t *cells_variable_offsets(uintptr_t *cells);
 void cells_free(uintptr_t *cells);
 
@@ -94,5 +104,6 @@ bool cells_copy_counters(const Method *method, uint32_t *counts, uint32_t count)
 HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 void cells_forget_loops(uintptr_t *cells);
 
-/* The literal that an ldstr token names. */
-bool cells_load_string(Module *module, Token token, Literal *literal, Error *err);
+/* For resolving a lazy cell. The image is NULL for code that was compiled in this process. */
+uint32_t cells_symbol(uintptr_t *cells, uint32_t index);
+struct AotImage *cells_image(uintptr_t *cells);

@@ -1,4 +1,4 @@
-/* vm/runtime/settings.h - the settings of `dotnet` that the VM honours.
+/* vm/engine/settings.h - the settings of `dotnet` that the VM honours.
  *
  * Each is a variable of the environment, in hexadecimal and named with DOTNET_ or COMPlus_, or else a property of
  * runtimeconfig.json. Any thread may ask, once the host has read the configuration. */

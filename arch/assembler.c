@@ -1,4 +1,4 @@
-#include "vm/jit/emit/assembler.h"
+#include "arch/assembler.h"
 
 enum { DATA_ALIGNMENT = 8, RELATIVE_BYTES = 4 };
 
