@@ -3,12 +3,11 @@
 .PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages soak bench \
     lint lint-back-end lint-scripts analyze format
 
-# A test whose name begins with that of a back end is for that one alone.
-OTHER_BACK_ENDS := $(filter-out $(notdir $(ARCH)),x86 a64 t32)
-UNIT_SOURCES := $(sort $(filter-out $(foreach name,$(OTHER_BACK_ENDS),test/unit/backend/$(name)_%), \
-    $(wildcard test/unit/*/*.c)))
+# test/unit mirrors the source folders, and therefore has the tests of this back end alone.
+UNIT_FOLDERS := $(FOLDERS:%=test/unit/%)
+UNIT_SOURCES := $(sort $(wildcard $(UNIT_FOLDERS:=/*.c)))
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
-CHOSEN_UNIT_TESTS := $(filter $(BUILD)/test/unit/$(ONLY)%,$(UNIT_TESTS))
+CHOSEN_UNIT_TESTS := $(filter $(if $(ONLY),$(foreach part,$(ONLY),$(BUILD)/test/unit/$(part)%),%),$(UNIT_TESTS))
 
 # $(call conform,REPORT,OPTIONS,FOLDERS[,WRAPPER]) runs programs under clivm's OPTIONS.
 conform = $(WITH_SDK) echo "== $(1)" && mkdir -p $(BUILD)/reports && test/conformance.py \
@@ -28,7 +27,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/libclivm.a
 	    $$(pkg-config --libs check)
 
 # Nothing refers to a file of imports by name, so the archive would leave them out.
-$(BUILD)/test/unit/corelib/imports: $(filter $(BUILD)/obj/vm/corelib/% $(BUILD)/obj/vm/engine/%,$(OBJECTS))
+$(BUILD)/test/unit/vm/corelib/icalls: $(filter $(BUILD)/obj/vm/corelib/% $(BUILD)/obj/vm/engine/%,$(OBJECTS))
 
 unit-build: $(CHOSEN_UNIT_TESTS) ## build the unit tests
 
@@ -60,7 +59,7 @@ bench: all ## compare time and memory with dotnet and Mono; ONLY=startup picks s
 	$(WITH_SDK) for group in $(wildcard test/bench/$(or $(ONLY),*)); do \
 	    echo "== $$group"; test/compare.py --runtime $(BUILD)/clivm $$group || exit; done
 
-C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) test/unit/*/*.h test/fuzz/*.[ch] test/tsan/*.c) $(UNIT_SOURCES))
+C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) $(UNIT_FOLDERS:=/*.[ch]) test/unit/*.h test/fuzz/*.[ch] test/tsan/*.c))
 PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
 
 lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-scripts ## check the format and run the linters, on what changed
@@ -74,7 +73,7 @@ $(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.c.o .clang-format .clang-tidy
 	    clang-tidy --quiet $< -- --target=$$($(CC) -dumpmachine) $(LANGUAGE) -Wall -Wextra -fno-caret-diagnostics && touch $@
 
 # Every file that only this back end builds.
-lint-back-end: $(patsubst %,$(BUILD)/lint/%.ok,$(filter arch/$(ARCH)/% test/unit/backend/$(notdir $(ARCH))_%,$(C_FILES)))
+lint-back-end: $(patsubst %,$(BUILD)/lint/%.ok,$(filter arch/$(ARCH)/% test/unit/arch/$(ARCH)/%,$(C_FILES)))
 
 lint-scripts: ## lint the scripts and the manual page
 	shellcheck configure .ci/run scripts/*

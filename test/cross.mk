@@ -50,7 +50,7 @@ check-cross: $(CROSS_TARGETS:%=check-%) ## run a few programs on each ARM target
 check-cross-all: $(CROSS_TARGETS:%=check-all-%) ## run all programs and packages on each ARM target
 
 $(CROSS_TARGETS:%=check-%): check-%: %
-	@$(MAKE) VARIANT=$* CONFIG=build/$*/config.mk EMULATOR='$(QEMU_$*) -cpu $(CPU_$*)' ONLY=backend/ unit lint-back-end
+	@$(MAKE) VARIANT=$* CONFIG=build/$*/config.mk EMULATOR='$(QEMU_$*) -cpu $(CPU_$*)' ONLY='arch/ vm/code/' unit lint-back-end
 	$(WITH_SDK) CLIVM=build/$*/run CC=$(TRIPLET_$*)-gcc EMULATOR=$(QEMU_$*) PYTHONPATH=test:test/arm:test/command \
 	    python3 -m unittest test_conventions test_ordering test_deployment test_portability
 	$(call conform_on,$*,baseline,--tier=baseline,$(QUICK_PROGRAMS))

@@ -11,8 +11,8 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include "test/unit/backend/harness.h"
-#include "test/unit/opt/ir_text.h"
+#include "test/unit/harness.h"
+#include "test/unit/vm/jit/opt/ir_text.h"
 
 #define AS_ENTRY(name) {#name, name},
 static const struct {
@@ -100,7 +100,7 @@ END_TEST
 
 int main(void)
 {
-    if (glob("test/unit/opt/cases/*.ir", 0, NULL, &files) != 0)
+    if (glob("test/unit/vm/jit/opt/cases/*.ir", 0, NULL, &files) != 0)
         fatal("no cases: run this from the top of the source tree");
     TCase *tests = tcase_create("passes");
     tcase_add_loop_test(tests, cases_give_what_they_say, 0, POINTER_SIZE == 8 ? (int)files.gl_pathc : 0);

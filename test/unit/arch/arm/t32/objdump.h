@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 #include "vm/base/text.h"
 
 /* Adds a line for each instruction, with single spaces and without the comment or the suffix that tells its width. */

@@ -1,4 +1,4 @@
-/* What the back end's tests share: seeded randomness, and a main. */
+/* What the compiler's tests share: seeded randomness, and a main. */
 #pragma once
 
 #include "vm/jit/ir/ir.h"

@@ -1,4 +1,4 @@
-/* test/unit/types/fixture.h - the type system alone, over the real class library in $DOTNET_ROOT.
+/* test/unit/vm/types/fixture.h - the type system alone, over the real class library in $DOTNET_ROOT.
  *
  * It stands in for the binder, the collector and the back end, so each test program includes it once. */
 #pragma once

@@ -1,5 +1,5 @@
 /* Loads whole assemblies of the class library, which hold nearly every construct, and checks them as if nobody had. */
-#include "test/unit/types/fixture.h"
+#include "test/unit/vm/types/fixture.h"
 #include "vm/types/internal.h"
 
 #include <pthread.h>

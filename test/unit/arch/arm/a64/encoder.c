@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "arch/arm/a64/encode.h"
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 
 enum { ROUNDS = 200 };
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "arch/x86/encode.h"
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 
 enum { ROUNDS = 300, NAME_BYTES = 64 };
 

@@ -1,5 +1,5 @@
 /* An emulator on x86 hides missing barriers and unaligned VFP accesses, so these are looked for in the emitted code. */
-#include "test/unit/backend/t32_objdump.h"
+#include "test/unit/arch/arm/t32/objdump.h"
 #include "vm/jit/emit/emitter.h"
 
 static const struct {

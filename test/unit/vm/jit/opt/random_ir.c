@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/arch.h"
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 #include "vm/jit/emit/emitter.h"
 #include "vm/jit/opt/allocation.h"
 #include "vm/jit/opt/passes.h"

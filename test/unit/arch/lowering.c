@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "arch/arch.h"
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 #include "vm/jit/emit/emitter.h"
 
 enum { SPILLS = 6, LOCATIONS = REG_COUNT + SPILLS, ROUNDS = 4000, MEMORY_BYTES = 1024, MAX_OPERANDS = 4 };

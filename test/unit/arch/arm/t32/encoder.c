@@ -1,7 +1,7 @@
 /* Holds the Thumb-2 encoder against objdump: random instructions and jumps must read back as what was asked for. Where
  * the encoder chooses among forms, for small registers and constants, lowering.c runs them instead. */
 #include "arch/arm/t32/encode.h"
-#include "test/unit/backend/t32_objdump.h"
+#include "test/unit/arch/arm/t32/objdump.h"
 
 enum { ROUNDS = 200 };
 

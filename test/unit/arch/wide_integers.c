@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/arch.h"
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 #include "vm/code/code.h"
 #include "vm/jit/ir/compilation.h"
 

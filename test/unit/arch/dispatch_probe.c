@@ -1,6 +1,6 @@
 /* Optimized code makes the first probe of a dispatch cache in line, and leaves collisions to the stub. */
 #include "arch/arch.h"
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 #include "vm/jit/emit/emitter.h"
 
 enum { ENTRY_COUNT = 64, WANTED = 17, OTHER = 42 };

@@ -1,5 +1,5 @@
 /* What the class library and the compiler read of particular types. The expected values are CoreCLR's. */
-#include "test/unit/types/fixture.h"
+#include "test/unit/vm/types/fixture.h"
 #include "vm/types/constraints.h"
 #include "vm/types/internal.h"
 #include "vm/types/names.h"

@@ -1,5 +1,5 @@
 /* Random sites and roots read back as they were written, and every pc finds its block of the code cache. */
-#include "test/unit/backend/harness.h"
+#include "test/unit/harness.h"
 #include "vm/base/arena.h"
 #include "vm/code/code.h"
 

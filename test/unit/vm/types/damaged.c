@@ -1,6 +1,6 @@
 /* Loads copies of an assembly whose metadata tables are damaged. An error is right; a crash or a hang is a bug.
  * The seeds are fixed, and DAMAGE_ROUNDS asks for more of them. */
-#include "test/unit/types/fixture.h"
+#include "test/unit/vm/types/fixture.h"
 #include "vm/types/internal.h"
 #include "vm/types/names.h"
 
