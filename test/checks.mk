@@ -1,7 +1,7 @@
 # The Makefile's targets for tests, linters and benchmarks.
 
 .PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages soak bench \
-    lint lint-back-end lint-scripts analyze format
+    lint lint-layers lint-back-end lint-scripts analyze format
 
 # test/unit mirrors the source folders, and therefore has the tests of this back end alone.
 UNIT_FOLDERS := $(FOLDERS:%=test/unit/%)
@@ -62,7 +62,7 @@ bench: all ## compare time and memory with dotnet and Mono; ONLY=startup picks s
 C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) $(UNIT_FOLDERS:=/*.[ch]) test/unit/*.h test/fuzz/*.[ch] test/tsan/*.c))
 PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
 
-lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-scripts ## check the format and run the linters, on what changed
+lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-layers lint-scripts ## check the format and run the linters, on what changed
 
 $(BUILD)/lint/%.h.ok: %.h .clang-format
 	$(call step,LINT,$<) clang-format --dry-run -Werror $< && touch $@
@@ -73,7 +73,10 @@ $(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.c.o .clang-format .clang-tidy
 	    clang-tidy --quiet $< -- --target=$$($(CC) -dumpmachine) $(LANGUAGE) -Wall -Wextra -fno-caret-diagnostics && touch $@
 
 # Every file that only this back end builds.
-lint-back-end: $(patsubst %,$(BUILD)/lint/%.ok,$(filter arch/$(ARCH)/% test/unit/arch/$(ARCH)/%,$(C_FILES)))
+lint-back-end: lint-layers $(patsubst %,$(BUILD)/lint/%.ok,$(filter arch/$(ARCH)/% test/unit/arch/$(ARCH)/%,$(C_FILES)))
+
+lint-layers: $(OBJECTS) ## check that each folder uses only the layers before it
+	test/layers.py $(BUILD)/obj
 
 lint-scripts: ## lint the scripts and the manual page
 	shellcheck configure .ci/run scripts/*
