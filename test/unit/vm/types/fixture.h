@@ -5,7 +5,7 @@
 
 #include "loader/image.h"
 #include "vm/base/arena.h"
-#include "vm/base/os.h"
+#include "vm/base/lock.h"
 #include "vm/types/construct.h"
 #include "vm/types/hooks.h"
 #include "vm/types/known.h"
