@@ -2,6 +2,7 @@
 #include "vm/base/events.h"
 
 #include "test/unit/loader/fixture.h"
+#include "vm/base/text.h"
 
 static Text heard;
 
