@@ -18,6 +18,9 @@ TSAN_UNIT_TESTS := $(filter-out %/limits,$(filter $(BUILD)/test/unit/gc/%,$(UNIT
 # The sanitizer holds a signal back while its thread waits on a futex, and named_mutex waits for SIGCHLD.
 TSAN_PROGRAMS := $(filter-out %/named_mutex.cs %.lib.cs,$(wildcard test/programs/threads/*.cs))
 
+# The sanitizer holds a signal back while its thread waits on a futex, and named_mutex waits for SIGCHLD.
+TSAN_PROGRAMS := $(filter-out %/named_mutex.cs %.lib.cs,$(wildcard test/programs/threads/*.cs))
+
 # Without a native image, which would take a minute to make here, more of the compiler runs too.
 check-tsan: library $(TSAN_UNIT_TESTS)
 	$(if $(V),,@)for test in $(TSAN_UNIT_TESTS); do $$test || exit; done
