@@ -98,7 +98,7 @@ static void bind_locked(Table *bindings, const AssemblyName *name, Module *modul
     table_add(bindings, hash_name(name->name), binding);
 }
 
-/* Of threads that race, the first decides. */
+/* Binds a name to an assembly of another context. If threads race, the first binding stands. */
 static Module *borrow(LoadContext *context, const AssemblyName *name, Module *module)
 {
     lock_acquire(&assemblies.lock);
@@ -373,7 +373,8 @@ Module *assembly_bind(LoadContext *context, const AssemblyName *name, Module *re
 {
     if (is_corelib(name))
         return corelib;
-    /* Managed code that looked for CoreLib's own messages would need them in order to fail. */
+    /* CoreLib's satellite assemblies are never sought through managed code, which would need them to word its own
+     * failure. */
     bool is_corelib_satellite = strcasecmp(name->name, CORELIB_NAME ".resources") == 0;
     Module *module = context == &default_context || is_corelib_satellite ? bind_from_host(name, err)
                                                                          : find_fitting(&context->own, name, err);

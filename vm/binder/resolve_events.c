@@ -240,7 +240,7 @@ void resolve_events_announce_load(Module *module)
     if (!current_thread || !resolve_events_want_loads())
         return;
     Method *raiser = CONTEXT_METHOD("OnAssemblyLoad", 1);
-    /* An assembly may be loaded while an exception is on its way. */
+    /* An assembly may be loaded while an exception is pending, so that one is set aside. */
     Object *earlier = exception_take();
     ROOT(earlier);
     Object *assembly = module_assembly_object(module);

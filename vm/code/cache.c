@@ -189,7 +189,8 @@ void code_set_header(Code *writable, Code *header)
     lock_release(&cache.lock);
 }
 
-/* It is not joined to a free neighbour, through whose header a look-up may be passing. */
+/* Frees a block that was never used. It is not merged with a free neighbour, since a look-up without the lock may be
+ * reading that one's header. */
 static void take_back(size_t start, size_t end)
 {
     memset(block_at(start) + 1, 0, end - start - sizeof(Code));

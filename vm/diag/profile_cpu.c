@@ -15,7 +15,8 @@
 #include "vm/diag/profile.h"
 #include "vm/runtime/frame.h"
 
-/* The kernel rounds it up to its tick, so samples are counted, and scaled by the time used when the profile ends. */
+/* The kernel rounds the interval up to its tick. Samples are therefore counted, and scaled by the processor time used
+ * when the profile ends. */
 enum { INTERVAL_MICROSECONDS = 1000 };
 
 static struct {

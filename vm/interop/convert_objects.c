@@ -66,8 +66,8 @@ static bool critical_handle_to_native(const Marshaler *marshaler, MarshalSite *s
     return site_set_pointer(site, *handle_value(marshaler, site));
 }
 
-/* The owner exists before the resource does, so that no failure can leak it. Until native code stores a value, the
- * owner keeps its own invalid one. The state says that it has been made. */
+/* The SafeHandle is made before the native call, so that no failure afterwards can leak the resource. Until native code
+ * stores a value, it keeps its invalid one. The state says that it has been made. */
 static bool handle_prepare(const Marshaler *marshaler, MarshalSite *site)
 {
     *site->state = true;

@@ -33,7 +33,8 @@ typedef struct {
     uint32_t used_count, sweep_at;
 } Pool;
 
-/* With this many callbacks of a type in use, a young collection is cheaper than as many again. */
+/* With this many callbacks of a type in use, a young collection that frees some is cheaper than making as many
+ * again. */
 enum { FIRST_SWEEP = 32, COLLECT_BEFORE_SWEEP = 1024 };
 
 static Lock lock = LOCK_INIT(RANK_CALLBACKS); /* of the pools and both tables */

@@ -202,7 +202,8 @@ static void visit_arguments(Transition *transition, RootVisitor *visitor)
 static void visit_frame(Frame *frame, RootVisitor *visitor)
 {
     code_visit_roots(frame->code, frame->site, (uint8_t *)frame->link, frame->regs, visitor);
-    /* As a pin, the slot keeps its value, so the other frames and the handle table may visit it too. */
+    /* The slot is reported as pinned, so its value never changes, and other frames and the handle table may report the
+     * same slot. */
     const Method *method = frame_method(frame);
     if (method->kind == METHOD_SYNTHETIC && method->source->kept_by_frames)
         visitor->visit(visitor, (void **)method->source->kept_by_frames, ROOT_PINNED);

@@ -75,7 +75,8 @@ bool trace_add(const Activation *activation, void *builder)
     return true;
 }
 
-/* Any structure of one int will do whose arrays the class library does not make, so that a trace can be told apart. */
+/* A stack trace is an array of 32-bit words. Its element type is one whose arrays the class library never makes, so
+ * that a trace can be recognized by its type. */
 static Type *prepare_trace_type(void)
 {
     Error err;

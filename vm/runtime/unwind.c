@@ -121,7 +121,7 @@ static Object **first_chance_handlers(void)
     return address;
 }
 
-/* What a handler throws is dropped. */
+/* Raises AppDomain.FirstChanceException. An exception from one of its handlers is dropped. */
 static void raise_first_chance(Object **exception, Object *const *handlers)
 {
     Type *args_type = corelib_type("System.Runtime.ExceptionServices", "FirstChanceExceptionEventArgs");

@@ -13,7 +13,7 @@
 #include "vm/base/os.h"
 #include "vm/runtime/stack.h"
 
-/* A thread that enters native code tells nobody, so the stopper looks again after this long. */
+/* A thread that enters native code sends no wake-up, so the thread that stops the world looks again after this long. */
 enum { STOP_SPINS = 2000, STOP_RECHECK_NANOSECONDS = 100 * 1000 };
 
 static struct {
@@ -42,9 +42,9 @@ void world_init(void)
         world.fence_command = MEMBARRIER_CMD_PRIVATE_EXPEDITED;
 }
 
-/* Running on a processor takes it from any other thread, and the kernel's switch between the two is a fence. Changing
- * a page's protection would be quicker, but interrupts nobody where the hardware broadcasts the change, as ARM's does.
- */
+/* The fallback for membarrier: runs on each processor in turn. That preempts whichever thread was there, and a context
+ * switch is a fence. Changing a page's protection would be quicker, but sends no interrupts where the hardware
+ * broadcasts the change, as ARM's does. */
 static void fence_by_visiting_processors(void)
 {
     cpu_set_t own, allowed, one;
@@ -113,8 +113,8 @@ void thread_enter_native(void)
         atomic_store_explicit(&current_thread->mode, MODE_NATIVE, memory_order_release);
 }
 
-/* For a thread in managed mode whose limit says that there has been a stop. Returns false if there still is one. A
- * stopper that comes after the test of `stopped` sets the limit again. */
+/* Restores the stack limit of a thread that has entered managed mode and found THREAD_STOP. Returns false if the world
+ * is still stopped. The limit is stored before `stopped` is read, and a later stop therefore overwrites it. */
 static bool try_resume(Thread *thread)
 {
     thread->stack_limit = thread->overflow_limit;
@@ -174,8 +174,8 @@ void world_stop(void)
     DEBUG_ASSERT(!current_thread || thread_is_managed());
     thread_enter_native();
     lock_acquire(&world.lock);
-    /* Pauses in a row would starve the threads that the last one held. Otherwise there is no need to wait until the
-     * scheduler has got round to them all. */
+    /* Pauses in a row would starve the threads that the last one held. This waits until they have all resumed, but no
+     * longer than that pause lasted. */
     while (world.sleepers && os_now_nanoseconds() - world.started_at < world.started_at - world.stopped_at)
         sched_yield();
     Thread *self = current_thread;

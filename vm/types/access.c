@@ -79,7 +79,7 @@ bool member_is_accessible(const Type *owner, uint32_t attributes, const Module *
     return grants(owner, attributes & ACCESS_MASK, module, from) || ignores_checks(module, owner->module);
 }
 
-/* What the asker was instantiated over is not its own choice, so the types in `given` need not be accessible. */
+/* A generic caller does not choose its type arguments, so the types in `given` need not be accessible to it. */
 static bool can_name(const Type *type, const Module *module, Type *from, const GenericContext *given)
 {
     static const uint8_t as_member[] = {

@@ -3,7 +3,8 @@
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
 
-/* The questions under way. Variance can lead one back to itself, or to ever larger ones; both mean no. */
+/* The casts that are being decided. Variance can make one depend on itself, or on ever larger types; either way the
+ * cast fails. */
 typedef struct Question {
     const struct Question *outer;
     Type *from, *to;
@@ -218,7 +219,7 @@ static void remember(const Type *from, const Type *to, bool answer)
     lock_release(&types_lock);
 }
 
-/* The compiler's thread may be reading it, and then misses. */
+/* The compiler's thread may be reading the cache meanwhile, and then simply misses. */
 void casts_forget_all(void)
 {
     CastCache *cache = atomic_load_explicit(&cast_cache, memory_order_relaxed);

@@ -87,7 +87,8 @@ static CastResult implements_static_methods(Type *argument, Type *constraint, Er
     return CAST_YES;
 }
 
-/* A variable that allows ref structs passes for one that does not, as on CoreCLR: its own argument is checked later. */
+/* A type variable that allows ref structs satisfies a parameter that does not, as on CoreCLR. The check is made later,
+ * on the variable's own argument. */
 CastResult type_satisfies_constraints(Type *variable, Type *argument, const GenericContext *context, Error *err)
 {
     uint32_t wanted = variable->attributes;

@@ -4,7 +4,7 @@
 #include "vm/types/type.h"
 
 struct Field {
-    _Alignas(8) Type *owner; /* exact. Every descriptor is so aligned: a cell keeps its kind in the low bits */
+    _Alignas(8) Type *owner; /* exact. Aligned to 8, since a cell keeps its kind in the low bits */
     Type *type;              /* through field_load */
     Token token;
     uint16_t attributes;

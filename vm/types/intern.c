@@ -55,13 +55,15 @@ void *intern(InternSet *set, uint32_t hash, TableMatch *match, void *(*make)(con
     return item;
 }
 
-/* An item lies in the youngest zone that it refers to, and keeps the others, so its own address decides. */
+/* An item lies in the youngest zone that it refers to, and that zone keeps the others alive. Its own address therefore
+ * tells whether it dies. */
 static void forget_doubted(InternSet *set)
 {
     uint32_t mask = set->capacity - 1, start = 0;
     while (set->entries[start].address)
         start++;
-    /* From a free entry on, each is placed anew, which can only move it back towards its hash. */
+    /* Removing an entry breaks its probe sequence. Each later entry of the run is therefore inserted again, which can
+     * only move it closer to its home slot. */
     bool has_gap = false;
     for (uint32_t i = 1; i <= mask; i++) {
         struct InternEntry *at = &set->entries[(start + i) & mask], entry = *at;

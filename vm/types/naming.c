@@ -213,7 +213,7 @@ Type *type_name_supertype(Type *type, Token token, Error *err)
     GenericContext context = type_context(type);
     Type *supertype = type_name_token(type->module, token, &context, err);
     if (!supertype && err->kind == ERR_BAD_IMAGE && token_table(token) == TABLE_TYPE_SPEC) {
-        /* That it is the wrong kind of type matters more than what is wrong inside it. */
+        /* If the type is of the wrong kind, that is reported in place of the error inside it. */
         Reader blob = reader_of(metadata_blob(type_image(type), token, TYPE_SPEC_SIGNATURE));
         bool is_instantiation = read_u8(&blob) == ELEMENT_TYPE_GENERICINST;
         if (!is_instantiation || read_u8(&blob) != ELEMENT_TYPE_CLASS)

@@ -4,7 +4,8 @@
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/types/construct.h"
 
-/* Any `object (MethodTable*)` will do, and this one is an import, so it has no IL to compile. */
+/* The class library wants a managed function `object (MethodTable*)` that allocates. This one is an internal call, and
+ * therefore has no IL to compile. */
 static Method *allocator(void)
 {
     return CORELIB_METHOD("System", "RuntimeTypeHandle", "InternalAllocNoChecks_FastPath", 1);

@@ -60,7 +60,8 @@ static void collect(void)
     last.failure_count = freed_count != freed_before ? 0 : MIN(last.failure_count + 1, (uint32_t)MAX_FAILURES);
 }
 
-/* Returns whether the scout is done. */
+/* LoaderAllocatorScout's finalizer calls this after each collection of the old generation. False makes it register
+ * itself again. */
 static Bool32 hear_from_scout(UNUSED uintptr_t allocator)
 {
     if (gc_stats()->collections[COLLECTION_FULL] == last.collection_count && watched_count > 0 && is_collection_due())

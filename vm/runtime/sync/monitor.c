@@ -208,7 +208,8 @@ static Queue *leave_queue(Monitor *monitor, Waiter *waiter)
     return queue;
 }
 
-/* A hook may be busy with other work, even with waiting for this monitor, so no waiter is left to depend on it. */
+/* Wakes the first waiter. One that waits through a SynchronizationContext's hook may be busy with other work, even with
+ * waiting for this monitor, so the waiter behind it is woken too. */
 static void wake_next(Monitor *monitor)
 {
     if (LIKELY(!monitor->entering.first) || monitor->waking)

@@ -123,7 +123,7 @@ static void wake_all(WakeList *wakes)
     wakes->count = 0;
 }
 
-/* The first waiter that can now have what it waits for, which it is given; or NULL. */
+/* Finds the first waiter whose wait can now be satisfied, and acquires its objects for it. NULL if there is none. */
 static Wait *satisfy_one(const Waitable *object)
 {
     WaitLink *link = object->waiters;
@@ -242,7 +242,7 @@ void waitable_reset(Waitable *event)
 
 void runtime_hook_abandon_mutexes(ThreadRecord *record)
 {
-    /* Only the thread itself adds to its list, or another on its behalf while it waits. */
+    /* The list can be read without the lock: only this thread adds to it, or another on its behalf while it waits. */
     while (record->owned_mutexes) {
         Waitable *mutex = record->owned_mutexes;
         NamedMutex *named = mutex->named;
