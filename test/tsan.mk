@@ -1,6 +1,10 @@
-# The Makefile's targets for ThreadSanitizer.
+# The Makefile's targets that look for faults of concurrency.
 
-.PHONY: tsan check-tsan
+.PHONY: check-debug tsan check-tsan
+
+check-debug: debug ## run the programs that take most locks on the debug build
+	$(WITH_SDK) test/conformance.py --runtime $(abspath build/debug/clivm) --known-failures test/known-failures.txt \
+	    $(addprefix test/programs/,threads gc interop reflection)
 
 tsan: ## build build/tsan/clivm, with ThreadSanitizer
 	@$(MAKE) VARIANT=tsan library
@@ -14,9 +18,6 @@ export TSAN_OPTIONS := suppressions=$(abspath test/tsan/suppressions.txt) ignore
 
 # The tests of limits measure resident memory, to which the sanitizer adds its own.
 TSAN_UNIT_TESTS := $(filter-out %/limits,$(filter $(BUILD)/test/unit/gc/%,$(UNIT_TESTS)))
-
-# The sanitizer holds a signal back while its thread waits on a futex, and named_mutex waits for SIGCHLD.
-TSAN_PROGRAMS := $(filter-out %/named_mutex.cs %.lib.cs,$(wildcard test/programs/threads/*.cs))
 
 # The sanitizer holds a signal back while its thread waits on a futex, and named_mutex waits for SIGCHLD.
 TSAN_PROGRAMS := $(filter-out %/named_mutex.cs %.lib.cs,$(wildcard test/programs/threads/*.cs))

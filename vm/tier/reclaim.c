@@ -51,8 +51,9 @@ bool gc_hook_begin_unloading(void)
     return begin_trial(true);
 }
 
-/* The class library keeps handles of types, methods, fields and modules in native integers, and a delegate its target.
- * Every word of a class's instance is taken for one, but only those arrays are read that are known to hold some. */
+/* Keeps the zones that an object points into other than by references. The class library holds handles of types,
+ * methods, fields and modules in native integers, and a delegate holds its target in one. Every word of an instance is
+ * therefore treated as a possible handle; of arrays, only IntPtr[] and stack traces are read. */
 void gc_hook_keep_zones_of(const Object *object)
 {
     const Type *type = object_type(object);
@@ -98,7 +99,7 @@ void reclaim_dynamic_method(const Method *method)
         return;
     }
     zone_retire(method);
-    /* A batch visits every zone and all code, so batches grow with the first. */
+    /* Freeing a batch visits every zone and all code, so the batches grow with the number of zones. */
     if (++waiting_count < MAX(METHODS_PER_BATCH, zones_count() / 8))
         return;
     waiting_count = 0;
