@@ -22,6 +22,7 @@ static struct {
     uint64_t user_limit_bytes, container_bytes;
     size_t limit_bytes;
     size_t target_bytes; /* the limit, less what other processes of the container use */
+    uint32_t high_load_percent;
     bool reserve_is_open;
 
     size_t young_bytes;
@@ -224,9 +225,11 @@ void budget_after_old(size_t cycle_growth_bytes, bool is_idle)
     set_young_budget();
 }
 
-void budget_start(uint64_t user_limit_bytes)
+void budget_start(const GcConfig *config)
 {
-    budget.user_limit_bytes = user_limit_bytes;
+    enum { USUAL_HIGH_LOAD_PERCENT = 90 };
+    budget.user_limit_bytes = config->heap_limit_bytes;
+    budget.high_load_percent = config->high_load_percent ? config->high_load_percent : USUAL_HIGH_LOAD_PERCENT;
     set_limit((Limits){0});
     budget_after_old(0, false);
 }
@@ -264,6 +267,11 @@ static bool is_short_of_addresses(void)
 uint64_t gc_system_bytes(void)
 {
     return MIN(limits_memory_bytes(), gc_heap.map.size_bytes);
+}
+
+uint32_t gc_high_load_percent(void)
+{
+    return budget.high_load_percent;
 }
 
 uint64_t gc_system_load_bytes(void)

@@ -9,7 +9,7 @@
 
 #include "gc/young.h"
 
-void budget_start(uint64_t user_limit_bytes);
+void budget_start(const GcConfig *config);
 
 /* Reads the container's limit, and takes from it what the rest of the process uses. Small heaps never need to. */
 void budget_read_limits(void);

@@ -60,7 +60,7 @@ bool gc_start(const GcConfig *config)
     if (!regions_reserve(4 * MAX(limits_physical_bytes(), MIN(config->heap_limit_bytes, UINT64_MAX / 4))))
         return false;
     workers_configure(config);
-    budget_start(config->heap_limit_bytes);
+    budget_start(config);
     idle_start();
     return true;
 }

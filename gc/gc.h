@@ -111,10 +111,11 @@ enum { GC_CARD_SHIFT = 9, GC_SUMMARY_SHIFT = 6, GC_CARD_DIRTY = 7, GC_ROOT_WINDO
 enum { GC_MAX_WORKERS = 32 };
 
 typedef struct {
-    uint64_t heap_limit_bytes; /* 0 for none of the user's */
-    uint64_t memory_bytes;     /* stands for a container's limit; 0 to ask the system */
-    uint32_t worker_count;     /* threads that share a collection's work; 0 to choose by the number of processors */
-    bool server;               /* the program has the machine to itself: choose as many workers as it has processors */
+    uint64_t heap_limit_bytes;  /* 0 for none of the user's */
+    uint64_t memory_bytes;      /* stands for a container's limit; 0 to ask the system */
+    uint32_t high_load_percent; /* of the system's memory; 0 for the default */
+    uint32_t worker_count;      /* threads that share a collection's work; 0 to choose by the number of processors */
+    bool server;                /* the program has the machine to itself: choose as many workers as it has processors */
     bool background;
     bool stress;
     const char *system_root; /* for tests: a folder that stands for "/" when limits are read; or NULL */

@@ -87,5 +87,7 @@ uint64_t gc_available_bytes(void);
 /* The memory that the system has for the process, and how much of that is in use, by any process. */
 uint64_t gc_system_bytes(void);
 uint64_t gc_system_load_bytes(void);
+/* The load, as a share of that memory, at which the class library trims its pools and caches. */
+uint32_t gc_high_load_percent(void);
 uint64_t gc_heap_limit_bytes(void);
 uint64_t gc_region_bytes(void);

@@ -26,6 +26,7 @@ foreach (string argument in args)
             "first" => Environment.GetCommandLineArgs()[0],
             "seeds" => $"{"text".GetHashCode()} {Random.Shared.NextInt64()} {HashCode.Combine(1)}",
             "heap" => GC.GetGCMemoryInfo().TotalAvailableMemoryBytes,
+            "high-load" => GC.GetConfigurationVariables()["GCHighMemPercent"],
             "latency" => System.Runtime.GCSettings.LatencyMode,
             "buffers" => Array.ConvertAll(new int[int.Parse(parts[1])], _ => new byte[1 << 20]).Length,
             "stack" => OnNewThread(() => Descend(int.Parse(parts[1]))),

@@ -105,6 +105,11 @@ class Settings(ComparedTest):
         self.configure(configProperties={"APP_PATHS": f"{self.folder}/absent:{self.folder}/other"})
         self.assertEqual(self.compare([], *questions)[:2], [MISSING, elsewhere])
 
+    def test_the_threshold_of_high_memory_load(self) -> None:
+        self.configure(configProperties={"System.GC.HighMemoryPercent": 40})
+        self.assertEqual(self.compare([], "high-load"), ["40"])
+        self.assertEqual(self.compare([], "high-load", DOTNET_GCHighMemPercent="FF"), ["99"])
+
     def test_runtime_identifiers(self) -> None:
         release = platform.freedesktop_os_release()
         own = {rid: self.library(f"runtimes/{rid}/Split.dll") for rid in ["unix", "mine", "alpine", release["ID"]]}

@@ -81,6 +81,8 @@ GcConfig settings_for_collector(void)
         .server = read_gc_switch(VARIABLE("gcServer"), "System.GC.Server", false),
         .background = read_gc_switch(VARIABLE("gcConcurrent"), "System.GC.Concurrent", true),
     };
+    uint64_t high_load_percent = read_gc_amount(VARIABLE("GCHighMemPercent"), "System.GC.HighMemoryPercent");
+    config.high_load_percent = (uint32_t)MIN(high_load_percent, 99);
     config.heap_limit_bytes = heap_limit_bytes(config.memory_bytes);
     uint64_t heap_count = config.server ? GC_AMOUNT("HeapCount") : 0;
     config.worker_count = heap_count ? (uint32_t)MIN(heap_count, processor_count()) : 0;

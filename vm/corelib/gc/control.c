@@ -115,6 +115,7 @@ static void enumerate_configuration(void *context, ConfigurationCallback *callba
         {"HeapCount", "System.GC.HeapCount", NUMBER, gc_is_server() ? gc_worker_count() : 1},
         {"LOHThreshold", "System.GC.LOHThreshold", NUMBER, GC_LARGE_OBJECT_BYTES},
         {"GCHeapHardLimit", "System.GC.HeapHardLimit", NUMBER, (int64_t)gc_user_limit_bytes()},
+        {"GCHighMemPercent", "System.GC.HighMemoryPercent", NUMBER, gc_high_load_percent()},
         {"GCRegionSize", "System.GC.RegionSize", NUMBER, (int64_t)gc_region_bytes()},
         {"GCName", "System.GC.Name", TEXT, (intptr_t) "clivm"},
     };

@@ -83,7 +83,7 @@ typedef struct {
 static void describe_system(MemoryInfo *info, bool with_load)
 {
     info->available_bytes = gc_available_bytes();
-    info->high_load_threshold_bytes = gc_system_bytes() / 10 * 9;
+    info->high_load_threshold_bytes = gc_system_bytes() * gc_high_load_percent() / 100;
     if (with_load)
         info->load_bytes = gc_system_load_bytes();
 }
