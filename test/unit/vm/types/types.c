@@ -119,9 +119,9 @@ START_TEST(names_are_reflections)
     type_format_name(&text, type_byref_to(list), NAME_NAMESPACE | NAME_FULL_INSTANTIATION);
     text_add(&text, " ");
     type_format_name(&text, corelib_type(COLLECTIONS, "List`1+Enumerator"), NAME_NAMESPACE);
-    ck_assert_str_eq(text_string(&text),
-                     "System.Collections.Generic.List`1[[System.Int32[*], System.Private.CoreLib]]& "
-                     "System.Collections.Generic.List`1+Enumerator[T]");
+    ck_assert_str_eq(text_string(&text), "System.Collections.Generic.List`1[[System.Int32[*], System.Private.CoreLib, "
+                                         "Version=10.0.0.0, Culture=neutral, PublicKeyToken=7cec85d7bea7798e]]& "
+                                         "System.Collections.Generic.List`1+Enumerator[T]");
     text_free(&text);
 }
 
