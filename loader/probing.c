@@ -166,7 +166,7 @@ static void add_graph_ids(Arena *arena, PathList *ids, const char *graph_path)
 
 const char *const *probing_runtime_ids(const RuntimeConfig *config, const char *graph_path)
 {
-    static const char *const portable[] = {RUNTIME_ID, "linux", "unix-" TARGET_DOTNET_NAME, "unix", "any"};
+    static const char *const portable[] = {(RUNTIME_ID), "linux", ("unix-" TARGET_DOTNET_NAME), "unix", "any"};
     PathList ids = {0};
     if (config_is_true(config, "System.Runtime.Loader.UseRidGraph"))
         add_graph_ids(config->arena, &ids, graph_path);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import shlex
 import shutil
 import struct
 import tempfile
@@ -92,7 +93,7 @@ class Apphosts(ApphostTest):
         self.assertIn(str(assembly), self.ask_both(*self.IDENTITY, app="bin/tool"))
 
     def test_other_executables_are_refused(self) -> None:
-        for path, cause in [(CLIVM, "a native program"), (toolchain.dotnet(), "a native program"),
+        for path, cause in [(CLIVM, "a native program"), (Path(toolchain.dotnet()), "a native program"),
                             (toolchain.newest("sdk/10.*/AppHostTemplate/apphost"), "names no assembly")]:
             self.assert_refused(self.execute(CLIVM, path), 126, cause)
 
@@ -190,7 +191,7 @@ class SingleFile(ApphostTest):
 class Relaunch(ApphostTest):
     def assert_relaunches(self, command: list[str | Path], idioms: str, who: str = "own") -> None:
         for idiom in idioms.split():
-            for arguments in [], ["--worker", "a b"], ["exec", "ls"], ["--debug"], ["--in", "other.dll"]:
+            for arguments in map(shlex.split, ["", "--worker 'a b'", "exec ls", "--debug", "--in other.dll"]):
                 with self.subTest(idiom, arguments=arguments):
                     self.assertEqual(self.succeed(*command, idiom, *arguments, **self.cache).stdout,
                                      f"clivm {who} [{','.join(arguments)}]\n")
@@ -216,6 +217,6 @@ class Relaunch(ApphostTest):
         self.assert_relaunches([CLIVM, "./MyApp"], "named without")
 
     def test_a_packed_program(self) -> None:
-        for options in [], ["--pack-extract"]:
-            self.succeed(CLIVM, "--pack=packed", *options, self.build("relaunch", "out"))
+        for options in "", "--pack-extract":
+            self.succeed(CLIVM, "--pack=packed", *options.split(), self.build("relaunch", "out"))
             self.assert_relaunches(["./packed"], "with first exec named without")
