@@ -165,7 +165,7 @@ Object *gc_allocate(GcMutator *mutator, const GcShape *shape, uint32_t length, G
     uint64_t size = shape_object_bytes(shape, length);
     uint8_t *start = mutator->next;
     if (LIKELY(size <= (size_t)(mutator->limit - mutator->next) && !(flags & GC_ALLOC_PINNED))) {
-        mutator->next += size;
+        STORE_RELAXED(mutator->next, start + size); /* other threads read it to count the bytes in use */
     } else {
         int saved_errno = errno;
         if (shape->flags & SHAPE_HAS_REFERENCES)

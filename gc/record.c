@@ -60,6 +60,14 @@ void record_end(GcRecord *record)
         gc_totals.latest_kind = record->kind;
 }
 
+GcRecord gc_latest_record(GcCollectionKind kind)
+{
+    lock_acquire(&gc_heap.lock);
+    GcRecord record = gc_totals.latest[kind == COLLECTION_KINDS ? gc_totals.latest_kind : kind];
+    lock_release(&gc_heap.lock);
+    return record;
+}
+
 static uint32_t bucket_of(int64_t nanoseconds)
 {
     uint32_t microseconds = (uint32_t)MIN(nanoseconds / 1000, INT32_MAX);

@@ -70,6 +70,10 @@ typedef struct {
 
 const GcStats *gc_stats(void);
 
+/* A copy of the latest record of a kind, or of any but the idle kind for COLLECTION_KINDS. A cycle ends between pauses,
+ * so gc_stats()->latest may change while it is read. */
+GcRecord gc_latest_record(GcCollectionKind kind);
+
 /* From a histogram: at most an eighth too high. */
 int64_t gc_pause_percentile_nanoseconds(uint32_t percent);
 

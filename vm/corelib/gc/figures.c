@@ -34,14 +34,9 @@ static uint64_t allocated_by_this_thread(void)
     return gc_allocated_bytes_of(&current_thread->mutator);
 }
 
-static const GcRecord *latest_collection(void)
-{
-    return &gc_stats()->latest[gc_stats()->latest_kind];
-}
-
 static uint64_t generation_size(int32_t space)
 {
-    return (uint32_t)space < SPACE_COUNT ? latest_collection()->after[space].size_bytes : 0;
+    return (uint32_t)space < SPACE_COUNT ? gc_latest_record(COLLECTION_KINDS).after[space].size_bytes : 0;
 }
 
 static int64_t paused_nanoseconds(void)
@@ -91,28 +86,28 @@ static void describe_system(MemoryInfo *info, bool with_load)
 /* `kind` is a GCKind: any, or else one more than a GcCollectionKind. */
 static void fill_memory_info(MemoryInfo *info, int32_t kind)
 {
-    const GcRecord *record = kind == 0 ? latest_collection() : &gc_stats()->latest[kind - 1];
-    describe_system(info, record->index > 0);
-    if (record->index == 0)
+    GcRecord record = gc_latest_record(kind == 0 ? COLLECTION_KINDS : (GcCollectionKind)(kind - 1));
+    describe_system(info, record.index > 0);
+    if (record.index == 0)
         return;
 
     for (size_t space = 0; space < SPACE_COUNT; space++) {
-        info->spaces[space].before = record->before[space];
-        info->spaces[space].after = record->after[space];
-        info->heap_bytes += record->after[space].size_bytes;
-        info->fragmented_bytes += record->after[space].hole_bytes;
+        info->spaces[space].before = record.before[space];
+        info->spaces[space].after = record.after[space];
+        info->heap_bytes += record.after[space].size_bytes;
+        info->fragmented_bytes += record.after[space].hole_bytes;
     }
-    info->committed_bytes = MAX(record->resident_bytes, info->heap_bytes);
-    info->promoted_bytes = record->survived_bytes;
-    info->pinned_count = record->pinned_count;
-    info->finalizable_count = record->finalizable_count;
-    info->index = record->index;
-    info->generation = (int32_t)record->generation;
+    info->committed_bytes = MAX(record.resident_bytes, info->heap_bytes);
+    info->promoted_bytes = record.survived_bytes;
+    info->pinned_count = record.pinned_count;
+    info->finalizable_count = record.finalizable_count;
+    info->index = record.index;
+    info->generation = (int32_t)record.generation;
     info->pause_share = pause_share();
-    info->compacted = record->moved;
-    info->concurrent = record->kind == COLLECTION_BACKGROUND;
+    info->compacted = record.moved;
+    info->concurrent = record.kind == COLLECTION_BACKGROUND;
     for (size_t i = 0; i < COUNT_OF(info->pause_ticks); i++)
-        info->pause_ticks[i] = record->pause_nanoseconds[i] / NANOSECONDS_PER_TICK;
+        info->pause_ticks[i] = record.pause_nanoseconds[i] / NANOSECONDS_PER_TICK;
 }
 
 static void get_memory_info(Object *info, int32_t kind)
