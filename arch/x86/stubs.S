@@ -267,10 +267,12 @@ END arch_shuffle_stub
 FUNCTION x86_tail_call_stub
         .cfi_def_cfa rbp, 16
         .cfi_offset rbp, -16
-        cmp qword ptr [rbp + 8], offset arch_tail_call_return
+        movq xmm14, r11
+        lea r11, [rip + arch_tail_call_return]
+        cmp [rbp + 8], r11
         jne 1f
         mov rbp, [rbp]
-1:      movq xmm14, r11
+1:      movq r11, xmm14
         and r11d, -16
         sub rbp, r11
 2:      movaps xmm15, [rsp - 16 + r11]  /* from the top down, since the arguments move up */
@@ -281,7 +283,7 @@ FUNCTION x86_tail_call_stub
         movq r11, xmm14
         btr r11d, 0
         lea rbp, [rbp + r11]
-        mov r11d, offset x86_dispatch_stub
+        lea r11, [rip + x86_dispatch_stub]
         cmovnc r11, [rax]
         call r11
         .globl arch_tail_call_return
