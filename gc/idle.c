@@ -59,7 +59,7 @@ static void on_low_memory(UNUSED int number)
 
 void idle_start(void)
 {
-    sigaction(GC_LOW_MEMORY_SIGNAL, &(struct sigaction){.sa_handler = on_low_memory, .sa_flags = SA_RESTART}, NULL);
+    os_claim_signal(GC_LOW_MEMORY_SIGNAL, &(struct sigaction){.sa_handler = on_low_memory, .sa_flags = SA_RESTART});
 }
 
 static bool is_worth_compacting(void)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -155,6 +156,13 @@ int os_replace_file(const char *path, const void *data, size_t size_bytes, uint3
     if (failure)
         unlink(draft);
     return failure;
+}
+
+void os_claim_signal(int number, const struct sigaction *action)
+{
+    struct sigaction earlier;
+    if (sigaction(number, action, &earlier) == 0 && earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN)
+        sigaction(number, &earlier, NULL);
 }
 
 int64_t os_now_nanoseconds(void)

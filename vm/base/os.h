@@ -33,6 +33,10 @@ int os_open_scratch_file(const char *label);
 int os_write_all(int file, const void *data, size_t size_bytes);
 int os_replace_file(const char *path, const void *data, size_t size_bytes, uint32_t mode);
 
+/* Sets a signal's action, unless the process has a handler of its own, as one that embeds the VM may. */
+struct sigaction;
+void os_claim_signal(int number, const struct sigaction *action);
+
 /* The monotonic clock. */
 int64_t os_now_nanoseconds(void);
 

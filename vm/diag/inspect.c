@@ -96,6 +96,6 @@ void inspect_start(void)
     if (!thread_spawn(answer_requests, NULL, STACK_BYTES))
         return;
     struct sigaction action = {.sa_handler = note_request, .sa_flags = SA_RESTART | SA_ONSTACK};
-    sigaction(SIGRTMIN + ASK_STACKS, &action, NULL);
-    sigaction(SIGRTMIN + ASK_STATISTICS, &action, NULL);
+    os_claim_signal(SIGRTMIN + ASK_STACKS, &action);
+    os_claim_signal(SIGRTMIN + ASK_STATISTICS, &action);
 }

@@ -10,6 +10,9 @@ enum { NULL_AREA_BYTES = 64 << 10, SIGNAL_STACK_BYTES = 128 << 10, STACK_GUARD_B
 
 static __thread void *signal_stack;
 
+/* What a program that embeds the VM had installed. */
+static struct sigaction earlier_for_segv, earlier_for_bus;
+
 static void throw_null_reference(uintptr_t address UNUSED)
 {
     helper_throw_kind(ERR_NULL_REFERENCE);
@@ -35,11 +38,34 @@ static bool is_past_stack_end(const Thread *thread, uintptr_t address)
     return address < thread->overflow_limit && address + STACK_GUARD_BYTES > (uintptr_t)thread->stack_low;
 }
 
+/* Calls the earlier handler as the kernel would have. False if there is none. */
+static bool pass_on(int number, siginfo_t *info, void *context)
+{
+    struct sigaction *kept = number == SIGSEGV ? &earlier_for_segv : &earlier_for_bus, earlier = *kept;
+    if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN)
+        return false;
+    if (earlier.sa_flags & SA_RESETHAND)
+        kept->sa_handler = SIG_DFL;
+    sigset_t blocked = earlier.sa_mask;
+    for (int other = 1; other < NSIG; other++)
+        if (sigismember(&((ucontext_t *)context)->uc_sigmask, other) == 1 ||
+            (other == number && !(earlier.sa_flags & SA_NODEFER)))
+            sigaddset(&blocked, other);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    if (earlier.sa_flags & SA_SIGINFO)
+        earlier.sa_sigaction(number, info, context);
+    else
+        earlier.sa_handler(number);
+    return true;
+}
+
 static void handle_fault(int number, siginfo_t *info, void *context)
 {
     Thread *thread = current_thread;
     uintptr_t address = (uintptr_t)info->si_addr;
     bool is_fault = info->si_code > 0; /* and not sent by a process */
+    if (!(thread && is_fault && thread->mode != MODE_NATIVE) && pass_on(number, info, context))
+        return;
     if (thread && is_fault) {
         if (is_past_stack_end(thread, address))
             thread_overflow_stack();
@@ -63,8 +89,8 @@ static void handle_fault(int number, siginfo_t *info, void *context)
 void faults_install(void)
 {
     struct sigaction action = {.sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    sigaction(SIGSEGV, &action, NULL);
-    sigaction(SIGBUS, &action, NULL);
+    sigaction(SIGSEGV, &action, &earlier_for_segv);
+    sigaction(SIGBUS, &action, &earlier_for_bus);
 }
 
 /* Without a signal stack, only an overflow in native code goes unreported. A thread of another runtime's may have one

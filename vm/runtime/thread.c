@@ -65,7 +65,10 @@ Thread *thread_attach_as(ThreadRecord *record)
         world_init();
         ASSERT(pthread_key_create(&exit_key, detach_at_exit) == 0);
         find_main_stack(thread);
-    } else {
+    }
+    /* A native program may start the VM on any of its threads. */
+    const uint8_t *frame = __builtin_frame_address(0);
+    if (frame < thread->stack_low || frame >= thread->stack_high) {
         find_stack(thread);
         pthread_setspecific(exit_key, thread);
     }

@@ -88,7 +88,7 @@ static uint32_t change_state(ThreadRecord *record, uint32_t set, uint32_t clear)
     records.foreground += change;
     bool last = change && records.foreground == 0;
     lock_release(&records.lock);
-    if (last && record->id != MAIN_THREAD_ID)
+    if (last)
         os_futex_wake(&records.foreground, 1);
     return before;
 }
@@ -97,8 +97,10 @@ ThreadRecord *thread_record_adopt(void)
 {
     ThreadRecord *record = record_new(THREAD_BACKGROUND);
     record->native = pthread_self();
-    if (record->id == MAIN_THREAD_ID)
+    if (record->id == MAIN_THREAD_ID) {
+        record_hold(record); /* an embedding host may end this thread, and its id must not be given out again */
         thread_set_background(record, false);
+    }
     return record;
 }
 
