@@ -20,6 +20,6 @@ static inline Module *fuzz_start_runtime(void)
                         .report = fopen("/dev/null", "we")};
     if (!path || host_open(path, &model) != 0)
         fatal("FUZZ_ASSEMBLY must name a program");
-    engine_start(model);
+    ASSERT(engine_start(model));
     return model;
 }

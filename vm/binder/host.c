@@ -537,6 +537,55 @@ int32_t host_open(const char *app_path, Module **app)
     return status;
 }
 
+/* ---- Files that another host has resolved ---- */
+
+static void add_listed_folders(PathList *folders, const char *property)
+{
+    const char *list = config_property(&host.config, property);
+    for (const char *folder; (folder = path_list_next(&host.arena, &list));)
+        VECTOR_PUSH(&host.arena, *folders,
+                    ARENA_JOIN(&host.arena, folder, folder[strlen(folder) - 1] == '/' ? "" : "/"));
+}
+
+int32_t host_open_resolved(const RuntimeConfig *config, const char *core_folder, const PathList *assemblies)
+{
+    Arena *arena = &host.arena;
+    for (uint32_t i = 0; i < config->properties.count; i++)
+        VECTOR_PUSH(arena, host.config.properties, config->properties.items[i]);
+    const char *folder = config_property(config, "APP_CONTEXT_BASE_DIRECTORY");
+    host.folder = folder ? folder : "";
+    host.deps_path = "";
+    VECTOR_PUSH(arena, host.frameworks, (Framework){CORE_FRAMEWORK, core_folder});
+
+    /* The core framework's files are found by their names, and therefore need no place in the list. */
+    host.deps.exists = true;
+    size_t length = strlen(core_folder);
+    for (uint32_t i = 0; i < assemblies->count; i++) {
+        const char *path = assemblies->items[i];
+        if (strncmp(path, core_folder, length) != 0 || path_file_name(path) != path + length)
+            VECTOR_PUSH(arena, host.deps.assemblies, path);
+    }
+    add_listed_folders(&host.deps.native_folders, "NATIVE_DLL_SEARCH_DIRECTORIES");
+    add_listed_folders(&host.deps.resource_folders, "PLATFORM_RESOURCE_ROOTS");
+    add_listed_folders(&host.config.probing_folders, "PROBING_DIRECTORIES");
+    host.runtime_ids = probing_runtime_ids(&host.config, ARENA_JOIN(arena, core_folder, CORE_FRAMEWORK ".deps.json"));
+    list_native_folders();
+    return load_corelib();
+}
+
+int32_t host_add_program(const char *app_path, Module **app)
+{
+    Error err;
+    Image *program = open_program(app_path, &err);
+    if (!program)
+        return refuse(&err, err.kind == ERR_FILE_NOT_FOUND ? EXIT_NO_PROGRAM : EXIT_NOT_RUNNABLE);
+    Module *loaded = assembly_find_loaded(image_assembly_name(program, ASSEMBLY_TOKEN).name);
+    if (loaded)
+        image_close(program);
+    *app = host.entry = loaded ? loaded : assembly_add_initial(program);
+    return 0;
+}
+
 HostSetup host_setup(void)
 {
     return (HostSetup){&host.config, &host.deps};

@@ -19,6 +19,11 @@ int32_t host_open(const char *app_path, Module **app);
 int32_t host_open_library(void);
 enum { HOST_NEEDS_FRESH_PROCESS = -1 };
 
+/* For the shared library, whose caller has resolved the program's files already: loads CoreLib from `core_folder`.
+ * Everything that is given must stay. There is no program until host_add_program. The results are as above. */
+int32_t host_open_resolved(const RuntimeConfig *config, const char *core_folder, const PathList *assemblies);
+int32_t host_add_program(const char *app_path, Module **app);
+
 /* What host_open has found. */
 typedef struct {
     const RuntimeConfig *config;
@@ -30,7 +35,7 @@ HostSetup host_setup(void);
 /* The folder of the class library that a program with no configuration would get; malloc'ed. NULL with `err` set. */
 char *host_default_class_library(Error *err);
 
-Module *host_entry_module(void);
+Module *host_entry_module(void); /* NULL where a native program embeds the VM, and runs no Main */
 
 /* What AppContext.GetData gives until the program sets it: a configProperty, or one of the host's own, which are
  * made on demand. NULL if unset. */

@@ -1,6 +1,7 @@
 /* vm/diag/profile.c - starts a profile, and reports it: as top rows, as folded stacks, or as a page. */
 #include "vm/diag/profile.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -182,9 +183,10 @@ static void write_page(const Profile *profile, const ProfileTable *tables, uint3
                                                (json_int_t)node->self));
     for (uint32_t i = 0; i < table_count; i++)
         json_array_append_new(table_list, table_as_json(&tables[i]));
-    json_t *data = json_pack("{sssosssososo}", "title", profile->title, "program",
-                             name_as_json(host_entry_module()->name), "measure", measure_names[profile->measure],
-                             "nodes", nodes, "tables", table_list, "timeline", timeline);
+    json_t *data = json_pack(
+        "{sssosssososo}", "title", profile->title, "program",
+        name_as_json(host_entry_module() ? host_entry_module()->name : program_invocation_short_name), "measure",
+        measure_names[profile->measure], "nodes", nodes, "tables", table_list, "timeline", timeline);
     char *text = json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(6));
     const char *place = strstr(profile_page, marker);
     fwrite(profile_page, 1, (size_t)(place - profile_page), options.report);

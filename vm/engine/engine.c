@@ -47,7 +47,7 @@ static void subscribe_tools(void)
         debug_subscribe();
 }
 
-static void start_heap(void)
+static bool start_heap(void)
 {
     GcConfig config = settings_for_collector();
     if (options.heap_limit_bytes)
@@ -57,10 +57,10 @@ static void start_heap(void)
     if (options.gc_workers)
         config.worker_count = options.gc_workers;
     config.stress = options.stress & STRESS_GC;
-    if (!gc_start(&config)) {
-        fputs("clivm: cannot reserve address space for the heap; raise `ulimit -v` or lower --heap-limit\n", stderr);
-        exit(EXIT_BAD_SETUP);
-    }
+    if (gc_start(&config))
+        return true;
+    print_error("cannot reserve address space for the heap; raise `ulimit -v` or lower --heap-limit");
+    return false;
 }
 
 static void *need(void *object)
@@ -135,23 +135,36 @@ static void run_main(Module *app, Array *arguments)
 
 /* ---- Shutdown ---- */
 
-static _Noreturn void shut_down(void)
+bool engine_has_reports(void)
 {
-    process_exit_raise();
+    return options.profile || options.make_image || options.jit_stats || options.gc_stats;
+}
+
+void engine_report(void)
+{
+    static atomic_bool has_reported;
+    if (atomic_exchange(&has_reported, true))
+        return;
     profile_report();
     if (!aot_finish(compile_for_image) && exit_code == 0)
         exit_code = EXIT_BAD_SETUP;
     jit_stats_print(options.jit_stats);
     gc_stats_report();
+}
+
+int32_t engine_finish(void)
+{
+    process_exit_raise();
+    engine_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */
-    exit(exit_code);
+    return exit_code;
 }
 
 /* Environment.Exit: raises ProcessExit, prints the reports and exits, whatever other threads are doing. */
 static _Noreturn void exit_early(int32_t status)
 {
     exit_code = status;
-    shut_down();
+    exit(engine_finish());
 }
 
 static int32_t get_exit_code(void)
@@ -173,28 +186,42 @@ ICALLS(engine,
 
 /* ---- The whole ---- */
 
-void engine_start(Module *app)
+bool engine_start(Module *app)
 {
     process_adapt_to_limits();
     subscribe_tools();
     aot_open(app);
-    signal(SIGPIPE, SIG_IGN);
+    os_claim_signal(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN});
     thread_default_stack_bytes = settings_stack_bytes();
-    start_heap();
+    if (!start_heap())
+        return false;
     faults_install();
     thread_attach();
     thread_enter_managed();
     start_library();
+    return true;
+}
+
+void engine_start_tools(void)
+{
+    inspect_start();
+    profile_start();
+}
+
+int32_t engine_run_main(Module *app, const char *app_path, int32_t argc, char *const *argv)
+{
+    run_main(app, store_arguments(app_path, argc, argv));
+    thread_await_foreground();
+    return exit_code;
 }
 
 void engine_run(Module *app, const char *app_path, int32_t argc, char *const *argv)
 {
-    engine_start(app);
+    if (!engine_start(app))
+        exit(EXIT_BAD_SETUP);
     if (options.verify)
         exit(verify_module(app) ? EXIT_FAILURE : EXIT_SUCCESS);
-    inspect_start();
-    profile_start();
-    run_main(app, store_arguments(app_path, argc, argv));
-    thread_await_foreground();
-    shut_down();
+    engine_start_tools();
+    engine_run_main(app, app_path, argc, argv);
+    exit(engine_finish());
 }

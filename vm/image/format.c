@@ -34,10 +34,19 @@ static int find_build_id(struct dl_phdr_info *object, UNUSED size_t size, void *
     return -1;
 }
 
+static Bytes adopted_note;
+
+void aot_adopt_build_id(Bytes note)
+{
+    adopted_note = note;
+}
+
 bool aot_this_target(AotTarget *target)
 {
     enum { HIDDEN_SETS_SHIFT = 24 }; /* above the bits of any back end */
     *target = (AotTarget){.processor_features = arch_feature_bits() | instruction_sets_hidden() << HIDDEN_SETS_SHIFT};
+    if (adopted_note.data)
+        return copy_build_id(adopted_note.data, adopted_note.data + adopted_note.size, target);
     return dl_iterate_phdr(find_build_id, target) > 0;
 }
 

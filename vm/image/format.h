@@ -118,6 +118,9 @@ void aot_seal(uint8_t *segment, uint32_t size_bytes);
 /* False where the executable was linked without a build id. */
 bool aot_this_target(AotTarget *target);
 
+/* For the shared library, whose executable is not clivm: the ELF note that has the id to go by. It must stay. */
+void aot_adopt_build_id(Bytes note);
+
 /* A hash of the MVIDs and tokens that name the method, which is taken for its identity. 0 where it can be in no image:
  * it is made at run time, or from an assembly outside the default context. */
 uint64_t aot_method_key(const Method *method);

@@ -27,8 +27,17 @@ static struct {
     const char *path;
 } making = {.lock = LOCK_INIT(RANK_IMAGE_METHODS)};
 
+static const char *chosen_library_image;
+
+void aot_use_library_image(const char *path)
+{
+    chosen_library_image = path;
+}
+
 static const char *library_image_path(void)
 {
+    if (chosen_library_image)
+        return chosen_library_image;
     SCOPED_ARENA(arena);
     return permanent_string(ARENA_JOIN(&arena, path_folder(&arena, image_path(corelib->image)), LIBRARY_IMAGE_NAME));
 }
@@ -80,13 +89,15 @@ bool aot_pack_library(AotSelection selection, Text *file)
 
 void aot_open(const Module *program)
 {
+    if (!program)
+        options.make_image = MAKE_NO_IMAGE;
     if (options.make_image)
         making.path = options.make_image == MAKE_LIBRARY_IMAGE ? library_image_path() : program_image_path(program);
     if (options.no_images || options.make_image == MAKE_LIBRARY_IMAGE || !options_allow_images())
         return;
     if (!images[LIBRARY].path)
         open_image(LIBRARY, library_image_path());
-    if (!options.make_image)
+    if (program && !options.make_image)
         open_image(PROGRAM, program_image_path(program));
     for (uint32_t i = 0; i < IMAGE_COUNT; i++) {
         images[i].is_used = images[i].image;

@@ -16,7 +16,11 @@ bool aot_pack_library(AotSelection selection, Text *file);
 /* For the launcher, which does not know the program or its options yet. */
 void aot_preload(void);
 
-/* Opens the images that the options allow. One that does not fit is ignored, and --jit-stats says why. */
+/* Names another file than the one beside CoreLib, before aot_open. The string must stay. */
+void aot_use_library_image(const char *path);
+
+/* `program` may be NULL, and then no image is made. Opens the images that the options allow. One that does not fit is
+ * ignored, and --jit-stats says why. */
 void aot_open(const Module *program);
 
 /* The method's code and new cells from an image, for the caller to publish; NULL if none has it. Managed mode; may run

@@ -106,7 +106,7 @@ static uint32_t number_module(Writer *writer, const Module *module)
         return note->number = NO_MODULE;
     AotModule record = {.name = append(writer, &writer->names, module->name, strlen(module->name) + 1),
                         .is_framework = is_framework};
-    bool is_self_contained = host_is_framework_file(image_path(host_entry_module()->image));
+    bool is_self_contained = host_entry_module() && host_is_framework_file(image_path(host_entry_module()->image));
     if (!is_framework || is_self_contained)
         record.fingerprint = fingerprint_take(module->image);
     memcpy(record.mvid, aot_mvid(module->image), MVID_BYTES);

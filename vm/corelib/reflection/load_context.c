@@ -33,7 +33,8 @@ static void get_executing_assembly(CrawlMark crawl, ObjectOnStack result)
 
 static void get_entry_assembly(ObjectOnStack result)
 {
-    *result.slot = module_assembly_object(host_entry_module());
+    if (host_entry_module())
+        *result.slot = module_assembly_object(host_entry_module());
 }
 
 static void get_loaded_assemblies(ObjectOnStack result)
