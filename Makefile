@@ -18,16 +18,29 @@ FLAGS_sanitize := -DCLIVM_DEBUG=1 -O1 -fsanitize=address,undefined -fno-sanitize
 FLAGS_tsan := -DCLIVM_DEBUG=1 -O1 -fsanitize=thread -Wno-tsan
 FLAGS_fuzz := $(FLAGS_sanitize) -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -w
 
+# The command and libcoreclr.so are linked from the same objects, which are therefore position-independent; linking the
+# command turns most of that back into fixed addresses. The stubs for ARMv7 hold addresses, so it has no library.
+# A signal handler reads thread-local variables, which must not be allocated on demand.
+ifeq ($(ARCH),arm/t32)
+CODE_MODEL := -fno-pie
+else
+CODE_MODEL := -fPIC -fvisibility=hidden -ftls-model=initial-exec
+# A sanitizer's library has to be the first in a process.
+SHARED_LIBRARIES := $(if $(filter sanitize tsan fuzz,$(VARIANT)),,$(BUILD)/libcoreclr.so $(BUILD)/libclivm-audit.so)
+endif
+
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) $(CPPFLAGS)
 ALL_CFLAGS := $(LANGUAGE) -Wall -Wextra -Werror -fno-strict-aliasing -fno-omit-frame-pointer \
-    -fno-pie -ffunction-sections -fdata-sections $(CFLAGS) $(FLAGS_$(VARIANT))
-# A fixed load address leaves nothing to relocate, so the tables stay clean, shared pages.
-ALL_LDFLAGS := -no-pie -pthread -Wl,--build-id,--gc-sections,--as-needed,-O1,-z,noexecstack \
+    $(CODE_MODEL) -ffunction-sections -fdata-sections $(CFLAGS) $(FLAGS_$(VARIANT))
+# The command's fixed load address leaves nothing to relocate, so the tables stay clean, shared pages.
+COMMON_LDFLAGS := -pthread -Wl,--build-id,--gc-sections,--as-needed,-O1,-z,noexecstack \
     $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS)
+ALL_LDFLAGS := -no-pie $(COMMON_LDFLAGS)
 
 FOLDERS := cmd loader gc vm/* vm/*/* arch $(patsubst %/,%,$(dir arch/$(ARCH))) arch/$(ARCH)
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*.S)))
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o)
+EMBED_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(wildcard embed/*.[cS]))
 
 # $(call step,VERB,FILE) starts a recipe line: one short line of output, or the command with V=1.
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);) mkdir -p $(@D);
@@ -35,9 +48,9 @@ step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);) mkdir -p $(@D);
 WITH_SDK = $(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk) && export DOTNET_ROOT DOTNET_NOLOGO=1 \
     DOTNET_CLI_TELEMETRY_OPTOUT=1 &&
 
-.PHONY: all library objects debug sanitize example install uninstall dist deb clean distclean help
+.PHONY: all library objects debug sanitize example example-embed install uninstall dist deb clean distclean help
 
-all: $(BUILD)/clivm $(BUILD)/training/done ## build build/clivm, and stage its class library with a native image
+all: $(BUILD)/clivm $(SHARED_LIBRARIES) $(BUILD)/training/done ## build build/clivm and libcoreclr.so, and stage its class library with a native image
 
 # clivm finds the .NET on the machine, and copies only what has changed. Without one it still builds.
 library: $(BUILD)/clivm ## copy the class library to build/library, without its ReadyToRun code
@@ -65,20 +78,48 @@ $(BUILD)/obj/%.o: % $(CONFIG)
 
 $(BUILD)/obj/vm/diag/profile.c.o: vm/diag/profile.html
 
+# stubs.c defines the offsets that stubs.S uses as absolute symbols, which the linker refuses to put into a shared
+# library's instructions. The assembler is therefore given their values.
+$(BUILD)/obj/arch/$(ARCH)/stubs.S.o: arch/$(ARCH)/stubs.S $(BUILD)/obj/arch/$(ARCH)/stubs.c.o
+	$(call step,CC,$<) nm $(word 2,$^) | sed -n 's/^\([0-9a-f]*\) A \(.*\)/.set \2, 0x\1/p' >$(@D)/offsets.s && \
+	    $(CC) $(ALL_CFLAGS) -include $(@D)/offsets.s -c -o $@ $<
+
 $(BUILD)/clivm: $(OBJECTS)
 	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+
+# The library goes by the command's build id; see embed/command_note.S.
+$(BUILD)/obj/embed/command_note.S.o: embed/command_note.S $(BUILD)/clivm
+	$(call step,CC,$<) $$($(CC) -print-prog-name=objcopy) -O binary -j .note.gnu.build-id $(BUILD)/clivm \
+	    $(@D)/command.note && $(CC) -Wa,-I$(@D) -c -o $@ $<
+
+# It takes the shared forms of LIBS, because an archive's code need not be position-independent. Threads that it has
+# started outlive a dlclose.
+$(BUILD)/libcoreclr.so: $(filter-out %/cmd/main.c.o %/embed/audit.c.o,$(OBJECTS) $(EMBED_OBJECTS)) embed/exports.map
+	$(call step,LINK,$@) $(CC) -shared $(COMMON_LDFLAGS) -Wl,--version-script=embed/exports.map,-z,nodelete,-z,defs \
+	    -o $@ $(filter %.o,$^) $(patsubst -l:lib%.a,-l%,$(LIBS))
+
+$(BUILD)/libclivm-audit.so: $(BUILD)/obj/embed/audit.c.o
+	$(call step,LINK,$@) $(CC) -shared $(COMMON_LDFLAGS) -o $@ $<
 
 example: all ## build examples/word-count and run it with --jit-stats
 	$(WITH_SDK) "$$DOTNET_ROOT/dotnet" build examples/word-count -c Release -o build/examples/word-count \
 	    -v:q --nologo --disable-build-servers
 	$(WITH_SDK) $(BUILD)/clivm --jit-stats build/examples/word-count/word-count.dll README.md
 
+example-embed: all ## build examples/embed, a C program that calls C#, and run it on clivm
+	$(WITH_SDK) "$$DOTNET_ROOT/dotnet" build examples/embed -c Release -o build/examples/embed \
+	    -v:q --nologo --disable-build-servers
+	$(WITH_SDK) for native in "$$DOTNET_ROOT"/packs/Microsoft.NETCore.App.Host.*/10.*/runtimes/*/native; do :; done && \
+	    $(CC) -I"$$native" -o build/examples/embed/host examples/embed/host.c -L"$$native" -lnethost -Wl,-rpath,"$$native"
+	$(WITH_SDK) $(BUILD)/clivm --with build/examples/embed/host \
+	    $(addprefix $(abspath build/examples/embed)/plugin.,runtimeconfig.json dll)
+
 # The debugging information is five times the rest. STRIP=true keeps it.
 STRIP = $(shell $(CC) -print-prog-name=strip)
 bundledir = $(bindir)/../lib/clivm
 completiondir = $(bindir)/../share/bash-completion/completions
 
-install: all ## install the command, its class library, its manual and its completion
+install: all ## install the command, libcoreclr.so, the class library, its manual and its completion
 	install -D -m 755 $(BUILD)/clivm "$(DESTDIR)$(bindir)/clivm"
 	$(STRIP) --strip-debug "$(DESTDIR)$(bindir)/clivm"
 	install -D -m 644 vm/diag/clivm-gdb.py "$(DESTDIR)$(bindir)/../share/clivm/clivm-gdb.py"
@@ -87,6 +128,11 @@ install: all ## install the command, its class library, its manual and its compl
 	rm -rf "$(DESTDIR)$(bundledir)"
 	if [ -d $(BUILD)/library ]; then install -d "$(DESTDIR)$(bundledir)" && \
 	    cp -R $(BUILD)/library/. "$(DESTDIR)$(bundledir)" && chmod -R a+rX "$(DESTDIR)$(bundledir)"; fi
+ifneq ($(SHARED_LIBRARIES),)
+	install -D -m 644 -t "$(DESTDIR)$(bundledir)" $(SHARED_LIBRARIES)
+	$(STRIP) --strip-debug $(foreach library,$(notdir $(SHARED_LIBRARIES)),"$(DESTDIR)$(bundledir)/$(library)")
+	ln -sr "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(bundledir)/clivm"
+endif
 
 uninstall: ## remove what install made
 	rm -rf "$(DESTDIR)$(bindir)/../share/clivm"
@@ -114,4 +160,4 @@ help: ## show this list
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile test/*.mk | expand -t 16
 
 include test/checks.mk test/cross.mk test/fuzz.mk test/tsan.mk
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(EMBED_OBJECTS:.o=.d)

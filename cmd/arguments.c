@@ -41,6 +41,8 @@
     X(PACK_WITH,      "pack-with",      "=LIST",                     "also pack these assemblies and native libraries") \
     X(PACK_EXTRACT,   "pack-extract",   "",                          "make OUT run from files in the user's cache") \
     X(COPY_LIBRARY,   "copy-library",   "=DIR",                      "copy the class library, without ReadyToRun code") \
+    X(WITH,           "with",           "",                          "run COMMAND, and every .NET process below it on clivm") \
+    X(MAKE_ROOT,      "make-root",      "=DIR",                      "write a .NET root in which everything runs on clivm") \
     X(RUNTIME_CONFIG, "runtimeconfig",  "=FILE",                     "use this in place of APP.runtimeconfig.json") \
     X(DEPS_FILE,      "depsfile",       "=FILE",                     "use this in place of APP.deps.json") \
     X(MORE_DEPS,      "additional-deps", "=PATHS",                   "also read these deps.json files") \
@@ -66,6 +68,7 @@ void arguments_print_help(void)
 {
     enum { VALUE_END_COLUMN = 31 };
     (void)puts("Usage: clivm [exec] [OPTION]... APP [ARG]...\n"
+               "       clivm [OPTION]... --with COMMAND [ARG]...\n"
                "Runs a .NET program. APP is its .dll, its apphost, a tool's shim or a single-file program.\n");
     for (OptionId id = 0; id < OPTION_COUNT; id++)
         (void)printf("  --%s%-*s%s\n", option_texts[id].name, VALUE_END_COLUMN - (int)strlen(option_texts[id].name),
@@ -145,7 +148,7 @@ static bool set_action(Command *command, Action action, const char *target)
 {
     bool is_question = command->action == ACTION_HELP || command->action == ACTION_VERSION;
     if (target && command->target && command->action != action && !is_question) {
-        print_error("--serve, --pack and --copy-library exclude each other; give one of them");
+        print_error("--with, --make-root, --serve, --pack and --copy-library exclude each other; give one of them");
         return false;
     }
     command->action = is_question ? command->action : action;
@@ -163,6 +166,20 @@ static bool affects_code(OptionId id)
     return id < OPTION_RUNTIME_CONFIG || id > OPTION_FX_VERSION; /* the host's only choose files */
 }
 
+/* --report is passed on by itself, since its path must be made absolute. */
+static void note_for_other_processes(Command *command, OptionId id, const char *value)
+{
+    if (id == OPTION_REPORT || id == OPTION_WITH || id == OPTION_MAKE_ROOT)
+        return;
+    if (id < OPTION_TIER || id > OPTION_NO_IMAGES || id == OPTION_VERIFY) {
+        command->own_option = option_texts[id].name;
+        return;
+    }
+    text_format(&command->vm_options, " --%s%s%s", option_texts[id].name, *value ? "=" : "", value);
+    if (strpbrk(value, ARGUMENTS_SPACES))
+        command->spaced_value = value;
+}
+
 static void add_probing_path(const char *path)
 {
     HostOptions *host = &options.host;
@@ -174,6 +191,7 @@ static bool apply(Command *command, OptionId id, const char *value)
 {
     int32_t choice = strchr(option_texts[id].value, '|') && *value ? choose(id, value, strlen(value)) : 0;
     command->affects_code |= affects_code(id);
+    note_for_other_processes(command, id, value);
     switch (id) {
     case OPTION_CLASS_LIBRARY: options.class_library = value; break;
     case OPTION_TIER: options.tier = TIER_AUTO + choice; break;
@@ -202,6 +220,8 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_PACK_WITH: command->pack_with = value; break;
     case OPTION_PACK_EXTRACT: command->pack_extract = true; break;
     case OPTION_COPY_LIBRARY: return set_action(command, ACTION_COPY_LIBRARY, value);
+    case OPTION_WITH: return set_action(command, ACTION_WITH, "");
+    case OPTION_MAKE_ROOT: return set_action(command, ACTION_MAKE_ROOT, value);
     case OPTION_RUNTIME_CONFIG: options.host.runtime_config = value; break;
     case OPTION_DEPS_FILE: options.host.deps_file = value; break;
     case OPTION_MORE_DEPS: options.host.additional_deps = value; break;
@@ -248,12 +268,11 @@ static int parse_words(Command *command, int argc, char **argv, const char *wher
 }
 
 /* Its words are separated by white space. They stay allocated, because `options` points into them. */
-bool arguments_parse_environment(Command *command)
+bool arguments_parse_text(Command *command, const char *variable)
 {
     *command = (Command){.action = ACTION_RUN};
     options_reset();
     static char *text;
-    const char *variable = getenv("CLIVM_OPTIONS");
     if (!variable)
         return true;
     free(text);
@@ -261,20 +280,26 @@ bool arguments_parse_environment(Command *command)
     char **words = checked_calloc(strlen(text) + 2, sizeof *words), *rest = NULL;
     int count = 0;
     words[count++] = "clivm";
-    for (char *word = strtok_r(text, " \t\r\n", &rest); word; word = strtok_r(NULL, " \t\r\n", &rest))
+    for (char *word = strtok_r(text, ARGUMENTS_SPACES, &rest); word; word = strtok_r(NULL, ARGUMENTS_SPACES, &rest))
         words[count++] = word;
     int end = parse_words(command, count, words, " in CLIVM_OPTIONS");
     if (end >= 0 && end < count)
         print_error("CLIVM_OPTIONS holds '%s', which is no option; keep only options there", words[end]);
     free(words);
+    command->own_option = NULL;
     return end == count;
+}
+
+bool arguments_parse_environment(Command *command)
+{
+    return arguments_parse_text(command, getenv("CLIVM_OPTIONS"));
 }
 
 /* `exec` means nothing, and options may stand on either side of it. The result is as parse_words'. */
 static int parse_command_line(Command *command, int argc, char **argv)
 {
     int end = parse_words(command, argc, argv, "");
-    if (end < 0 || end >= argc || !string_equals(argv[end], "exec"))
+    if (end < 0 || end >= argc || command->action == ACTION_WITH || !string_equals(argv[end], "exec"))
         return end;
     int more = parse_words(command, argc - end, argv + end, "");
     return more < 0 ? more : end + more;
@@ -302,9 +327,15 @@ bool arguments_parse(int argc, char **argv, Command *command)
     if (action == ACTION_HELP || action == ACTION_VERSION)
         return true;
     /* A program that is packed gets its arguments when it runs. */
-    int first_unused = action == ACTION_RUN ? argc : command->program_index + (action == ACTION_PACK);
+    int first_unused =
+        action == ACTION_RUN || action == ACTION_WITH ? argc : command->program_index + (action == ACTION_PACK);
     if (command->program_index >= argc && (action == ACTION_RUN || action == ACTION_PACK))
         print_error("no program given; write clivm [OPTION]... APP.dll [ARG]..., or see clivm --help");
+    else if (command->program_index >= argc && action == ACTION_WITH)
+        print_error("no command given; write clivm --with COMMAND [ARG]..., such as clivm --with dotnet test");
+    else if (command->own_option && (action == ACTION_WITH || (action == ACTION_MAKE_ROOT &&
+                                                               !string_equals(command->own_option, "class-library"))))
+        print_error("--%s cannot be passed on to other processes; leave it out", command->own_option);
     else if (first_unused < argc)
         print_error("'%s' has no meaning here, since no program runs; leave it out", argv[first_unused]);
     else if ((command->pack_with || command->pack_extract) && action != ACTION_PACK)
@@ -321,7 +352,8 @@ bool arguments_parse(int argc, char **argv, Command *command)
 bool arguments_open_report(const Command *command)
 {
     options.report_path = command->report_path;
-    options.report = command->report_path ? log_file_open(command->report_path, O_TRUNC, 0666) : stderr;
+    int flags = command->shares_report ? O_APPEND : O_TRUNC | O_APPEND;
+    options.report = command->report_path ? log_file_open(command->report_path, flags, 0666) : stderr;
     if (!options.report) {
         print_error("%s: %s; give --report a file that can be written", command->report_path, strerror(errno));
         return false;

@@ -3,9 +3,20 @@
  * A function that returns false has printed the line. */
 #pragma once
 
-#include "vm/base/base.h"
+#include "vm/base/text.h"
 
-typedef enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION, ACTION_COPY_LIBRARY, ACTION_PACK, ACTION_SERVE } Action;
+#define ARGUMENTS_SPACES " \t\r\n" /* what separates the words of CLIVM_OPTIONS */
+
+typedef enum {
+    ACTION_RUN,
+    ACTION_HELP,
+    ACTION_VERSION,
+    ACTION_COPY_LIBRARY,
+    ACTION_PACK,
+    ACTION_SERVE,
+    ACTION_WITH,
+    ACTION_MAKE_ROOT
+} Action;
 
 typedef struct {
     Action action;
@@ -13,6 +24,10 @@ typedef struct {
     const char *launcher;  /* --connect, or NULL */
     const char *pack_with; /* names with commas between them, or NULL */
     const char *report_path;
+    Text vm_options;          /* those for a running VM, which --with passes on; each after a space */
+    const char *spaced_value; /* one of their values that has white space, or NULL */
+    const char *own_option;   /* the name of one on the command line that only this process could honour, or NULL */
+    bool shares_report;       /* other processes write to that file too */
     bool pack_extract;
     bool stays_local;  /* --no-connect */
     bool affects_code; /* an option was given that a process which has loaded code could not honour */
@@ -24,6 +39,9 @@ bool arguments_parse(int argc, char **argv, Command *command);
 
 /* For a packed program, whose command line is all its own. */
 bool arguments_parse_environment(Command *command);
+
+/* The same with `variable`, which may be NULL, for the value of CLIVM_OPTIONS. */
+bool arguments_parse_text(Command *command, const char *variable);
 
 /* Whether it is `exec`, or one of the options spelled in full. */
 bool arguments_is_host_word(const char *word);

@@ -1,6 +1,8 @@
 #include "cmd/modes.h"
 #include "cmd/packed.h"
 #include "cmd/relaunch.h"
+#include "cmd/root.h"
+#include "cmd/with.h"
 #include "target.h"
 #include "vm/base/instruction_sets.h"
 #include "vm/base/path.h"
@@ -50,6 +52,12 @@ static int32_t run_command_line(const Command *command, int argc, char **argv)
     int32_t status = program_open(argv[index], &program);
     if (status != 0)
         return status;
+    if (with_is_sdk_driver(program.module)) {
+        SCOPED_ARENA(arena);
+        const char *home = with_find_home(&arena);
+        if (!home || !with_prepare_environment(home, command))
+            return EXIT_BAD_SETUP;
+    }
     relaunch_prepare(&program);
     if (program.apphost)
         prctl(PR_SET_NAME, path_file_name(program.apphost)); /* for Process.ProcessName, ps and pgrep */
@@ -94,6 +102,8 @@ int main(int argc, char **argv)
     case ACTION_COPY_LIBRARY: return copy_library(command.target);
     case ACTION_PACK: return pack_program(&command, argv[command.program_index]);
     case ACTION_SERVE: return serve(command.target);
+    case ACTION_WITH: return with_run(&command, argv + command.program_index);
+    case ACTION_MAKE_ROOT: return root_make(&command);
     case ACTION_RUN: break;
     }
     if (command.launcher && !command.stays_local)

@@ -26,6 +26,10 @@ _clivm() {
         [[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace 2>/dev/null
         ;;
     *)
+        if [[ " ${typed[*]} " == *" --with "* ]]; then
+            mapfile -t COMPREPLY < <(compgen -c -- "$current")
+            return 0
+        fi
         mapfile -t COMPREPLY < <(compgen -f -- "$current" | while IFS= read -r word; do
             [[ ! -x $word && ${word,,} != *.dll && ${word,,} != *.exe ]] || printf '%s\n' "$word"
         done)

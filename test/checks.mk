@@ -1,6 +1,6 @@
 # The Makefile's targets for tests, linters and benchmarks.
 
-.PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages soak bench \
+.PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages check-sdk soak bench \
     lint lint-layers lint-back-end lint-scripts analyze format
 
 # test/unit mirrors the source folders, and therefore has the tests of this back end alone.
@@ -16,7 +16,7 @@ conform = $(WITH_SDK) echo "== $(1)" && mkdir -p $(BUILD)/reports && test/confor
 
 check: unit check-scripts check-programs ## run the quick tests: unit, command line and programs
 
-check-all: check check-modes check-packages ## run all tests
+check-all: check check-modes check-packages check-sdk ## run all tests
 
 # Unit tests link against an archive, so that each takes only the modules that it uses.
 $(BUILD)/libclivm.a: $(filter-out %/cmd/main.c.o,$(OBJECTS))
@@ -50,6 +50,9 @@ check-packages: all ## run the programs that use NuGet packages, packed too, tri
 	$(call conform,packed,--pack-extract,test/packages,scripts/run-packed)
 	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test:test/command python3 -m unittest discover -s test/trimmed
 
+check-sdk: all ## run the SDK's commands, such as dotnet test, under --with
+	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test:test/command python3 -m unittest discover -s test/sdk
+
 SOAK_MINUTES := 20
 soak: all ## run a web service, then the C# compiler, for SOAK_MINUTES each
 	$(WITH_SDK) for workload in service compiler; do \
@@ -59,7 +62,7 @@ bench: all ## compare time and memory with dotnet and Mono; ONLY=startup picks s
 	$(WITH_SDK) for group in $(wildcard test/bench/$(or $(ONLY),*)); do \
 	    echo "== $$group"; test/compare.py --runtime $(BUILD)/clivm $$group || exit; done
 
-C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) $(UNIT_FOLDERS:=/*.[ch]) test/unit/*.h test/fuzz/*.[ch] test/tsan/*.c))
+C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) embed/*.[ch] $(UNIT_FOLDERS:=/*.[ch]) test/unit/*.h test/fuzz/*.[ch] test/tsan/*.c))
 PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
 
 lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-layers lint-scripts ## check the format and run the linters, on what changed

@@ -30,13 +30,13 @@ ROWS = [
     ["vm/image", "vm/tier"],
     ["vm/diag", "vm/corelib", "vm/corelib/gc", "vm/corelib/threading", "vm/corelib/reflection", "vm/corelib/emit",
      "vm/corelib/interop", "vm/corelib/system"],
-    ["vm/engine", "cmd"],
+    ["vm/engine", "cmd", "embed"],
 ]
 # Layers of one row that may not use each other at all.
 INDEPENDENT = {"loader", "gc"}
 
 BACK_ENDS = ["arch/x86", "arch/arm/a64", "arch/arm/t32"]
-SOURCE_FOLDERS = ["arch", "cmd", "gc", "loader", "vm"]
+SOURCE_FOLDERS = ["arch", "cmd", "embed", "gc", "loader", "vm"]
 
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)

@@ -8,7 +8,7 @@
 #define TRANSITION_BYTES 280
 #define PREVIOUS         x29, -TRANSITION_BYTES /* and the signature */
 #define SAVED(number)    x29, 24 - TRANSITION_BYTES + 8 * (number)
-#define THREAD(field)    x28, :lo12:THREAD_##field
+#define THREAD(field)    x28, THREAD_##field
 #define VALUE(base, number) base, 8 * (number) /* in Registers */
 #define FRAME_METHOD     -16
 
@@ -130,7 +130,7 @@ FUNCTION a64_native_stub
         ENTER_C 0
         add x16, x29, 16
         PUSH_BYTES x16, x15
-        add x19, x28, :lo12:THREAD_MODE
+        add x19, x28, THREAD_MODE
         mov w16, 1
         stlr w16, [x19]                 /* the collector may read the stack as soon as it sees this */
         blr x14
@@ -207,7 +207,7 @@ END arch_compile_stub
 /* An entry is read as it was written, as a whole. No argument is in X9. */
 FUNCTION a64_dispatch_stub
         ldr w15, [x0]
-        ldr x15, [x15, :lo12:TYPE_DISPATCH]
+        ldr x15, [x15, TYPE_DISPATCH]
         ldr w9, [x15], 8
         lsr w16, w14, 4
 1:      and w16, w16, w9
@@ -224,7 +224,7 @@ END a64_dispatch_stub
 
 FUNCTION arch_unboxing_stub
         add x0, x0, 8
-        ldr x14, [x14, :lo12:METHOD_TARGET]
+        ldr x14, [x14, METHOD_TARGET]
         JUMP_TO_METHOD
 END arch_unboxing_stub
 

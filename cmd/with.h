@@ -1,0 +1,35 @@
+/* cmd/with.h - --with: makes every .NET process below this one run on clivm.
+ *
+ * It is all done by environment variables. LD_AUDIT makes the dynamic linker load clivm's libcoreclr.so in place of any
+ * other (embed/audit.c), CLIVM_OPTIONS carries the options, and two more keep the SDK's build servers apart from those
+ * that run on CoreCLR.
+ *
+ * A function that returns false or NULL has printed the line.
+ * Threads: these come before the VM starts. */
+#pragma once
+
+#include "cmd/arguments.h"
+#include "vm/base/arena.h"
+#include "vm/types/module.h"
+
+/* These three lie in one folder, which is called the home here: that of the build, or PREFIX/lib/clivm. */
+#define WITH_RUNTIME_FILE "libcoreclr.so"
+#define WITH_AUDIT_FILE "libclivm-audit.so"
+#define WITH_COMMAND_FILE "clivm"
+
+/* The command's home, with its last slash. */
+const char *with_find_home(Arena *arena);
+
+/* The options that concern a running VM, as a value for CLIVM_OPTIONS. */
+const char *with_options(Arena *arena, const Command *command);
+
+bool with_prepare_environment(const char *home, const Command *command);
+
+/* Replaces this process with the command `argv`. Returns only the status of a failure. */
+int32_t with_run(const Command *command, char **argv);
+
+/* Whether it is dotnet.dll or another of the SDK's programs that start the user's code in processes of their own. */
+bool with_is_sdk_driver(const Module *program);
+
+/* Steers the SDK's programs that would pick a compiler server by themselves. Does nothing but under --with. */
+void with_adapt_sdk_program(const Module *program, int32_t *argc, char ***argv);
