@@ -9,6 +9,7 @@
 #include "gc/large.h"
 #include "gc/nursery.h"
 #include "gc/regions.h"
+#include "gc/young_policy.h"
 
 enum {
     /* A buffer is zeroed when it is handed out, and should still be in the nearest cache when it is used. */
@@ -131,15 +132,17 @@ static void *try_allocate(GcMutator *mutator, size_t size_bytes, GcAllocFlags fl
 }
 
 /* A thread cannot stop during a page fault, so a growing heap gets its next region's memory outside managed mode. That
- * is quicker, too, than a fault for each page. */
+ * is quicker, too, than a fault for each page. The memory for the next collection's survivors is got here as well, a
+ * little at a time as the nursery fills, since all of it at once would be a stall of its own. */
 static void populate_ahead(void)
 {
     static _Atomic size_t seen_charged_bytes;
     size_t charged_bytes = gc_heap.charged_bytes;
-    if (seen_charged_bytes != charged_bytes) {
-        seen_charged_bytes = charged_bytes;
-        regions_populate(1);
-    }
+    if (seen_charged_bytes == charged_bytes)
+        return;
+    seen_charged_bytes = charged_bytes;
+    uint64_t used_bytes = gc_heap.young_bytes, nursery_bytes = used_bytes + budget_young_left_bytes() + 1;
+    regions_populate(1 + (size_t)(young_policy_expected_new_memory() * used_bytes / nursery_bytes / REGION_BYTES));
 }
 
 static void *allocate_slowly(GcMutator *mutator, size_t size_bytes, GcAllocFlags flags)

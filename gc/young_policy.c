@@ -19,6 +19,10 @@ enum {
     BATCH_TRACE = 20000 * MICROSECOND, /* both, in blocking mode */
     SHARED_TRACE = 200 * MICROSECOND,  /* from here on, helpers come in time to be of use */
 
+    /* Promoting objects that would die in a large nursery costs memory, marking and waits for the marker. To avoid
+     * that, tracing may take this many times its target. */
+    MID_LIFE_TOLERANCE = 4,
+
     /* Time between collections for each unit of it within them. */
     DEAR_BELOW_RATIO = 20,
     CHEAP_ABOVE_RATIO = 200,
@@ -221,7 +225,7 @@ static size_t size_where_most_die(Cost cost)
 {
     size_t size = policy.size_bytes;
     int64_t target = trace_target(LONG_TRACE);
-    if (cost.trace > 2 * target && policy.fixed_nanoseconds < cost.trace / 2)
+    if (cost.trace > MID_LIFE_TOLERANCE * target && policy.fixed_nanoseconds < cost.trace / 2)
         return shrunk_for(target, cost.trace);
     if (size < USUAL_BYTES || cost.is_dear)
         return cost.trace * 3 / 2 < target || policy.fixed_nanoseconds > cost.trace ? size / 2 * 3 : size;
@@ -251,9 +255,11 @@ static void learn_from_sample(const YoungOutcome *outcome, Cost cost, bool all_s
     size_t alive_bytes = outcome->copied_by_age[AGE_SAMPLED];
     if (alive_bytes < policy.sample_bytes / 2) {
         double trace = (double)cost.trace * (double)policy.mode_bytes / (double)policy.size_bytes;
-        bool grows = cost.is_dear && trace < 2 * (double)trace_target(LONG_TRACE);
-        if (grows)
+        bool grows = cost.is_dear && trace < MID_LIFE_TOLERANCE * (double)trace_target(LONG_TRACE);
+        if (grows) {
             policy.size_bytes = MIN(3 * policy.mode_bytes, largest_bytes());
+            policy.many_die[1] = true; /* what survives a nursery of that size dies during the next */
+        }
         set_mode(grows ? MODE_MOST_DIE : MODE_PROMOTING);
     } else if (policy.mode_bytes > largest_bytes() / 3 * 2) {
         set_mode(all_survive && policy.tenure_age == 0 ? MODE_IN_PLACE : MODE_PROMOTING);
