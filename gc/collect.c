@@ -241,7 +241,7 @@ static void run_pause(Request *request)
     if (gc_heap.stress)
         verify_heap();
     if (request->pressure != PRESSURE_NONE) {
-        gc_hook_shed_memory(request->pressure);
+        gc_hook_drop_caches(request->pressure);
         budget_read_limits();
     }
     no_gc_region_after_pause(request->cause >= CAUSE_ASKED_0, request->no_gc_bytes);

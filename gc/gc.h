@@ -167,7 +167,7 @@ Object *gc_next_finalizable(void); /* NULL when the queue is empty */
 /* A blocking collection of generations 0 to `generation`, numbered as in System.GC. */
 void gc_collect(GcMutator *mutator, uint32_t generation);
 
-/* Why the VM should give up what it can make again: see gc_hook_shed_memory. */
+/* Why the VM should give up what it can make again: see gc_hook_drop_caches. */
 typedef enum {
     PRESSURE_NONE,
     PRESSURE_ASKED,      /* by an aggressive GC.Collect */
@@ -178,6 +178,6 @@ typedef enum {
 
 #define GC_LOW_MEMORY_SIGNAL (SIGRTMIN + 3) /* the two before it ask for stacks and statistics */
 
-/* How much gc_hook_shed_memory could give up. Once that and the heap come to a few megabytes, the collector watches for
+/* How much gc_hook_drop_caches could give up. Once that and the heap come to a few megabytes, the collector watches for
  * idleness and for the system's pressure. Any thread, in any mode; cheap. */
-void gc_set_sheddable_bytes(size_t size_bytes);
+void gc_set_cache_bytes(size_t size_bytes);

@@ -33,7 +33,7 @@ void gc_hook_update_weak(Object *(*survivor)(Object *object));
 
 /* With the world stopped, at the end of a collection that memory pressure has caused: the time to pitch code. The
  * caller may be the collector's thread. */
-void gc_hook_shed_memory(GcPressure reason);
+void gc_hook_drop_caches(GcPressure reason);
 
 /* After a collection that left objects for gc_next_finalizable, with the world running again. */
 void gc_hook_wake_finalizer(void);
@@ -45,9 +45,9 @@ bool gc_hook_is_critical(const GcShape *shape);
  * finalizer's work, so that the object can die at once (WeakReference). It may free handles, and nothing else. */
 bool gc_hook_finalize_at_once(Object *object);
 
-/* With the world stopped, around a full blocking collection. The first begins a trial of zones (vm/base/zone.h), and
+/* With the world stopped, around a full blocking collection. The first begins to trace zones (vm/base/zone.h), and
  * keeps those that threads use; false if it began none. The second keeps those whose addresses a reachable object
- * holds other than as references. The third ends a trial in which some are left. */
+ * holds other than as references. The third frees those that are left. */
 bool gc_hook_begin_unloading(void);
 void gc_hook_keep_zones_of(const Object *object);
 void gc_hook_finish_unloading(void);

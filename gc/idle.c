@@ -12,15 +12,15 @@ enum {
     WORTH_MARKING_BYTES = 4 * MIB,
 
     BUSY_NANOSECONDS = IDLE_PERIOD_NANOSECONDS / 20, /* of processor time in a period */
-    STIRRED_NANOSECONDS = 20000,                     /* below this, the program cannot have dropped anything */
+    LEAST_RUN_NANOSECONDS = 20000,                   /* below this, the program cannot have dropped anything */
     SHRINK_PERIODS = 2,
     /* Only marking can show whether the program has dropped old objects. Each time that it has not, the wait grows. */
     MARKING_WAIT_GROWTH = 8,
     LONGEST_MARKING_WAIT_PERIODS = 900,
-    /* What the VM sheds is slow to make again, which a server's next request would feel. So that needs a longer rest,
+    /* What the VM drops is slow to make again, which a server's next request would feel. So that needs a longer rest,
      * and a longer one still each time. */
-    FIRST_SHED_PERIODS = 6,
-    SHED_WAIT_GROWTH = 4,
+    FIRST_DROP_PERIODS = 6,
+    DROP_WAIT_GROWTH = 4,
     LONGEST_WAIT_PERIODS = 3600,
 
     /* The system is short when tasks wait for memory for a tenth of the time. */
@@ -31,12 +31,12 @@ enum {
     COMPACTED_UP_TO_BYTES = 64 * MIB,
 };
 
-static _Atomic size_t sheddable_bytes;
+static _Atomic size_t cache_bytes;
 static _Atomic bool signalled;
 
 static size_t watched_bytes(void)
 {
-    return gc_heap.resident_bytes + sheddable_bytes;
+    return gc_heap.resident_bytes + cache_bytes;
 }
 
 void idle_watch(size_t coming_bytes)
@@ -45,9 +45,9 @@ void idle_watch(size_t coming_bytes)
         background_start_thread();
 }
 
-void gc_set_sheddable_bytes(size_t size_bytes)
+void gc_set_cache_bytes(size_t size_bytes)
 {
-    sheddable_bytes = size_bytes;
+    cache_bytes = size_bytes;
     idle_watch(0);
 }
 
@@ -88,13 +88,13 @@ static int64_t program_nanoseconds(void)
 static struct {
     int64_t looked_at, marked_at;                 /* in the program's processor time */
     uint32_t periods;                             /* for which the program has been idle */
-    uint32_t next_shed;                           /* in those */
+    uint32_t next_drop;                           /* in those */
     uint32_t periods_since_marking, marking_wait; /* idle or not */
-} idle = {.next_shed = FIRST_SHED_PERIODS, .marking_wait = SHRINK_PERIODS};
+} idle = {.next_drop = FIRST_DROP_PERIODS, .marking_wait = SHRINK_PERIODS};
 
 static bool is_worth_marking(int64_t now)
 {
-    if (gc_heap.charged_bytes < WORTH_MARKING_BYTES || now - idle.marked_at < STIRRED_NANOSECONDS ||
+    if (gc_heap.charged_bytes < WORTH_MARKING_BYTES || now - idle.marked_at < LEAST_RUN_NANOSECONDS ||
         gc_latency() == LATENCY_LOW)
         return false;
     size_t live = budget_live_bytes();
@@ -121,9 +121,9 @@ static void look_for_idleness(void)
     if (idle.periods < SHRINK_PERIODS)
         return;
 
-    GcPressure pressure = idle.periods == idle.next_shed ? PRESSURE_IDLE : PRESSURE_NONE;
+    GcPressure pressure = idle.periods == idle.next_drop ? PRESSURE_IDLE : PRESSURE_NONE;
     if (pressure != PRESSURE_NONE)
-        idle.next_shed = MIN(idle.next_shed * SHED_WAIT_GROWTH, LONGEST_WAIT_PERIODS);
+        idle.next_drop = MIN(idle.next_drop * DROP_WAIT_GROWTH, LONGEST_WAIT_PERIODS);
     if (is_worth_marking(now)) {
         mark_and_shrink(pressure);
     } else if (pressure != PRESSURE_NONE || idle.periods == SHRINK_PERIODS) {

@@ -361,7 +361,7 @@ static void drain(void)
 
 static Object *survivor(Object *object)
 {
-    bool is_alive = gc_contains(object) ? is_young(object) || is_marked(object) : !zone_is_doubted(object);
+    bool is_alive = gc_contains(object) ? is_young(object) || is_marked(object) : !zone_is_condemned(object);
     return is_alive ? object : NULL;
 }
 

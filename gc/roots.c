@@ -123,7 +123,7 @@ void roots_note_ages(void)
 void roots_visit(bool young_only, SlotVisitor *visit, void *context)
 {
     for (Root *root = gathered.list.items, *end = root + gathered.list.count; root < end; root++) {
-        if (zone_is_doubted(root->slot))
+        if (zone_is_condemned(root->slot))
             continue;
         Object *before = root->object;
         visit(context, &root->object);
@@ -143,12 +143,12 @@ void roots_visit_weak(bool young_only, SlotVisitor *visit, void *context)
     finalizers_visit_registered(young_only, visit, context);
 }
 
-void roots_forget_doubted(void)
+void roots_forget_condemned(void)
 {
-    statics_forget_doubted();
+    statics_forget_condemned();
     size_t kept = 0;
     for (size_t i = 0; i < gathered.list.count; i++)
-        if (!zone_is_doubted(gathered.list.items[i].slot))
+        if (!zone_is_condemned(gathered.list.items[i].slot))
             gathered.list.items[kept++] = gathered.list.items[i];
     gathered.list.count = kept;
 }

@@ -33,4 +33,4 @@ void roots_note_ages(void);
 void roots_update(Survivor *survivor);
 
 /* Drops the statics of the zones that are about to be freed. */
-void roots_forget_doubted(void);
+void roots_forget_condemned(void);

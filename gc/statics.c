@@ -77,19 +77,19 @@ void statics_visit(bool young_only, SlotVisitor *visit, void *context)
     if (young_only)
         visit_dirty(visit, context);
     for (size_t i = 0; !young_only && i < statics.runs.count; i++)
-        if (!zone_is_doubted(statics.runs.items[i].slots))
+        if (!zone_is_condemned(statics.runs.items[i].slots))
             visit_run(&statics.runs.items[i], visit, context);
     lock_release(&statics.lock);
 }
 
-void statics_forget_doubted(void)
+void statics_forget_condemned(void)
 {
     lock_acquire(&statics.lock);
     size_t count = statics.runs.count;
     statics.runs.count = statics.slot_count = 0;
     memset(statics.first_runs, 0, sizeof statics.first_runs);
     for (size_t i = 0; i < count; i++)
-        if (!zone_is_doubted(statics.runs.items[i].slots))
+        if (!zone_is_condemned(statics.runs.items[i].slots))
             append_run(statics.runs.items[i].slots, statics.runs.items[i].count);
     lock_release(&statics.lock);
 }

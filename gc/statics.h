@@ -10,6 +10,6 @@
 void statics_visit(bool young_only, SlotVisitor *visit, void *context);
 
 /* Drops the statics of the zones that are about to be freed. */
-void statics_forget_doubted(void);
+void statics_forget_condemned(void);
 
 size_t statics_slot_count(void);

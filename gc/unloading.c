@@ -7,14 +7,14 @@
 
 static struct {
     bool is_open;
-    uint32_t doubted_count; /* when the roots were last visited */
-    size_t walked_bytes;    /* how much was marked at the last walk */
+    uint32_t condemned_count; /* when the roots were last visited */
+    size_t walked_bytes;      /* how much was marked at the last walk */
 } unloading;
 
 void unloading_begin(void)
 {
     unloading.is_open = gc_hook_begin_unloading();
-    unloading.doubted_count = zones_doubted_count();
+    unloading.condemned_count = zones_condemned_count();
     unloading.walked_bytes = SIZE_MAX;
 }
 
@@ -46,20 +46,20 @@ bool unloading_keep_zones(const Tracer *tracer)
         return false;
     if (unloading.walked_bytes != mark_marked_bytes()) {
         unloading.walked_bytes = mark_marked_bytes();
-        for (uint32_t region = 0; region < gc_heap.region_count && zones_doubted_count() > 0; region++)
+        for (uint32_t region = 0; region < gc_heap.region_count && zones_condemned_count() > 0; region++)
             examine_region(region);
     }
-    if (unloading.doubted_count == zones_doubted_count())
+    if (unloading.condemned_count == zones_condemned_count())
         return false;
-    unloading.doubted_count = zones_doubted_count();
+    unloading.condemned_count = zones_condemned_count();
     roots_visit(false, tracer->keep, NULL);
     return true;
 }
 
 void unloading_end(void)
 {
-    if (unloading.is_open && zones_doubted_count() > 0) {
-        roots_forget_doubted();
+    if (unloading.is_open && zones_condemned_count() > 0) {
+        roots_forget_condemned();
         gc_hook_finish_unloading();
     }
     unloading.is_open = false;

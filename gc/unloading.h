@@ -1,6 +1,6 @@
 /* gc/unloading.h - finds out, during a full blocking collection, which retired zones the heap still refers to.
  *
- * While a zone is in doubt its statics are no roots, and its frozen objects do not count as alive. The marker knows
+ * While a zone is condemned its statics are no roots, and its frozen objects do not count as alive. The marker knows
  * nothing of zones, so that it pays nothing for them: once it has finished, the marked objects are walked instead. */
 #pragma once
 

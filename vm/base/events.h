@@ -43,7 +43,7 @@ typedef struct {
     /* With the world stopped. Between the first two, the code cache is rearranged and code_find must not be called. */ \
     X(pitch_started,         void) \
     X(pitch_finished,        uint32_t method_count, size_t freed_bytes) \
-    X(zones_unloading,       void) /* the zones that are still in doubt are about to be freed */ \
+    X(zones_unloading,       void) /* the zones that are still condemned are about to be freed */ \
     /* Only the VM's C code raises it. Under --profile=alloc, compiled code leaves all allocation to that. */ \
     X(object_allocated,      const struct Object *object)
 /* clang-format on */

@@ -40,16 +40,16 @@ void *memo_put(Memo *memo, const void *key, const void *value)
     return answer ? (void *)answer->value : NULL;
 }
 
-static bool is_doubted(void *answer)
+static bool is_condemned(void *answer)
 {
-    return zone_is_doubted(answer);
+    return zone_is_condemned(answer);
 }
 
-void memos_forget_doubted(void)
+void memos_forget_condemned(void)
 {
     for (Memo *memo = memos_with_zones; memo; memo = memo->next) {
         lock_acquire_as(&memo->lock, RANK_MEMO);
-        table_remove_if(&memo->table, is_doubted);
+        table_remove_if(&memo->table, is_condemned);
         lock_release(&memo->lock);
     }
 }

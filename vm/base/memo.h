@@ -20,4 +20,4 @@ void *memo_get(Memo *memo, const void *key); /* NULL if there is no answer yet *
 void *memo_put(Memo *memo, const void *key, const void *value);
 
 /* Drops the answers whose keys lie in zones that are about to be freed. With the world stopped. */
-void memos_forget_doubted(void);
+void memos_forget_condemned(void);

@@ -31,8 +31,8 @@ struct Zone {
     Zone *next_to_scan;
     uint64_t serial;
     atomic_bool is_retired, is_exposed, is_pinned;
-    atomic_bool is_doubted;
-    bool is_kept; /* in this trial */
+    atomic_bool is_condemned;
+    bool is_kept; /* in this tracing */
 };
 
 struct ZoneRange zone_range;
@@ -47,7 +47,7 @@ static struct {
     uint64_t made_count;
     _Atomic size_t used_bytes;
     _Atomic(ZoneReclaimer *) reclaim;
-    _Atomic uint32_t doubted_count;
+    _Atomic uint32_t condemned_count;
 } zones = {.lock = LOCK_INIT(RANK_ZONES)};
 
 static size_t block_bytes(const Block *block)
@@ -335,9 +335,9 @@ static void push_if_new(Zone **to_scan, Zone *zone)
     if (!zone || zone->is_kept)
         return;
     zone->is_kept = true;
-    if (zone->is_doubted)
-        zones.doubted_count--;
-    zone->is_doubted = false;
+    if (zone->is_condemned)
+        zones.condemned_count--;
+    zone->is_condemned = false;
     zone->next_to_scan = *to_scan;
     *to_scan = zone;
 }
@@ -360,25 +360,25 @@ static void keep(Zone *first)
     }
 }
 
-bool zones_begin_trial(bool sees_heap)
+bool zones_begin_tracing(bool sees_heap)
 {
     lock_acquire(&zones.lock);
     for (uint32_t i = 0; i < zones.all.count; i++) {
         Zone *zone = zones.all.items[i];
         zone->is_kept = false;
-        zone->is_doubted = zone->is_retired && !zone->is_pinned && (sees_heap || !zone->is_exposed);
-        zones.doubted_count += zone->is_doubted;
+        zone->is_condemned = zone->is_retired && !zone->is_pinned && (sees_heap || !zone->is_exposed);
+        zones.condemned_count += zone->is_condemned;
     }
-    for (uint32_t i = 0; sees_heap && zones.doubted_count > 0 && i < zones.all.count; i++)
-        if (!zones.all.items[i]->is_doubted)
+    for (uint32_t i = 0; sees_heap && zones.condemned_count > 0 && i < zones.all.count; i++)
+        if (!zones.all.items[i]->is_condemned)
             keep(zones.all.items[i]);
     lock_release(&zones.lock);
-    return zones.doubted_count > 0;
+    return zones.condemned_count > 0;
 }
 
 void zone_keep_slowly(const void *address)
 {
-    Zone *zone = zones.doubted_count > 0 ? zone_of(address) : NULL;
+    Zone *zone = zones.condemned_count > 0 ? zone_of(address) : NULL;
     if (!zone || zone->is_kept)
         return;
     lock_acquire(&zones.lock);
@@ -386,50 +386,50 @@ void zone_keep_slowly(const void *address)
     lock_release(&zones.lock);
 }
 
-bool zone_is_doubted_slowly(const void *address)
+bool zone_is_condemned_slowly(const void *address)
 {
-    const Zone *zone = zones.doubted_count > 0 ? zone_of(address) : NULL;
-    return zone && zone->is_doubted;
+    const Zone *zone = zones.condemned_count > 0 ? zone_of(address) : NULL;
+    return zone && zone->is_condemned;
 }
 
-uint32_t zones_doubted_count(void)
+uint32_t zones_condemned_count(void)
 {
-    return zones.doubted_count;
+    return zones.condemned_count;
 }
 
-/* Takes the condemned zones off the list, and chains them. */
-static Zone *take_doubted(void)
+/* Takes the zones that are still condemned off the list, and chains them. */
+static Zone *take_condemned(void)
 {
-    Zone *doubted = NULL;
+    Zone *condemned = NULL;
     uint32_t kept_count = 0;
     lock_acquire(&zones.lock);
     for (uint32_t i = 0; i < zones.all.count; i++) {
         Zone *zone = zones.all.items[i];
-        if (zone->is_doubted) {
-            zone->next_to_scan = doubted;
-            doubted = zone;
+        if (zone->is_condemned) {
+            zone->next_to_scan = condemned;
+            condemned = zone;
         } else {
             zones.all.items[kept_count++] = zone;
         }
     }
     zones.all.count = kept_count;
     lock_release(&zones.lock);
-    return doubted;
+    return condemned;
 }
 
-void zones_end_trial(void)
+void zones_end_tracing(void)
 {
-    Zone *doubted = take_doubted();
+    Zone *condemned = take_condemned();
     /* All release callbacks run before any memory is freed, and without the lock: one may read any condemned zone, and
      * take other locks. */
-    for (const Zone *zone = doubted; zone; zone = zone->next_to_scan)
+    for (const Zone *zone = condemned; zone; zone = zone->next_to_scan)
         for (const Release *entry = zone->releases; entry; entry = entry->older)
             entry->release(entry->subject);
     lock_acquire(&zones.lock);
-    zones.doubted_count = 0;
-    for (Zone *next; doubted; doubted = next) {
-        next = doubted->next_to_scan;
-        for (Block *block = doubted->blocks, *older; block; block = older) {
+    zones.condemned_count = 0;
+    for (Zone *next; condemned; condemned = next) {
+        next = condemned->next_to_scan;
+        for (Block *block = condemned->blocks, *older; block; block = older) {
             older = block->older;
             free_block(block);
         }

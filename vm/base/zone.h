@@ -5,7 +5,7 @@
  * beside the youngest.
  *
  * Invariant: permanent memory points into a zone only from caches that are purged before a zone is freed.
- * Threads: any may allocate. A trial, from zones_begin_trial to zones_end_trial, runs with the world stopped. */
+ * Threads: any may allocate. Tracing, from zones_begin_tracing to zones_end_tracing, runs with the world stopped. */
 #pragma once
 
 #include "vm/base/arena.h"
@@ -76,19 +76,19 @@ size_t zones_used_bytes(void);
 /* From now on the zone lives only as long as something refers to it. */
 void zone_retire(const void *address);
 
-/* Objects may hold addresses in it, so only a trial that looks at the heap can condemn it. */
+/* Objects may hold addresses in it, so only tracing that looks at the heap can free it. */
 void zone_expose(const void *address);
 bool zone_is_exposed(const void *address);
 
 /* It is never freed. */
 void zone_pin(const void *address);
 
-/* Puts retired zones in doubt: all of them if `sees_heap`, else those that are not exposed. Returns false, and begins
+/* Condemns retired zones: all of them if `sees_heap`, else those that are not exposed. Returns false, and begins
  * nothing, if there are none. */
-bool zones_begin_trial(bool sees_heap);
+bool zones_begin_tracing(bool sees_heap);
 
 /* Something refers to this address: its zone is kept, and so are those that any 32-bit word in that zone points into.
- * Does nothing outside a trial. */
+ * Does nothing outside tracing. */
 void zone_keep_slowly(const void *address);
 
 static inline void zone_keep(const void *address)
@@ -97,15 +97,15 @@ static inline void zone_keep(const void *address)
         zone_keep_slowly(address);
 }
 
-bool zone_is_doubted_slowly(const void *address);
+bool zone_is_condemned_slowly(const void *address);
 
-static inline bool zone_is_doubted(const void *address)
+static inline bool zone_is_condemned(const void *address)
 {
-    return UNLIKELY(is_in_zone(address)) && zone_is_doubted_slowly(address);
+    return UNLIKELY(is_in_zone(address)) && zone_is_condemned_slowly(address);
 }
 
-uint32_t zones_doubted_count(void); /* 0 outside a trial */
+uint32_t zones_condemned_count(void); /* 0 outside tracing */
 uint32_t zones_count(void);
 
-/* Frees the zones that are still in doubt. */
-void zones_end_trial(void);
+/* Frees the zones that are still condemned. */
+void zones_end_tracing(void);

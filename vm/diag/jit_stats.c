@@ -97,16 +97,16 @@ static void add_ignored_image(const char *path, const char *reason)
 }
 
 /* Takes the methods of zones that are about to be freed off the lists. */
-static void forget_doubted(void)
+static void forget_condemned(void)
 {
     lock_acquire(&lock);
     Stats old = stats;
     memset(stats.dearest, 0, sizeof stats.dearest);
     memset(stats.first_declined, 0, sizeof stats.first_declined);
     for (uint32_t i = 0, dear = 0, declined = 0; i < LISTED; i++) {
-        if (!zone_is_doubted(old.dearest[i].method))
+        if (!zone_is_condemned(old.dearest[i].method))
             stats.dearest[dear++] = old.dearest[i];
-        if (!zone_is_doubted(old.first_declined[i].method))
+        if (!zone_is_condemned(old.first_declined[i].method))
             stats.first_declined[declined++] = old.first_declined[i];
     }
     lock_release(&lock);
@@ -138,7 +138,7 @@ void jit_stats_subscribe(void)
         .image_method_loaded = add_image_method,
         .image_ignored = add_ignored_image,
         .pitch_finished = add_pitch,
-        .zones_unloading = forget_doubted,
+        .zones_unloading = forget_condemned,
     };
     events_subscribe(&subscriber);
 }

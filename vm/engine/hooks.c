@@ -25,7 +25,7 @@ void gc_hook_start_world(void)
     world_start();
 }
 
-void gc_hook_shed_memory(UNUSED GcPressure reason)
+void gc_hook_drop_caches(UNUSED GcPressure reason)
 {
     pitch_code(false);
     malloc_trim(0);

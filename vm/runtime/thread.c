@@ -91,10 +91,10 @@ Thread *thread_attach(void)
     return current_thread ? current_thread : thread_attach_as(thread_record_adopt());
 }
 
-void thread_forget_doubted(Thread *thread)
+void thread_forget_condemned(Thread *thread)
 {
     for (StaticsHeader **link = &thread->static_blocks, *header; (header = *link);) {
-        if (zone_is_doubted(header->data)) {
+        if (zone_is_condemned(header->data)) {
             *link = header->next;
             free(header);
         } else {

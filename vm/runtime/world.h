@@ -20,4 +20,4 @@ Thread *world_threads(void);
 
 /* The roots that C code and thread statics hold on one thread. */
 void thread_visit_roots(Thread *thread, RootVisitor *visitor);
-void thread_forget_doubted(Thread *thread); /* its statics in zones that are about to be freed */
+void thread_forget_condemned(Thread *thread); /* its statics in zones that are about to be freed */

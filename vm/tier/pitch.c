@@ -100,7 +100,7 @@ void pitch_code(bool spare_optimized)
     publish_sweep_sharers(unmark_owner, NULL);
     mark_methods_in_use(underway, false);
     publish_unlock();
-    gc_set_sheddable_bytes(kept_bytes);
+    gc_set_cache_bytes(kept_bytes);
     kept_optimized_bytes = sweep.optimized_bytes;
 }
 
@@ -126,7 +126,7 @@ static bool stress_wants_pitch(void)
 
 void pitch_if_due(bool is_full)
 {
-    gc_set_sheddable_bytes(code_used_bytes());
+    gc_set_cache_bytes(code_used_bytes());
     bool everything = is_full || stress_wants_pitch();
     if (!everything && !is_over_limit())
         return;

@@ -35,10 +35,10 @@ static void keep_methods_in_use(void)
                 zone_keep(frame_method(&frame));
 }
 
-static bool begin_trial(bool sees_heap)
+static bool begin_tracing(bool sees_heap)
 {
     /* A debugger and a profiler remember methods until the program ends. */
-    if (options.debug || options.profile || !zones_begin_trial(sees_heap))
+    if (options.debug || options.profile || !zones_begin_tracing(sees_heap))
         return false;
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         gc_hook_visit_thread(&thread->mutator, &(RootVisitor){keep_root});
@@ -48,7 +48,7 @@ static bool begin_trial(bool sees_heap)
 
 bool gc_hook_begin_unloading(void)
 {
-    return begin_trial(true);
+    return begin_tracing(true);
 }
 
 /* Keeps the zones that an object points into other than by references. The class library holds handles of types,
@@ -72,10 +72,10 @@ void gc_hook_keep_zones_of(const Object *object)
 
 static bool keep_or_withdraw(const Code *code, UNUSED void *data)
 {
-    bool is_doubted = zone_is_doubted(code->method);
-    if (is_doubted)
+    bool is_condemned = zone_is_condemned(code->method);
+    if (is_condemned)
         publish_withdraw(code);
-    return !is_doubted;
+    return !is_condemned;
 }
 
 void gc_hook_finish_unloading(void)
@@ -83,12 +83,12 @@ void gc_hook_finish_unloading(void)
     publish_lock();
     code_sweep(keep_or_withdraw, NULL);
     publish_unlock();
-    types_forget_doubted();
-    memos_forget_doubted();
+    types_forget_condemned();
+    memos_forget_condemned();
     RAISE(zones_unloading);
     for (Thread *thread = world_threads(); thread; thread = thread->next)
-        thread_forget_doubted(thread);
-    zones_end_trial();
+        thread_forget_condemned(thread);
+    zones_end_tracing();
 }
 
 void reclaim_dynamic_method(const Method *method)
@@ -104,7 +104,7 @@ void reclaim_dynamic_method(const Method *method)
         return;
     waiting_count = 0;
     world_stop();
-    if (begin_trial(false) && zones_doubted_count() > 0)
+    if (begin_tracing(false) && zones_condemned_count() > 0)
         gc_hook_finish_unloading();
     world_start();
 }

@@ -57,7 +57,7 @@ void *intern(InternSet *set, uint32_t hash, TableMatch *match, void *(*make)(con
 
 /* An item lies in the youngest zone that it refers to, and that zone keeps the others alive. Its own address therefore
  * tells whether it dies. */
-static void forget_doubted(InternSet *set)
+static void forget_condemned(InternSet *set)
 {
     uint32_t mask = set->capacity - 1, start = 0;
     while (set->entries[start].address)
@@ -67,23 +67,23 @@ static void forget_doubted(InternSet *set)
     bool has_gap = false;
     for (uint32_t i = 1; i <= mask; i++) {
         struct InternEntry *at = &set->entries[(start + i) & mask], entry = *at;
-        bool is_doubted = zone_is_doubted(address_unpack(entry.address));
-        has_gap = entry.address && (has_gap || is_doubted);
+        bool is_condemned = zone_is_condemned(address_unpack(entry.address));
+        has_gap = entry.address && (has_gap || is_condemned);
         if (!has_gap)
             continue;
         *at = (struct InternEntry){0};
-        if (is_doubted)
+        if (is_condemned)
             set->count--;
         else
             *free_entry(set, entry.hash) = entry;
     }
 }
 
-void types_forget_doubted(void)
+void types_forget_condemned(void)
 {
     lock_acquire(&types_lock);
     for (InternSet *set = sets_in_use; set; set = set->next)
-        forget_doubted(set);
+        forget_condemned(set);
     casts_forget_all();
     dispatch_caches_forget_zones();
     lock_release(&types_lock);

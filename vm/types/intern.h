@@ -86,7 +86,7 @@ static inline const void *youngest_of(const void *other, Type *const *items, uin
     return other;
 }
 
-/* The parts of types_forget_doubted. They need `types_lock`. */
+/* The parts of types_forget_condemned. They need `types_lock`. */
 void casts_forget_all(void);
 void dispatch_caches_forget_zones(void);
 

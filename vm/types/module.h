@@ -32,4 +32,4 @@ bool module_type_is_complete(const Module *module, Token type_def);
 void module_format_name(Text *text, const Module *module);
 
 /* Purges every cache of what lies in a zone that is about to be freed. With the world stopped. */
-void types_forget_doubted(void);
+void types_forget_condemned(void);

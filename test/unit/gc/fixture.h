@@ -72,7 +72,7 @@ static struct {
     _Atomic uint32_t stoppers;
     TestThread threads[MAX_THREADS];
     _Atomic uint32_t thread_count;
-    _Atomic uint32_t shed_counts[PRESSURE_SYSTEM + 1];
+    _Atomic uint32_t drop_counts[PRESSURE_SYSTEM + 1];
 } world = {.running = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
 
 static __thread TestThread *self;
@@ -153,9 +153,9 @@ void gc_hook_update_weak(Object *(*survivor)(Object *object))
             thread->watched = survivor(thread->watched);
 }
 
-void gc_hook_shed_memory(GcPressure reason)
+void gc_hook_drop_caches(GcPressure reason)
 {
-    world.shed_counts[reason]++;
+    world.drop_counts[reason]++;
 }
 
 /* These tests make no zones. */

@@ -148,7 +148,7 @@ START_TEST(the_users_limit_holds)
     expect_capacity(26 * MB, 32 * MB);
     ck_assert_uint_le(gc_stats()->peak_resident_bytes, 33 * MB);
     ck_assert_uint_eq(gc_available_bytes(), 32 * MB);
-    ck_assert_uint_gt(world.shed_counts[PRESSURE_ALLOCATION], 0);
+    ck_assert_uint_gt(world.drop_counts[PRESSURE_ALLOCATION], 0);
 }
 END_TEST
 
@@ -251,8 +251,8 @@ START_TEST(an_idle_program_gives_memory_back)
     ck_assert_ptr_null(gc_next_finalizable());
     ck_assert_uint_eq(gc_stats()->collections[COLLECTION_IDLE] > 0, true);
     ck_assert_uint_ge(gc_stats()->given_back_bytes, 63 * MB);
-    /* Later the VM is asked to shed memory too, in the same way in both modes. */
-    while (_i && world.shed_counts[PRESSURE_IDLE] == 0)
+    /* Later the VM is asked to drop its caches too, in the same way in both modes. */
+    while (_i && world.drop_counts[PRESSURE_IDLE] == 0)
         usleep(50000);
 }
 END_TEST
@@ -286,9 +286,9 @@ static void expect_memory_back(void (*press)(void))
     start_heap((GcConfig){.background = true, .system_root = root});
     make_and_drop_heap();
     gc_hook_begin_blocking();
-    while (world.shed_counts[PRESSURE_SYSTEM] == 0 || gc_resident_bytes() > MB)
+    while (world.drop_counts[PRESSURE_SYSTEM] == 0 || gc_resident_bytes() > MB)
         press();
-    ck_assert_uint_eq(world.shed_counts[PRESSURE_IDLE], 0);
+    ck_assert_uint_eq(world.drop_counts[PRESSURE_IDLE], 0);
 }
 
 static void send_signal(void)

@@ -154,7 +154,7 @@ void gc_hook_update_weak(Object *(*survivor)(Object *object))
     for (Monitor *monitor = monitors.used; monitor; monitor = monitor->next) {
         if (monitor->object && gc_contains(monitor->object))
             monitor->object = survivor(monitor->object);
-        else if (zone_is_doubted(monitor->object))
+        else if (zone_is_condemned(monitor->object))
             monitor->object = NULL;
     }
 }

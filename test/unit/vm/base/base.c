@@ -93,7 +93,7 @@ static void note_freed(void *node)
     *((Node *)node)->is_freed = true;
 }
 
-START_TEST(a_trial_frees_the_retired_zones_that_nothing_reaches)
+START_TEST(tracing_frees_the_retired_zones_that_nothing_reaches)
 {
     uint64_t seed = 5;
     for (uint32_t round = 0; round < 50; round++) {
@@ -118,17 +118,17 @@ START_TEST(a_trial_frees_the_retired_zones_that_nothing_reaches)
             kept[i] = true;
         ck_assert(zone_younger(nodes[1], nodes[0]) == nodes[1] && zone_younger(&seed, nodes[0]) == nodes[0]);
 
-        ck_assert(zones_begin_trial(true));
+        ck_assert(zones_begin_tracing(true));
         zone_keep(nodes[0]);
-        zones_end_trial();
+        zones_end_tracing();
         for (uint32_t i = 0; i < ZONE_COUNT; i++)
             ck_assert(freed[i] != kept[i]);
         zone_expose(nodes[0]);
-        ck_assert(!zones_begin_trial(false) || !zone_is_doubted(nodes[0]));
+        ck_assert(!zones_begin_tracing(false) || !zone_is_condemned(nodes[0]));
         zone_keep(nodes[0]);
-        zones_end_trial();
-        ck_assert(zones_begin_trial(true));
-        zones_end_trial();
+        zones_end_tracing();
+        ck_assert(zones_begin_tracing(true));
+        zones_end_tracing();
         ck_assert_uint_eq(zones_used_bytes(), 0);
     }
 }
@@ -162,7 +162,7 @@ int main(void)
                             every_character_survives_both_conversions,
                             malformed_text_is_replaced,
                             a_futex_does_not_time_out_early,
-                            a_trial_frees_the_retired_zones_that_nothing_reaches,
+                            tracing_frees_the_retired_zones_that_nothing_reaches,
                             paths_come_apart};
     return run_tests("base/base", tests, COUNT_OF(tests));
 }
