@@ -179,9 +179,9 @@ static void set_exit_code(int32_t status)
 
 /* clang-format off */
 ICALLS(engine,
-    {"Environment::get_ExitCode", get_exit_code, 0, ICALL_LEAF},
-    {"Environment::set_ExitCode", set_exit_code, 1, ICALL_LEAF},
-    {"Environment_Exit", exit_early, 1, 0});
+    {"Environment::get_ExitCode", get_exit_code, "int ()", ICALL_LEAF},
+    {"Environment::set_ExitCode", set_exit_code, "void (int)", ICALL_LEAF},
+    {"Environment_Exit", exit_early, "void (int)", 0});
 /* clang-format on */
 
 /* ---- The whole ---- */

@@ -5,11 +5,25 @@
 
 #include <pthread.h>
 
-#include "loader/signature.h"
+#include "loader/image.h"
 #include "vm/types/module.h"
+#include "vm/types/signature_text.h"
 
-/* The linker defines these around the section. */
-extern const ICall __start_clivm_icalls[], __stop_clivm_icalls[];
+/* The linker defines these around each section that has rows. */
+#define SECTION_BOUNDS(name) \
+    extern const ICall __start_##name[] __attribute__((weak)), __stop_##name[] __attribute__((weak))
+SECTION_BOUNDS(clivm_icalls);
+SECTION_BOUNDS(clivm_icalls_10);
+SECTION_BOUNDS(clivm_icalls_11);
+
+ICallTable icall_table(uint32_t index)
+{
+    if (index == 0)
+        return (ICallTable){__start_clivm_icalls, __stop_clivm_icalls};
+    if (image_assembly_name(corelib->image, ASSEMBLY_TOKEN).version[0] == 10)
+        return (ICallTable){__start_clivm_icalls_10, __stop_clivm_icalls_10};
+    return (ICallTable){__start_clivm_icalls_11, __stop_clivm_icalls_11};
+}
 
 /* Copies of the ICALL_REPLACES_IL rows. Nothing in a method's metadata says that it has one, so every CoreLib method
  * that is compiled or called is looked up, and this keeps that search short. */
@@ -34,23 +48,25 @@ static const char *entry_point(const Method *method)
     return ours ? metadata_string(image, map, IMPL_MAP_NAME) : NULL;
 }
 
-static uint32_t count_params(const Method *method)
+static bool has_signature(const Method *method, const char *signature)
 {
-    Reader blob = reader_of(metadata_blob(corelib->image, method->token, METHOD_DEF_SIGNATURE));
-    return signature_read_head(&blob).param_count;
+    Text text = {0};
+    signature_format(&text, corelib->image, method->token);
+    bool has = string_equals(text_string(&text), signature);
+    text_free(&text);
+    return has;
 }
 
 /* An entry named `first`, or "first::second" where there is a `second`. */
-static const ICall *search(const ICall *entry, const ICall *end, const Method *method, const char *first,
-                           const char *second)
+static const ICall *search(ICallTable table, const Method *method, const char *first, const char *second)
 {
     size_t length = strlen(first);
-    for (; entry < end; entry++) {
+    for (const ICall *entry = table.start; entry < table.end; entry++) {
         if (entry->name[0] != first[0] || strncmp(entry->name, first, length) != 0)
             continue;
         const char *rest = entry->name + length;
         bool named = second ? rest[0] == ':' && string_equals(rest + 2, second) : !rest[0];
-        if (named && entry->param_count == count_params(method))
+        if (named && has_signature(method, entry->signature))
             return entry;
     }
     return NULL;
@@ -58,10 +74,13 @@ static const ICall *search(const ICall *entry, const ICall *end, const Method *m
 
 static void gather_replacements(void)
 {
-    for (const ICall *entry = __start_clivm_icalls; entry < __stop_clivm_icalls; entry++) {
-        if (entry->flags & ICALL_REPLACES_IL) {
-            ASSERT(replacement_count < MAX_REPLACEMENTS);
-            replacements[replacement_count++] = *entry;
+    for (uint32_t i = 0; i < ICALL_TABLE_COUNT; i++) {
+        ICallTable table = icall_table(i);
+        for (const ICall *entry = table.start; entry < table.end; entry++) {
+            if (entry->flags & ICALL_REPLACES_IL) {
+                ASSERT(replacement_count < MAX_REPLACEMENTS);
+                replacements[replacement_count++] = *entry;
+            }
         }
     }
 }
@@ -70,7 +89,7 @@ static bool is_replaced(const Method *method)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, gather_replacements);
-    return search(replacements, replacements + replacement_count, method, type_name(method->owner),
+    return search((ICallTable){replacements, replacements + replacement_count}, method, type_name(method->owner),
                   method_name(method));
 }
 
@@ -84,9 +103,15 @@ const ICall *icall_find(Method *method, Error *err)
 {
     const char *entry = entry_point(method);
     const char *first = entry ? entry : type_name(method->owner), *second = entry ? NULL : method_name(method);
-    const ICall *icall = search(__start_clivm_icalls, __stop_clivm_icalls, method, first, second);
-    if (!icall)
-        error_set(err, ERR_PLATFORM, "clivm does not implement the runtime import %s%s%s.", first, second ? "::" : "",
-                  second ? second : "");
-    return icall;
+    for (uint32_t i = 0; i < ICALL_TABLE_COUNT; i++) {
+        const ICall *icall = search(icall_table(i), method, first, second);
+        if (icall)
+            return icall;
+    }
+    Text signature = {0};
+    signature_format(&signature, corelib->image, method->token);
+    error_set(err, ERR_PLATFORM, "clivm does not implement the runtime import %s%s%s with the signature %s.", first,
+              second ? "::" : "", second ? second : "", text_string(&signature));
+    text_free(&signature);
+    return NULL;
 }

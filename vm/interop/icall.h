@@ -16,17 +16,28 @@ typedef struct {
     /* A QCall's entry point, or an FCall's "Type::Method" with the type's own name alone. */
     const char *name;
     const void *function;
-    uint8_t param_count; /* without `this`; a declaration with another count is not this import */
+    const char *signature; /* as signature_text.h spells it; a declaration with another is not this import */
     uint8_t flags;
 } ICall;
 
 /* Each file of vm/corelib lists its own, and the linker joins the lists into the one table:
- *     ICALLS(monitor, {"Monitor_Pulse", pulse, 1, 0}, {"Monitor::IsEnteredNative", is_entered, 1, ICALL_LEAF}); */
-#define ICALLS(area, ...) \
-    __attribute__((used, section("clivm_icalls"), aligned(POINTER_SIZE))) const ICall area##_icalls[] = {__VA_ARGS__}
+ *     ICALLS(monitor, {"Monitor_Pulse", pulse, "void (ObjectHandleOnStack)", 0}, ...);
+ * ICALLS_OF lists those that one major version of .NET alone has. They go into a table for that version. */
+#define ICALLS(area, ...) ICALLS_IN("clivm_icalls", area##_icalls, __VA_ARGS__)
+#define ICALLS_OF(major, area, ...) ICALLS_IN("clivm_icalls_" #major, area##_icalls_##major, __VA_ARGS__)
+#define ICALLS_IN(table, name, ...) \
+    __attribute__((used, section(table), aligned(POINTER_SIZE))) const ICall name[] = {__VA_ARGS__}
+
+typedef struct {
+    const ICall *start, *end;
+} ICallTable;
+
+/* The rows that every version has, and those of the version in use. */
+enum { ICALL_TABLE_COUNT = 2 };
+ICallTable icall_table(uint32_t index);
 
 /* Whether the VM is to supply the method: an InternalCall of CoreLib, its P/Invoke into QCall or libhostpolicy, or a
  * method with an ICALL_REPLACES_IL row, whose IL must be neither compiled nor inlined. */
 bool method_is_icall(Method *method);
-/* Fails with ERR_PLATFORM, naming the import, where clivm lacks it. */
+/* Fails with ERR_PLATFORM, naming the import and its signature, where clivm lacks it. */
 const ICall *icall_find(Method *method, Error *err);

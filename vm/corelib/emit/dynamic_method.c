@@ -291,8 +291,10 @@ static void destroy(Method *method)
 
 /* clang-format off */
 ICALLS(dynamic_method,
-    {"ModuleHandle_GetDynamicMethod", create, 6, 0},
-    {"RuntimeMethodHandle::IsDynamicMethod", method_is_dynamic, 1, ICALL_LEAF},
-    {"RuntimeMethodHandle::GetResolver", method_dynamic_resolver, 1, ICALL_LEAF},
-    {"RuntimeMethodHandle_Destroy", destroy, 1, 0});
+    {"ModuleHandle_GetDynamicMethod", create,
+     "void (QCallModule, byte*, byte*, int, ObjectHandleOnStack, ObjectHandleOnStack)", 0},
+    {"RuntimeMethodHandle::IsDynamicMethod", method_is_dynamic, "bool (RuntimeMethodHandleInternal)", ICALL_LEAF},
+    {"RuntimeMethodHandle::GetResolver", method_dynamic_resolver,
+     "Resolver (RuntimeMethodHandleInternal)", ICALL_LEAF},
+    {"RuntimeMethodHandle_Destroy", destroy, "void (RuntimeMethodHandleInternal)", 0});
 /* clang-format on */

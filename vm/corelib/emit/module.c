@@ -312,15 +312,20 @@ static Token get_string(QCallModule module, const uint16_t *units, int32_t lengt
 
 /* clang-format off */
 ICALLS(emit_module,
-    {"AppDomain_CreateDynamicAssembly", create_assembly, 5, 0},
-    {"ModuleBuilder_GetArrayMethodToken", get_member_ref_by_signature, 5, 0},
-    {"ModuleBuilder_GetMemberRef", get_member_ref, 4, 0},
-    {"ModuleBuilder_GetMemberRefFromSignature", get_member_ref_by_signature, 5, 0},
-    {"ModuleBuilder_GetMemberRefOfFieldInfo", get_field_ref, 4, 0},
-    {"ModuleBuilder_GetMemberRefOfMethodInfo", get_method_ref, 3, 0},
-    {"ModuleBuilder_GetStringConstant", get_string, 3, 0},
-    {"ModuleBuilder_GetTokenFromTypeSpec", get_type_spec, 3, 0},
-    {"ModuleBuilder_GetTypeRef", get_type_ref, 4, 0},
-    {"TypeBuilder_DefineMethodSpec", get_method_spec, 4, 0},
-    {"TypeBuilder_GetTokenFromSig", get_signature, 3, 0});
+    {"AppDomain_CreateDynamicAssembly", create_assembly,
+     "void (ObjectHandleOnStack, NativeAssemblyNameParts*, AssemblyHashAlgorithm, AssemblyBuilderAccess, "
+     "ObjectHandleOnStack)", 0},
+    {"ModuleBuilder_GetArrayMethodToken", get_member_ref_by_signature,
+     "int (QCallModule, int, ushort*, byte*, int)", 0},
+    {"ModuleBuilder_GetMemberRef", get_member_ref, "int (QCallModule, QCallModule, int, int)", 0},
+    {"ModuleBuilder_GetMemberRefFromSignature", get_member_ref_by_signature,
+     "int (QCallModule, int, ushort*, byte*, int)", 0},
+    {"ModuleBuilder_GetMemberRefOfFieldInfo", get_field_ref, "int (QCallModule, int, QCallTypeHandle, int)", 0},
+    {"ModuleBuilder_GetMemberRefOfMethodInfo", get_method_ref,
+     "int (QCallModule, int, RuntimeMethodHandleInternal)", 0},
+    {"ModuleBuilder_GetStringConstant", get_string, "int (QCallModule, ushort*, int)", 0},
+    {"ModuleBuilder_GetTokenFromTypeSpec", get_type_spec, "int (QCallModule, byte*, int)", 0},
+    {"ModuleBuilder_GetTypeRef", get_type_ref, "int (QCallModule, ushort*, QCallModule, int)", 0},
+    {"TypeBuilder_DefineMethodSpec", get_method_spec, "int (QCallModule, int, byte*, int)", 0},
+    {"TypeBuilder_GetTokenFromSig", get_signature, "int (QCallModule, byte*, int)", 0});
 /* clang-format on */

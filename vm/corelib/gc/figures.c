@@ -121,17 +121,17 @@ static void get_memory_info(Object *info, int32_t kind)
 
 /* clang-format off */
 ICALLS(gc_figures,
-    {"GC::GetAllocatedBytesForCurrentThread", allocated_by_this_thread, 0, ICALL_LEAF},
-    {"GC::GetGenerationInternal", gc_generation_of, 1, ICALL_LEAF},
-    {"GC::GetGenerationSize", generation_size, 1, ICALL_LEAF},
-    {"GC::GetLastGCPercentTimeInGC", pause_percent, 0, ICALL_LEAF},
-    {"GC::GetMaxGeneration", max_generation, 0, ICALL_LEAF},
-    {"GC::GetMemoryInfo", get_memory_info, 2, 0},
-    {"GC::GetSegmentSize", gc_region_bytes, 0, ICALL_LEAF},
-    {"GC::GetTotalAllocatedBytesApproximate", gc_allocated_bytes, 0, ICALL_LEAF},
-    {"GC::_CollectionCount", collection_count, 2, ICALL_LEAF},
-    {"GC::_GetTotalPauseDuration", total_pause_ticks, 0, ICALL_LEAF},
-    {"GCInterface_GetGenerationBudget", gc_budget_bytes, 1, ICALL_LEAF},
-    {"GCInterface_GetTotalAllocatedBytesPrecise", gc_allocated_bytes, 0, ICALL_LEAF},
-    {"GCInterface_GetTotalMemory", gc_object_bytes, 0, ICALL_LEAF});
+    {"GC::GetAllocatedBytesForCurrentThread", allocated_by_this_thread, "long ()", ICALL_LEAF},
+    {"GC::GetGenerationInternal", gc_generation_of, "int (object)", ICALL_LEAF},
+    {"GC::GetGenerationSize", generation_size, "ulong (int)", ICALL_LEAF},
+    {"GC::GetLastGCPercentTimeInGC", pause_percent, "int ()", ICALL_LEAF},
+    {"GC::GetMaxGeneration", max_generation, "int ()", ICALL_LEAF},
+    {"GC::GetMemoryInfo", get_memory_info, "void (GCMemoryInfoData, int)", 0},
+    {"GC::GetSegmentSize", gc_region_bytes, "ulong ()", ICALL_LEAF},
+    {"GC::GetTotalAllocatedBytesApproximate", gc_allocated_bytes, "long ()", ICALL_LEAF},
+    {"GC::_CollectionCount", collection_count, "int (int, int)", ICALL_LEAF},
+    {"GC::_GetTotalPauseDuration", total_pause_ticks, "long ()", ICALL_LEAF},
+    {"GCInterface_GetGenerationBudget", gc_budget_bytes, "long (int)", ICALL_LEAF},
+    {"GCInterface_GetTotalAllocatedBytesPrecise", gc_allocated_bytes, "long ()", ICALL_LEAF},
+    {"GCInterface_GetTotalMemory", gc_object_bytes, "long ()", ICALL_LEAF});
 /* clang-format on */

@@ -35,10 +35,10 @@ static void unregister_frame(FrameRegistration *frame)
 
 /* clang-format off */
 ICALLS(finalization,
-    {"GC::SuppressFinalizeInternal", gc_suppress_finalizer, 1, ICALL_LEAF},
-    {"GCFrameRegistration::RegisterForGCReporting", register_frame, 1, ICALL_LEAF},
-    {"GCFrameRegistration::UnregisterForGCReporting", unregister_frame, 1, ICALL_LEAF},
-    {"GCInterface_GetNextFinalizableObject", next_finalizable, 1, 0},
-    {"GCInterface_ReRegisterForFinalize", register_again, 1, 0},
-    {"GCInterface_WaitForPendingFinalizers", finalizer_wait, 0, 0});
+    {"GC::SuppressFinalizeInternal", gc_suppress_finalizer, "void (object)", ICALL_LEAF},
+    {"GCFrameRegistration::RegisterForGCReporting", register_frame, "void (GCFrameRegistration*)", ICALL_LEAF},
+    {"GCFrameRegistration::UnregisterForGCReporting", unregister_frame, "void (GCFrameRegistration*)", ICALL_LEAF},
+    {"GCInterface_GetNextFinalizableObject", next_finalizable, "void* (ObjectHandleOnStack)", 0},
+    {"GCInterface_ReRegisterForFinalize", register_again, "void (ObjectHandleOnStack)", 0},
+    {"GCInterface_WaitForPendingFinalizers", finalizer_wait, "void ()", 0});
 /* clang-format on */

@@ -87,18 +87,19 @@ bool gc_hook_finalize_at_once(Object *object)
 
 /* clang-format off */
 ICALLS(gc_handles,
-    {"DependentHandle::InternalAlloc", allocate_dependent, 2, ICALL_LEAF},
-    {"DependentHandle::InternalFree", try_free, 1, ICALL_LEAF},
-    {"DependentHandle::InternalGetDependent", get_dependent, 1, ICALL_LEAF},
-    {"DependentHandle::InternalGetTargetAndDependent", get_key_and_dependent, 2, ICALL_LEAF},
-    {"DependentHandle::InternalSetDependent", gc_handle_set_dependent, 2, ICALL_LEAF},
-    {"DependentHandle::InternalSetTargetToNull", clear_key, 1, ICALL_LEAF},
-    {"DependentHandle_InternalAllocWithGCTransition", allocate_dependent_or_throw, 2, 0},
-    {"DependentHandle_InternalFreeWithGCTransition", gc_handle_free, 1, ICALL_LEAF},
-    {"GCHandle::InternalCompareExchange", gc_handle_compare_exchange, 3, ICALL_LEAF},
-    {"GCHandle::InternalSet", gc_handle_set, 2, ICALL_LEAF},
-    {"GCHandle::_InternalAlloc", allocate, 2, ICALL_LEAF},
-    {"GCHandle::_InternalFree", try_free, 1, ICALL_LEAF},
-    {"GCHandle_InternalAllocWithGCTransition", allocate_or_throw, 2, 0},
-    {"GCHandle_InternalFreeWithGCTransition", gc_handle_free, 1, ICALL_LEAF});
+    {"DependentHandle::InternalAlloc", allocate_dependent, "nint (object, object)", ICALL_LEAF},
+    {"DependentHandle::InternalFree", try_free, "bool (nint)", ICALL_LEAF},
+    {"DependentHandle::InternalGetDependent", get_dependent, "object (nint)", ICALL_LEAF},
+    {"DependentHandle::InternalGetTargetAndDependent", get_key_and_dependent, "object (nint, object&)", ICALL_LEAF},
+    {"DependentHandle::InternalSetDependent", gc_handle_set_dependent, "void (nint, object)", ICALL_LEAF},
+    {"DependentHandle::InternalSetTargetToNull", clear_key, "void (nint)", ICALL_LEAF},
+    {"DependentHandle_InternalAllocWithGCTransition", allocate_dependent_or_throw,
+     "nint (ObjectHandleOnStack, ObjectHandleOnStack)", 0},
+    {"DependentHandle_InternalFreeWithGCTransition", gc_handle_free, "void (nint)", ICALL_LEAF},
+    {"GCHandle::InternalCompareExchange", gc_handle_compare_exchange, "object (nint, object, object)", ICALL_LEAF},
+    {"GCHandle::InternalSet", gc_handle_set, "void (nint, object)", ICALL_LEAF},
+    {"GCHandle::_InternalAlloc", allocate, "nint (object, GCHandleType)", ICALL_LEAF},
+    {"GCHandle::_InternalFree", try_free, "bool (nint)", ICALL_LEAF},
+    {"GCHandle_InternalAllocWithGCTransition", allocate_or_throw, "nint (ObjectHandleOnStack, GCHandleType)", 0},
+    {"GCHandle_InternalFreeWithGCTransition", gc_handle_free, "void (nint)", ICALL_LEAF});
 /* clang-format on */

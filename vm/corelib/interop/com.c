@@ -50,10 +50,10 @@ static void register_root_callback(void)
 
 /* clang-format off */
 ICALLS(com,
-    {"ComWrappers_GetIUnknownImpl", get_unknown_methods, 3, 0},
-    {"ComWrappers_GetIReferenceTrackerTargetVftbl", com_method_table, 0, 0},
-    {"ComWrappers_GetTaggedImpl", get_version_check, 0, ICALL_LEAF},
-    {"ComWrappers_GetUntrackedAddRefRelease", get_constant_count, 0, ICALL_LEAF},
-    {"ComWrappers_AllocateRefCountedHandle", allocate_counted_handle, 1, 0},
-    {"ComWrappers_RegisterIsRootedCallback", register_root_callback, 0, ICALL_LEAF});
+    {"ComWrappers_GetIUnknownImpl", get_unknown_methods, "void (nint*, nint*, nint*)", 0},
+    {"ComWrappers_GetIReferenceTrackerTargetVftbl", com_method_table, "nint ()", 0},
+    {"ComWrappers_GetTaggedImpl", get_version_check, "nint ()", ICALL_LEAF},
+    {"ComWrappers_GetUntrackedAddRefRelease", get_constant_count, "delegate*<nint, uint> ()", ICALL_LEAF},
+    {"ComWrappers_AllocateRefCountedHandle", allocate_counted_handle, "nint (ObjectHandleOnStack)", 0},
+    {"ComWrappers_RegisterIsRootedCallback", register_root_callback, "void ()", ICALL_LEAF});
 /* clang-format on */

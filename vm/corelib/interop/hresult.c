@@ -110,4 +110,7 @@ static void exception_for_hresult(uint32_t code, UNUSED void *error_info, Object
     OBJECT_FIELD(uint32_t, *result.slot, hresult) = code;
 }
 
-ICALLS(hresult, {"MarshalNative_GetExceptionForHR", exception_for_hresult, 3, 0});
+/* clang-format off */
+ICALLS(hresult,
+    {"MarshalNative_GetExceptionForHR", exception_for_hresult, "void (int, nint, ObjectHandleOnStack)", 0});
+/* clang-format on */

@@ -38,6 +38,10 @@ static void *get_symbol(void *library, const uint16_t *name_units, int32_t requi
     return symbol;
 }
 
-ICALLS(native_library, {"NativeLibrary_LoadFromPath", load_from_path, 2, 0},
-       {"NativeLibrary_LoadByName", load_by_name, 5, 0}, {"NativeLibrary_FreeLib", free_library, 1, 0},
-       {"NativeLibrary_GetSymbol", get_symbol, 3, 0});
+/* clang-format off */
+ICALLS(native_library,
+    {"NativeLibrary_LoadFromPath", load_from_path, "nint (ushort*, int)", 0},
+    {"NativeLibrary_LoadByName", load_by_name, "nint (ushort*, QCallAssembly, int, uint, int)", 0},
+    {"NativeLibrary_FreeLib", free_library, "void (nint)", 0},
+    {"NativeLibrary_GetSymbol", get_symbol, "nint (nint, ushort*, int)", 0});
+/* clang-format on */

@@ -147,12 +147,14 @@ static void prelink(Method *method)
 
 /* clang-format off */
 ICALLS(marshal,
-    {"Marshal::GetLastPInvokeError", get_last_error, 0, ICALL_LEAF},
-    {"Marshal::SetLastPInvokeError", set_last_error, 1, ICALL_LEAF},
-    {"MarshalNative_SizeOfHelper", size_of, 2, 0},
-    {"MarshalNative_OffsetOf", offset_of, 1, 0},
-    {"MarshalNative_TryGetStructMarshalStub", try_get_structure_stub, 3, 0},
-    {"MarshalNative_GetDelegateForFunctionPointerInternal", delegate_for_function, 3, 0},
-    {"MarshalNative_GetFunctionPointerForDelegateInternal", function_for_delegate, 1, 0},
-    {"MarshalNative_Prelink", prelink, 1, 0});
+    {"Marshal::GetLastPInvokeError", get_last_error, "int ()", ICALL_LEAF},
+    {"Marshal::SetLastPInvokeError", set_last_error, "void (int)", ICALL_LEAF},
+    {"MarshalNative_SizeOfHelper", size_of, "int (QCallTypeHandle, int)", 0},
+    {"MarshalNative_OffsetOf", offset_of, "nint (nint)", 0},
+    {"MarshalNative_TryGetStructMarshalStub", try_get_structure_stub,
+     "int (nint, delegate*<byte&, byte*, int, CleanupWorkListElement&, void>*, nuint*)", 0},
+    {"MarshalNative_GetDelegateForFunctionPointerInternal", delegate_for_function,
+     "void (nint, QCallTypeHandle, ObjectHandleOnStack)", 0},
+    {"MarshalNative_GetFunctionPointerForDelegateInternal", function_for_delegate, "nint (ObjectHandleOnStack)", 0},
+    {"MarshalNative_Prelink", prelink, "void (RuntimeMethodHandleInternal)", 0});
 /* clang-format on */

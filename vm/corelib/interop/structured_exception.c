@@ -30,6 +30,6 @@ static const void *exception_pointers(void)
 
 /* clang-format off */
 ICALLS(structured_exception,
-    {"Marshal::GetExceptionCode", exception_code, 0, 0},
-    {"Marshal::GetExceptionPointers", exception_pointers, 0, 0});
+    {"Marshal::GetExceptionCode", exception_code, "int ()", 0},
+    {"Marshal::GetExceptionPointers", exception_pointers, "nint ()", 0});
 /* clang-format on */

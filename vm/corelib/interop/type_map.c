@@ -167,5 +167,10 @@ static uint32_t type_hash_code(QCallType type)
     return hash_of_type(type_from_handle(type.handle));
 }
 
-ICALLS(type_map, {"TypeMapLazyDictionary_ProcessAttributes", process_attributes, 5, 0},
-       {"VersionResilientHashCode_TypeHashCode", type_hash_code, 1, 0});
+/* clang-format off */
+ICALLS(type_map,
+    {"TypeMapLazyDictionary_ProcessAttributes", process_attributes,
+     "void (QCallAssembly, QCallTypeHandle, delegate*<CallbackContext*, ProcessAttributesCallbackArg*, BOOL>, "
+     "delegate*<CallbackContext*, ProcessAttributesCallbackArg*, BOOL>, CallbackContext*)", 0},
+    {"VersionResilientHashCode_TypeHashCode", type_hash_code, "int (QCallTypeHandle)", 0});
+/* clang-format on */

@@ -120,11 +120,16 @@ static void create_for_other_arguments(QCallType base, const uintptr_t *handles,
 
 /* clang-format off */
 ICALLS(activation,
-    {"RuntimeTypeHandle_GetActivationInfo", get_activation_info, 6, 0},
-    {"ReflectionSerialization_GetCreateUninitializedObjectInfo", get_uninitialized_info, 3, 0},
-    {"ReflectionInvocation_GetBoxInfo", get_box_info, 5, 0},
-    {"RuntimeTypeHandle::InternalAllocNoChecks_FastPath", object_new, 1, 0},
-    {"RuntimeTypeHandle_InternalAllocNoChecks", allocate_unchecked, 2, 0},
-    {"RuntimeTypeHandle_InternalAlloc", allocate, 2, 0},
-    {"RuntimeTypeHandle_CreateInstanceForAnotherGenericParameter", create_for_other_arguments, 4, 0});
+    {"RuntimeTypeHandle_GetActivationInfo", get_activation_info,
+     "void (ObjectHandleOnStack, delegate*<void*, object>*, void**, delegate*<object, void>*, delegate*<byte&, "
+     "void>*, BOOL*)", 0},
+    {"ReflectionSerialization_GetCreateUninitializedObjectInfo", get_uninitialized_info,
+     "void (QCallTypeHandle, delegate*<void*, object>*, void**)", 0},
+    {"ReflectionInvocation_GetBoxInfo", get_box_info,
+     "void (QCallTypeHandle, delegate*<void*, object>*, void**, int*, uint*)", 0},
+    {"RuntimeTypeHandle::InternalAllocNoChecks_FastPath", object_new, "object (MethodTable*)", 0},
+    {"RuntimeTypeHandle_InternalAllocNoChecks", allocate_unchecked, "void (MethodTable*, ObjectHandleOnStack)", 0},
+    {"RuntimeTypeHandle_InternalAlloc", allocate, "void (MethodTable*, ObjectHandleOnStack)", 0},
+    {"RuntimeTypeHandle_CreateInstanceForAnotherGenericParameter", create_for_other_arguments,
+     "void (QCallTypeHandle, nint*, int, ObjectHandleOnStack)", 0});
 /* clang-format on */

@@ -165,9 +165,11 @@ static void get_types(QCallModule qcall_module, ObjectOnStack result)
 
 /* clang-format off */
 ICALLS(assembly_types,
-    {"AssemblyNative_GetExportedTypes", get_exported_types, 2, 0},
-    {"AssemblyNative_GetForwardedType", get_forwarded_type, 3, 0},
-    {"AssemblyNative_GetTypeCore", get_type, 5, 0},
-    {"AssemblyNative_GetTypeCoreIgnoreCase", get_type_ignoring_case, 5, 0},
-    {"RuntimeModule_GetTypes", get_types, 2, 0});
+    {"AssemblyNative_GetExportedTypes", get_exported_types, "void (QCallAssembly, ObjectHandleOnStack)", 0},
+    {"AssemblyNative_GetForwardedType", get_forwarded_type,
+     "void (QCallAssembly, MetadataToken, ObjectHandleOnStack)", 0},
+    {"AssemblyNative_GetTypeCore", get_type, "void (QCallAssembly, byte*, nint*, int, ObjectHandleOnStack)", 0},
+    {"AssemblyNative_GetTypeCoreIgnoreCase", get_type_ignoring_case,
+     "void (QCallAssembly, ushort*, nint*, int, ObjectHandleOnStack)", 0},
+    {"RuntimeModule_GetTypes", get_types, "void (QCallModule, ObjectHandleOnStack)", 0});
 /* clang-format on */

@@ -245,8 +245,11 @@ static Bool32 is_visible_from(QCallType attribute, Method *constructor, QCallTyp
 
 /* clang-format off */
 ICALLS(custom_attribute,
-    {"CustomAttribute_CreateCustomAttributeInstance", create_instance, 7, 0},
-    {"CustomAttribute_CreatePropertyOrFieldData", read_named_argument, 7, 0},
-    {"CustomAttribute_ParseAttributeUsageAttribute", parse_usage, 5, ICALL_LEAF},
-    {"RuntimeMethodHandle_IsCAVisibleFromDecoratedType", is_visible_from, 4, 0});
+    {"CustomAttribute_CreateCustomAttributeInstance", create_instance,
+     "void (QCallModule, ObjectHandleOnStack, ObjectHandleOnStack, nint*, nint, int*, ObjectHandleOnStack)", 0},
+    {"CustomAttribute_CreatePropertyOrFieldData", read_named_argument,
+     "void (QCallModule, nint*, nint, StringHandleOnStack, int*, ObjectHandleOnStack, ObjectHandleOnStack)", 0},
+    {"CustomAttribute_ParseAttributeUsageAttribute", parse_usage, "int (nint, int, int*, int*, int*)", ICALL_LEAF},
+    {"RuntimeMethodHandle_IsCAVisibleFromDecoratedType", is_visible_from,
+     "BOOL (QCallTypeHandle, RuntimeMethodHandleInternal, QCallTypeHandle, QCallModule)", 0});
 /* clang-format on */

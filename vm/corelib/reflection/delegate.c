@@ -148,12 +148,15 @@ static void prepare(ObjectOnStack delegate)
 
 /* clang-format off */
 ICALLS(delegate,
-    {"Delegate_BindToMethodInfo", bind_to_method, 5, 0},
-    {"Delegate_BindToMethodName", bind_to_name, 5, 0},
-    {"Delegate_FindMethodHandle", find_method, 2, 0},
-    {"Delegate_InternalEqualMethodHandles", have_same_method, 2, 0},
-    {"Delegate::GetInvokeMethod", get_invoke, 1, 0},
-    {"Delegate::GetMulticastInvoke", get_multicast_stub, 1, 0},
-    {"Delegate_GetMulticastInvokeSlow", get_multicast_stub, 1, 0},
-    {"ReflectionInvocation_PrepareDelegate", prepare, 1, 0});
+    {"Delegate_BindToMethodInfo", bind_to_method,
+     "int (ObjectHandleOnStack, ObjectHandleOnStack, RuntimeMethodHandleInternal, QCallTypeHandle, "
+     "DelegateBindingFlags)", 0},
+    {"Delegate_BindToMethodName", bind_to_name,
+     "int (ObjectHandleOnStack, ObjectHandleOnStack, QCallTypeHandle, byte*, DelegateBindingFlags)", 0},
+    {"Delegate_FindMethodHandle", find_method, "void (ObjectHandleOnStack, ObjectHandleOnStack)", 0},
+    {"Delegate_InternalEqualMethodHandles", have_same_method, "int (ObjectHandleOnStack, ObjectHandleOnStack)", 0},
+    {"Delegate::GetInvokeMethod", get_invoke, "void* (MethodTable*)", 0},
+    {"Delegate::GetMulticastInvoke", get_multicast_stub, "void* (MethodTable*)", 0},
+    {"Delegate_GetMulticastInvokeSlow", get_multicast_stub, "void* (MethodTable*)", 0},
+    {"ReflectionInvocation_PrepareDelegate", prepare, "void (ObjectHandleOnStack)", 0});
 /* clang-format on */

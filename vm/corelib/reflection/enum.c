@@ -51,4 +51,8 @@ static void get_values_and_names(QCallType handle, ObjectOnStack values, ObjectO
     }
 }
 
-ICALLS(enumeration, {"Enum_GetValuesAndNames", get_values_and_names, 4, 0});
+/* clang-format off */
+ICALLS(enumeration,
+    {"Enum_GetValuesAndNames", get_values_and_names,
+     "void (QCallTypeHandle, ObjectHandleOnStack, ObjectHandleOnStack, BOOL)", 0});
+/* clang-format on */

@@ -109,4 +109,8 @@ static void invoke(ObjectOnStack target, void **arguments, ObjectOnStack signatu
     }
 }
 
-ICALLS(invoke, {"RuntimeMethodHandle_InvokeMethod", invoke, 5, 0});
+/* clang-format off */
+ICALLS(invoke,
+    {"RuntimeMethodHandle_InvokeMethod", invoke,
+     "void (ObjectHandleOnStack, void**, ObjectHandleOnStack, BOOL, ObjectHandleOnStack)", 0});
+/* clang-format on */

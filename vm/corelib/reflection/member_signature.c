@@ -222,10 +222,13 @@ static void get_modifiers(ObjectOnStack self, int32_t offset, Bool32 required, O
 
 /* clang-format off */
 ICALLS(member_signature,
-    {"Signature_Init", initialize, 5, 0},
-    {"Signature_AreEqual", are_equal, 6, 0},
-    {"Signature::GetParameterOffsetInternal", get_parameter_offset, 3, ICALL_LEAF},
-    {"Signature::GetTypeParameterOffsetInternal", get_nested_offset, 4, ICALL_LEAF},
-    {"Signature::GetCallingConventionFromFunctionPointerAtOffsetInternal", get_function_convention, 3, ICALL_LEAF},
-    {"Signature_GetCustomModifiersAtOffset", get_modifiers, 4, 0});
+    {"Signature_Init", initialize,
+     "void (ObjectHandleOnStack, void*, int, RuntimeFieldHandleInternal, RuntimeMethodHandleInternal)", 0},
+    {"Signature_AreEqual", are_equal, "BOOL (void*, int, QCallTypeHandle, void*, int, QCallTypeHandle)", 0},
+    {"Signature::GetParameterOffsetInternal", get_parameter_offset, "int (void*, int, int)", ICALL_LEAF},
+    {"Signature::GetTypeParameterOffsetInternal", get_nested_offset, "int (void*, int, int, int)", ICALL_LEAF},
+    {"Signature::GetCallingConventionFromFunctionPointerAtOffsetInternal", get_function_convention,
+     "int (void*, int, int)", ICALL_LEAF},
+    {"Signature_GetCustomModifiersAtOffset", get_modifiers,
+     "void (ObjectHandleOnStack, int, BOOL, ObjectHandleOnStack)", 0});
 /* clang-format on */

@@ -116,4 +116,8 @@ static void get_method_body(Method *method, UNUSED QCallType reflected_type, Obj
         add_locals(result.slot, method, &body);
 }
 
-ICALLS(method_body, {"RuntimeMethodHandle_GetMethodBody", get_method_body, 3, 0});
+/* clang-format off */
+ICALLS(method_body,
+    {"RuntimeMethodHandle_GetMethodBody", get_method_body,
+     "void (RuntimeMethodHandleInternal, QCallTypeHandle, ObjectHandleOnStack)", 0});
+/* clang-format on */

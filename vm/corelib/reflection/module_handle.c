@@ -94,11 +94,14 @@ static void run_module_constructor(QCallModule module)
 
 /* clang-format off */
 ICALLS(module_handle,
-    {"ModuleHandle_ResolveType", resolve_type, 7, 0},
-    {"ModuleHandle_ResolveMethod", resolve_method, 6, 0},
-    {"ModuleHandle_ResolveField", resolve_field, 7, 0},
-    {"ModuleHandle_GetModuleType", get_global_type, 2, 0},
-    {"ModuleHandle_GetToken", get_token, 1, ICALL_LEAF},
-    {"ModuleHandle_GetPEKind", get_pe_kind, 3, 0},
-    {"ReflectionInvocation_RunModuleConstructor", run_module_constructor, 1, 0});
+    {"ModuleHandle_ResolveType", resolve_type,
+     "void (QCallModule, int, nint*, int, nint*, int, ObjectHandleOnStack)", 0},
+    {"ModuleHandle_ResolveMethod", resolve_method,
+     "RuntimeMethodHandleInternal (QCallModule, int, nint*, int, nint*, int)", 0},
+    {"ModuleHandle_ResolveField", resolve_field,
+     "void (QCallModule, int, nint*, int, nint*, int, ObjectHandleOnStack)", 0},
+    {"ModuleHandle_GetModuleType", get_global_type, "void (QCallModule, ObjectHandleOnStack)", 0},
+    {"ModuleHandle_GetToken", get_token, "int (QCallModule)", ICALL_LEAF},
+    {"ModuleHandle_GetPEKind", get_pe_kind, "void (QCallModule, int*, int*)", 0},
+    {"ReflectionInvocation_RunModuleConstructor", run_module_constructor, "void (QCallModule)", 0});
 /* clang-format on */

@@ -224,4 +224,7 @@ static void get_guid(Type *type, Guid *guid)
         derive_guid(type, guid);
 }
 
-ICALLS(type_guid, {"ReflectionInvocation_GetGuid", get_guid, 2, 0});
+/* clang-format off */
+ICALLS(type_guid,
+    {"ReflectionInvocation_GetGuid", get_guid, "void (MethodTable*, Guid*)", 0});
+/* clang-format on */

@@ -119,4 +119,7 @@ bool unload_pacing_make_room(void)
     return zones_have_room(0, &err) || throw_error(&err);
 }
 
-ICALLS(unload_pacing, {"LoaderAllocator_Destroy", hear_from_scout, 1, 0});
+/* clang-format off */
+ICALLS(unload_pacing,
+    {"LoaderAllocator_Destroy", hear_from_scout, "int (nint)", 0});
+/* clang-format on */

@@ -86,6 +86,6 @@ static void set_data(String *name, Object *value)
 
 /* clang-format off */
 ICALLS(app_context,
-    {"AppContext::GetData", get_data, 1, ICALL_REPLACES_IL},
-    {"AppContext::SetData", set_data, 2, ICALL_REPLACES_IL});
+    {"AppContext::GetData", get_data, "object (string)", ICALL_REPLACES_IL},
+    {"AppContext::SetData", set_data, "void (string, object)", ICALL_REPLACES_IL});
 /* clang-format on */

@@ -145,11 +145,11 @@ static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack 
 
 /* clang-format off */
 ICALLS(environment,
-    {"Environment_FailFast", fail_fast, 4, 0},
-    {"Environment_GetProcessorCount", processor_count, 0, 0},
-    {"FormatMessageW", format_message, 7, ICALL_LEAF},
-    {"FreeEnvironmentStringsW", free_variables, 1, 0},
-    {"GetEnvironmentStringsW", copy_variables, 0, 0},
-    {"GetEnvironmentVariableW", get_variable, 3, 0},
-    {"SetEnvironmentVariableW", set_variable, 2, 0});
+    {"Environment_FailFast", fail_fast, "void (StackCrawlMarkHandle, ushort*, ObjectHandleOnStack, ushort*)", 0},
+    {"Environment_GetProcessorCount", processor_count, "int ()", 0},
+    {"FormatMessageW", format_message, "int (int, nint, uint, int, void*, int, nint)", ICALL_LEAF},
+    {"FreeEnvironmentStringsW", free_variables, "BOOL (char*)", 0},
+    {"GetEnvironmentStringsW", copy_variables, "char* ()", 0},
+    {"GetEnvironmentVariableW", get_variable, "uint (ushort*, char*, uint)", 0},
+    {"SetEnvironmentVariableW", set_variable, "int (ushort*, ushort*)", 0});
 /* clang-format on */

@@ -100,8 +100,9 @@ static int32_t get_locale_text(String *name, uint32_t subject, uint16_t *buffer,
 
 /* clang-format off */
 ICALLS(globalization,
-    {"GlobalizationMode::LoadICU", load_icu, 0, ICALL_REPLACES_IL},
-    {"Globalization::GetDefaultLocaleName", get_default_locale_name, 2, ICALL_REPLACES_IL},
-    {"Globalization::GetLocaleName", get_locale_name, 3, ICALL_REPLACES_IL},
-    {"Globalization::GetLocaleInfoString", get_locale_text, 5, ICALL_REPLACES_IL});
+    {"GlobalizationMode::LoadICU", load_icu, "int ()", ICALL_REPLACES_IL},
+    {"Globalization::GetDefaultLocaleName", get_default_locale_name, "bool (char*, int)", ICALL_REPLACES_IL},
+    {"Globalization::GetLocaleName", get_locale_name, "bool (string, char*, int)", ICALL_REPLACES_IL},
+    {"Globalization::GetLocaleInfoString", get_locale_text,
+     "bool (string, uint, char*, int, string)", ICALL_REPLACES_IL});
 /* clang-format on */

@@ -4,15 +4,21 @@
 #include "vm/corelib/qcall.h"
 
 /* clang-format off */
-#define BOTH(name, function, param_count) \
-    {"Math::" #name, function, param_count, ICALL_LEAF}, {"MathF::" #name, function##f, param_count, ICALL_LEAF}
+#define BOTH(name, function, SIGNATURE) \
+    {"Math::" #name, function, SIGNATURE("double"), ICALL_LEAF}, \
+    {"MathF::" #name, function##f, SIGNATURE("float"), ICALL_LEAF}
+#define ONE(t) t " (" t ")"
+#define TWO(t) t " (" t ", " t ")"
+#define THREE(t) t " (" t ", " t ", " t ")"
+#define ONE_OUT(t) t " (" t ", " t "*)"
+#define TWO_OUT(t) "void (" t ", " t "*, " t "*)"
 
 ICALLS(math,
-    BOTH(Acos, acos, 1),   BOTH(Acosh, acosh, 1), BOTH(Asin, asin, 1),   BOTH(Asinh, asinh, 1),
-    BOTH(Atan, atan, 1),   BOTH(Atan2, atan2, 2), BOTH(Atanh, atanh, 1), BOTH(Cbrt, cbrt, 1),
-    BOTH(Ceiling, ceil, 1), BOTH(Cos, cos, 1),    BOTH(Cosh, cosh, 1),   BOTH(Exp, exp, 1),
-    BOTH(Floor, floor, 1), BOTH(Log, log, 1),     BOTH(Log10, log10, 1), BOTH(Log2, log2, 1),
-    BOTH(ModF, modf, 2),   BOTH(Pow, pow, 2),     BOTH(Sin, sin, 1),     BOTH(SinCos, sincos, 3),
-    BOTH(Sinh, sinh, 1),   BOTH(Sqrt, sqrt, 1),   BOTH(Tan, tan, 1),     BOTH(Tanh, tanh, 1),
-    BOTH(FusedMultiplyAdd, fma, 3));
+    BOTH(Acos, acos, ONE),     BOTH(Acosh, acosh, ONE), BOTH(Asin, asin, ONE),   BOTH(Asinh, asinh, ONE),
+    BOTH(Atan, atan, ONE),     BOTH(Atan2, atan2, TWO), BOTH(Atanh, atanh, ONE), BOTH(Cbrt, cbrt, ONE),
+    BOTH(Ceiling, ceil, ONE),  BOTH(Cos, cos, ONE),     BOTH(Cosh, cosh, ONE),   BOTH(Exp, exp, ONE),
+    BOTH(Floor, floor, ONE),   BOTH(Log, log, ONE),     BOTH(Log10, log10, ONE), BOTH(Log2, log2, ONE),
+    BOTH(ModF, modf, ONE_OUT), BOTH(Pow, pow, TWO),     BOTH(Sin, sin, ONE),     BOTH(SinCos, sincos, TWO_OUT),
+    BOTH(Sinh, sinh, ONE),     BOTH(Sqrt, sqrt, ONE),   BOTH(Tan, tan, ONE),     BOTH(Tanh, tanh, ONE),
+    BOTH(FusedMultiplyAdd, fma, THREE));
 /* clang-format on */

@@ -21,7 +21,8 @@ static void get_type_load_format(UNUSED int32_t resource_id, StringOnStack resul
 
 /* clang-format off */
 ICALLS(messages,
-    {"Exception::IsImmutableAgileException", exception_is_shared, 1, ICALL_LEAF},
-    {"ExceptionNative_GetMessageFromNativeResources", get_message, 2, 0},
-    {"GetTypeLoadExceptionMessage", get_type_load_format, 2, 0});
+    {"Exception::IsImmutableAgileException", exception_is_shared, "bool (Exception)", ICALL_LEAF},
+    {"ExceptionNative_GetMessageFromNativeResources", get_message,
+     "void (ExceptionMessageKind, StringHandleOnStack)", 0},
+    {"GetTypeLoadExceptionMessage", get_type_load_format, "void (int, StringHandleOnStack)", 0});
 /* clang-format on */

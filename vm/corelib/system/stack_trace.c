@@ -123,9 +123,14 @@ static uint32_t get_exception_count(void)
     return exceptions_thrown;
 }
 
-ICALLS(stack_trace, {"StackTrace_GetStackFramesInternal", get_stack_frames, 3, 0},
-       {"StackFrame_GetMethodDescFromNativeIP", method_from_address, 1, ICALL_LEAF},
-       {"ExceptionNative_GetFrozenStackTrace", get_frozen_stack_trace, 2, ICALL_LEAF},
-       {"ExceptionNative_GetMethodFromStackTrace", get_method_from_stack_trace, 2, 0},
-       {"Exception::PrepareForForeignExceptionRaise", prepare_for_foreign_raise, 0, ICALL_LEAF},
-       {"Exception::GetExceptionCount", get_exception_count, 0, ICALL_LEAF});
+/* clang-format off */
+ICALLS(stack_trace,
+    {"StackTrace_GetStackFramesInternal", get_stack_frames, "void (ObjectHandleOnStack, int, ObjectHandleOnStack)", 0},
+    {"StackFrame_GetMethodDescFromNativeIP", method_from_address, "RuntimeMethodHandleInternal (nint)", ICALL_LEAF},
+    {"ExceptionNative_GetFrozenStackTrace", get_frozen_stack_trace,
+     "void (ObjectHandleOnStack, ObjectHandleOnStack)", ICALL_LEAF},
+    {"ExceptionNative_GetMethodFromStackTrace", get_method_from_stack_trace,
+     "void (ObjectHandleOnStack, ObjectHandleOnStack)", 0},
+    {"Exception::PrepareForForeignExceptionRaise", prepare_for_foreign_raise, "void ()", ICALL_LEAF},
+    {"Exception::GetExceptionCount", get_exception_count, "uint ()", ICALL_LEAF});
+/* clang-format on */

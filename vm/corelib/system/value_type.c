@@ -119,6 +119,7 @@ static int32_t hash_strategy(Type *type, ObjectOnStack box, uint32_t *offset, ui
 
 /* clang-format off */
 ICALLS(value_type,
-    {"MethodTable_CanCompareBitsOrUseFastGetHashCode", can_compare_bits, 1, 0},
-    {"ValueType_GetHashCodeStrategy", hash_strategy, 5, 0});
+    {"MethodTable_CanCompareBitsOrUseFastGetHashCode", can_compare_bits, "int (MethodTable*)", 0},
+    {"ValueType_GetHashCodeStrategy", hash_strategy,
+     "ValueTypeHashCodeStrategy (MethodTable*, ObjectHandleOnStack, uint*, uint*, MethodTable**)", 0});
 /* clang-format on */

@@ -65,15 +65,15 @@ static void pulse_all(ObjectOnStack object)
 
 /* clang-format off */
 ICALLS(monitor,
-    {"Monitor::Exit_FastPath", exit_fast, 1, ICALL_LEAF},
-    {"Monitor::IsEnteredNative", monitor_is_entered, 1, ICALL_LEAF},
-    {"Monitor::TryEnter_FastPath", monitor_try_enter, 1, ICALL_LEAF},
-    {"Monitor::TryEnter_FastPath_WithTimeout", try_enter_fast, 2, ICALL_LEAF},
-    {"Monitor_Enter_Slowpath", enter, 1, 0},
-    {"Monitor_Exit_Slowpath", exit_failed, 2, 0},
-    {"Monitor_GetLockContentionCount", monitor_contention_count, 0, ICALL_LEAF},
-    {"Monitor_Pulse", pulse, 1, 0},
-    {"Monitor_PulseAll", pulse_all, 1, 0},
-    {"Monitor_TryEnter_Slowpath", try_enter, 2, 0},
-    {"Monitor_Wait", wait_for_pulse, 2, 0});
+    {"Monitor::Exit_FastPath", exit_fast, "LeaveHelperAction (object)", ICALL_LEAF},
+    {"Monitor::IsEnteredNative", monitor_is_entered, "bool (object)", ICALL_LEAF},
+    {"Monitor::TryEnter_FastPath", monitor_try_enter, "bool (object)", ICALL_LEAF},
+    {"Monitor::TryEnter_FastPath_WithTimeout", try_enter_fast, "EnterHelperResult (object, int)", ICALL_LEAF},
+    {"Monitor_Enter_Slowpath", enter, "void (ObjectHandleOnStack)", 0},
+    {"Monitor_Exit_Slowpath", exit_failed, "void (ObjectHandleOnStack, LeaveHelperAction)", 0},
+    {"Monitor_GetLockContentionCount", monitor_contention_count, "long ()", ICALL_LEAF},
+    {"Monitor_Pulse", pulse, "void (ObjectHandleOnStack)", 0},
+    {"Monitor_PulseAll", pulse_all, "void (ObjectHandleOnStack)", 0},
+    {"Monitor_TryEnter_Slowpath", try_enter, "int (ObjectHandleOnStack, int)", 0},
+    {"Monitor_Wait", wait_for_pulse, "int (ObjectHandleOnStack, int)", 0});
 /* clang-format on */

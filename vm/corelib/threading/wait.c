@@ -166,17 +166,17 @@ static int32_t signal_and_wait(Waitable *signalled, Waitable *awaited, int32_t t
 
 /* clang-format off */
 ICALLS(wait,
-    {"CloseHandle", close_handle, 1, 0},
-    {"CreateEventExW", create_event, 4, 0},
-    {"CreateSemaphoreExW", create_semaphore, 6, 0},
-    {"PAL_CreateMutexW", create_mutex, 5, 0},
-    {"PAL_OpenMutexW", open_mutex, 4, 0},
-    {"ReleaseMutex", release_mutex, 1, 0},
-    {"ReleaseSemaphore", release_semaphore, 3, 0},
-    {"ResetEvent", reset_event, 1, 0},
-    {"SetEvent", set_event, 1, 0},
-    {"WaitHandle_SignalAndWait", signal_and_wait, 3, 0},
-    {"WaitHandle_WaitMultipleIgnoringSyncContext", wait_many, 4, 0},
-    {"WaitHandle_WaitOneCore", wait_one, 3, 0},
-    {"WaitHandle_WaitOnePrioritized", wait_one_prioritized, 2, 0});
+    {"CloseHandle", close_handle, "int (nint)", 0},
+    {"CreateEventExW", create_event, "nint (nint, ushort*, uint, uint)", 0},
+    {"CreateSemaphoreExW", create_semaphore, "nint (nint, int, int, ushort*, uint, uint)", 0},
+    {"PAL_CreateMutexW", create_mutex, "nint (int, ushort*, int, byte*, uint)", 0},
+    {"PAL_OpenMutexW", open_mutex, "nint (ushort*, int, byte*, uint)", 0},
+    {"ReleaseMutex", release_mutex, "int (nint)", 0},
+    {"ReleaseSemaphore", release_semaphore, "int (nint, int, int*)", 0},
+    {"ResetEvent", reset_event, "int (nint)", 0},
+    {"SetEvent", set_event, "int (nint)", 0},
+    {"WaitHandle_SignalAndWait", signal_and_wait, "int (nint, nint, int)", 0},
+    {"WaitHandle_WaitMultipleIgnoringSyncContext", wait_many, "int (nint*, int, int, int)", 0},
+    {"WaitHandle_WaitOneCore", wait_one, "int (nint, int, int)", 0},
+    {"WaitHandle_WaitOnePrioritized", wait_one_prioritized, "int (nint, int)", 0});
 /* clang-format on */

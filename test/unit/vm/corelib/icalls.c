@@ -7,8 +7,6 @@
 #include "vm/binder/host.h"
 #include "vm/interop/icall.h"
 
-extern const ICall __start_clivm_icalls[], __stop_clivm_icalls[];
-
 /* Declarations that need no row, as "Type::Method". */
 /* clang-format off */
 static const char *const unbound[] = {
@@ -88,9 +86,9 @@ START_TEST(every_declaration_has_a_row)
 }
 END_TEST
 
-static void list_unused(Text *unused, const ICall **used, size_t count)
+static void list_unused(Text *unused, ICallTable table, const ICall **used, size_t count)
 {
-    for (const ICall *icall = __start_clivm_icalls; icall < __stop_clivm_icalls; icall++) {
+    for (const ICall *icall = table.start; icall < table.end; icall++) {
         size_t i = 0;
         while (i < count && used[i] != icall)
             i++;
@@ -99,7 +97,7 @@ static void list_unused(Text *unused, const ICall **used, size_t count)
     }
 }
 
-/* So no name is misspelt or stands twice, and each count of parameters is right. */
+/* So no name is misspelt or stands twice, and each signature is right. */
 START_TEST(every_row_has_a_declaration)
 {
     const ICall *used[1024];
@@ -111,7 +109,8 @@ START_TEST(every_row_has_a_declaration)
         used[count++] = icall_find(method, &err);
     }
     Text unused = {0};
-    list_unused(&unused, used, count);
+    for (uint32_t i = 0; i < ICALL_TABLE_COUNT; i++)
+        list_unused(&unused, icall_table(i), used, count);
     ck_assert_msg(unused.length == 0, "no declaration for:%s", text_string(&unused));
 }
 END_TEST
