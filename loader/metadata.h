@@ -89,6 +89,9 @@ typedef enum {
     LIST_IMPL_MAP,        /* MethodDef                        ImplMap */
     LIST_LOCAL_SCOPES,    /* MethodDef, in a PDB              LocalScope */
     LIST_LOCAL_VARIABLES, /* LocalScope                       LocalVariable */
+    LIST_LOCAL_CONSTANTS, /* LocalScope                       LocalConstant */
+    LIST_STATE_MACHINE,   /* a MoveNext, in a PDB             StateMachineMethod */
+    LIST_CUSTOM_DEBUG,    /* nearly anything, in a PDB        CustomDebugInformation */
     LIST_KIND_COUNT,
 } ListKind;
 

@@ -4,6 +4,7 @@
 #include "loader/internal.h"
 #include "loader/signature.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -57,24 +58,33 @@ static Image *open_embedded(Bytes embedded)
 }
 
 /* The CodeView entry has a GUID, an age and the path that the compiler wrote to, perhaps on Windows. */
-static Image *open_beside(const Image *image, Bytes code_view)
+static bool find_path_beside(Text *path, const Image *image, Bytes code_view)
 {
     Bytes built = bytes_from(code_view, GUID_BYTES + sizeof(uint32_t));
     if (!image->path || !built.data || !memchr(built.data, 0, built.size))
-        return NULL;
+        return false;
     const char *name = (const char *)built.data;
     for (const char *next = name; *next; next++)
         if (*next == '/' || *next == '\\')
             name = next + 1;
     const char *slash = strrchr(image->path, '/');
-    Text path = {0};
-    text_add_bytes(&path, image->path, slash ? (size_t)(slash + 1 - image->path) : 0);
-    text_add(&path, name);
-    Bytes file;
-    int failure = files_map(path.data, &file);
-    text_free(&path);
+    text_add_bytes(path, image->path, slash ? (size_t)(slash + 1 - image->path) : 0);
+    text_add(path, name);
+    return true;
+}
+
+/* Sets `*fault` where there is none. */
+static Image *open_beside(Text *path, const Image *image, const char **fault)
+{
+    Bytes file, code_view = find_debug_data(image, DEBUG_CODE_VIEW, CODE_VIEW_SIGNATURE);
+    *fault = image->path ? "it was built without one" : "it was loaded from bytes, without one";
+    if (!find_path_beside(path, image, code_view))
+        return NULL;
+    int failure = files_map(path->data, &file);
+    *fault = failure == ENOENT ? " is missing" : failure ? " cannot be read" : " is damaged, or is not a portable PDB";
     Image *pdb = failure ? NULL : open_metadata(file, true);
     if (pdb && memcmp(pdb->pdb_stream.data, code_view.data, GUID_BYTES) != 0) {
+        *fault = " is of another build";
         image_close(pdb);
         return NULL;
     }
@@ -88,40 +98,100 @@ Image *pdb_open(const Image *image, Bytes supplied)
     Bytes embedded = find_debug_data(image, DEBUG_EMBEDDED_PDB, EMBEDDED_SIGNATURE);
     if (embedded.data)
         return open_embedded(embedded);
-    return open_beside(image, find_debug_data(image, DEBUG_CODE_VIEW, CODE_VIEW_SIGNATURE));
+    Text path = {0};
+    const char *fault;
+    Image *pdb = open_beside(&path, image, &fault);
+    text_free(&path);
+    return pdb;
+}
+
+void pdb_explain_absence(Text *text, const Image *image)
+{
+    Text path = {0};
+    const char *fault = "the one that is embedded in it is damaged";
+    bool is_embedded = find_debug_data(image, DEBUG_EMBEDDED_PDB, EMBEDDED_SIGNATURE).data;
+    Image *pdb = is_embedded ? NULL : open_beside(&path, image, &fault);
+    text_format(text, "%s%s", text_string(&path), pdb ? " was not there when the assembly was loaded" : fault);
+    text_free(&path);
+    if (pdb)
+        image_close(pdb);
+}
+
+PointReader pdb_points(const Image *pdb, Token method)
+{
+    Token row = token_make(TABLE_METHOD_DEBUG, token_row(method));
+    PointReader points = {.blob = reader_of(metadata_blob(pdb, row, METHOD_DEBUG_SEQUENCE_POINTS)),
+                          .document = metadata_token(pdb, row, METHOD_DEBUG_DOCUMENT)};
+    read_compressed(&points.blob); /* the signature of the locals */
+    if (!points.document)
+        points.document = token_make(TABLE_DOCUMENT, token_row(read_compressed(&points.blob)));
+    return points;
+}
+
+bool pdb_next_point(PointReader *points)
+{
+    Reader *r = &points->blob;
+    SequencePoint *point = &points->point;
+    uint32_t step = read_compressed(r);
+    while (step == 0 && points->has_begun && !r->overrun) {
+        points->document = token_make(TABLE_DOCUMENT, token_row(read_compressed(r)));
+        step = read_compressed(r);
+    }
+    points->has_begun = true;
+    point->il_offset += step;
+    uint32_t line_count = read_compressed(r);
+    uint32_t column_count = line_count ? (uint32_t)signature_read_signed(r) : read_compressed(r);
+    point->is_hidden = line_count == 0 && column_count == 0;
+    if (point->is_hidden)
+        return !r->overrun;
+    /* The first visible point is absolute, and each later one is relative to the one before. */
+    SourcePosition *start = &point->start;
+    start->line += points->has_visible ? (uint32_t)signature_read_signed(r) : read_compressed(r);
+    start->column += points->has_visible ? (uint32_t)signature_read_signed(r) : read_compressed(r);
+    start->document = points->document;
+    point->end_line = start->line + line_count;
+    point->end_column = start->column + column_count;
+    points->has_visible = true;
+    return !r->overrun;
 }
 
 bool pdb_find_position(const Image *pdb, Token method, uint32_t il_offset, SourcePosition *position)
 {
-    Token row = token_make(TABLE_METHOD_DEBUG, token_row(method));
-    Reader r = reader_of(metadata_blob(pdb, row, METHOD_DEBUG_SEQUENCE_POINTS));
-    read_compressed(&r); /* the signature of the locals */
-    Token document = metadata_token(pdb, row, METHOD_DEBUG_DOCUMENT);
-    if (!document)
-        document = token_make(TABLE_DOCUMENT, token_row(read_compressed(&r)));
-
     bool found = false;
-    uint32_t offset = 0;
-    for (bool is_first = true; reader_left(&r) > 0; is_first = false) {
-        uint32_t step = read_compressed(&r);
-        if (step == 0 && !is_first) {
-            document = token_make(TABLE_DOCUMENT, token_row(read_compressed(&r)));
-            continue;
-        }
-        offset += step;
-        if (offset > il_offset)
-            break;
-        uint32_t line_count = read_compressed(&r);
-        uint32_t column_count = read_compressed(&r); /* signed if there are more lines, but then unused */
-        if (line_count == 0 && column_count == 0)
-            continue; /* hidden */
-        /* The first visible point is absolute, and each later one is relative to the one before. */
-        position->line = found ? position->line + (uint32_t)signature_read_signed(&r) : read_compressed(&r);
-        position->column = found ? position->column + (uint32_t)signature_read_signed(&r) : read_compressed(&r);
-        position->document = document;
-        found = true;
+    for (PointReader points = pdb_points(pdb, method);
+         pdb_next_point(&points) && points.point.il_offset <= il_offset;) {
+        found = points.has_visible;
+        *position = found ? points.point.start : *position;
     }
-    return found && !r.overrun;
+    return found;
+}
+
+Bytes pdb_method_note(const Image *pdb, Token method, PdbNote kind)
+{
+    /* 54FD2AC5-E925-401A-9C2A-F94F171072F8 and 6DA9A61E-F8C7-4874-BE62-68BC5630DF71 */
+    static const uint8_t guids[][GUID_BYTES] = {
+        [PDB_AWAITS] = {0xC5, 0x2A, 0xFD, 0x54, 0x25, 0xE9, 0x1A, 0x40, 0x9C, 0x2A, 0xF9, 0x4F, 0x17, 0x10, 0x72, 0xF8},
+        [PDB_HOISTED_SCOPES] = {0x1E, 0xA6, 0xA9, 0x6D, 0xC7, 0xF8, 0x74, 0x48, 0xBE, 0x62, 0x68, 0xBC, 0x56, 0x30,
+                                0xDF, 0x71},
+    };
+    TokenList notes = metadata_list(pdb, method, LIST_CUSTOM_DEBUG);
+    for (uint32_t i = 0; i < notes.count; i++)
+        if (memcmp(metadata_guid(pdb, token_list_at(notes, i), CUSTOM_DEBUG_KIND), guids[kind], GUID_BYTES) == 0)
+            return metadata_blob(pdb, token_list_at(notes, i), CUSTOM_DEBUG_VALUE);
+    return (Bytes){0};
+}
+
+Token pdb_kickoff_method(const Image *pdb, Token move_next)
+{
+    return metadata_token(pdb, metadata_find(pdb, move_next, LIST_STATE_MACHINE), STATE_MACHINE_KICKOFF);
+}
+
+Token pdb_move_next_method(const Image *pdb, Token kickoff)
+{
+    for (Token row = token_make(TABLE_STATE_MACHINE, 1); metadata_has(pdb, row); row++)
+        if (metadata_token(pdb, row, STATE_MACHINE_KICKOFF) == kickoff)
+            return metadata_token(pdb, row, STATE_MACHINE_MOVE_NEXT);
+    return 0;
 }
 
 void pdb_format_document(Text *text, const Image *pdb, Token document)

@@ -15,6 +15,7 @@ struct Code;
 struct ImportResult;
 struct Jit;
 struct Method;
+struct Module;
 struct Object;
 
 typedef struct {
@@ -22,6 +23,15 @@ typedef struct {
     uint32_t il_bytes, code_bytes, inline_count;
     uint64_t nanoseconds; /* with the loading of the types that it needed */
 } CompiledMethod;
+
+/* Where the first pass has found that an exception will go. */
+typedef struct {
+    struct Object **exception; /* a root */
+    uintptr_t catch_frame;     /* 0 if it leaves managed code */
+    bool is_outermost_clause;  /* no other clause of that frame lies around the one that catches */
+    bool is_onward;            /* it has been thrown before, into C code that now passes it on */
+    bool is_unhandled;
+} ExceptionRoute;
 
 /* clang-format off */
 /*    name                   parameters */
@@ -37,6 +47,11 @@ typedef struct {
     X(method_compiled,       struct Method *method, const CompiledMethod *compiled) \
     X(method_tiered_up,      const struct Method *method) \
     X(optimizer_declined,    struct Method *method, const Error *reason) \
+    /* For debuggers. Handlers of the first two may run managed code. The first may leave an exception pending, and */ \
+    /* may store 1 in `cell` so as not to be called for that point again until it stores 0: see Jit.debug_points. */ \
+    X(debug_point_reached,   struct Method *method, uint32_t il_offset, uintptr_t *cell) \
+    X(exception_routed,      const ExceptionRoute *route) /* no frame has been unwound */ \
+    X(module_loaded,         struct Module *module) /* but not CoreLib, the program or a dynamic one */ \
     /* Native images. */ \
     X(image_method_loaded,   const struct Method *method) \
     X(image_ignored,         const char *path, const char *reason) \

@@ -23,6 +23,9 @@
     X(COLLECTOR_START,     "the starting of the collector's thread") \
     X(FINALIZER_START,     "the starting of the finalizer thread") \
     /* Tools and the compiler. */ \
+    X(DEBUGGER,            "the debugger's session: its modules, breakpoints and step") \
+    X(EVALUATIONS,         "the calls that the debugger's expressions are making") \
+    X(DEBUGGER_OUTPUT,     "the debugger's socket, for one message") \
     X(TIMELINE,            "the samples of the timeline") \
     X(ALLOCATION_PROFILE,  "the allocation profiler's tallies") \
     X(COMPILER_QUEUE,      "the methods that wait for the background compiler") \

@@ -5,6 +5,7 @@
         .optimize_limit = UINT32_MAX \
     }
 
+_Atomic bool options_debug_for_now;
 Options options = DEFAULT_OPTIONS;
 
 void options_reset(void)

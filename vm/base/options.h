@@ -31,6 +31,7 @@ typedef struct {
     uint32_t dump, stress;
     const char *method_glob; /* NULL for every method */
     bool perf_map, debug, verify;
+    uint32_t debug_client; /* --debug-client: the descriptor of the adapter's socket; 0 for none */
     ImageToMake make_image;
     bool no_images;
     ProfileKind profile;
@@ -42,6 +43,15 @@ typedef struct {
 } Options;
 
 extern Options options;
+
+/* While a debugger is attached to a program that was started without --debug. */
+extern _Atomic bool options_debug_for_now;
+
+/* Whether methods that have a PDB are compiled for a debugger, which also keeps code and types from being freed. */
+static inline bool options_are_debugging(void)
+{
+    return UNLIKELY(options.debug || atomic_load_explicit(&options_debug_for_now, memory_order_relaxed));
+}
 
 void options_reset(void);
 

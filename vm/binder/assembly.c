@@ -4,6 +4,7 @@
 #include "loader/framework.h"
 #include "loader/identity.h"
 #include "loader/pdb.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
@@ -246,6 +247,7 @@ static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
         assembly->pdb = pdb.size > 0 ? pdb_open(image, pdb) : NULL;
         module = publish(assembly);
         if (module == &assembly->module) {
+            RAISE(module_loaded, module);
             resolve_events_announce_load(module);
             return module;
         }

@@ -29,7 +29,8 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
     X(ICALL,            METHOD) /* its C function */ \
     X(FIELD,            FIELD) \
     X(DATA,             FIELD)  /* a static's address */ \
-    X(STATIC,           FIELD)  /* likewise, once its owner's static constructor has run */
+    X(STATIC,           FIELD)  /* likewise, once its owner's static constructor has run */ \
+    X(DEBUG_POINT,      NUMBER) /* none: while it is 0, the debugger hears that the code is at that IL offset */
 /* clang-format on */
 
 #define AS_CELL_KIND(name, subject) CELL_##name,

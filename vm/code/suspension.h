@@ -10,6 +10,7 @@ typedef struct Suspension {
     struct Suspension *next;
     Method *method;
     const void *entry; /* of its code */
+    bool is_outdated;  /* it is no MissingAssembly: a debugger has come or gone, and wants other code */
 } Suspension;
 
 /* It lies beside its method. */

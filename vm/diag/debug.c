@@ -179,7 +179,7 @@ static void allow_breakpoints(const Code *code)
         print_error("--debug cannot make code writable: %s; use hardware breakpoints", strerror(errno));
 }
 
-static void register_code(UNUSED const Jit *jit, const Code *code, const ImportResult *import)
+static void register_code(const Jit *jit, const Code *code, const ImportResult *import)
 {
     /* Looking at a variable's fields must not run the program's resolve handlers, so the thread seems unknown. */
     Thread *thread = current_thread;
@@ -188,7 +188,7 @@ static void register_code(UNUSED const Jit *jit, const Code *code, const ImportR
     DebugSections sections = {0};
     method_format_name(&name, code->method);
     describe_frame(&sections.frame, code);
-    bool has_source = !code->is_optimized && import_is_debugged(code->method);
+    bool has_source = jit->debug_points.data;
     uintptr_t first_statement = has_source ? debug_describe_source(&sections, text_string(&name), code, import) : 0;
     current_thread = thread;
     allow_breakpoints(code);
@@ -196,8 +196,14 @@ static void register_code(UNUSED const Jit *jit, const Code *code, const ImportR
     text_free(&name);
 }
 
+static void ask_for_description(Jit *jit)
+{
+    if (!jit->optimizing && import_is_debugged(jit->method))
+        jit->debug_points = (Bytes){(const uint8_t *)"", 0};
+}
+
 void debug_subscribe(void)
 {
-    static Subscriber subscriber = {.code_emitted = register_code};
+    static Subscriber subscriber = {.compilation_started = ask_for_description, .code_emitted = register_code};
     events_subscribe(&subscriber);
 }

@@ -178,7 +178,11 @@ void thread_overflow_stack(void)
 void helper_poll(void)
 {
     thread_poll();
-    if ((uintptr_t)__builtin_frame_address(0) < current_thread->overflow_limit)
+    Thread *thread = current_thread;
+    bool has_overflowed = (uintptr_t)__builtin_frame_address(0) < thread->overflow_limit;
+    if (UNLIKELY(thread->on_poll))
+        thread->on_poll(has_overflowed);
+    else if (has_overflowed)
         thread_overflow_stack();
 }
 

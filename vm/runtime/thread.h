@@ -47,6 +47,9 @@ typedef struct Thread {
     struct ThreadRecord *record;
     struct StaticsHeader *static_blocks;
     struct FrameRegistration *registrations;
+    /* A debugger's, while it runs code on this thread. helper_poll calls it, and says whether the stack has overflowed.
+     * It may leave a ThreadAbortException pending, which no clause catches. */
+    void (*on_poll)(bool has_overflowed);
     struct Thread *next;
 } Thread;
 

@@ -5,6 +5,7 @@
  * and jumps there. A finally block keeps the pass's goal in its frame and calls helper_resume_unwind at its end, so
  * nothing here outlives a pass, and an exception that leaves a finally block simply replaces the old one. */
 #include "loader/body.h"
+#include "vm/base/events.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"
@@ -171,8 +172,17 @@ static uint32_t find_clause(const Frame *frame, TraceBuilder *trace, Object **ex
     return 0;
 }
 
+/* See Thread.on_poll. */
+static bool is_abort(const Object *exception)
+{
+    return UNLIKELY(current_thread->on_poll) &&
+           object_type(exception) == CORELIB_TYPE("System.Threading", "ThreadAbortException");
+}
+
 static Goal first_pass(Object **exception, ThrowKind kind)
 {
+    if (is_abort(*exception))
+        return (Goal){0};
     TraceBuilder trace;
     trace_begin(&trace, kind != THROW_NEW || trace_next_throw_is_foreign);
     trace.earlier_is_foreign = trace_next_throw_is_foreign;
@@ -193,6 +203,12 @@ static Goal first_pass(Object **exception, ThrowKind kind)
     goal.frame = more ? (uintptr_t)frame.link : 0;
     trace_store(&trace, exception, !more);
     trace_end(&trace);
+    RAISE(exception_routed,
+          &(ExceptionRoute){.exception = exception,
+                            .catch_frame = goal.frame,
+                            .is_outermost_clause = more && !code_handler(frame.code, goal.clause)->outer,
+                            .is_onward = kind == THROW_ONWARD,
+                            .is_unhandled = !more && current_entry->is_root});
     return goal;
 }
 

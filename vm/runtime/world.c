@@ -24,6 +24,8 @@ static struct {
     _Atomic uint32_t arrivals; /* changes when a thread stops */
     _Atomic uint32_t sleepers; /* threads that wait for the world to start */
     _Atomic bool stopper_asleep;
+    _Atomic uint32_t holding;       /* 1 while a debugger holds the threads; a futex */
+    _Atomic(Thread *) left_running; /* the one that it does not hold */
     int64_t stopped_at, started_at;
     int fence_command;            /* for membarrier; 0 where the kernel has none */
     const char *stopper_activity; /* what it was doing before, for the profiler */
@@ -82,6 +84,8 @@ void world_add(Thread *thread)
     DEBUG_ASSERT(thread->mode == MODE_NATIVE);
     lock_acquire(&world.lock);
     gc_attach(&thread->mutator);
+    if (world.holding)
+        thread->stack_limit = THREAD_STOP;
     thread->next = world.threads;
     world.threads = thread;
     world.thread_count++;
@@ -113,12 +117,25 @@ void thread_enter_native(void)
         atomic_store_explicit(&current_thread->mode, MODE_NATIVE, memory_order_release);
 }
 
+bool world_holds(const Thread *thread)
+{
+    return UNLIKELY(world.holding) && thread && thread != world.left_running;
+}
+
+/* In native mode. Those that wait here are not counted as sleepers, since no pause is to wait for them to resume. */
+static void wait_while_held(const Thread *thread)
+{
+    while (world_holds(thread))
+        os_futex_wait(&world.holding, 1, -1);
+}
+
 /* Restores the stack limit of a thread that has entered managed mode and found THREAD_STOP. Returns false if the world
- * is still stopped. The limit is stored before `stopped` is read, and a later stop therefore overwrites it. */
+ * is still stopped, or the thread is held. The limit is stored before `stopped` is read, and a later stop therefore
+ * overwrites it. */
 static bool try_resume(Thread *thread)
 {
     thread->stack_limit = thread->overflow_limit;
-    if (world.stopped) {
+    if (world.stopped || world_holds(thread)) {
         thread->stack_limit = THREAD_STOP;
         return false;
     }
@@ -140,6 +157,11 @@ static void enter_managed(Thread *thread)
         if (world.stopper_asleep)
             os_futex_wake(&world.arrivals, 1);
         os_futex_wait(&world.stopped, 1, -1);
+        if (world_holds(thread)) {
+            world.sleepers--;
+            wait_while_held(thread);
+            world.sleepers++;
+        }
         thread->mode = MODE_MANAGED;
     } while (!try_resume(thread));
     world.sleepers--;
@@ -174,6 +196,11 @@ void world_stop(void)
     DEBUG_ASSERT(!current_thread || thread_is_managed());
     thread_enter_native();
     lock_acquire(&world.lock);
+    while (world_holds(current_thread)) {
+        lock_release(&world.lock);
+        wait_while_held(current_thread);
+        lock_acquire(&world.lock);
+    }
     /* Pauses in a row would starve the threads that the last one held. This waits until they have all resumed, but no
      * longer than that pause lasted. */
     while (world.sleepers && os_now_nanoseconds() - world.started_at < world.started_at - world.stopped_at)
@@ -209,6 +236,19 @@ void world_start(void)
     if (world.sleepers)
         os_futex_wake(&world.stopped, INT32_MAX);
     lock_release(&world.lock);
+}
+
+void world_hold(Thread *left_running)
+{
+    DEBUG_ASSERT(lock_is_held(RANK_WORLD));
+    world.left_running = left_running;
+    world.holding = 1;
+}
+
+void world_release(void)
+{
+    world.holding = 0;
+    os_futex_wake(&world.holding, INT32_MAX);
 }
 
 StackExtent gc_hook_visit_thread(GcMutator *mutator, RootVisitor *visitor)

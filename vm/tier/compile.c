@@ -164,7 +164,8 @@ bool compile_loop(Method *method, uint32_t il_offset, Error *err)
 bool compile_take_from_image(Method *method, bool *threw)
 {
     uintptr_t *cells;
-    const Code *code = aot_find_code(method, &cells, threw);
+    *threw = false;
+    const Code *code = import_is_debugged(method) ? NULL : aot_find_code(method, &cells, threw);
     if (code)
         publish_baseline(method, code, cells);
     return code;

@@ -85,7 +85,7 @@ static bool keep_or_withdraw(const Code *code, void *data)
 
 void pitch_code(bool spare_optimized)
 {
-    if (options.debug) /* the debugger knows where the code is, and may have breakpoints in it */
+    if (options_are_debugging()) /* the debugger knows where the code is, and may have breakpoints in it */
         return;
     Sweep sweep = {.spare_optimized = spare_optimized};
     size_t before = code_used_bytes();

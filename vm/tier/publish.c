@@ -95,7 +95,8 @@ void publish_resume(Suspension *suspension, bool keeps_code)
 /* Tools that name code by its address need a block for each method, and a zone's code goes when the zone does. */
 static const Code *share(Method *method, const Code *code)
 {
-    if (!code->method || is_in_zone(method) || options.dump || options.perf_map || options.debug || options.profile)
+    if (!code->method || is_in_zone(method) || options.dump || options.perf_map || options_are_debugging() ||
+        options.profile)
         return code;
     const Code *shared = code_share(code);
     if (shared == code)

@@ -37,8 +37,8 @@ static void keep_methods_in_use(void)
 
 static bool begin_tracing(bool sees_heap)
 {
-    /* A debugger and a profiler remember methods until the program ends. */
-    if (options.debug || options.profile || !zones_begin_tracing(sees_heap))
+    /* A debugger and a profiler remember methods. */
+    if (options_are_debugging() || options.profile || !zones_begin_tracing(sees_heap))
         return false;
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         gc_hook_visit_thread(&thread->mutator, &(RootVisitor){keep_root});

@@ -1,5 +1,6 @@
 /* vm/tier/resolve.c - works out the value of a lazy cell, when baseline code first loads it. */
 #include "arch/arch.h"
+#include "vm/base/events.h"
 #include "vm/code/cells.h"
 #include "vm/image/image.h"
 #include "vm/interop/icall.h"
@@ -71,6 +72,11 @@ uintptr_t runtime_hook_resolve_cell(Method *method, uint32_t index)
     KEEP_ERRNO;
     uintptr_t value;
     Error err;
+    uint32_t symbol = cells_symbol(method->cells, index);
+    if (UNLIKELY(cell_symbol_kind(symbol) == CELL_DEBUG_POINT)) {
+        RAISE(debug_point_reached, method, cell_symbol_number(symbol), &method->cells[index]);
+        return 1;
+    }
     if (!resolve(method->cells, index, method_module(method), &value, &err))
         throw_error(&err);
     return value;

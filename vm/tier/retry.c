@@ -15,15 +15,15 @@ void runtime_hook_throw_missing(MissingAssembly *missing)
 
 bool retry_if_suspended(Method *method, Error *err)
 {
-    MissingAssembly *missing = (MissingAssembly *)publish_find_suspension(method);
-    if (LIKELY(!missing))
+    Suspension *suspension = publish_find_suspension(method);
+    if (LIKELY(!suspension))
         return true;
-    if (!compile_finds_assembly(method, missing->il_offset, err)) {
-        publish_resume(&missing->suspension, true);
+    if (!suspension->is_outdated && !compile_finds_assembly(method, ((MissingAssembly *)suspension)->il_offset, err)) {
+        publish_resume(suspension, true);
         return err->kind != ERR_PENDING;
     }
     world_stop();
-    publish_resume(&missing->suspension, pitch_must_keep(method));
+    publish_resume(suspension, pitch_must_keep(method));
     world_start();
     return true;
 }

@@ -62,9 +62,10 @@ static bool method_matches(const void *item, const void *key)
     return method->token == wanted->token && method->args == wanted->args;
 }
 
+static InternSet methods; /* those that are not found by their row alone */
+
 static Method *intern_method(const MethodKey *key)
 {
-    static InternSet methods;
     uint32_t hash = hash_mix(key->token + key->which + (key->kind << 20), (uintptr_t)key->owner);
     return intern(&methods, hash_mix(hash, (uintptr_t)key->args), method_matches, method_make, key);
 }
@@ -88,6 +89,22 @@ Method *method_get(Type *owner, Token token, const TypeList *args)
     if (!rows || args)
         return intern_method(&key);
     return address_unpack(row_map_publish(rows, type_image(owner), token, address_pack(method_make(&key))));
+}
+
+void methods_visit(Module *module, void (*visit)(Method *method, void *data), void *data)
+{
+    lock_acquire(&types_lock);
+    for (Token token = token_make(TABLE_METHOD_DEF, 1); metadata_has(module->image, token); token++) {
+        Method *method = address_unpack(row_map_get(&module->types->method_defs, token));
+        if (method)
+            visit(method, data);
+    }
+    for (uint32_t i = 0; i < methods.capacity; i++) {
+        Method *method = address_unpack(methods.entries[i].address);
+        if (method && method->kind == METHOD_DEFINED && method->owner->module == module)
+            visit(method, data);
+    }
+    lock_release(&types_lock);
 }
 
 Method *method_boxed_entry(Method *method)

@@ -62,6 +62,9 @@ bool method_check_constraints(Method *method, Error *err);
 Method *method_new(MethodKind kind, Type *owner, const Signature *signature);
 Method *method_new_beside(const void *neighbour, MethodKind kind, Type *owner, const Signature *signature);
 
+/* Each METHOD_DEFINED descriptor that the module has so far. `visit` runs under the type system's lock. */
+void methods_visit(Module *module, void (*visit)(Method *method, void *data), void *data);
+
 const char *method_name(const Method *method);
 Module *method_module(const Method *method);
 void method_format_name(Text *text, const Method *method); /* Namespace.Type[Args]::Name[Args] */

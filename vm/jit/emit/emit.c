@@ -71,7 +71,7 @@ Emitter *emit_begin(Jit *jit, RegSet saved)
     assembler_init(&emitter->as, &jit->arena, jit->ins_count * BYTES_PER_INSTRUCTION, jit->block_count);
     emitter->jit = jit;
     emitter->counts_allocations = options.profile == PROFILE_ALLOC;
-    emitter->sites_everywhere = jit->optimizing ? options.profile == PROFILE_CPU : options.debug;
+    emitter->sites_everywhere = jit->optimizing ? options.profile == PROFILE_CPU : jit->debug_points.data != NULL;
     emitter->outgoing_bytes = align_up(jit->outgoing_bytes, STACK_ALIGNMENT);
     emitter->saved = jit->optimizing ? saved & CALLEE_SAVED : 1ULL << CELLS_REG;
     emitter->pushed_bytes =

@@ -336,6 +336,9 @@ static void import_block(Importer *im, IlBlock *block)
         if (!im->depth)
             im->builder->temporaries_in_use = 0;
         cil_decode(im->body.il, im->cil.next_offset, &im->cil);
+        Bytes points = im->jit->debug_points;
+        if (UNLIKELY(im->cil.offset < points.size) && points.data[im->cil.offset] && !im->caller)
+            build_lazy_cell(im, CELL_DEBUG_POINT, im->cil.offset, IR_WORD);
         im->blocks_before = im->jit->blocks.count;
         import_instruction(im);
     }

@@ -1,6 +1,5 @@
 /* vm/jit/import/frame.c - a method's variables, its entry and its exits, on-stack replacement included. */
 #include "vm/jit/import/frame.h"
-#include "vm/base/options.h"
 #include "vm/jit/import/body.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
@@ -85,9 +84,10 @@ void frame_store(Importer *im, uint32_t index, Value value)
     if (value.kind == VALUE_STRUCT)
         import_before_effect(im);
     /* A local with one store has that value's class everywhere. But a handler's IL may be imported twice, and after
-     * on-stack replacement the baseline code has stored to the variable too. */
+     * on-stack replacement the baseline code has stored to the variable too, as a debugger may at any time. */
     bool only_store = index >= im->arg_count && variable->store_count == 1 && !variable->address_taken &&
-                      !im->body.clause_count && (im->caller || !im->jit->is_osr) && !im->has_loops;
+                      !im->body.clause_count && (im->caller || !im->jit->is_osr) && !im->has_loops &&
+                      !im->jit->debug_points.data;
     if (only_store && value.kind == VALUE_SCALAR && import_exact_class(value))
         variable->value = (Value){.type = value.type, .exact = true};
     memory_store(im, memory, variable->type, value);
@@ -309,9 +309,10 @@ static void enter_from_baseline(Importer *im)
 
 static void enter_from_caller(Importer *im)
 {
-    im->cil.offset = options.debug ? IL_OFFSET_OF_PROLOGUE : 0;
+    bool is_debugged = im->jit->debug_points.data;
+    im->cil.offset = is_debugged ? IL_OFFSET_OF_PROLOGUE : 0;
     lower_parameters(im, im->signature, im->variables);
-    if (options.debug) /* gives the prologue a site, even where there are no arguments */
+    if (is_debugged) /* gives the prologue a site, even where there are no arguments */
         build(im, IR_KEEP_ALIVE, IR_VOID, ARGS(build_int(im, 0)));
     im->cil.offset = 0;
     if (im->has_calls || im->jit->optimizing)
@@ -382,7 +383,7 @@ static void import_once(Jit *jit, Builder *builder)
     if (builder->osr_call) {
         build_osr_call(im);
         describe_variables_for_osr(im);
-    } else if (import_is_debugged(jit->method)) {
+    } else if (jit->debug_points.data) {
         describe_variables_for_debugger(im);
     }
 }

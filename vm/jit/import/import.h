@@ -32,7 +32,7 @@ typedef struct ImportResult {
     Slot **variables; /* NULL for one that is never used */
     bool *in_place;
 
-    /* For --debug, which has `variables` filled too. */
+    /* For Jit.debug_points, which has `variables` filled too. */
     uint32_t described_count;
     Type **variable_types;
 } ImportResult;
@@ -55,11 +55,13 @@ enum {
     JIT_WARM = 1 << 4,            /* it has used up its first count */
 };
 
-/* Under --debug, the IL offset of the instructions that put the arguments in their slots. They cannot throw. */
+/* With debug points, the IL offset of the instructions that put the arguments in their slots. They cannot throw. */
 enum { IL_OFFSET_OF_PROLOGUE = 0xFFFFFF };
 
-/* Under --debug, whether the method has a PDB. It is then neither optimized nor inlined. */
+/* While options_are_debugging, whether the method has a PDB. It is then neither optimized, inlined nor taken from an
+ * image. */
 bool import_is_debugged(const Method *method);
+bool import_is_debug_build(Module *module);
 
 /* False, for example, for a method of a Debug build. Its variables then keep their objects alive until it returns. */
 bool import_may_optimize(const Method *method);

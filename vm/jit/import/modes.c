@@ -36,7 +36,13 @@ static BuildKind build_kind(const Method *method)
 
 bool import_is_debugged(const Method *method)
 {
-    return UNLIKELY(options.debug) && method->kind == METHOD_DEFINED && module_pdb(method_module(method));
+    return options_are_debugging() && method->kind == METHOD_DEFINED && method_module(method) != corelib &&
+           module_pdb(method_module(method));
+}
+
+bool import_is_debug_build(Module *module)
+{
+    return disables_optimization(module->image);
 }
 
 bool import_may_optimize(const Method *method)

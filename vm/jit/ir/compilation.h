@@ -14,6 +14,9 @@ struct Jit {
     bool optimizing;
     bool is_osr;    /* the code takes over a loop: it is called with the baseline frame's address, and returns for it */
     bool is_traced; /* a tool follows this compilation: see vm/base/events.h */
+    /* From a debugger, for baseline code: a byte for each IL offset. Where that is not 0, the code loads a lazy cell of
+     * the kind DEBUG_POINT first. With these, every instruction has a site, and the variables are described. */
+    Bytes debug_points;
     const CallLayout *layout; /* of the code's own arguments and result */
 
     /* In the order to emit them, the entry first. All are reachable from the entry or from a landing. */
