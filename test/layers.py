@@ -28,7 +28,8 @@ ROWS = [
     ["vm/stubs", "vm/interop"],
     ["vm/jit/ir BACK_END/operations.c", "vm/jit/emit arch/instructions.h BACK_END/*", "vm/jit/import", "vm/jit/opt"],
     ["vm/image", "vm/tier"],
-    ["vm/diag", "vm/corelib", "vm/corelib/gc", "vm/corelib/threading", "vm/corelib/reflection", "vm/corelib/emit",
+    ["vm/diag/port", "vm/diag", "vm/diag/inspect", "vm/diag/trace"],
+    ["vm/corelib", "vm/corelib/gc", "vm/corelib/threading", "vm/corelib/reflection", "vm/corelib/emit",
      "vm/corelib/interop", "vm/corelib/system"],
     ["vm/engine", "cmd", "embed"],
 ]

@@ -14,10 +14,11 @@
 #include "vm/diag/debug.h"
 #include "vm/diag/dump.h"
 #include "vm/diag/gc_stats.h"
-#include "vm/diag/inspect.h"
 #include "vm/diag/jit_stats.h"
 #include "vm/diag/perf_map.h"
+#include "vm/diag/port/port.h"
 #include "vm/diag/profile.h"
+#include "vm/diag/signals.h"
 #include "vm/diag/verify.h"
 #include "vm/engine/process.h"
 #include "vm/engine/process_exit.h"
@@ -204,7 +205,11 @@ bool engine_start(Module *app)
 
 void engine_start_tools(void)
 {
-    inspect_start();
+    port_open();
+    signals_start();
+    thread_enter_native();
+    port_await_resume();
+    thread_enter_managed();
     profile_start();
 }
 

@@ -1,16 +1,20 @@
-/* vm/diag/inspect.c - a handler may interrupt anything, so it only wakes a thread, which does the work.
+/* vm/diag/signals.c - a handler may interrupt anything, so it only wakes a thread, which does the work.
  *
  * This is the one thread that starts before it is needed: a handler cannot start one, because pthread_create takes
- * locks that the interrupted thread may hold, and a program that hangs in a system call never reaches a safer place. */
-#include "vm/diag/inspect.h"
+ * locks that the interrupted thread may hold, and a program that hangs in a system call never reaches a safer place.
+ * It sleeps by waiting for the diagnostic port's clients, which spares the port a thread of its own. */
+#include "vm/diag/signals.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/binder/assembly.h"
 #include "vm/diag/gc_stats.h"
 #include "vm/diag/jit_stats.h"
+#include "vm/diag/port/port.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/runtime/world.h"
@@ -19,7 +23,8 @@
 enum { ASK_STACKS = 1, ASK_STATISTICS = 2 };
 enum { MAX_FRAMES = 500, STACK_BYTES = 64 << 10 };
 
-static _Atomic uint32_t requests; /* a futex */
+static _Atomic uint32_t requests;
+static _Atomic pid_t answering_thread;
 
 typedef struct {
     Text text;
@@ -70,10 +75,15 @@ static void print_stacks(void)
     text_free(&listing.text);
 }
 
+/* The signals are blocked except while it waits, so that none comes between its look at `requests` and the wait. */
 static void *answer_requests(UNUSED void *argument)
 {
-    for (;;) {
-        os_futex_wait(&requests, 0, -1);
+    sigset_t asking, while_waiting;
+    sigemptyset(&asking);
+    sigaddset(&asking, SIGRTMIN + ASK_STACKS);
+    sigaddset(&asking, SIGRTMIN + ASK_STATISTICS);
+    pthread_sigmask(SIG_BLOCK, &asking, &while_waiting);
+    for (answering_thread = gettid();; port_listen(&while_waiting)) {
         uint32_t asked = atomic_exchange(&requests, 0);
         if (asked & ASK_STACKS)
             print_stacks();
@@ -87,11 +97,13 @@ static void *answer_requests(UNUSED void *argument)
 
 static void note_request(int number)
 {
+    KEEP_ERRNO;
     atomic_fetch_or(&requests, (uint32_t)(number - SIGRTMIN));
-    os_futex_wake(&requests, 1);
+    if (answering_thread && answering_thread != gettid())
+        syscall(SYS_tgkill, getpid(), answering_thread, number);
 }
 
-void inspect_start(void)
+void signals_start(void)
 {
     if (!thread_spawn(answer_requests, NULL, STACK_BYTES))
         return;
