@@ -1,3 +1,4 @@
+#include "cmd/build_servers.h"
 #include "cmd/modes.h"
 #include "cmd/packed.h"
 #include "cmd/relaunch.h"
@@ -52,13 +53,14 @@ static int32_t run_command_line(const Command *command, int argc, char **argv)
     int32_t status = program_open(argv[index], &program);
     if (status != 0)
         return status;
+    relaunch_prepare(&program);
     if (with_is_sdk_driver(program.module)) {
         SCOPED_ARENA(arena);
         const char *home = with_find_home(&arena);
         if (!home || !with_prepare_environment(home, command))
             return EXIT_BAD_SETUP;
+        build_servers_join();
     }
-    relaunch_prepare(&program);
     if (program.apphost)
         prctl(PR_SET_NAME, path_file_name(program.apphost)); /* for Process.ProcessName, ps and pgrep */
     return run(command, &program, argc - index - 1, argv + index + 1);

@@ -1,25 +1,17 @@
 #include "cmd/with.h"
 
+#include "cmd/build_servers.h"
 #include "cmd/program.h"
 #include "loader/image.h"
-#include "vm/base/checksum.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/binder/host.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-/* MSBuild's nodes answer only a client that has the same salt. MSBuild also takes variables for properties, and the
- * second is the property that names the compiler server's socket. */
-#define NODE_SALT_VARIABLE "MSBUILDNODEHANDSHAKESALT"
-#define COMPILER_SERVER_VARIABLE "SharedCompilationId"
-#define SERVER_PREFIX "clivm-"
 
 /* ---- The environment ---- */
 
@@ -60,19 +52,6 @@ static void add_audit_library(Arena *arena, const char *path)
     setenv("LD_AUDIT", joined, true);
 }
 
-/* A server outlives its client, so there is one for each user, build of clivm and set of options. */
-static void name_build_servers(const char *runtime, const char *vm_options)
-{
-    struct stat status = {0};
-    stat(runtime, &status);
-    uint64_t identity[] = {status.st_dev, status.st_ino, (uint64_t)status.st_mtime, geteuid()};
-    char name[sizeof SERVER_PREFIX "0123456789abcdef"];
-    (void)snprintf(name, sizeof name, SERVER_PREFIX "%016" PRIx64,
-                   checksum_add(checksum_add(0, identity, sizeof identity), vm_options, strlen(vm_options)));
-    setenv(NODE_SALT_VARIABLE, name, true);
-    setenv(COMPILER_SERVER_VARIABLE, name, true);
-}
-
 bool with_prepare_environment(const char *home, const Command *command)
 {
     SCOPED_ARENA(arena);
@@ -85,7 +64,7 @@ bool with_prepare_environment(const char *home, const Command *command)
         return false;
     setenv("CLIVM_OPTIONS", vm_options, true);
     add_audit_library(&arena, ARENA_JOIN(&arena, home, WITH_AUDIT_FILE));
-    name_build_servers(ARENA_JOIN(&arena, home, WITH_RUNTIME_FILE), vm_options);
+    build_servers_name(ARENA_JOIN(&arena, home, WITH_RUNTIME_FILE), vm_options);
     return true;
 }
 
@@ -150,21 +129,4 @@ bool with_is_sdk_driver(const Module *program)
         if (string_equals(program->name, drivers[i]))
             return true;
     return false;
-}
-
-void with_adapt_sdk_program(const Module *program, int32_t *argc, char ***argv)
-{
-    const char *server = getenv(COMPILER_SERVER_VARIABLE);
-    if (!server || strncmp(server, SERVER_PREFIX, strlen(SERVER_PREFIX)) != 0)
-        return;
-    static Arena arena;
-
-    /* `dotnet build-server shutdown` asks the compiler server to stop the one with the usual name. */
-    if (string_equals(program->name, "VBCSCompiler") && *argc == 1 && string_equals((*argv)[0], "-shutdown")) {
-        static char *words[2];
-        words[0] = (*argv)[0];
-        words[1] = ARENA_JOIN(&arena, "-pipename:", server);
-        *argv = words;
-        *argc = COUNT_OF(words);
-    }
 }

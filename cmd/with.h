@@ -1,8 +1,8 @@
 /* cmd/with.h - --with: makes every .NET process below this one run on clivm.
  *
  * It is all done by environment variables. LD_AUDIT makes the dynamic linker load clivm's libcoreclr.so in place of any
- * other (embed/audit.c), CLIVM_OPTIONS carries the options, and two more keep the SDK's build servers apart from those
- * that run on CoreCLR.
+ * other (embed/audit.c), CLIVM_OPTIONS carries the options, and a third names the SDK's build servers
+ * (build_servers.h).
  *
  * A function that returns false or NULL has printed the line.
  * Threads: these come before the VM starts. */
@@ -30,6 +30,3 @@ int32_t with_run(const Command *command, char **argv);
 
 /* Whether it is dotnet.dll or another of the SDK's programs that start the user's code in processes of their own. */
 bool with_is_sdk_driver(const Module *program);
-
-/* Steers the SDK's programs that would pick a compiler server by themselves. Does nothing but under --with. */
-void with_adapt_sdk_program(const Module *program, int32_t *argc, char ***argv);

@@ -5,7 +5,7 @@
  *
  * The process belongs to the host. A failure is a result, never an exit, and every thread goes back in native mode.
  * Threads: any; one that the VM has not seen is attached until it ends. */
-#include "cmd/with.h"
+#include "cmd/build_servers.h"
 #include "embed/setup.h"
 #include "vm/base/path.h"
 #include "vm/binder/assembly.h"
@@ -110,6 +110,8 @@ static HResult open_program(const char *path, Module **program)
         result = HRESULT_INVALID_OPERATION;
     else if (stage == STAGE_INITIALIZED && !setup_children())
         result = HRESULT_FAILED;
+    else if (stage == STAGE_INITIALIZED)
+        build_servers_join();
     int32_t status = result == HRESULT_OK ? host_add_program(path, program) : 0;
     pthread_mutex_unlock(&stage_mutex);
     return status == 0 ? result : status == EXIT_NO_PROGRAM ? HRESULT_FILE_NOT_FOUND : HRESULT_BAD_IMAGE;
@@ -125,7 +127,6 @@ EXPORTED HResult coreclr_execute_assembly(UNUSED void *host, UNUSED uint32_t dom
     HResult result = open_program(path, &program);
     if (result != HRESULT_OK)
         return result;
-    with_adapt_sdk_program(program, &argc, &argv);
     result = enter(program);
     if (result != HRESULT_OK)
         return result;

@@ -121,9 +121,9 @@ class With(StandInTest):
         self.assertRegex(done.stderr, r"\Aclivm: .*System.Private.CoreLib.dll: holds another assembly")
 
     def test_build_servers_differ_by_options(self) -> None:
-        command = ["--with", "sh", "-c", "echo $MSBUILDNODEHANDSHAKESALT $SharedCompilationId"]
+        command = ["--with", "sh", "-c", "echo $MSBUILDNODEHANDSHAKESALT"]
         names = [self.succeed(CLIVM, *options, *command).stdout for options in ([], [], [LIMIT])]
-        self.assertRegex(names[0], r"clivm-\w+ clivm-\w+")
+        self.assertRegex(names[0], r"clivm-\w+")
         self.assertEqual(names[0], names[1])
         self.assertNotEqual(names[0], names[2])
 

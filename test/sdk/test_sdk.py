@@ -47,7 +47,8 @@ class Sdk(CommandTest):
         super().setUp()
         # The build servers are named after the options. This report therefore gives each test servers of its own.
         self.clivm = [str(CLIVM), f"--report={self.folder}/report"]
-        self.environment = {"DOTNET_ROOT": str(toolchain.dotnet_root()), "XDG_DATA_HOME": str(self.folder / "data")}
+        self.environment = {"DOTNET_ROOT": str(toolchain.dotnet_root()), "XDG_DATA_HOME": str(self.folder),
+                            "MSBUILDDISABLENODEREUSE": "0"}
         self.addCleanup(self.stop_servers)
 
     def servers(self) -> dict[int, str]:
@@ -128,8 +129,17 @@ class Sdk(CommandTest):
     def test_a_file_based_program(self) -> None:
         (self.folder / "app.cs").write_text(PROGRAM)
         self.assertEqual(self.dotnet("run", "app.cs"), "first on clivm\n")
+        self.stop_servers()  # The second build calls the compiler server without MSBuild.
         (self.folder / "app.cs").write_text(PROGRAM.replace("first", "second"))
         self.assertEqual(self.dotnet("run", "app.cs"), "second on clivm\n")
+        self.assert_servers_run_on_clivm("VBCSCompiler")
+
+    def test_a_compiler_server_on_coreclr_is_not_used(self) -> None:
+        (self.folder / "library.cs").write_text(LIBRARY)
+        command: list[str | Path] = [toolchain.dotnet(), toolchain.csc_dll(), "-shared", "-keepalive:60", "-t:library",
+                                     *(f"-r:{reference}" for reference in toolchain.references()), "library.cs"]
+        self.succeed(*command, **self.environment)
+        self.succeed(*self.clivm, "--with", *command, **self.environment)
         self.assert_servers_run_on_clivm("VBCSCompiler")
 
     def test_watch_restarts_the_program(self) -> None:
