@@ -110,4 +110,5 @@ static void cpu_id(uint32_t *registers, uint32_t leaf, uint32_t subleaf)
     __cpuid_count(leaf, subleaf, registers[0], registers[1], registers[2], registers[3]);
 }
 
-ICALLS(x86, {"X86BaseCpuId", cpu_id, "void (int*, int, int)", ICALL_LEAF});
+ICALLS_OF(10, x86, {"X86BaseCpuId", cpu_id, "void (int*, int, int)", ICALL_LEAF});
+ICALLS_OF(11, x86, {"X86Base_CpuId", cpu_id, "void (int*, int, int)", ICALL_LEAF});

@@ -30,6 +30,7 @@
 #include "vm/runtime/stack.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/tier/compile.h"
+#include "vm/types/contract.h"
 #include "vm/types/known.h"
 
 static _Atomic int32_t exit_code; /* Environment.ExitCode */
@@ -101,8 +102,14 @@ static void run_startup_hooks(void)
     hooks = hooks ? hooks : "";
     uint16_t *units = checked_calloc(strlen(hooks) + 1, sizeof *units);
     utf16_from_utf8(units, hooks, strlen(hooks));
-    call_root(CORELIB_METHOD("System", "StartupHookProvider", "ManagedStartup", 1), (uintptr_t[]){(uintptr_t)units});
+    Object *thrown = NULL;
+    ROOT(thrown);
+    call_root(CONTRACT_METHOD(STARTUP_HOOKS), (uintptr_t[]){(uintptr_t)units, (uintptr_t)&thrown});
     free(units);
+    if (thrown) {
+        throw_object(thrown);
+        abort_with_pending();
+    }
 }
 
 static bool is_main_signature(const Signature *signature)

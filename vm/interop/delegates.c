@@ -8,12 +8,12 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/stubs/delegate.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 
-#define DELEGATE_FIELD(c_type, delegate, owner, name) \
-    OBJECT_FIELD(c_type, delegate, CORELIB_FIELD("System", owner, name))
+#define DELEGATE_FIELD(c_type, delegate, name) OBJECT_FIELD(c_type, delegate, CORELIB_FIELD("System", "Delegate", name))
 
-/* The `_invocationCount` of a delegate that calls native code. */
+/* The count of a delegate that calls native code. */
 enum { WRAPS_FUNCTION = -1 };
 
 /* A native entry point and the weak handle through which it finds its delegate. */
@@ -206,8 +206,8 @@ static void throw_generic_delegate(void)
 
 void *delegate_to_function(Object *delegate)
 {
-    if (DELEGATE_FIELD(intptr_t, delegate, "MulticastDelegate", "_invocationCount") == WRAPS_FUNCTION)
-        return DELEGATE_FIELD(void *, delegate, "Delegate", "_methodPtrAux");
+    if (OBJECT_FIELD(intptr_t, delegate, CONTRACT_FIELD(DELEGATE_COUNT)) == WRAPS_FUNCTION)
+        return DELEGATE_FIELD(void *, delegate, "_methodPtrAux");
     if (object_type(delegate)->args) {
         throw_generic_delegate();
         return NULL;
@@ -257,9 +257,9 @@ Object *delegate_from_function(void *function, Type *delegate_type)
     Object *delegate = object_new(delegate_type);
     if (!delegate)
         return NULL;
-    gc_store(&DELEGATE_FIELD(Object *, delegate, "Delegate", "_target"), delegate);
-    DELEGATE_FIELD(Method *, delegate, "Delegate", "_methodPtr") = invoker;
-    DELEGATE_FIELD(void *, delegate, "Delegate", "_methodPtrAux") = function;
-    DELEGATE_FIELD(intptr_t, delegate, "MulticastDelegate", "_invocationCount") = WRAPS_FUNCTION;
+    gc_store(&DELEGATE_FIELD(Object *, delegate, "_target"), delegate);
+    DELEGATE_FIELD(Method *, delegate, "_methodPtr") = invoker;
+    DELEGATE_FIELD(void *, delegate, "_methodPtrAux") = function;
+    OBJECT_FIELD(intptr_t, delegate, CONTRACT_FIELD(DELEGATE_COUNT)) = WRAPS_FUNCTION;
     return delegate;
 }

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "loader/image.h"
+#include "vm/types/contract.h"
 #include "vm/types/module.h"
 #include "vm/types/signature_text.h"
 
@@ -20,7 +20,7 @@ ICallTable icall_table(uint32_t index)
 {
     if (index == 0)
         return (ICallTable){__start_clivm_icalls, __stop_clivm_icalls};
-    if (image_assembly_name(corelib->image, ASSEMBLY_TOKEN).version[0] == 10)
+    if (contract->major == 10)
         return (ICallTable){__start_clivm_icalls_10, __stop_clivm_icalls_10};
     return (ICallTable){__start_clivm_icalls_11, __stop_clivm_icalls_11};
 }

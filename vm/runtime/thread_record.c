@@ -10,6 +10,7 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/hooks.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
@@ -111,8 +112,17 @@ static void mark_stopped(ThreadRecord *record)
     runtime_hook_wake_joiners(record);
 }
 
+/* A class library that keeps a thread's joiners and mutexes itself must hear of its end. It has heard already if it
+ * started the thread. */
+static void tell_library_of_exit(const ThreadRecord *record)
+{
+    if (contract_has(CONTRACT_THREAD_EXIT) && record->object && !THREAD_FIELD(bool, *record->object, "_isDead"))
+        call_root(CONTRACT_METHOD(THREAD_EXIT), (uintptr_t[]){(uintptr_t)*record->object});
+}
+
 void thread_record_finish(ThreadRecord *record)
 {
+    tell_library_of_exit(record);
     Handle handle = record->object;
     if (handle)
         THREAD_FIELD(bool, *handle, "_isDead") = true;
@@ -128,7 +138,12 @@ void thread_record_finish(ThreadRecord *record)
 
 void thread_await_foreground(void)
 {
-    mark_stopped(current_thread->record);
+    ThreadRecord *record = current_thread->record;
+    if (records.foreground > keeps_process_alive(record->state) && record->object) {
+        tell_library_of_exit(record);
+        THREAD_FIELD(bool, *record->object, "_isDead") = false; /* it has yet to raise ProcessExit */
+    }
+    mark_stopped(record);
     thread_enter_native();
     for (uint32_t count = records.foreground; count; count = records.foreground)
         os_futex_wait(&records.foreground, count, -1);
@@ -227,8 +242,9 @@ static void *run_thread(void *argument)
 
     thread_attach_as(record);
     thread_enter_managed();
-    Method *start = CORELIB_METHOD("System.Threading", "Thread", "StartCallback", 0);
-    call_root(start, (uintptr_t[]){(uintptr_t)*record->object});
+    Method *start = CONTRACT_METHOD(THREAD_START);
+    bool takes_root = start->attributes & METHOD_ATTR_STATIC;
+    call_root(start, (uintptr_t[]){takes_root ? (uintptr_t)record->object : (uintptr_t)*record->object});
     thread_detach();
     return NULL;
 }

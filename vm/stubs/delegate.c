@@ -8,10 +8,11 @@
 #include "vm/runtime/hooks.h"
 #include "vm/stubs/il_builder.h"
 #include "vm/types/construct.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
-#define DELEGATE_FIELD(name) CORELIB_FIELD("System", "MulticastDelegate", name)
+#define DELEGATE_FIELD(name) CORELIB_FIELD("System", "Delegate", name)
 
 /* What is worked out once for each delegate type. Threads that race to fill a member agree on the winner. */
 typedef struct DelegateInfo {
@@ -109,7 +110,8 @@ Method *delegate_shuffle_thunk(Type *delegate_type, Error *err)
     return thunk ? thunk : publish(&info->shuffle, make_shuffle_thunk(delegate_type, info->signature));
 }
 
-/* The list is never empty, and the last call gives the result. */
+/* The list is an array of delegates, or of structs that hold one each. It is never empty, and the last call gives the
+ * result. */
 static Method *make_multicast_stub(Type *type, const DelegateInfo *info)
 {
     const Signature *signature = info->signature;
@@ -118,11 +120,9 @@ static Method *make_multicast_stub(Type *type, const DelegateInfo *info)
     uint32_t index = il_local(il, type_primitive(ELEMENT_TYPE_I), false);
     uint32_t result = has_result ? il_local(il, signature->result, false) : 0;
     IlLabel next = il_label(il);
-    Error err;
 
     il_bind(il, next);
-    load_own_field(il, DELEGATE_FIELD("_invocationList"));
-    il_type(il, CIL_CASTCLASS, type_vector_of(known_type(KNOWN_OBJECT), &err));
+    load_own_field(il, CONTRACT_FIELD(DELEGATE_LIST));
     il_variable(il, CIL_LDLOC, index);
     il_op(il, CIL_LDELEM_REF);
     load_arguments(il, 1, signature->param_count);
@@ -135,7 +135,7 @@ static Method *make_multicast_stub(Type *type, const DelegateInfo *info)
     il_op(il, CIL_ADD);
     il_variable(il, CIL_STLOC, index);
     il_variable(il, CIL_LDLOC, index);
-    load_own_field(il, DELEGATE_FIELD("_invocationCount"));
+    load_own_field(il, CONTRACT_FIELD(DELEGATE_COUNT));
     il_branch(il, CIL_BLT, next);
 
     if (has_result)
@@ -176,33 +176,39 @@ static void bind_closed(Object *delegate, Object *target, Method *method)
     OBJECT_FIELD(Method *, delegate, DELEGATE_FIELD("_methodPtr")) = method;
 }
 
-static bool bind_open(Object *delegate, Method *method)
+bool delegate_plan(Type *type, Method *method, bool closed, DelegateBinding *binding, Error *err)
 {
-    Error err;
-    ROOT(delegate);
-    Method *thunk = delegate_shuffle_thunk(object_type(delegate), &err);
-    if (!thunk)
-        return throw_error(&err);
-    method = method_unboxed(method);
-    bool is_virtual = (method->attributes & (METHOD_ATTR_VIRTUAL | METHOD_ATTR_STATIC)) == METHOD_ATTR_VIRTUAL;
-    if (is_virtual && !type_is_value_type(method->owner)) {
-        const Signature *signature = method_signature(method, &err);
-        if (!signature)
-            return throw_error(&err);
-        OBJECT_FIELD(Method *, delegate, DELEGATE_FIELD("_invocationCount")) = method;
-        method = dispatching_stub(method, signature);
+    if (closed) {
+        *binding = (DelegateBinding){.entry = method_boxed_entry(method)};
+        return true;
     }
-    bind_closed(delegate, delegate, thunk);
-    OBJECT_FIELD(Method *, delegate, DELEGATE_FIELD("_methodPtrAux")) = method;
-    return true;
+    method = method_unboxed(method);
+    *binding = (DelegateBinding){.entry = delegate_shuffle_thunk(type, err), .callee = method};
+    bool is_virtual = (method->attributes & (METHOD_ATTR_VIRTUAL | METHOD_ATTR_STATIC)) == METHOD_ATTR_VIRTUAL;
+    if (!binding->entry || !is_virtual || type_is_value_type(method->owner))
+        return binding->entry;
+    const Signature *signature = method_signature(method, err);
+    binding->declaration = method;
+    binding->callee = signature ? dispatching_stub(method, signature) : NULL;
+    return signature;
 }
 
-bool delegate_bind(Object *delegate, Object *target, Method *method, bool closed)
+void delegate_bind(Object *delegate, Object *target, const DelegateBinding *binding)
 {
-    if (!closed)
-        return bind_open(delegate, method);
-    bind_closed(delegate, target, method_boxed_entry(method));
-    return true;
+    bind_closed(delegate, binding->callee ? delegate : target, binding->entry);
+    OBJECT_FIELD(Method *, delegate, DELEGATE_FIELD("_methodPtrAux")) = binding->callee;
+    OBJECT_FIELD(Method *, delegate, CONTRACT_FIELD(DELEGATE_COUNT)) = binding->declaration;
+}
+
+static void bind_open(Object *delegate, Method *method)
+{
+    Error err;
+    DelegateBinding binding;
+    ROOT(delegate);
+    if (delegate_plan(object_type(delegate), method, false, &binding, &err))
+        delegate_bind(delegate, NULL, &binding);
+    else
+        throw_error(&err);
 }
 
 /* Nearly always, there is a target and the delegate is closed over it, which takes no signature to know. */
@@ -234,8 +240,9 @@ void runtime_hook_init_delegate(Object *delegate, Object *target, Method *method
 
 Method *delegate_method(Object *delegate)
 {
-    intptr_t count = OBJECT_FIELD(intptr_t, delegate, DELEGATE_FIELD("_invocationCount"));
-    if (count == -1 || OBJECT_FIELD(Object *, delegate, DELEGATE_FIELD("_invocationList")))
+    intptr_t count = OBJECT_FIELD(intptr_t, delegate, CONTRACT_FIELD(DELEGATE_COUNT));
+    const Object *list = OBJECT_FIELD(Object *, delegate, CONTRACT_FIELD(DELEGATE_LIST));
+    if (count == -1 || (list && type_is_array(object_type(list))))
         return find_invoke(object_type(delegate));
     if (count)
         return (Method *)count;

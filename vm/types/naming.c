@@ -1,6 +1,7 @@
 /* vm/types/naming.c - from tokens and names to types: definitions, references, forwarders and generic parameters. */
 #include "vm/types/constraints.h"
 #include "vm/types/construct.h"
+#include "vm/types/contract.h"
 #include "vm/types/hooks.h"
 #include "vm/types/internal.h"
 
@@ -12,6 +13,8 @@ void module_init_types(Module *module)
 {
     module->types = NEW_BESIDE(module, ModuleTypes);
     module->types->vouched = !module->dynamic && image_kind(module->image).is_ready_to_run;
+    if (module == corelib)
+        contract_choose(module->image);
 }
 
 void module_complete_type(Module *module, Token type_def)

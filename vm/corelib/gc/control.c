@@ -3,6 +3,7 @@
 #include "gc/limits.h"
 #include "gc/stats.h"
 #include "vm/corelib/qcall.h"
+#include "vm/corelib/versions.h"
 #include "vm/runtime/thread_record.h"
 
 enum { LATENCY_NO_GC_REGION = LATENCY_SUSTAINED_LOW + 1 };
@@ -101,8 +102,9 @@ static int32_t refresh_limit(HardLimits given)
 typedef void ConfigurationCallback(void *context, const char *name, const char *public_name, int32_t type,
                                    int64_t value);
 
-static void enumerate_configuration(void *context, ConfigurationCallback *callback)
+void import_enumerate_gc_settings(void *context, void *function)
 {
+    ConfigurationCallback *callback = function;
     enum { NUMBER = 0, TEXT = 1, BOOLEAN = 2 };
     const struct {
         const char *name, *public_name;
@@ -204,8 +206,6 @@ ICALLS(gc_control,
     {"GCInterface_EnableNoGCRegionCallback", enable_callback,
      "EnableNoGCRegionCallbackStatus (NoGCRegionCallbackFinalizerWorkItem*, long)", 0},
     {"GCInterface_EndNoGCRegion", gc_end_no_gc_region, "int ()", 0},
-    {"GCInterface_EnumerateConfigurationValues", enumerate_configuration,
-     "void (void*, delegate*<void*, void*, void*, GCConfigurationType, long, void>)", 0},
     {"GCInterface_RefreshMemoryLimit", refresh_limit, "int (GCHeapHardLimitInfo)", 0},
     {"GCInterface_RegisterFrozenSegment", register_frozen_segment, "nint (nint, nint)", ICALL_LEAF},
     {"GCInterface_RemoveMemoryPressure", remove_pressure, "void (ulong)", 0},

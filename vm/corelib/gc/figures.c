@@ -3,6 +3,7 @@
 #include "gc/stats.h"
 #include "vm/base/os.h"
 #include "vm/corelib/qcall.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
@@ -112,8 +113,7 @@ static void fill_memory_info(MemoryInfo *info, int32_t kind)
 
 static void get_memory_info(Object *info, int32_t kind)
 {
-    const Field *last = CORELIB_FIELD("System", "GCMemoryInfoData", "_pauseDuration1");
-    ASSERT(last->offset == sizeof(Object) + offsetof(MemoryInfo, pause_ticks[1]));
+    ASSERT(CONTRACT_FIELD(GC_PAUSES)->offset == sizeof(Object) + offsetof(MemoryInfo, pause_ticks));
     MemoryInfo data = {0};
     fill_memory_info(&data, kind);
     memcpy(object_data(info), &data, sizeof data);

@@ -1,9 +1,9 @@
 /* vm/corelib/interop/marshal.c - the imports of Marshal. */
-#include "vm/base/memo.h"
 #include "vm/corelib/qcall.h"
 #include "vm/interop/delegates.h"
 #include "vm/interop/interop.h"
 #include "vm/interop/plan.h"
+#include "vm/interop/structures.h"
 #include "vm/types/field.h"
 #include "vm/types/names.h"
 
@@ -19,31 +19,10 @@ static void set_last_error(int32_t error)
 
 /* ---- Structures ---- */
 
-static bool is_primitive(const Type *type)
-{
-    return type_is_value_type(type) && type->element_type != ELEMENT_TYPE_VALUETYPE &&
-           type->element_type != ELEMENT_TYPE_TYPEDBYREF && type->element_type != ELEMENT_TYPE_VOID;
-}
-
-/* How the contents of an object of this type are converted. Fails with ERR_ARGUMENT if it has no layout. */
-static const Marshaler *marshaler_of_contents(Type *type, Error *err)
-{
-    static Memo primitives;
-    if (type_has_native_layout(type))
-        return marshaler_of_layout(type, 0, err);
-    if (!is_primitive(type)) {
-        error_set(err, ERR_ARGUMENT, "%s", "");
-        return NULL;
-    }
-    const Marshaler *marshaler = memo_get(&primitives, type);
-    MarshalSpec spec = marshal_spec_read(corelib, 0, PLACE_FIELD, false);
-    return marshaler ? marshaler : memo_put(&primitives, type, marshaler_choose(type, &spec, err));
-}
-
 static const Marshaler *require_layout(Type *type)
 {
     Error err;
-    const Marshaler *marshaler = marshaler_of_contents(type, &err);
+    const Marshaler *marshaler = structure_layout(type, &err);
     if (marshaler)
         return marshaler;
     if (err.kind != ERR_ARGUMENT && err.kind != ERR_TYPE_LOAD) {
@@ -82,50 +61,6 @@ static intptr_t offset_of(Field *field)
     return 0;
 }
 
-enum { STRUCTURE_TO_NATIVE, STRUCTURE_TO_MANAGED, STRUCTURE_RELEASE };
-
-static void convert_structure(const Marshaler *layout, void *managed, uint8_t *native, int32_t operation,
-                              Object **cleanups)
-{
-    MarshalSite site = {managed, native, .cleanups = cleanups};
-    if (operation == STRUCTURE_TO_NATIVE)
-        marshal_to_native(layout, site);
-    else if (operation == STRUCTURE_TO_MANAGED)
-        marshal_to_managed(layout, site);
-    else
-        marshal_release(layout, site);
-}
-
-static Method *make_structure_stub(const Marshaler *layout)
-{
-    Type *byref = type_byref_to(type_primitive(ELEMENT_TYPE_U1));
-    Type *params[] = {byref, word_type(), type_primitive(ELEMENT_TYPE_I4), byref};
-    IlBuilder *il = il_begin_beside(layout);
-    il_pointer(il, layout);
-    for (uint32_t i = 0; i < COUNT_OF(params); i++)
-        il_variable(il, CIL_LDARG, i);
-    stub_call_runtime(il, convert_structure, "vp&pi&");
-    il_op(il, CIL_RET);
-    const Signature *signature =
-        signature_make(CALLCONV_DEFAULT, type_primitive(ELEMENT_TYPE_VOID), params, COUNT_OF(params));
-    return il_stub_method("ConvertStructure", known_type(KNOWN_OBJECT), signature, il_finish(il));
-}
-
-/* A blittable type has no stub: the caller copies `size` bytes. */
-static int32_t try_get_structure_stub(uintptr_t handle, Method **stub, uintptr_t *size)
-{
-    static Memo stubs;
-    Error err;
-    const Marshaler *layout = marshaler_of_contents(type_from_handle(handle), &err);
-    if (!layout)
-        return err.kind != ERR_ARGUMENT && throw_error(&err);
-    *size = layout->size;
-    *stub = memo_get(&stubs, layout);
-    if (!*stub && !marshaler_is_blittable(layout))
-        *stub = memo_put(&stubs, layout, make_structure_stub(layout));
-    return true;
-}
-
 /* ---- Functions ---- */
 
 static void delegate_for_function(void *function, QCallType type, ObjectOnStack result)
@@ -151,8 +86,6 @@ ICALLS(marshal,
     {"Marshal::SetLastPInvokeError", set_last_error, "void (int)", ICALL_LEAF},
     {"MarshalNative_SizeOfHelper", size_of, "int (QCallTypeHandle, int)", 0},
     {"MarshalNative_OffsetOf", offset_of, "nint (nint)", 0},
-    {"MarshalNative_TryGetStructMarshalStub", try_get_structure_stub,
-     "int (nint, delegate*<byte&, byte*, int, CleanupWorkListElement&, void>*, nuint*)", 0},
     {"MarshalNative_GetDelegateForFunctionPointerInternal", delegate_for_function,
      "void (nint, QCallTypeHandle, ObjectHandleOnStack)", 0},
     {"MarshalNative_GetFunctionPointerForDelegateInternal", function_for_delegate, "nint (ObjectHandleOnStack)", 0},

@@ -3,6 +3,7 @@
 #include "vm/base/arena.h"
 #include "vm/binder/assembly.h"
 #include "vm/corelib/qcall.h"
+#include "vm/corelib/versions.h"
 #include "vm/interop/marshaler.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
@@ -103,8 +104,7 @@ static bool search_attribute(Search *search, Module *module, Token attribute)
     return is_target ? add_target_assembly(search, &entry) : report_entry(search, module, add, &entry);
 }
 
-static void process_attributes(QCallModule assembly, QCallType group, AddEntry *add_external, AddEntry *add_proxy,
-                               void *context)
+void import_list_type_maps(QCallModule assembly, QCallType group, void *add_external, void *add_proxy, void *context)
 {
     Search search = {type_from_handle(group.handle), add_external, add_proxy, .context = context};
     add_module(&search, assembly.module);
@@ -169,8 +169,5 @@ static uint32_t type_hash_code(QCallType type)
 
 /* clang-format off */
 ICALLS(type_map,
-    {"TypeMapLazyDictionary_ProcessAttributes", process_attributes,
-     "void (QCallAssembly, QCallTypeHandle, delegate*<CallbackContext*, ProcessAttributesCallbackArg*, BOOL>, "
-     "delegate*<CallbackContext*, ProcessAttributesCallbackArg*, BOOL>, CallbackContext*)", 0},
     {"VersionResilientHashCode_TypeHashCode", type_hash_code, "int (QCallTypeHandle)", 0});
 /* clang-format on */

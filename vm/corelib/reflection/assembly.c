@@ -89,11 +89,6 @@ static Bool32 is_dynamic(const Module *module)
     return module->dynamic;
 }
 
-static Bool32 is_collectible(QCallModule assembly)
-{
-    return module_is_collectible(assembly.module);
-}
-
 static Token get_token(UNUSED Object *assembly)
 {
     return ASSEMBLY_TOKEN;
@@ -280,7 +275,6 @@ ICALLS(assembly,
     {"AssemblyNative_GetFullName", get_full_name, "void (QCallAssembly, StringHandleOnStack)", 0},
     {"AssemblyNative_GetHashAlgorithm", get_hash_algorithm, "AssemblyHashAlgorithm (QCallAssembly)", ICALL_LEAF},
     {"AssemblyNative_GetImageRuntimeVersion", get_runtime_version, "void (QCallAssembly, StringHandleOnStack)", 0},
-    {"AssemblyNative_GetIsCollectible", is_collectible, "BOOL (QCallAssembly)", ICALL_LEAF},
     {"AssemblyNative_GetLocale", get_locale, "void (QCallAssembly, StringHandleOnStack)", 0},
     {"AssemblyNative_GetLocation", get_location, "void (QCallAssembly, StringHandleOnStack)", 0},
     {"AssemblyNative_GetManifestResourceInfo", get_resource_info,

@@ -3,6 +3,7 @@
 #include "vm/base/path.h"
 #include "vm/binder/assembly.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/corelib/versions.h"
 #include "vm/runtime/literals.h"
 #include "vm/types/construct.h"
 
@@ -123,27 +124,7 @@ static void get_exported_types(QCallModule assembly, ObjectOnStack result)
     return_types(result, types.items, types.count, KNOWN_TYPE);
 }
 
-/* `failures` has an entry for each type, which is null where it loaded. */
-static void throw_load_failures(ObjectOnStack types, Object *failures, uint32_t failure_count)
-{
-    ROOT(failures);
-    Object *packed = (Object *)array_new(known_type(KNOWN_EXCEPTION), failure_count);
-    ROOT(packed);
-    for (uint32_t from = 0, to = 0; packed && to < failure_count; from++)
-        if (array_objects(failures)[from])
-            gc_store(&array_objects(packed)[to++], array_objects(failures)[from]);
-
-    static const uint16_t message[] = u"Unable to load one or more of the requested types.";
-    String *text = string_literal(message, COUNT_OF(message) - 1);
-    Method *constructor = CORELIB_METHOD("System.Reflection", "ReflectionTypeLoadException", ".ctor", 3);
-    Object *exception = packed ? object_new(constructor->owner) : NULL;
-    ROOT(exception);
-    uintptr_t args[] = {(uintptr_t)exception, (uintptr_t)*types.slot, (uintptr_t)packed, (uintptr_t)text};
-    if (exception && call_words(constructor, NULL, args))
-        throw_object(exception);
-}
-
-static void get_types(QCallModule qcall_module, ObjectOnStack result)
+void import_list_types(QCallModule qcall_module, ObjectOnStack result, ObjectOnStack packed)
 {
     Module *module = qcall_module.module;
     uint32_t count = MAX(metadata_row_count(module->image, TABLE_TYPE_DEF), 1) - 1, failure_count = 0;
@@ -159,8 +140,10 @@ static void get_types(QCallModule qcall_module, ObjectOnStack result)
         gc_store(&array_objects(failures)[i], failure);
         failure_count += !loaded;
     }
-    if (failure_count > 0)
-        throw_load_failures(result, failures, failure_count);
+    *packed.slot = failure_count ? (Object *)array_new(known_type(KNOWN_EXCEPTION), failure_count) : NULL;
+    for (uint32_t from = 0, to = 0; *packed.slot && to < failure_count; from++)
+        if (array_objects(failures)[from])
+            gc_store(&array_objects(*packed.slot)[to++], array_objects(failures)[from]);
 }
 
 /* clang-format off */
@@ -170,6 +153,5 @@ ICALLS(assembly_types,
      "void (QCallAssembly, MetadataToken, ObjectHandleOnStack)", 0},
     {"AssemblyNative_GetTypeCore", get_type, "void (QCallAssembly, byte*, nint*, int, ObjectHandleOnStack)", 0},
     {"AssemblyNative_GetTypeCoreIgnoreCase", get_type_ignoring_case,
-     "void (QCallAssembly, ushort*, nint*, int, ObjectHandleOnStack)", 0},
-    {"RuntimeModule_GetTypes", get_types, "void (QCallModule, ObjectHandleOnStack)", 0});
+     "void (QCallAssembly, ushort*, nint*, int, ObjectHandleOnStack)", 0});
 /* clang-format on */

@@ -3,6 +3,7 @@
 #include "vm/stubs/delegate.h"
 
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/corelib/versions.h"
 #include "vm/tier/compile.h"
 #include "vm/types/construct.h"
 
@@ -68,15 +69,13 @@ static CastResult match(Type *delegate_type, Object **target, Method *method, ui
     return result;
 }
 
-/* False, with or without an exception pending, if it did not bind. */
-static Bool32 bind_to_method(ObjectOnStack delegate, ObjectOnStack target, Method *method, UNUSED QCallType owner,
-                             uint32_t flags)
+bool import_plan_delegate(Type *type, ObjectOnStack target, Method *method, uint32_t flags, DelegateBinding *binding)
 {
     Error err;
     bool closed;
     if (method->args && method == method_get(method->owner, method->token, NULL))
         return throw_resource("System", "ArgumentException", "Arg_DlgtTargMeth");
-    CastResult result = match(object_type(*delegate.slot), target.slot, method, flags, &closed, &err);
+    CastResult result = match(type, target.slot, method, flags, &closed, &err);
     if (result != CAST_YES)
         return result == CAST_FAILED && throw_error(&err);
     if (method_is_open(method))
@@ -86,11 +85,11 @@ static Bool32 bind_to_method(ObjectOnStack delegate, ObjectOnStack target, Metho
     bool is_virtual = (method->attributes & (METHOD_ATTR_VIRTUAL | METHOD_ATTR_STATIC)) == METHOD_ATTR_VIRTUAL;
     if (closed && is_virtual && *target.slot)
         method = helper_virtual_function(*target.slot, method);
-    return method && delegate_bind(*delegate.slot, *target.slot, method, closed);
+    return method && (delegate_plan(type, method, closed, binding, &err) || throw_error(&err));
 }
 
-static Bool32 bind_to_name(ObjectOnStack delegate, ObjectOnStack target, QCallType owner, const char *name,
-                           uint32_t flags)
+bool import_plan_named_delegate(Type *delegate_type, ObjectOnStack target, QCallType owner, const char *name,
+                                uint32_t flags, DelegateBinding *binding)
 {
     for (Type *type = qcall_type(owner); type && !type_is_type_desc(type); type = type->parent) {
         Method *method;
@@ -102,22 +101,12 @@ static Bool32 bind_to_name(ObjectOnStack delegate, ObjectOnStack target, QCallTy
             uint32_t excluded = method->attributes & METHOD_ATTR_STATIC ? BIND_INSTANCE_ONLY : BIND_STATIC_ONLY;
             if (method->args || (flags & excluded))
                 continue;
-            bool bound = bind_to_method(delegate, target, method, owner, flags);
+            bool bound = import_plan_delegate(delegate_type, target, method, flags, binding);
             if (bound || exception_is_pending())
                 return bound;
         }
     }
     return false;
-}
-
-static void find_method(ObjectOnStack delegate, ObjectOnStack result)
-{
-    return_method(result, delegate_method(*delegate.slot));
-}
-
-static Bool32 have_same_method(ObjectOnStack left, ObjectOnStack right)
-{
-    return delegate_method(*left.slot) == delegate_method(*right.slot);
 }
 
 static Method *get_invoke(Type *type)
@@ -148,13 +137,6 @@ static void prepare(ObjectOnStack delegate)
 
 /* clang-format off */
 ICALLS(delegate,
-    {"Delegate_BindToMethodInfo", bind_to_method,
-     "int (ObjectHandleOnStack, ObjectHandleOnStack, RuntimeMethodHandleInternal, QCallTypeHandle, "
-     "DelegateBindingFlags)", 0},
-    {"Delegate_BindToMethodName", bind_to_name,
-     "int (ObjectHandleOnStack, ObjectHandleOnStack, QCallTypeHandle, byte*, DelegateBindingFlags)", 0},
-    {"Delegate_FindMethodHandle", find_method, "void (ObjectHandleOnStack, ObjectHandleOnStack)", 0},
-    {"Delegate_InternalEqualMethodHandles", have_same_method, "int (ObjectHandleOnStack, ObjectHandleOnStack)", 0},
     {"Delegate::GetInvokeMethod", get_invoke, "void* (MethodTable*)", 0},
     {"Delegate::GetMulticastInvoke", get_multicast_stub, "void* (MethodTable*)", 0},
     {"Delegate_GetMulticastInvokeSlow", get_multicast_stub, "void* (MethodTable*)", 0},

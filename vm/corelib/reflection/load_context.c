@@ -4,6 +4,7 @@
 #include "vm/binder/resolve_events.h"
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/corelib/reflection/unload_pacing.h"
+#include "vm/corelib/versions.h"
 #include "vm/runtime/stack.h"
 
 typedef struct {
@@ -105,12 +106,11 @@ static uintptr_t get_context(QCallModule assembly)
     return module_context_handle(assembly.module);
 }
 
-static void load_from_path(LoadContext *context, const uint16_t *il_path, const uint16_t *native_path,
-                           ObjectOnStack result)
+void import_load_from_path(LoadContext *context, const uint16_t *wide_path, ObjectOnStack result)
 {
     SCOPED_ARENA(arena);
     Error err;
-    const char *path = arena_from_utf16(&arena, il_path ? il_path : native_path);
+    const char *path = arena_from_utf16(&arena, wide_path);
     return_assembly(result, assembly_load_file(context, path, &err), &err);
 }
 
@@ -200,7 +200,6 @@ ICALLS(load_context,
     {"AssemblyNative_InternalLoad", load_by_name,
      "void (NativeAssemblyNameParts*, ObjectHandleOnStack, StackCrawlMarkHandle, int, ObjectHandleOnStack, "
      "ObjectHandleOnStack)", 0},
-    {"AssemblyNative_LoadFromPath", load_from_path, "void (nint, ushort*, ushort*, ObjectHandleOnStack)", 0},
     {"AssemblyNative_LoadFromStream", load_from_bytes, "void (nint, nint, int, nint, int, ObjectHandleOnStack)", 0},
     {"AssemblyNative_PrepareForAssemblyLoadContextRelease", release_context, "void (nint, nint)", 0},
     {"FileLoadException_GetMessageForHR", get_message_for_hresult, "void (int, StringHandleOnStack)", 0},

@@ -3,6 +3,7 @@
  * Invariant: the library never holds a METHOD_UNBOXING as a handle, only the method that it leads to. */
 #include "vm/binder/unload.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/corelib/versions.h"
 #include "vm/interop/interop.h"
 #include "vm/runtime/stack.h"
 #include "vm/tier/compile.h"
@@ -58,7 +59,7 @@ static Object *get_field_loader_allocator(UNUSED Field *field)
     return NULL;
 }
 
-static Bool32 is_collectible(Method *method)
+bool import_method_is_collectible(const Method *method)
 {
     for (uint32_t i = 0; method->args && i < method->args->count; i++)
         if (type_is_collectible(method->args->items[i]))
@@ -289,7 +290,6 @@ ICALLS(method_handle,
      "LoaderAllocator (RuntimeMethodHandleInternal)", 0},
     {"RuntimeFieldHandle::GetLoaderAllocatorInternal", get_field_loader_allocator,
      "LoaderAllocator (RuntimeFieldHandleInternal)", ICALL_LEAF},
-    {"RuntimeMethodHandle_GetIsCollectible", is_collectible, "BOOL (RuntimeMethodHandleInternal)", 0},
     {"MethodBase_GetCurrentMethod", get_current_method, "RuntimeMethodHandleInternal (StackCrawlMarkHandle)", 0},
     {"RuntimeTypeHandle::GetFirstIntroducedMethod", get_first_declared,
      "RuntimeMethodHandleInternal (RuntimeType)", 0},

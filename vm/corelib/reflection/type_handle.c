@@ -8,6 +8,7 @@
 #include "vm/base/zone.h"
 #include "vm/binder/assembly.h"
 #include "vm/corelib/reflection/reflection.h"
+#include "vm/corelib/versions.h"
 #include "vm/types/construct.h"
 #include "vm/types/names.h"
 
@@ -107,11 +108,6 @@ bool type_is_collectible(const Type *type)
         if (type_is_collectible(type->args->items[i]))
             return true;
     return module_is_collectible(type_home_module(type));
-}
-
-static Bool32 get_is_collectible(QCallType type)
-{
-    return type_is_collectible(qcall_type(type));
 }
 
 /* ---- Where it is ---- */
@@ -258,17 +254,25 @@ static void free_associated_memory(void *subject)
     free(*(void **)subject);
 }
 
-static void *allocate_associated_memory(QCallType type, uint32_t size_bytes)
+void *import_allocate_for_type(QCallType type, uint32_t size_bytes, uint32_t alignment)
 {
-    void *memory = calloc(1, MAX(size_bytes, 1u));
-    if (!memory) {
+    void *memory;
+    if (posix_memalign(&memory, MAX(alignment, _Alignof(max_align_t)), MAX(size_bytes, 1u)) != 0) {
         throw_out_of_memory();
-    } else if (type_is_collectible(qcall_type(type))) {
+        return NULL;
+    }
+    memset(memory, 0, size_bytes);
+    if (type_is_collectible(qcall_type(type))) {
         void **kept = NEW_BESIDE(qcall_type(type), void *);
         *kept = memory;
         zone_on_free(kept, free_associated_memory);
     }
     return memory;
+}
+
+static void *allocate_associated_memory(QCallType type, uint32_t size_bytes)
+{
+    return import_allocate_for_type(type, size_bytes, 1);
 }
 
 /* An assembly that stays may not come to depend on a type that the program means to unload. */
@@ -299,7 +303,6 @@ ICALLS(type_handle,
      "void (QCallTypeHandle, TypeNameFormatFlags, StringHandleOnStack)", 0},
     {"RuntimeTypeHandle::CompareCanonicalHandles", is_same_type, "bool (RuntimeType, RuntimeType)", ICALL_LEAF},
     {"RuntimeTypeHandle_IsVisible", get_is_visible, "int (QCallTypeHandle)", 0},
-    {"RuntimeTypeHandle_IsCollectible", get_is_collectible, "BOOL (QCallTypeHandle)", 0},
     {"RuntimeTypeHandle::GetAssemblyIfExists", get_assembly_if_exists, "RuntimeAssembly (RuntimeType)", ICALL_LEAF},
     {"RuntimeTypeHandle::GetModuleIfExists", get_module_if_exists, "RuntimeModule (RuntimeType)", ICALL_LEAF},
     {"RuntimeTypeHandle_GetAssemblySlow", get_assembly, "void (ObjectHandleOnStack, ObjectHandleOnStack)", 0},

@@ -113,14 +113,6 @@ static int32_t free_variables(uint16_t *block)
     return true;
 }
 
-/* Linux has no table of Win32 messages. The class library then prints the number. */
-static int32_t format_message(UNUSED int32_t flags, UNUSED void *source, UNUSED uint32_t id, UNUSED int32_t language,
-                              UNUSED void *buffer, UNUSED int32_t capacity, UNUSED void *arguments)
-{
-    errno = WIN32_INVALID_PARAMETER;
-    return 0;
-}
-
 /* `source` is for a failed assertion of Debug's, whose message has a stack trace already. */
 static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack exception, const uint16_t *source)
 {
@@ -147,7 +139,6 @@ static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack 
 ICALLS(environment,
     {"Environment_FailFast", fail_fast, "void (StackCrawlMarkHandle, ushort*, ObjectHandleOnStack, ushort*)", 0},
     {"Environment_GetProcessorCount", processor_count, "int ()", 0},
-    {"FormatMessageW", format_message, "int (int, nint, uint, int, void*, int, nint)", ICALL_LEAF},
     {"FreeEnvironmentStringsW", free_variables, "BOOL (char*)", 0},
     {"GetEnvironmentStringsW", copy_variables, "char* ()", 0},
     {"GetEnvironmentVariableW", get_variable, "uint (ushort*, char*, uint)", 0},

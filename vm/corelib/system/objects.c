@@ -1,5 +1,6 @@
 /* vm/corelib/system/objects.c - Object, Array, Buffer, String, Stream and casts. */
 #include "vm/corelib/qcall.h"
+#include "vm/corelib/versions.h"
 #include "vm/runtime/literals.h"
 #include "vm/runtime/sync/monitor.h"
 #include "vm/types/construct.h"
@@ -91,20 +92,22 @@ static Method *element_constructor(QCallType array_type)
 
 enum { BLOCKING_COPY_BYTES = 256 * 1024 }; /* longer ones would hold up a collection */
 
-static void clear_bytes(void *bytes, size_t size_bytes)
+void *import_fill_bytes(void *bytes, int32_t value, size_t size_bytes)
 {
     if (size_bytes >= BLOCKING_COPY_BYTES)
         thread_enter_native();
-    memset(bytes, 0, size_bytes);
+    memset(bytes, value, size_bytes);
     thread_enter_managed();
+    return bytes;
 }
 
-static void move_bytes(void *to, const void *from, size_t size_bytes)
+void *import_move_bytes(void *to, const void *from, size_t size_bytes)
 {
     if (size_bytes >= BLOCKING_COPY_BYTES)
         thread_enter_native();
     memmove(to, from, size_bytes);
     thread_enter_managed();
+    return to;
 }
 
 /* ---- String ---- */
@@ -143,8 +146,6 @@ ICALLS(objects,
     {"Array_CreateInstance", create_array, "void (QCallTypeHandle, int, int*, int*, int, ObjectHandleOnStack)", 0},
     {"Array_GetElementConstructorEntrypoint", element_constructor, "delegate*<byte&, void> (QCallTypeHandle)", 0},
     {"Buffer::BulkMoveWithWriteBarrierInternal", gc_move_references, "void (byte&, byte&, nuint)", ICALL_LEAF},
-    {"Buffer_Clear", clear_bytes, "void (void*, nuint)", 0},
-    {"Buffer_MemMove", move_bytes, "void (byte*, byte*, nuint)", 0},
     {"IsInstanceOf_NoCacheLookup", is_instance, "int (void*, int, ObjectHandleOnStack)", 0},
     {"ObjectNative_AllocateUninitializedClone", allocate_clone, "void (ObjectHandleOnStack)", 0},
     {"ObjectNative_GetHashCodeSlow", hash_code_slow, "int (ObjectHandleOnStack)", 0},

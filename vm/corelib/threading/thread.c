@@ -4,7 +4,7 @@
 
 #include "vm/corelib/gc/finalizer.h"
 #include "vm/corelib/qcall.h"
-#include "vm/runtime/sync/sync_context.h"
+#include "vm/corelib/versions.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
@@ -16,11 +16,6 @@ enum { SUFFICIENT_STACK_BYTES = 16 * 1024 * POINTER_SIZE };
 enum { MAX_SPINS_PER_ITERATION = 8, SPINS_PER_POLL = 1024 };
 
 enum { PRIORITY_LOWEST = 0, PRIORITY_HIGHEST = 4 };
-
-static int32_t current_id(void)
-{
-    return current_thread->managed_id;
-}
 
 static uint64_t current_os_id(void)
 {
@@ -37,8 +32,7 @@ static void initialize(ObjectOnStack thread)
     thread_object_initialize(*thread.slot);
 }
 
-static void start(ThreadRecord *record, int32_t stack_bytes, UNUSED int32_t priority, UNUSED int32_t of_pool,
-                  const uint16_t *name)
+void import_start_thread(ThreadRecord *record, int32_t stack_bytes, const uint16_t *name)
 {
     finalizer_reserve_thread(); /* before the program's threads can use up the system's limit */
     Text text = {0};
@@ -84,34 +78,13 @@ static void set_priority(ObjectOnStack thread, int32_t priority)
         OBJECT_FIELD(int32_t, *thread.slot, CORELIB_FIELD("System.Threading", "Thread", "_priority")) = priority;
 }
 
-static int32_t join(ObjectOnStack thread, int32_t timeout_milliseconds)
-{
-    ThreadRecord *record = thread_object_record(*thread.slot);
-    if (!record || record->state & THREAD_STOPPED)
-        return true;
-    if (record->state & THREAD_UNSTARTED)
-        return throw_new("System.Threading", "ThreadStateException", "Thread has not been started.");
-    return sync_context_wait(&record->stopped, timeout_milliseconds, WAIT_INTERRUPTIBLE) == WAIT_ACQUIRED;
-}
-
-static int32_t yield(void)
+int32_t import_yield_thread(void)
 {
     KEEP_ERRNO;
     thread_enter_native();
     bool yielded = sched_yield() == 0;
     thread_enter_managed();
     return yielded;
-}
-
-static void sleep_for(int32_t milliseconds)
-{
-    const _Atomic bool never = false;
-    bool interrupted = milliseconds == 0 ? thread_take_interrupt()
-                                         : thread_park(&never, deadline_after(milliseconds), true) == PARK_INTERRUPTED;
-    if (interrupted)
-        throw_interrupted();
-    else if (milliseconds == 0)
-        yield();
 }
 
 static void spin_wait(int32_t turns)
@@ -142,7 +115,6 @@ static bool has_sufficient_stack(void)
 
 /* clang-format off */
 ICALLS(threading,
-    {"Environment::get_CurrentManagedThreadId", current_id, "int ()", ICALL_LEAF},
     {"Interlocked_MemoryBarrierProcessWide", thread_fence_all, "void ()", 0},
     {"RuntimeHelpers::TryEnsureSufficientExecutionStack", has_sufficient_stack, "bool ()", ICALL_LEAF},
     {"Thread::InternalFinalize", thread_object_finalize, "instance void ()", 0},
@@ -153,14 +125,10 @@ ICALLS(threading,
     {"ThreadNative_GetThreadState", get_state, "int (ThreadHandle)", ICALL_LEAF},
     {"ThreadNative_InformThreadNameChange", name_changed, "void (ThreadHandle, ushort*, int)", 0},
     {"ThreadNative_Initialize", initialize, "void (ObjectHandleOnStack)", 0},
-    {"ThreadNative_Interrupt", thread_interrupt, "void (ThreadHandle)", 0},
-    {"ThreadNative_Join", join, "int (ObjectHandleOnStack, int)", 0},
     {"ThreadNative_PollGC", thread_poll, "void ()", 0},
     {"ThreadNative_ResetAbort", reset_abort, "void ()", ICALL_LEAF},
     {"ThreadNative_SetIsBackground", set_background, "void (ThreadHandle, BOOL)", 0},
     {"ThreadNative_SetPriority", set_priority, "void (ObjectHandleOnStack, int)", 0},
-    {"ThreadNative_Sleep", sleep_for, "void (int)", 0},
     {"ThreadNative_SpinWait", spin_wait, "void (int)", 0},
-    {"ThreadNative_Start", start, "void (ThreadHandle, int, int, BOOL, char*)", 0},
-    {"ThreadNative_YieldThread", yield, "BOOL ()", 0});
+    {"ThreadNative_YieldThread", import_yield_thread, "BOOL ()", 0});
 /* clang-format on */

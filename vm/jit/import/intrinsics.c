@@ -17,8 +17,8 @@ bool intrinsic_constant(Expansion *x)
     return expand_to_int(x, (int32_t)x->variant);
 }
 
-static const IntrinsicTable *const tables[] = {&memory_intrinsics, &number_intrinsics, &type_intrinsics,
-                                               &vector_intrinsics, &processor_intrinsics};
+static const IntrinsicTable *const tables[] = {&memory_intrinsics, &number_intrinsics,    &type_intrinsics,
+                                               &vector_intrinsics, &processor_intrinsics, &net11_intrinsics};
 
 static uint32_t look_up(const Method *method)
 {

@@ -49,7 +49,7 @@ enum { INTRINSIC_MAX_ROWS = 1 << 8 };
     const IntrinsicTable name = {rows, COUNT_OF(rows)}
 
 extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsics, vector_intrinsics,
-    processor_intrinsics;
+    processor_intrinsics, net11_intrinsics;
 
 /* The `type` of the rows for Sse2, AdvSimd and their like. */
 #define ANY_PROCESSOR_CLASS "*"

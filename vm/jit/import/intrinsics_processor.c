@@ -265,9 +265,25 @@ static bool divide_halves(Expansion *x)
     return true;
 }
 
+/* X86Base.X64.BigMul gives the low half and then the high one. */
+static bool multiply_wide(Expansion *x)
+{
+    Importer *im = x->im;
+    if (!class_is_supported(x->method->owner))
+        return expand_instruction(x);
+    Ins *a = x->args[0].ins, *b = x->args[1].ins, *pair = memory_new_temporary(im, x->signature->result);
+    uint32_t flags = x->signature->params[0]->element_type == ELEMENT_TYPE_U8 ? IR_UNSIGNED : 0;
+    memory_store_scalar(im, memory_at(pair, 0, 0), STORAGE_I64, build_binary(im, IR_MUL, IR_I64, a, b, 0));
+    memory_store_scalar(im, memory_at(pair, sizeof(uint64_t), 0), STORAGE_I64,
+                        build_binary(im, IR_MUL_HIGH, IR_I64, a, b, flags));
+    x->result = (Value){.kind = VALUE_STRUCT, .ins = pair, .type = x->signature->result};
+    return true;
+}
+
 static const Intrinsic rows[] = {
     {ANY_PROCESSOR_CLASS, "get_IsSupported", is_supported, 0, 0},
     {ANY_PROCESSOR_CLASS, "DivRem", divide_halves, 0, 0},
+    {ANY_PROCESSOR_CLASS, "BigMul", multiply_wide, 0, 0},
     {ANY_PROCESSOR_CLASS, NULL, expand_instruction, 0, 0},
 };
 

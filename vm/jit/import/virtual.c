@@ -16,6 +16,7 @@
 #include "vm/jit/import/objects.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
@@ -222,7 +223,7 @@ static bool fits_delegate(Importer *im, Method *method, const Signature *invoke)
 static Ins *delegate_callee(Importer *im, Ins *delegate, Ins *code)
 {
     Ins *zero = build_word(im, 0), *second = load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtrAux"));
-    Ins *count = load_delegate_field(im, delegate, CORELIB_FIELD("System", "MulticastDelegate", "_invocationCount"));
+    Ins *count = load_delegate_field(im, delegate, CONTRACT_FIELD(DELEGATE_COUNT));
     second = build_select(im, COND_EQ, count, zero, second, zero);
     return build_select(im, COND_EQ, second, zero, code, second);
 }

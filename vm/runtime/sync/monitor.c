@@ -7,19 +7,23 @@
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
+#include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/processors.h"
 #include "vm/runtime/sync/sync_context.h"
 #include "vm/runtime/thread_record.h"
 
 enum {
-    TAG_SHIFT = 30,
+    PAYLOAD_BITS = 30,
+    PAYLOAD_MASK = (1 << PAYLOAD_BITS) - 1,
+    TAG_SHIFT = 27,
+    TAG_ROTATION = PAYLOAD_BITS - TAG_SHIFT,
     TAG_THIN = 0,
     TAG_HASH = 1,
     TAG_INFLATED = 2,
-    PAYLOAD_MASK = (1 << TAG_SHIFT) - 1,
-    THIN_ENTRY = 1 << THREAD_ID_BITS,
+    THIN_ENTRY = 1 << 16,
     THIN_OWNER_MASK = THIN_ENTRY - 1,
+    THIN_END = THIN_ENTRY << 6,
 };
 
 /* A waiter pauses 1, 2, 4 ... times between looks at the lock, and sleeps after this many. */
@@ -52,14 +56,15 @@ typedef struct Monitor {
     _Atomic bool waking;
     Lock guard; /* of the queues */
     Queue entering, waiting;
-    Object *object; /* weak; NULL once dead */
+    _Atomic(Handle) library_lock; /* see monitor_library_lock. It then has the state, and `owner` is out of date */
+    Object *object;               /* weak; NULL once dead */
     uint32_t index;
     struct Monitor *next; /* in use, or free */
 } Monitor;
 
 static struct {
     Lock lock;
-    Monitor *chunks[TAG_SHIFT - FIRST_CHUNK_BITS];
+    Monitor *chunks[PAYLOAD_BITS - FIRST_CHUNK_BITS];
     uint32_t count;
     Monitor *used, *free;
     _Atomic uint64_t contentions;
@@ -67,7 +72,19 @@ static struct {
 
 static uint32_t tag_of(uint32_t word)
 {
-    return word >> TAG_SHIFT;
+    return word >> TAG_SHIFT & 3;
+}
+
+/* The payload lies on both sides of the tag, so a rotation joins it. */
+static uint32_t payload_of(uint32_t word)
+{
+    return (word << TAG_ROTATION | word >> (32 - TAG_ROTATION)) & PAYLOAD_MASK;
+}
+
+static uint32_t make_word(uint32_t tag, uint32_t payload)
+{
+    uint32_t joined = tag << PAYLOAD_BITS | payload;
+    return joined >> TAG_ROTATION | joined << (32 - TAG_ROTATION);
 }
 
 static uint32_t own_id(void)
@@ -80,10 +97,15 @@ static uint32_t chunk_of(uint32_t index)
     return 31 - FIRST_CHUNK_BITS - (uint32_t)__builtin_clz(index + FIRST_CHUNK);
 }
 
+static Monitor *monitor_numbered(uint32_t index)
+{
+    uint32_t chunk = chunk_of(index);
+    return &monitors.chunks[chunk][index + FIRST_CHUNK - (FIRST_CHUNK << chunk)];
+}
+
 static Monitor *monitor_at(uint32_t word)
 {
-    uint32_t index = word & PAYLOAD_MASK, chunk = chunk_of(index);
-    return &monitors.chunks[chunk][index + FIRST_CHUNK - (FIRST_CHUNK << chunk)];
+    return monitor_numbered(payload_of(word));
 }
 
 /* ---- Inflating and deflating ---- */
@@ -100,7 +122,7 @@ static Monitor *monitor_new(Object *object)
         ASSERT(chunk < COUNT_OF(monitors.chunks));
         if (!monitors.chunks[chunk])
             monitors.chunks[chunk] = checked_calloc((size_t)FIRST_CHUNK << chunk, sizeof(Monitor));
-        monitor = monitor_at(index);
+        monitor = monitor_numbered(index);
         monitor->guard = (Lock)LOCK_INIT(RANK_MONITOR_QUEUES);
         monitor->index = index;
     }
@@ -125,10 +147,9 @@ static Monitor *inflate(Object *object)
         }
         bool thin = tag_of(word) == TAG_THIN;
         monitor->owner = thin ? word & THIN_OWNER_MASK : 0;
-        monitor->extra_entries = thin ? word >> THREAD_ID_BITS : 0;
-        monitor->hash = thin ? 0 : word & PAYLOAD_MASK;
-    } while (!atomic_compare_exchange_weak(object_sync(object), &word,
-                                           (uint32_t)TAG_INFLATED << TAG_SHIFT | monitor->index));
+        monitor->extra_entries = thin ? word / THIN_ENTRY : 0;
+        monitor->hash = thin ? 0 : payload_of(word);
+    } while (!atomic_compare_exchange_weak(object_sync(object), &word, make_word(TAG_INFLATED, monitor->index)));
     return monitor;
 }
 
@@ -137,12 +158,14 @@ void monitor_deflate_idle(void)
     DEBUG_ASSERT(lock_is_held(RANK_WORLD));
     for (Monitor **link = &monitors.used; *link;) {
         Monitor *monitor = *link;
-        if (monitor->users || (monitor->object && monitor->owner)) {
+        if (monitor->users || (monitor->object && (monitor->owner || monitor->library_lock))) {
             link = &monitor->next;
             continue;
         }
         if (monitor->object)
-            *object_sync(monitor->object) = monitor->hash ? TAG_HASH << TAG_SHIFT | monitor->hash : 0;
+            *object_sync(monitor->object) = monitor->hash ? make_word(TAG_HASH, monitor->hash) : 0;
+        if (monitor->library_lock)
+            gc_handle_free(atomic_exchange(&monitor->library_lock, NULL));
         *link = monitor->next;
         monitor->next = monitors.free;
         monitors.free = monitor;
@@ -302,11 +325,11 @@ static ParkResult contend(Monitor *monitor, Deadline deadline, bool interruptibl
 bool monitor_try_enter(Object *object)
 {
     uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire), id = own_id();
-    if (LIKELY(word == 0))
+    if (LIKELY(word == 0 && id <= THIN_OWNER_MASK))
         return atomic_compare_exchange_strong(object_sync(object), &word, id);
     if (tag_of(word) == TAG_INFLATED)
         return try_own(monitor_at(word));
-    return tag_of(word + THIN_ENTRY) == TAG_THIN && (word & THIN_OWNER_MASK) == id &&
+    return word < THIN_END - THIN_ENTRY && (word & THIN_OWNER_MASK) == id &&
            atomic_compare_exchange_strong(object_sync(object), &word, word + THIN_ENTRY);
 }
 
@@ -314,7 +337,7 @@ bool monitor_enter(Object *object, int32_t timeout_milliseconds)
 {
     thread_check_safepoint();
     KEEP_ERRNO;
-    if (tag_of(*object_sync(object)) == TAG_HASH || monitor_is_entered(object))
+    if (tag_of(*object_sync(object)) == TAG_HASH || monitor_is_entered(object) || own_id() > THIN_OWNER_MASK)
         inflate(object);
     for (uint32_t round = 0;; round++) {
         if (monitor_try_enter(object))
@@ -405,6 +428,35 @@ uint64_t monitor_contention_count(void)
     return monitors.contentions;
 }
 
+/* ---- Locks of the class library's ---- */
+
+Handle monitor_library_lock(const Object *object)
+{
+    uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire);
+    return tag_of(word) == TAG_INFLATED ? atomic_load_explicit(&monitor_at(word)->library_lock, memory_order_acquire)
+                                        : NULL;
+}
+
+/* Once the word is inflated, the library sends every thread here before it touches the lock. Therefore the owner stays
+ * as it is until a Lock has been published. */
+Handle monitor_give_library_lock(Object *object, Object *lock, Method *initialize)
+{
+    Handle handle = gc_handle_new(HANDLE_STRONG, lock), earlier = NULL;
+    if (!handle) {
+        throw_out_of_memory();
+        return NULL;
+    }
+    Monitor *monitor = inflate(object);
+    monitor->users++;
+    bool is_ready =
+        call_words(initialize, NULL, (uintptr_t[]){(uintptr_t)lock, monitor->owner, monitor->extra_entries});
+    bool is_first = is_ready && atomic_compare_exchange_strong(&monitor->library_lock, &earlier, handle);
+    monitor->users--;
+    if (!is_first)
+        gc_handle_free(handle);
+    return is_first ? handle : earlier;
+}
+
 /* ---- Hash codes ---- */
 
 /* Marsaglia's xorshift, with a sequence for each thread. Ids are used again, so they cannot be the seeds. */
@@ -429,11 +481,11 @@ int32_t object_hash_code(Object *object)
     uint32_t word = atomic_load_explicit(object_sync(object), memory_order_acquire);
     if (word == 0) {
         uint32_t hash = next_hash();
-        if (atomic_compare_exchange_strong(object_sync(object), &word, TAG_HASH << TAG_SHIFT | hash))
+        if (atomic_compare_exchange_strong(object_sync(object), &word, make_word(TAG_HASH, hash)))
             return (int32_t)hash;
     }
     if (tag_of(word) == TAG_HASH)
-        return (int32_t)(word & PAYLOAD_MASK);
+        return (int32_t)payload_of(word);
     Monitor *monitor = inflate(object);
     uint32_t none = 0;
     if (!monitor->hash)

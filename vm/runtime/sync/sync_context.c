@@ -4,17 +4,18 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/types/construct.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
-/* NULL unless the thread has one that asks to be told of waits. */
+/* NULL unless the thread has one that asks to be told of waits, and the hook can take a Waitable for a handle. */
 static Object *notified_context(void)
 {
     Handle thread = current_thread->record->object;
     Object *context =
         thread ? OBJECT_FIELD(Object *, *thread, CORELIB_FIELD("System.Threading", "Thread", "_synchronizationContext"))
                : NULL;
-    if (!context)
+    if (!context || contract->has_managed_waits)
         return NULL;
     const Field *required = CORELIB_FIELD("System.Threading", "SynchronizationContext", "_requireWaitNotification");
     return OBJECT_FIELD(bool, context, required) ? context : NULL;

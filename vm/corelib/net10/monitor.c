@@ -1,4 +1,4 @@
-/* vm/corelib/threading/monitor.c - System.Threading.Monitor. Each fast path that fails leads the library to a slow one.
+/* vm/corelib/net10/monitor.c - System.Threading.Monitor. Each fast path that fails leads the library to a slow one.
  */
 #include "vm/runtime/sync/monitor.h"
 
@@ -64,7 +64,7 @@ static void pulse_all(ObjectOnStack object)
 }
 
 /* clang-format off */
-ICALLS(monitor,
+ICALLS_OF(10, monitor,
     {"Monitor::Exit_FastPath", exit_fast, "LeaveHelperAction (object)", ICALL_LEAF},
     {"Monitor::IsEnteredNative", monitor_is_entered, "bool (object)", ICALL_LEAF},
     {"Monitor::TryEnter_FastPath", monitor_try_enter, "bool (object)", ICALL_LEAF},

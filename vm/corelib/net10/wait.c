@@ -1,4 +1,4 @@
-/* vm/corelib/threading/wait.c - WaitHandle and its classes. A handle is the address of a Waitable; errors go into
+/* vm/corelib/net10/wait.c - WaitHandle and its classes. A handle is the address of a Waitable; errors go into
  * errno. */
 #include "vm/corelib/qcall.h"
 #include "vm/runtime/sync/named_mutex.h"
@@ -165,7 +165,7 @@ static int32_t signal_and_wait(Waitable *signalled, Waitable *awaited, int32_t t
 }
 
 /* clang-format off */
-ICALLS(wait,
+ICALLS_OF(10, wait,
     {"CloseHandle", close_handle, "int (nint)", 0},
     {"CreateEventExW", create_event, "nint (nint, ushort*, uint, uint)", 0},
     {"CreateSemaphoreExW", create_semaphore, "nint (nint, int, int, ushort*, uint, uint)", 0},
