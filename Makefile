@@ -20,22 +20,29 @@ FLAGS_fuzz := $(FLAGS_sanitize) -fsanitize=fuzzer-no-link -fno-sanitize=pointer-
 
 # The command and libcoreclr.so are linked from the same objects, which are therefore position-independent; linking the
 # command turns most of that back into fixed addresses. The stubs for ARMv7 hold addresses, so it has no library.
-# A signal handler reads thread-local variables, which must not be allocated on demand.
+# A signal handler reads thread-local variables, which must not be allocated on demand: glibc would do that under its
+# default model. musl never does, and refuses initial-exec in a library that is loaded late.
 ifeq ($(ARCH),arm/t32)
 CODE_MODEL := -fno-pie
 else
-CODE_MODEL := -fPIC -fvisibility=hidden -ftls-model=initial-exec
+CODE_MODEL := -fPIC -fvisibility=hidden $(if $(filter musl,$(LIBC)),,-ftls-model=initial-exec)
 # A sanitizer's library has to be the first in a process.
-SHARED_LIBRARIES := $(if $(filter sanitize tsan fuzz,$(VARIANT)),,$(BUILD)/libcoreclr.so $(BUILD)/libclivm-audit.so)
+SHARED_LIBRARIES := $(if $(filter sanitize tsan fuzz,$(VARIANT)),,$(BUILD)/libcoreclr.so $(BUILD)/libclivm-redirect.so)
 endif
 
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) $(CPPFLAGS)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) $(if $(filter musl,$(LIBC)),-include vm/base/musl.h) $(CPPFLAGS)
 ALL_CFLAGS := $(LANGUAGE) -Wall -Wextra -Werror -fno-strict-aliasing -fno-omit-frame-pointer \
     $(CODE_MODEL) -ffunction-sections -fdata-sections $(CFLAGS) $(FLAGS_$(VARIANT))
 # The command's fixed load address leaves nothing to relocate, so the tables stay clean, shared pages.
 COMMON_LDFLAGS := -pthread -Wl,--build-id,--gc-sections,--as-needed,-O1,-z,noexecstack \
     $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS)
 ALL_LDFLAGS := -no-pie $(COMMON_LDFLAGS)
+ifeq ($(LIBC),musl)
+# A native library's threads may call managed code, and musl would give them 128 KiB. This is glibc's usual size.
+ALL_LDFLAGS += -Wl,-z,stack-size=8388608
+# Naming no C library, it can be preloaded into a program that uses the other one.
+REDIRECT_LDFLAGS := -nostdlib
+endif
 
 FOLDERS := cmd loader gc vm/* vm/*/* arch $(patsubst %/,%,$(dir arch/$(ARCH))) arch/$(ARCH)
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*.S)))
@@ -48,9 +55,12 @@ step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);) mkdir -p $(@D);
 WITH_SDK = $(if $(V),,@)DOTNET_ROOT=$$(scripts/find-sdk) && export DOTNET_ROOT DOTNET_NOLOGO=1 \
     DOTNET_CLI_TELEMETRY_OPTOUT=1 &&
 
-.PHONY: all library objects debug sanitize example example-embed install uninstall dist deb clean distclean help
+.PHONY: all binaries library objects debug sanitize example example-embed install install-files \
+    uninstall dist deb tarball tarballs tarball-files clean distclean help
 
-all: $(BUILD)/clivm $(SHARED_LIBRARIES) $(BUILD)/training/done ## build build/clivm and libcoreclr.so, and stage its class library with a native image
+all: binaries $(BUILD)/training/done ## build build/clivm and libcoreclr.so, and stage its class library with a native image
+
+binaries: $(BUILD)/clivm $(SHARED_LIBRARIES)
 
 # clivm finds the .NET on the machine, and copies only what has changed. Without one it still builds.
 library: $(BUILD)/clivm ## copy the class library to build/library, without its ReadyToRun code
@@ -94,12 +104,12 @@ $(BUILD)/obj/embed/command_note.S.o: embed/command_note.S $(BUILD)/clivm
 
 # It takes the shared forms of LIBS, because an archive's code need not be position-independent. Threads that it has
 # started outlive a dlclose.
-$(BUILD)/libcoreclr.so: $(filter-out %/cmd/main.c.o %/embed/audit.c.o,$(OBJECTS) $(EMBED_OBJECTS)) embed/exports.map
+$(BUILD)/libcoreclr.so: $(filter-out %/cmd/main.c.o %/embed/redirect.c.o,$(OBJECTS) $(EMBED_OBJECTS)) embed/exports.map
 	$(call step,LINK,$@) $(CC) -shared $(COMMON_LDFLAGS) -Wl,--version-script=embed/exports.map,-z,nodelete,-z,defs \
 	    -o $@ $(filter %.o,$^) $(patsubst -l:lib%.a,-l%,$(LIBS))
 
-$(BUILD)/libclivm-audit.so: $(BUILD)/obj/embed/audit.c.o
-	$(call step,LINK,$@) $(CC) -shared $(COMMON_LDFLAGS) -o $@ $<
+$(BUILD)/libclivm-redirect.so: $(BUILD)/obj/embed/redirect.c.o
+	$(call step,LINK,$@) $(CC) -shared $(COMMON_LDFLAGS) $(REDIRECT_LDFLAGS) -o $@ $<
 
 example: all ## build examples/word-count and run it with --jit-stats
 	$(WITH_SDK) "$$DOTNET_ROOT/dotnet" build examples/word-count -c Release -o build/examples/word-count \
@@ -120,6 +130,10 @@ bundledir = $(bindir)/../lib/clivm
 completiondir = $(bindir)/../share/bash-completion/completions
 
 install: all ## install the command, libcoreclr.so, the class library, its manual and its completion
+	@$(MAKE) install-files
+
+# It runs nothing that was built, so it serves for another platform too.
+install-files:
 	install -D -m 755 $(BUILD)/clivm "$(DESTDIR)$(bindir)/clivm"
 	$(STRIP) --strip-debug "$(DESTDIR)$(bindir)/clivm"
 	install -D -m 644 vm/diag/clivm-gdb.py "$(DESTDIR)$(bindir)/../share/clivm/clivm-gdb.py"
@@ -131,7 +145,7 @@ install: all ## install the command, libcoreclr.so, the class library, its manua
 ifneq ($(SHARED_LIBRARIES),)
 	install -D -m 644 -t "$(DESTDIR)$(bundledir)" $(SHARED_LIBRARIES)
 	$(STRIP) --strip-debug $(foreach library,$(notdir $(SHARED_LIBRARIES)),"$(DESTDIR)$(bundledir)/$(library)")
-	ln -sr "$(DESTDIR)$(bindir)/clivm" "$(DESTDIR)$(bundledir)/clivm"
+	ln -s "../../$$(basename "$(bindir)")/clivm" "$(DESTDIR)$(bundledir)/clivm"
 endif
 
 uninstall: ## remove what install made
@@ -150,6 +164,20 @@ deb: all ## write a Debian package, with the class library, to build/
 	$(MAKE) install DESTDIR=$(BUILD)/deb bindir=/usr/bin mandir=/usr/share/man
 	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
+tarball: all ## write build/clivm-VERSION-PLATFORM.tar.gz, which runs wherever it is unpacked
+	@$(MAKE) tarball-files
+
+tarballs: tarball tarball-aarch64 tarball-armhf tarball-musl ## write one for each platform; `make tarball-musl` for one
+
+# The stand-in for ARMv7's class library, known by its libLegacy files, is only for tests.
+TARBALL = clivm-$(VERSION)-$(RID)
+tarball-files:
+	rm -rf $(BUILD)/tarball
+	@$(MAKE) install-files DESTDIR=$(BUILD)/tarball/$(TARBALL) bindir=/bin mandir=/share/man
+	cp -R README.md CHANGELOG.md docs $(BUILD)/tarball/$(TARBALL)
+	cd $(BUILD)/tarball/$(TARBALL) && if [ -n "$$(find lib -name 'libLegacy*')" ]; then rm -r lib; fi
+	tar -C $(BUILD)/tarball --owner=0 --group=0 -czf build/$(TARBALL).tar.gz $(TARBALL)
+
 clean: ## remove what was built
 	rm -rf build
 
@@ -159,5 +187,5 @@ distclean: clean ## remove the configuration too
 help: ## show this list
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile test/*.mk | expand -t 16
 
-include test/checks.mk test/cross.mk test/fuzz.mk test/tsan.mk
+include test/checks.mk test/cross.mk test/musl.mk test/fuzz.mk test/tsan.mk
 -include $(OBJECTS:.o=.d) $(EMBED_OBJECTS:.o=.d)

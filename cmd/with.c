@@ -3,6 +3,7 @@
 #include "cmd/build_servers.h"
 #include "cmd/program.h"
 #include "loader/image.h"
+#include "vm/base/libc.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
@@ -13,6 +14,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define LINKER_VARIABLE (LIBC_IS_MUSL ? "LD_PRELOAD" : "LD_AUDIT")
+#define LINKER_SEPARATORS (LIBC_IS_MUSL ? ": \t\n" : ":")
+
 /* ---- The environment ---- */
 
 const char *with_find_home(Arena *arena)
@@ -21,10 +25,10 @@ const char *with_find_home(Arena *arena)
     const char *homes[] = {folder, ARENA_JOIN(arena, path_folder(arena, folder), "lib/clivm/")};
     for (size_t i = 0; i < COUNT_OF(homes); i++)
         if (path_is_file(ARENA_JOIN(arena, homes[i], WITH_RUNTIME_FILE)) &&
-            path_is_file(ARENA_JOIN(arena, homes[i], WITH_AUDIT_FILE)))
+            path_is_file(ARENA_JOIN(arena, homes[i], WITH_REDIRECT_FILE)))
             return homes[i];
     print_error(POINTER_SIZE == 4 ? "%s" WITH_RUNTIME_FILE ": is not built for ARMv7; start each program with clivm"
-                                  : "%s" WITH_RUNTIME_FILE ": it or " WITH_AUDIT_FILE
+                                  : "%s" WITH_RUNTIME_FILE ": it or " WITH_REDIRECT_FILE
                                     " is missing, so other processes cannot run on clivm; install clivm again",
                 homes[1]);
     return NULL;
@@ -43,27 +47,28 @@ const char *with_options(Arena *arena, const Command *command)
     return text + (*text == ' ');
 }
 
-static void add_audit_library(Arena *arena, const char *path)
+static void add_redirect_library(Arena *arena, const char *path)
 {
-    const char *list = getenv("LD_AUDIT"), *joined = path;
+    const char *list = getenv(LINKER_VARIABLE), *joined = path;
     for (const char *other; (other = path_list_next(arena, &list));)
-        if (!string_equals(path_file_name(other), WITH_AUDIT_FILE))
+        if (!string_equals(path_file_name(other), WITH_REDIRECT_FILE))
             joined = ARENA_JOIN(arena, joined, ":", other);
-    setenv("LD_AUDIT", joined, true);
+    setenv(LINKER_VARIABLE, joined, true);
 }
 
 bool with_prepare_environment(const char *home, const Command *command)
 {
     SCOPED_ARENA(arena);
-    if (strchr(home, ':')) {
-        print_error("%s: has a colon, which LD_AUDIT cannot hold; move clivm to another folder", home);
+    if (strpbrk(home, LINKER_SEPARATORS)) {
+        print_error("%s: has a %s, which %s cannot hold; move clivm to another folder", home,
+                    strchr(home, ':') ? "colon" : "space", LINKER_VARIABLE);
         return false;
     }
     const char *vm_options = with_options(&arena, command);
     if (!vm_options)
         return false;
     setenv("CLIVM_OPTIONS", vm_options, true);
-    add_audit_library(&arena, ARENA_JOIN(&arena, home, WITH_AUDIT_FILE));
+    add_redirect_library(&arena, ARENA_JOIN(&arena, home, WITH_REDIRECT_FILE));
     build_servers_name(ARENA_JOIN(&arena, home, WITH_RUNTIME_FILE), vm_options);
     return true;
 }

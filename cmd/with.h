@@ -1,8 +1,8 @@
 /* cmd/with.h - --with: makes every .NET process below this one run on clivm.
  *
- * It is all done by environment variables. LD_AUDIT makes the dynamic linker load clivm's libcoreclr.so in place of any
- * other (embed/audit.c), CLIVM_OPTIONS carries the options, and a third names the SDK's build servers
- * (build_servers.h).
+ * It is all done by environment variables. LD_AUDIT, or with musl LD_PRELOAD, makes the dynamic linker load clivm's
+ * libcoreclr.so in place of any other (embed/redirect.c). CLIVM_OPTIONS carries the options, and a third names the
+ * SDK's build servers (build_servers.h).
  *
  * A function that returns false or NULL has printed the line.
  * Threads: these come before the VM starts. */
@@ -14,7 +14,7 @@
 
 /* These three lie in one folder, which is called the home here: that of the build, or PREFIX/lib/clivm. */
 #define WITH_RUNTIME_FILE "libcoreclr.so"
-#define WITH_AUDIT_FILE "libclivm-audit.so"
+#define WITH_REDIRECT_FILE "libclivm-redirect.so"
 #define WITH_COMMAND_FILE "clivm"
 
 /* The command's home, with its last slash. */

@@ -1,6 +1,7 @@
 #include "loader/framework.h"
 
 #include "platform.h"
+#include "vm/base/libc.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
@@ -166,14 +167,14 @@ static bool search_installations(Search *search)
            search_root(search, root_on_path(arena));
 }
 
-/* The usual places may hold an installation for another processor, as under an emulator. */
-static bool is_for_this_processor(Arena *arena, const char *core_folder)
+/* The usual places may hold an installation for another processor, as under an emulator, or another C library. */
+static bool is_for_this_platform(Arena *arena, const char *core_folder)
 {
     extern const ElfW(Ehdr) executable_header __asm__("__ehdr_start");
     Bytes shim;
     bool suits = os_map_file(ARENA_JOIN(arena, core_folder, "libSystem.Native.so"), &shim) == 0 &&
                  shim.size >= sizeof executable_header &&
-                 ((const ElfW(Ehdr) *)shim.data)->e_machine == executable_header.e_machine;
+                 ((const ElfW(Ehdr) *)shim.data)->e_machine == executable_header.e_machine && libc_suits_library(shim);
     os_unmap(shim.data, shim.size);
     return suits;
 }
@@ -185,7 +186,7 @@ static bool search_everywhere(Search *search)
         return search_installations(search);
     Search installed = {.config = search->config, .name = search->name};
     if (search_installations(&installed) && is_better(search, installed.version) &&
-        (!string_equals(search->name, CORE_FRAMEWORK) || is_for_this_processor(search->config->arena, installed.found)))
+        (!string_equals(search->name, CORE_FRAMEWORK) || is_for_this_platform(search->config->arena, installed.found)))
         *search = installed;
     return true;
 }

@@ -131,7 +131,7 @@ static char *release_value(Arena *arena, const char *release, const char *key)
     return arena_substring(arena, value, strcspn(value, "\"'\n"));
 }
 
-/* Such as debian.12-x64. The graph knows Red Hat's releases by their first number alone. */
+/* Such as debian.12-x64. The graph knows Red Hat's releases by their first number, and Alpine's by two. */
 static const char *distribution_runtime_id(Arena *arena)
 {
     Bytes file;
@@ -142,6 +142,8 @@ static const char *distribution_runtime_id(Arena *arena)
     char *name = release_value(arena, release, "\nID="), *version = release_value(arena, release, "\nVERSION_ID=");
     if (string_equals(name, "rhel") || string_equals(name, "rocky"))
         version[strcspn(version, ".")] = '\0';
+    else if (string_equals(name, "alpine") && strchr(version, '.') != strrchr(version, '.'))
+        *strrchr(version, '.') = '\0';
     return ARENA_JOIN(arena, name, *version ? "." : "", version, "-" TARGET_DOTNET_NAME);
 }
 
@@ -166,14 +168,21 @@ static void add_graph_ids(Arena *arena, PathList *ids, const char *graph_path)
 
 const char *const *probing_runtime_ids(const RuntimeConfig *config, const char *graph_path)
 {
-    static const char *const portable[] = {(RUNTIME_ID), "linux", ("unix-" TARGET_DOTNET_NAME), "unix", "any"};
+    static const char *const portable[] = {("linux-musl-" TARGET_DOTNET_NAME),
+                                           "linux-musl",
+                                           ("linux-" TARGET_DOTNET_NAME),
+                                           "linux",
+                                           ("unix-" TARGET_DOTNET_NAME),
+                                           "unix",
+                                           "any"};
+    enum { MUSL_ONLY = 2 };
     PathList ids = {0};
     if (config_is_true(config, "System.Runtime.Loader.UseRidGraph"))
         add_graph_ids(config->arena, &ids, graph_path);
     if (ids.count == 0) {
         if (chosen_runtime_id())
             VECTOR_PUSH(config->arena, ids, chosen_runtime_id());
-        for (size_t i = 0; i < COUNT_OF(portable); i++)
+        for (size_t i = LIBC_IS_MUSL ? 0 : MUSL_ONLY; i < COUNT_OF(portable); i++)
             VECTOR_PUSH(config->arena, ids, portable[i]);
     }
     VECTOR_PUSH(config->arena, ids, NULL);

@@ -4,8 +4,9 @@
 
 #include "loader/framework.h"
 #include "platform.h"
+#include "vm/base/libc.h"
 
-#define RUNTIME_ID "linux-" TARGET_DOTNET_NAME
+#define RUNTIME_ID LIBC_PLATFORM "-" TARGET_DOTNET_NAME
 
 /* Replaces `config->probing_folders` with the stores that exist, in the order of search: DOTNET_SHARED_STORE, the
  * command line's, and the configuration's own. */

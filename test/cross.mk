@@ -18,11 +18,18 @@ CPU_armhf := cortex-a9,neon=off
 cross: $(CROSS_TARGETS) ## build build/aarch64/run and build/armhf/run; `make aarch64` or `make armhf` builds one
 
 $(CROSS_TARGETS): %: build/%/config.mk build/%/dotnet build/%/run
-	@$(MAKE) VARIANT=$* CONFIG=$< build/$*/clivm
+	@$(MAKE) VARIANT=$* CONFIG=$< binaries
 	@$(MAKE) build/$*/training/emulated
 
+# The platforms other than this machine's: these two, and that of musl.mk.
+FOREIGN_TARGETS := $(CROSS_TARGETS) musl
+.PHONY: $(FOREIGN_TARGETS:%=tarball-%)
+
+$(FOREIGN_TARGETS:%=tarball-%): tarball-%: %
+	@$(MAKE) VARIANT=$* CONFIG=build/$*/config.mk tarball-files
+
 # As for this machine's build. The stand-in's shims need the older ones beside them.
-$(CROSS_TARGETS:%=build/%/training/emulated): build/%/training/emulated: build/%/clivm $(wildcard training/*.cs) scripts/train
+$(FOREIGN_TARGETS:%=build/%/training/emulated): build/%/training/emulated: build/%/clivm $(wildcard training/*.cs) scripts/train
 	$(call step,TRAIN,$*) build/$*/run --copy-library=build/$*/library && \
 	    (cd build/$*/dotnet && find shared -name 'libLegacy*' -exec cp {} ../library/{} ';') && \
 	    scripts/train build/$*/run $(@D) && touch $@
@@ -30,15 +37,15 @@ $(CROSS_TARGETS:%=build/%/training/emulated): build/%/training/emulated: build/%
 $(CROSS_TARGETS:%=build/%/config.mk): build/%/config.mk: configure scripts/setup
 	$(call step,SETUP,$*) scripts/setup $(DEBIAN_$*) && CC= AR= ./configure --host=$(TRIPLET_$*) --output=$@
 
-$(CROSS_TARGETS:%=build/%/dotnet): build/%/dotnet: | build/%/config.mk
-	$(WITH_SDK) test/cross_library.py $(RID_$*) $(TRIPLET_$*)-gcc $@
+$(FOREIGN_TARGETS:%=build/%/dotnet): build/%/dotnet: | build/%/config.mk
+	$(WITH_SDK) test/cross_library.py $(RID_$*) $(or $(CC_$*),$(TRIPLET_$*)-gcc) $@
 
 $(CROSS_TARGETS:%=build/%/run): build/%/run: test/run.in
 	$(call step,WRITE,$@) sed -e 's/@QEMU@/$(QEMU_$*)/' -e 's/@CPU@/$(CPU_$*)/' $< >$@ && chmod +x $@
 
 # $(call conform_on,TARGET,REPORT,OPTIONS,PROGRAMS)
 conform_on = $(WITH_SDK) echo "== $(1) $(2)" && mkdir -p build/reports && test/conformance.py \
-    --runtime 'build/$(1)/run $(3)' --cc $(TRIPLET_$(1))-gcc --timeout 600 \
+    --runtime 'build/$(1)/run $(3)' --cc $(or $(CC_$(1)),$(TRIPLET_$(1))-gcc) --timeout 600 \
     --known-failures $(firstword $(wildcard test/arm/known-failures-$(1).txt) test/known-failures.txt) \
     --tap build/reports/$(1)-$(2).tap --junit build/reports/$(1)-$(2).xml $(4)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes a DOTNET_ROOT with the class library of another processor, from its runtime pack on NuGet."""
+"""Writes a DOTNET_ROOT with the class library of another platform, from its runtime pack on NuGet."""
 
 from __future__ import annotations
 
@@ -27,16 +27,27 @@ def write_library(rid: str, cc: str, folder: Path, scratch: Path) -> None:
     for pattern in ("*.dll", "*.deps.json", "libSystem.*.so"):
         for file in (pack / "runtimes" / rid).rglob(pattern):
             shutil.copy(file, folder)
+    if rid == "linux-musl-x64":
+        write_host(pack / "runtimes" / rid / "native", folder)
+
+
+def write_host(native: Path, folder: Path) -> None:
+    """Microsoft's host and CoreCLR, which an apphost for this platform loads."""
+    resolver = folder.parents[2] / "host/fxr" / VERSION
+    resolver.mkdir(parents=True)
+    shutil.copy(native / "libhostfxr.so", resolver)
+    for name in ("libhostpolicy.so", "libcoreclr.so", "libclrjit.so"):
+        shutil.copy(native / name, folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rid", choices=["linux-arm64", "linux-arm"])
+    parser.add_argument("rid", choices=["linux-arm64", "linux-arm", "linux-musl-x64"])
     parser.add_argument("cc", help="the C compiler for that processor")
     parser.add_argument("root", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        shared = Path(scratch, "shared")
+        shared = Path(scratch, "root", "shared")
         folder = shared / "Microsoft.NETCore.App" / VERSION
         folder.mkdir(parents=True)
         try:
@@ -46,7 +57,7 @@ def main() -> None:
         # clivm reads only the IL of ASP.NET Core, which is the same for every processor.
         (shared / "Microsoft.AspNetCore.App").symlink_to(toolchain.dotnet_root() / "shared/Microsoft.AspNetCore.App")
         shutil.rmtree(options.root, ignore_errors=True)
-        shutil.copytree(shared, options.root / "shared", symlinks=True)
+        shutil.copytree(shared.parent, options.root, symlinks=True)
 
 
 if __name__ == "__main__":

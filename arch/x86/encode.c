@@ -1,6 +1,8 @@
 #include "arch/x86/encode.h"
 
+#ifdef __GLIBC__
 #include <sys/platform/x86.h>
+#endif
 
 #include "arch/arch.h"
 #include "arch/x86/stubs.h"
@@ -342,21 +344,27 @@ void arch_write_fixup(uint8_t *to, const Fixup *fixup, int32_t distance)
 
 /* ---- Features ---- */
 
-/* The C library has asked the processor already, which is slow in a virtual machine. */
+/* Asking the processor is slow in a virtual machine. glibc has asked already; with musl, libgcc does at start. */
+#ifdef __GLIBC__
+#define IS_ACTIVE(glibc_name, gcc_name) CPU_FEATURE_ACTIVE(glibc_name)
+#else
+#define IS_ACTIVE(glibc_name, gcc_name) (__builtin_cpu_supports(gcc_name) != 0)
+#endif
+
 bool x86_has(Feature feature)
 {
     switch (feature) {
-    case FEATURE_SSE41: return CPU_FEATURE_ACTIVE(SSE4_1);
-    case FEATURE_SSE42: return CPU_FEATURE_ACTIVE(SSE4_2);
-    case FEATURE_POPCNT: return CPU_FEATURE_ACTIVE(POPCNT);
-    case FEATURE_LZCNT: return CPU_FEATURE_ACTIVE(LZCNT);
-    case FEATURE_BMI1: return CPU_FEATURE_ACTIVE(BMI1);
-    case FEATURE_BMI2: return CPU_FEATURE_ACTIVE(BMI2);
-    case FEATURE_AVX: return CPU_FEATURE_ACTIVE(AVX);
-    case FEATURE_AVX2: return CPU_FEATURE_ACTIVE(AVX) && CPU_FEATURE_ACTIVE(AVX2);
-    case FEATURE_FMA: return x86_has(FEATURE_AVX2) && CPU_FEATURE_ACTIVE(FMA);
-    case FEATURE_AES: return CPU_FEATURE_ACTIVE(AES);
-    case FEATURE_PCLMULQDQ: return CPU_FEATURE_ACTIVE(PCLMULQDQ);
+    case FEATURE_SSE41: return IS_ACTIVE(SSE4_1, "sse4.1");
+    case FEATURE_SSE42: return IS_ACTIVE(SSE4_2, "sse4.2");
+    case FEATURE_POPCNT: return IS_ACTIVE(POPCNT, "popcnt");
+    case FEATURE_LZCNT: return IS_ACTIVE(LZCNT, "lzcnt");
+    case FEATURE_BMI1: return IS_ACTIVE(BMI1, "bmi");
+    case FEATURE_BMI2: return IS_ACTIVE(BMI2, "bmi2");
+    case FEATURE_AVX: return IS_ACTIVE(AVX, "avx");
+    case FEATURE_AVX2: return IS_ACTIVE(AVX, "avx") && IS_ACTIVE(AVX2, "avx2");
+    case FEATURE_FMA: return x86_has(FEATURE_AVX2) && IS_ACTIVE(FMA, "fma");
+    case FEATURE_AES: return IS_ACTIVE(AES, "aes");
+    case FEATURE_PCLMULQDQ: return IS_ACTIVE(PCLMULQDQ, "pclmul");
     default: return false;
     }
 }

@@ -1,8 +1,7 @@
 /* vm/engine/hooks.c - the hooks that only join layers together. Any other is defined beside the work that it does. */
-#include <malloc.h>
-
-#include "arch/arch.h"
 #include "gc/hooks.h"
+#include "arch/arch.h"
+#include "vm/base/libc.h"
 #include "vm/binder/assembly.h"
 #include "vm/interop/com.h"
 #include "vm/jit/ir/vector.h"
@@ -28,7 +27,7 @@ void gc_hook_start_world(void)
 void gc_hook_drop_caches(UNUSED GcPressure reason)
 {
     pitch_code(false);
-    malloc_trim(0);
+    libc_trim_heap();
 }
 
 Module *types_hook_resolve_reference(Module *module, Token assembly_ref, Error *err)

@@ -1,10 +1,12 @@
 /* vm/interop/icu.c - finds out whether ICU is installed, and loads it late. */
 #include "vm/interop/icu.h"
 
+#include <glob.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "platform.h"
+#include "vm/base/libc.h"
 #include "vm/base/os.h"
 #include "vm/base/reader.h"
 #include "vm/interop/library.h"
@@ -48,6 +50,16 @@ static bool is_listed_by_linker(void)
     return listed;
 }
 
+/* musl's linker has no cache. An ICU that lies elsewhere is still found, by loading it at once. */
+static bool is_in_system_folder(void)
+{
+    glob_t found;
+    if (glob("/usr/lib/libicui18n.so.[6-9][0-9]", GLOB_NOSORT, NULL, &found) != 0)
+        return false;
+    globfree(&found);
+    return true;
+}
+
 static void call_load_function(void)
 {
     loaded = load_function() != 0;
@@ -68,7 +80,7 @@ static bool load(void *shim)
 bool icu_request(void)
 {
     KEEP_ERRNO;
-    put_off = is_listed_by_linker();
+    put_off = LIBC_IS_MUSL ? is_in_system_folder() : is_listed_by_linker();
     if (put_off)
         return true;
     void *shim = library_find(corelib, ICU_SHIM_NAME, (SearchPath){0}, false);

@@ -1,11 +1,11 @@
 #include "vm/interop/library.h"
 
 #include <dlfcn.h>
-#include <gnu/lib-names.h>
 
 #include "loader/files.h"
 #include "loader/framework.h"
 #include "vm/base/arena.h"
+#include "vm/base/libc.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
@@ -37,7 +37,7 @@ static void *open_hostfxr(void)
 /* Adds the reason for a failure to `failures`. */
 static void *try_open(const char *path, Text *failures)
 {
-    /* "libc" is what programs ask for, and libc.so is a linker script. */
+    /* "libc" is what programs ask for, and glibc's libc.so is a linker script. */
     const char *file = string_equals(path, "libc") ? LIBC_SO : path;
     thread_enter_native(); /* the library's constructors may block, or call back */
     void *library = string_equals(file, HOSTFXR_FILE) ? open_hostfxr() : files_open_library(file, RTLD_LAZY);

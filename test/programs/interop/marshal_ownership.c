@@ -1,9 +1,23 @@
 #include <malloc.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __GLIBC__
 intptr_t bytes_in_use(void) { return mallinfo2().uordblks; }
+#else
+/* musl's malloc keeps no figures, but maps what it needs: this is the size of the process. */
+intptr_t bytes_in_use(void)
+{
+    long pages = 0;
+    FILE *figures = fopen("/proc/self/statm", "r");
+    if (!figures || fscanf(figures, "%ld", &pages) != 1)
+        abort();
+    fclose(figures);
+    return pages * 4096;
+}
+#endif
 
 /* Lends a large string, in an array or a struct of one field, and frees whichever is there afterwards. */
 int lend_text(void (*replace)(char **texts))

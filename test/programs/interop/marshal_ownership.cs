@@ -36,10 +36,16 @@ static class Program
     static void Repeat(string what, Func<int> call)
     {
         char first = (char)call();
-        nint before = bytes_in_use();
-        for (int i = 0; i < 1000; i++)
-            call();
-        Console.WriteLine($"{what}: {first}, leaks {bytes_in_use() - before > 5_000_000}");
+        // A leak shows in every round, unlike what a runtime allocates once.
+        bool leaks = true;
+        for (int round = 0; round < 4 && leaks; round++)
+        {
+            nint before = bytes_in_use();
+            for (int i = 0; i < 1000; i++)
+                call();
+            leaks = bytes_in_use() - before > 5_000_000;
+        }
+        Console.WriteLine($"{what}: {first}, leaks {leaks}");
     }
 
     static void Exchange<T>(string what, Func<T[], int> call, T item)

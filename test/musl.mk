@@ -1,0 +1,28 @@
+# The Makefile's targets that build for musl on Debian for x86-64, and test there. On Alpine, plain `make` does it.
+
+.PHONY: musl check-musl check-musl-all
+
+FOR_MUSL := VARIANT=musl CONFIG=build/musl/config.mk
+CC_musl := musl-gcc
+RID_musl := linux-musl-x64
+
+musl: build/musl/config.mk build/musl/dotnet build/musl/run ## build build/musl/run, with musl in place of glibc
+	@$(MAKE) $(FOR_MUSL) binaries
+	@$(MAKE) build/musl/training/emulated
+
+build/musl/config.mk: configure scripts/setup test/musl/prepare test/musl/glibc_extras.c
+	$(call step,SETUP,musl) scripts/setup musl && test/musl/prepare $(@D)/debian && \
+	    ./configure --output=$@ CC=$(CC_musl) AR=ar CPPFLAGS='-isystem $(@D)/debian/include' \
+	    LDFLAGS=-L$(@D)/debian/link LIBS=-lglibc-extras
+
+build/musl/run: test/musl/run
+	$(call step,WRITE,$@) cp $< $@
+
+check-musl: musl ## run the programs, and the tests of the command that depend on the C library, on musl
+	$(call conform_on,musl,programs,,test/programs)
+
+check-musl-all: check-musl ## run the programs under each tier, and the packages, on musl
+	$(call conform_on,musl,baseline,--tier=baseline,test/programs)
+	$(call conform_on,musl,optimized,--tier=optimized,test/programs)
+	$(call conform_on,musl,stress,--stress=gc,test/programs/gc)
+	$(call conform_on,musl,packages,,test/packages)
