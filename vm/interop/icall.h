@@ -10,6 +10,7 @@
 enum {
     ICALL_LEAF = 1,        /* a plain C call will do: it neither collects, blocks, throws nor walks the stack */
     ICALL_REPLACES_IL = 2, /* CoreLib has a body for the method, which is not to be used. Named as an FCall is */
+    ICALL_PURE = 4,        /* a leaf that takes and returns floats, and whose result depends on its arguments alone */
 };
 
 typedef struct {

@@ -5,13 +5,17 @@
 
 /* clang-format off */
 #define BOTH(name, function, SIGNATURE) \
-    {"Math::" #name, function, SIGNATURE("double"), ICALL_LEAF}, \
-    {"MathF::" #name, function##f, SIGNATURE("float"), ICALL_LEAF}
+    {"Math::" #name, function, SIGNATURE("double"), SIGNATURE##_FLAGS}, \
+    {"MathF::" #name, function##f, SIGNATURE("float"), SIGNATURE##_FLAGS}
 #define ONE(t) t " (" t ")"
 #define TWO(t) t " (" t ", " t ")"
 #define THREE(t) t " (" t ", " t ", " t ")"
 #define ONE_OUT(t) t " (" t ", " t "*)"
 #define TWO_OUT(t) "void (" t ", " t "*, " t "*)"
+enum {
+    ONE_FLAGS = ICALL_LEAF | ICALL_PURE, TWO_FLAGS = ONE_FLAGS, THREE_FLAGS = ONE_FLAGS,
+    ONE_OUT_FLAGS = ICALL_LEAF, TWO_OUT_FLAGS = ICALL_LEAF,
+};
 
 ICALLS(math,
     BOTH(Acos, acos, ONE),     BOTH(Acosh, acosh, ONE), BOTH(Asin, asin, ONE),   BOTH(Asinh, asinh, ONE),

@@ -121,9 +121,13 @@ Value calls_direct(Importer *im, Method *method, Value *args)
     if (method->kind == METHOD_DEFINED && method_is_icall(method)) {
         const ICall *icall = icall_find(method, im->err);
         import_require(im, icall || !is_own_body);
-        if (icall)
-            return lower_call(im, icall->flags & ICALL_LEAF ? CALL_LEAF : CALL_RUNTIME,
-                              build_symbol(im, CELL_ICALL, method, icall->function), signature, args, method);
+        if (icall) {
+            result = lower_call(im, icall->flags & ICALL_LEAF ? CALL_LEAF : CALL_RUNTIME,
+                                build_symbol(im, CELL_ICALL, method, icall->function), signature, args, method);
+            if (icall->flags & ICALL_PURE && result.ins->op == IR_CALL)
+                result.ins->call->is_pure = true;
+            return result;
+        }
     } else if (is_own_body) {
         import_invalid(im, "the intrinsic is not defined for these type arguments");
     } else if (inline_is_worthwhile(im, method, args) && inline_call(im, method, args, &result)) {

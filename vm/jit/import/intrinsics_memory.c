@@ -141,7 +141,9 @@ static bool string_char(Expansion *x)
     string_length(x);
     Ins *index = arrays_check_index(im, x->args[1].ins, x->result.ins);
     Memory memory = arrays_index(im, string, offsetof(String, chars), index, sizeof(uint16_t));
-    return expand_to(x, memory_load_scalar(im, memory, STORAGE_U16));
+    Ins *character = memory_load_scalar(im, memory, STORAGE_U16);
+    character->is_checked = true;
+    return expand_to(x, character);
 }
 
 static const String *short_literal(const Ins *value)
@@ -207,7 +209,10 @@ static bool span_item(Expansion *x)
     span_length(x);
     Ins *index = arrays_check_index(im, x->args[1].ins, x->result.ins);
     Ins *first = memory_load_scalar(im, memory_at(x->args[0].ins, 0, 0), STORAGE_BYREF);
-    return expand_to(x, memory_offset_pointer(im, arrays_index(im, first, 0, index, element->value_size)));
+    Ins *item = memory_offset_pointer(im, arrays_index(im, first, 0, index, element->value_size));
+    if (item->op == IR_ADDRESS)
+        item->is_checked = true;
+    return expand_to(x, item);
 }
 
 static bool keep_alive(Expansion *x)

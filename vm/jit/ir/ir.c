@@ -4,9 +4,17 @@
 #define AS_INFO(name, effects) [IR_##name] = {#name, effects},
 const IrOpInfo ir_op_info[IR_OP_COUNT] = {IR_OPS(AS_INFO)};
 
+/* Only those with one result on every target: a RESULT does not keep its call alive. */
+static bool helper_is_pure(Helper helper)
+{
+    return helper == HELPER_REMAINDER_F64 || helper == HELPER_U64_TO_F64 || helper == HELPER_U64_TO_F32;
+}
+
 static uint32_t call_effects(const Ins *call)
 {
     CallKind kind = call->call->kind;
+    if (call->call->is_pure || (kind == CALL_HELPER && helper_is_pure((Helper)call->args[0]->value)))
+        return IR_CALLS;
     if (kind == CALL_LEAF || (kind == CALL_HELPER && helper_is_leaf((Helper)call->args[0]->value)))
         return IR_READS | IR_WRITES | IR_CALLS;
     return call->flags & IR_PRESERVES ? IR_ANYTHING : IR_ANYTHING | IR_CALLS;
@@ -25,7 +33,7 @@ uint32_t ir_effects(const Ins *ins)
         effects |= IR_READS | IR_WRITES;
     if (ins->flags & IR_LAZY)
         effects |= IR_ANYTHING;
-    return effects;
+    return ins->op == IR_LOAD && ins->is_opaque ? effects | IR_STAYS : effects;
 }
 
 Condition ir_negate(Condition condition, bool is_float)

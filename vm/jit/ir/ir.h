@@ -212,6 +212,7 @@ typedef enum {
 typedef struct {
     uint8_t kind;
     Reg result_reg;
+    bool is_pure; /* a CALL_LEAF whose result depends on its operands alone, and which does nothing else */
     uint32_t stack_bytes;
     Method *method; /* where known: for dumps and for the optimizer */
     struct CallArg {
@@ -258,6 +259,10 @@ struct Ins {
         struct {
             const ValueMap *map; /* COPY, ZERO: the references among the bytes. May be NULL */
             uint32_t size;       /* those two, NEW_OBJECT and NEW_VECTOR: in bytes */
+        };
+        struct {
+            bool is_checked; /* LOAD, ADDRESS: of an element of a string or a span, whose index has been checked */
+            bool is_opaque;  /* LOAD: the bytes may hold references that the collector is not told of, so it IR_STAYS */
         };
     };
     Type *known_class; /* of a reference: null, or castable to this. May be NULL */

@@ -93,6 +93,10 @@ static void print_details(Text *text, const Ins *ins)
         print_unless_zero(text, "offset", ins->offset);
         break;
     }
+    if ((ins->op == IR_LOAD || ins->op == IR_ADDRESS) && (ins->is_checked || ins->is_opaque))
+        text_add(text, ins->is_checked ? " checked" : " opaque");
+    if (ins->op == IR_CALL && ins->call->is_pure)
+        text_add(text, " pure");
     for (uint32_t bit = 0; bit < COUNT_OF(flag_names); bit++)
         if (ins->flags >> bit & 1)
             text_format(text, " !%s", flag_names[bit]);

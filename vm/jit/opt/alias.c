@@ -87,10 +87,7 @@ static bool helper_only_computes(Helper helper)
     case HELPER_UNBOX:
     case HELPER_BOX_NULLABLE:
     case HELPER_CACHED_CAST:
-    case HELPER_REMAINDER_F64:
-    case HELPER_F64_TO_U64:
-    case HELPER_U64_TO_F64:
-    case HELPER_U64_TO_F32: return true;
+    case HELPER_F64_TO_U64: return true;
     default: return false;
     }
 }

@@ -500,6 +500,35 @@ static Ins *simplify_block_access(Ins *ins)
     return changed ? ins : NULL;
 }
 
+/* ---- Calls ---- */
+
+/* Calls a pure function of one or two constants now. It is the very function that the code would call. */
+static Ins *simplify_call(Jit *jit, const Ins *call)
+{
+    enum { MAX_ARGUMENTS = 2 };
+    union {
+        int64_t bits;
+        double f64;
+        float f32;
+    } x[MAX_ARGUMENTS] = {{0}}, result = {0};
+    uint32_t count = call->arg_count - 1U;
+    if (!call->call->is_pure || call->args[0]->op != IR_CONST || count > MAX_ARGUMENTS)
+        return NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        if (call->args[i + 1]->op != IR_CONST)
+            return NULL;
+        x[i].bits = call->args[i + 1]->value;
+    }
+    uintptr_t function = (uintptr_t)call->args[0]->value;
+    if (call->type == IR_F64)
+        result.f64 = count == 1 ? ((double (*)(double))function)(x[0].f64)
+                                : ((double (*)(double, double))function)(x[0].f64, x[1].f64);
+    else
+        result.f32 = count == 1 ? ((float (*)(float))function)(x[0].f32)
+                                : ((float (*)(float, float))function)(x[0].f32, x[1].f32);
+    return ir_const(jit, call->type, result.bits);
+}
+
 /* ---- The pass ---- */
 
 /* A phi whose operands are all one value, or itself, is that value. The exception is a value defined after the phi:
@@ -565,6 +594,7 @@ static Ins *apply_rule(Jit *jit, Ins *ins)
     case IR_BRANCH:
     case IR_SWITCH: return simplify_branch(jit, ins);
     case IR_VECTOR: return vector_simplify(jit, ins);
+    case IR_CALL: return simplify_call(jit, ins);
     case IR_ADDRESS: return simplify_address(jit, ins);
     case IR_LOAD:
     case IR_STORE: return simplify_access(jit, ins);

@@ -1,12 +1,17 @@
 /* vm/jit/opt/vectors.c - puts vectors together from parts, takes them apart, and cancels the one against the other. */
 #include "vm/jit/opt/vectors.h"
 
-static Ins *insert(Jit *jit, Ins *position, VectorOp op, IrType type, Ins *a, Ins *b)
+Ins *vector_insert_op(Jit *jit, Ins *position, VectorOp op, Lane lane, IrType type, Ins *a, Ins *b)
 {
     Ins *ins = ins_insert(jit, position, IR_VECTOR, type, a, b);
     ins->vector_op = op;
-    ins->lane = LANE_I64;
+    ins->lane = lane;
     return ins;
+}
+
+static Ins *insert(Jit *jit, Ins *position, VectorOp op, IrType type, Ins *a, Ins *b)
+{
+    return vector_insert_op(jit, position, op, LANE_I64, type, a, b);
 }
 
 Ins *vector_insert_pair(Jit *jit, Ins *position, Ins *low, Ins *high)

@@ -5,6 +5,8 @@
 #include "vm/jit/opt/graph.h"
 
 /* Each inserts before `position`. A half is an IR_I64. */
+Ins *vector_insert_op(Jit *jit, Ins *position, VectorOp op, Lane lane, IrType type, Ins *a,
+                      Ins *b); /* `b` may be NULL */
 Ins *vector_insert_pair(Jit *jit, Ins *position, Ins *low, Ins *high);
 Ins *vector_insert_half(Jit *jit, Ins *position, Ins *vector, uint32_t half);
 /* Of an IR_V128, whose lanes are of the scalar's type. Without a `vector`, the other lanes are unspecified. */

@@ -151,6 +151,10 @@ static void read_details(Parser *parser, Ins *ins)
             ins->scale = (uint8_t)read_number(parser);
         else if (accept(parser, "offset="))
             ins->offset = (int32_t)read_number(parser);
+        else if (accept_word(parser, "checked"))
+            ins->is_checked = true;
+        else if (accept_word(parser, "pure"))
+            ins->call->is_pure = true;
         else if (accept(parser, "!"))
             ins->flags |= read_word(parser, flag_words);
         else
