@@ -16,6 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import net11
 import toolchain
 from toolchain import Program
 
@@ -28,7 +29,7 @@ def measure(program: Program, command: list[str], timeout: float) -> Figures | N
     with tempfile.NamedTemporaryFile("r") as peak:
         # GNU time reads the peak: a child of this script would inherit Python's own.
         run = program.run(["/usr/bin/time", "-f", "%M", "-o", peak.name, *command], timeout)
-        if run.status != 0 or run.stdout != program.sibling(".out").read_bytes():
+        if run.status != 0 or run.stdout != program.expected_output().read_bytes():
             return None
         figures = {"time": run.seconds, "memory": int(peak.read()) / 1024}
     if stall := re.search(r"max stall ([\d.]+) ms", run.stderr):
@@ -60,6 +61,7 @@ def main() -> int:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a program, or a folder of them")
     parser.add_argument("--runtime", type=toolchain.command_line, metavar="COMMAND",
                         help="the clivm command; without it, only the peers run")
+    net11.add_target_option(parser)
     parser.add_argument("--no-mono", action="store_true", help="leave Mono out")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="runs of each program (default: 3)")
     parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one run (default: 120)")
@@ -67,14 +69,15 @@ def main() -> int:
     if options.runs < 1:
         parser.error("--runs must be positive")
     runtimes = {"clivm": options.runtime} if options.runtime else {}
-    runtimes["dotnet"] = [toolchain.dotnet()]
-    if shutil.which("mono") and not options.no_mono:
+    target = net11.chosen_target(options)
+    runtimes["dotnet"] = [target.dotnet()]
+    if shutil.which("mono") and not options.no_mono and target == toolchain.NET10:
         runtimes["mono"] = ["mono"]
     subject, *peers = runtimes
 
     ratios: dict[str, dict[str, list[float]]] = {peer: {} for peer in peers}
     failed = 0
-    for program in toolchain.programs(options.paths):
+    for program in toolchain.programs(options.paths, target):
         results = compare(program, runtimes, options.runs, options.timeout)
         failed += not all(results.values())
         print(f"{program.source.stem:22}" + " | ".join(f"{n} {show(f)}" for n, f in results.items()), flush=True)

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import net11
 import reports
 import toolchain
 from reports import Result
@@ -38,16 +39,16 @@ class Unjudgeable(Exception):
 def expectation(program: Program, assembly: Path, options: argparse.Namespace) -> Expected:
     """What the program must do, by its files or by a run on dotnet."""
     status = int(next(iter(program.directives("exit")), 0))
-    recorded = program.sibling(".out")
     if options.oracle or options.record:
-        run = program.run([toolchain.dotnet(), str(assembly)], options.timeout)
+        run = program.run([program.target.dotnet(), str(assembly)], options.timeout)
         if run.status is None:
             raise Unjudgeable(f"no end within {options.timeout:g} s on dotnet")
         if options.oracle:
             return Expected(run.status, run.stdout, program.directives("stderr"))
         if run.status != status:
             raise Unjudgeable(f"exit status {run.status} on dotnet, expected {status}\n{run.stderr}")
-        recorded.write_bytes(run.stdout)
+        program.record_output(run.stdout)
+    recorded = program.expected_output()
     if not recorded.exists():
         raise Unjudgeable(f"{recorded.name} is missing; use --record or --oracle")
     return Expected(status, recorded.read_bytes(), program.directives("stderr"))
@@ -113,6 +114,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a program, or a folder of them")
     parser.add_argument("--runtime", type=toolchain.command_line, metavar="COMMAND",
                         help="the command that runs an assembly (default: dotnet)")
+    net11.add_target_option(parser)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--oracle", action="store_true", help="expect what dotnet does, instead of NAME.out")
     source.add_argument("--record", action="store_true", help="first write each NAME.out from dotnet's output")
@@ -127,7 +129,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.jobs < 1 or options.timeout <= 0:
         parser.error("--jobs and --timeout must be positive")
-    options.runtime = options.runtime or [toolchain.dotnet()]
+    options.target = net11.chosen_target(options)
+    options.runtime = options.runtime or [options.target.dotnet()]
     return options
 
 
@@ -135,8 +138,9 @@ def main() -> int:
     options = parse_options()
     known = known_failures(options.known_failures) if options.known_failures else {}
     results = []
+    programs = toolchain.programs(options.paths, options.target)
     with ThreadPoolExecutor(options.jobs) as pool:
-        for result in pool.map(lambda p: check(p, options, known.get(p.name, "")), toolchain.programs(options.paths)):
+        for result in pool.map(lambda p: check(p, options, known.get(p.name, "")), programs):
             announce(result, options.verbose)
             results.append(result)
 

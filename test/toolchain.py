@@ -31,6 +31,7 @@ RUNTIME_CONFIG = {
         "framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"},
     }
 }
+NET11_VERSION, NET11_COMPILER, NET11_COMPILER_VERSION = "11.0.0", "Microsoft.Net.Compilers.Toolset", "5.12.0"
 
 PROJECT = """<Project Sdk={sdk}>
   <PropertyGroup>
@@ -44,6 +45,14 @@ PROJECT = """<Project Sdk={sdk}>
   <ItemGroup>{packages}</ItemGroup>
 </Project>
 """
+
+# What the .NET 10 SDK needs to be told in order to build for .NET 11.
+NET11_PROPERTIES = ["-p:NETCoreAppMaximumVersion=11.0", "-p:AllowMissingPrunePackageData=true"]
+NET11_ITEMS = f'<PackageReference Include="{NET11_COMPILER}" Version="[{NET11_COMPILER_VERSION}]" />' + "".join(
+    f'<KnownFrameworkReference Include="{name}" TargetFramework="net11.0" RuntimeFrameworkName="{name}" '
+    f'DefaultRuntimeFrameworkVersion="{NET11_VERSION}" LatestRuntimeFrameworkVersion="{NET11_VERSION}" '
+    f'TargetingPackName="{name}.Ref" TargetingPackVersion="{NET11_VERSION}" />'
+    for name in ["Microsoft.NETCore.App", "Microsoft.AspNetCore.App"])
 
 
 class BuildError(Exception):
@@ -90,6 +99,43 @@ def cache_folder() -> Path:
     return folder
 
 
+@dataclass(frozen=True)
+class Target:
+    """What programs are compiled for. net11.py makes those of .NET 11."""
+
+    name: str
+    net11_root: Path | None = None
+
+    @property
+    def features(self) -> list[str]:
+        return ["runtime-async=on"] if self.name == "net11-async" else []
+
+    @property
+    def output_suffixes(self) -> list[str]:
+        """Of the files that may hold a program's expected output; the first that exists does."""
+        suffixes = [".net11-async.out", ".net11.out", ".out"]
+        return suffixes[suffixes.index(f".{self.name}.out"):] if self.net11_root else [".out"]
+
+    def dotnet(self) -> str:
+        return str(self.net11_root / "dotnet") if self.net11_root else dotnet()
+
+    def compiler(self) -> Path:
+        return self.net11_root / "compiler/csc.dll" if self.net11_root else csc_dll()
+
+    def references(self) -> list[Path]:
+        return sorted(self.net11_root.glob("references/*.dll")) if self.net11_root else references()
+
+    def runtime_config(self) -> object:
+        framework = {"name": "Microsoft.NETCore.App", "version": NET11_VERSION}
+        return {"runtimeOptions": {"tfm": "net11.0", "framework": framework}} if self.net11_root else RUNTIME_CONFIG
+
+    def environment(self) -> dict[str, str]:
+        return {"DOTNET_ROOT": str(self.net11_root)} if self.net11_root else {}
+
+
+NET10 = Target("net10")
+
+
 def command_line(text: str) -> list[str]:
     """The words of a shell-quoted command, which then works from any folder."""
     words = shlex.split(text)
@@ -108,21 +154,27 @@ def tool(command: list[str]) -> None:
         raise BuildError(done.stdout + done.stderr)
 
 
-def csc(source: Path, output: Path, refs: list[Path], flags: list[str]) -> None:
+def csc(source: Path, output: Path, refs: list[Path], flags: list[str], target: Target = NET10) -> None:
     # The compiler server makes each compilation after the first several times faster.
-    tool([dotnet(), str(csc_dll()), "-shared", "-keepalive:10", "-nologo", "-noconfig", "-nostdlib", "-unsafe",
+    tool([dotnet(), str(target.compiler()), "-shared", "-keepalive:10", "-nologo", "-noconfig", "-nostdlib", "-unsafe",
           "-warn:0", "-deterministic", "-optimize+", f"-out:{output}", *flags,
-          *(f"-r:{r}" for r in refs), str(source)])
+          *(f"-features:{feature}" for feature in target.features), *(f"-r:{r}" for r in refs), str(source)])
 
 
-def msbuild(source: Path, folder: Path, sdk: str, packages: list[str]) -> None:
+def msbuild(source: Path, folder: Path, sdk: str, packages: list[str], target: Target = NET10) -> None:
     """Builds `source` as a user would, into `folder`; each package is NAME@VERSION."""
     items = "".join(f"<PackageReference Include={quoteattr(name)} Version={quoteattr(f'[{version}]')} />"
                     for name, _, version in (package.partition("@") for package in packages))
+    properties = [f"-p:Features={feature.replace('=', '%3D')}" for feature in target.features]
+    project = PROJECT.format(sdk=quoteattr(sdk), packages=items + (NET11_ITEMS if target.net11_root else ""))
+    if target.net11_root:
+        project = project.replace("net10.0", "net11.0")
+        properties += NET11_PROPERTIES
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copy(source, scratch)
-        Path(scratch, f"{source.stem}.csproj").write_text(PROJECT.format(sdk=quoteattr(sdk), packages=items))
-        tool([dotnet(), "build", scratch, "-c", "Release", "-o", str(folder), "-v:q", "--disable-build-servers"])
+        Path(scratch, f"{source.stem}.csproj").write_text(project)
+        tool([dotnet(), "build", scratch, "-c", "Release", "-o", str(folder), "-v:q", "--disable-build-servers",
+              *properties])
 
 
 @dataclass(frozen=True)
@@ -138,6 +190,7 @@ class Run:
 @dataclass(frozen=True)
 class Program:
     source: Path
+    target: Target = NET10
 
     @property
     def name(self) -> str:
@@ -145,6 +198,18 @@ class Program:
 
     def sibling(self, suffix: str) -> Path:
         return self.source.with_name(self.source.stem + suffix)
+
+    def expected_output(self) -> Path:
+        files = [self.sibling(suffix) for suffix in self.target.output_suffixes]
+        return next((file for file in files if file.exists()), files[-1])
+
+    def record_output(self, output: bytes) -> None:
+        """A target has a file of its own only where its output differs from that of the targets before it."""
+        own = self.sibling(self.target.output_suffixes[0])
+        own.unlink(missing_ok=True)
+        other = self.expected_output()
+        if not other.exists() or other.read_bytes() != output:
+            (own if other.exists() else other).write_bytes(output)
 
     def directives(self, key: str) -> list[str]:
         header = re.match(r"(?://.*\n)*", self.source.read_text(encoding="utf-8-sig", errors="replace"))
@@ -160,7 +225,9 @@ class Program:
         inputs = [p.read_bytes() for p in (self.source, library, native) if p.exists()]
         has_pdb = any(flag.startswith("-debug") for flag in self.words("csc"))  # which holds the source's path
         name = self.source if has_pdb else self.source.stem
-        variant = f"{name} {cc if native.exists() else ''} {for_mono} {csc_dll()}"
+        variant = f"{name} {cc if native.exists() else ''} {for_mono} {self.target.compiler()}"
+        if any(b"async" in text or b"await" in text for text in inputs):
+            variant += "".join(self.target.features)
         folder = cache_folder() / hashlib.sha256(b"\0".join([variant.encode(), *inputs])).hexdigest()[:20]
         assembly = folder / f"{self.source.stem}.dll"
         folder.mkdir(exist_ok=True)
@@ -174,11 +241,11 @@ class Program:
     def _compile(self, assembly: Path, cc: str, for_mono: bool) -> None:
         if self.words("package") or self.words("sdk"):
             sdk = next(iter(self.words("sdk")), "Microsoft.NET.Sdk")
-            msbuild(self.source, assembly.parent, sdk, self.words("package"))
+            msbuild(self.source, assembly.parent, sdk, self.words("package"), self.target)
             return
-        refs = [MONO_LIBRARY / f"{name}.dll" for name in MONO_REFERENCES] if for_mono else references()
+        refs = [MONO_LIBRARY / f"{name}.dll" for name in MONO_REFERENCES] if for_mono else self.target.references()
         if (library := self.sibling(".lib.cs")).exists():
-            csc(library, assembly.with_suffix(".lib.dll"), refs, ["-target:library"])
+            csc(library, assembly.with_suffix(".lib.dll"), refs, ["-target:library"], self.target)
             refs = [*refs, assembly.with_suffix(".lib.dll")]
         if (native := self.sibling(".c")).exists():
             shared_object = assembly.with_name(f"lib{self.source.stem}.so")
@@ -186,12 +253,13 @@ class Program:
         if self.source.suffix == ".il":
             tool(["ilasm", "/quiet", f"/output:{assembly}", str(self.source)])
         else:
-            csc(self.source, assembly, refs, ["-target:exe", *self.words("csc")])
-        assembly.with_suffix(".runtimeconfig.json").write_text(json.dumps(RUNTIME_CONFIG))
+            csc(self.source, assembly, refs, ["-target:exe", *self.words("csc")], self.target)
+        assembly.with_suffix(".runtimeconfig.json").write_text(json.dumps(self.target.runtime_config()))
 
     def run(self, command: list[str], timeout: float) -> Run:
         """Runs `command` in an empty folder, with the program's arguments, environment and input."""
         settings = {name: value for name, _, value in (word.partition("=") for word in self.words("env"))}
+        settings = self.target.environment() | settings
         stdin = self.sibling(".in").read_bytes() if self.sibling(".in").exists() else b""
         pipe = subprocess.PIPE
         with tempfile.TemporaryDirectory() as scratch:
@@ -211,13 +279,14 @@ class Program:
             return Run(status, stdout, stderr.decode(errors="replace"), time.perf_counter() - start)
 
 
-def programs(paths: list[Path]) -> list[Program]:
+def programs(paths: list[Path], target: Target = NET10) -> list[Program]:
     """The programs that `paths` name: files, or folders searched in depth."""
     for path in paths:
         if not path.exists():
             sys.exit(f"{path}: no such file or folder")
     files = [f for p in paths for f in (sorted(p.rglob("*")) if p.is_dir() else [p])]
-    found = [Program(f.resolve()) for f in files if f.suffix in (".cs", ".il") and not f.name.endswith(".lib.cs")]
+    found = [Program(f.resolve(), target) for f in files
+             if f.suffix in (".cs", ".il") and not f.name.endswith(".lib.cs")]
     if not found:
         sys.exit("no programs in " + " ".join(map(str, paths)))
     return found
