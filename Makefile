@@ -86,7 +86,8 @@ config.mk:
 $(BUILD)/obj/%.o: % $(CONFIG)
 	$(call step,CC,$<) $(CC_LAUNCHER) $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/vm/diag/profile.c.o: vm/diag/profile.html
+$(BUILD)/obj/vm/diag/profile_print.c.o: vm/diag/profile.html
+$(BUILD)/obj/vm/diag/inspect/print_stacks.c.o: vm/diag/inspect/inspect.html
 
 # stubs.c defines the offsets that stubs.S uses as absolute symbols, which the linker refuses to put into a shared
 # library's instructions. The assembler is therefore given their values.

@@ -10,6 +10,7 @@
 #include "gc/nursery.h"
 #include "gc/regions.h"
 #include "gc/young_policy.h"
+#include "vm/base/events.h"
 
 enum {
     /* A buffer is zeroed when it is handed out, and should still be in the nearest cache when it is used. */
@@ -167,7 +168,8 @@ Object *gc_allocate(GcMutator *mutator, const GcShape *shape, uint32_t length, G
     lock_check_safepoint();
     uint64_t size = shape_object_bytes(shape, length);
     uint8_t *start = mutator->next;
-    if (LIKELY(size <= (size_t)(mutator->limit - mutator->next) && !(flags & GC_ALLOC_PINNED))) {
+    bool is_in_buffer = size <= (size_t)(mutator->limit - mutator->next) && !(flags & GC_ALLOC_PINNED);
+    if (LIKELY(is_in_buffer)) {
         STORE_RELAXED(mutator->next, start + size); /* other threads read it to count the bytes in use */
     } else {
         int saved_errno = errno;
@@ -187,5 +189,7 @@ Object *gc_allocate(GcMutator *mutator, const GcShape *shape, uint32_t length, G
         ((Sequence *)object)->length = length;
     else if (UNLIKELY(shape->flags & SHAPE_HAS_FINALIZER) && !gc_register_finalizer(object))
         return NULL;
+    if (!is_in_buffer)
+        RAISE(allocated_slowly, object, flags & GC_ALLOC_PINNED);
     return object;
 }

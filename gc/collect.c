@@ -17,6 +17,7 @@
 #include "gc/verify.h"
 #include "gc/workers.h"
 #include "gc/young_policy.h"
+#include "vm/base/events.h"
 
 enum {
     /* A program that has outgrown the old generation's goal by so many times the allowed growth, in spite of being
@@ -271,7 +272,9 @@ static void stop_for(Request *request)
         record_phase(PHASE_SAFEPOINT);
         background_hold();
         record_phase(PHASE_HOLD);
+        RAISE(pause_started, start, request->cause >= CAUSE_ASKED_0);
         run_pause(request);
+        RAISE(pause_finished);
         background_release();
     }
     bool has_finalizers = request->done && finalizers_ready_count() > 0;

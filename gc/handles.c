@@ -129,6 +129,14 @@ void handles_visit(HandleKind kind, bool young_only, SlotVisitor *visit, void *c
                 visit(context, &block->slots[i]);
 }
 
+void handles_visit_pairs(SlotVisitor *visit, void *context)
+{
+    FOR_EACH_BLOCK (block, HANDLE_DEPENDENT, false)
+        for (Handle pair = block->slots; pair < block->slots + BLOCK_SLOTS; pair += 2)
+            if (pair[0] && pair[1])
+                visit(context, pair);
+}
+
 bool handles_keep_dependents(const Tracer *tracer)
 {
     bool found = false;

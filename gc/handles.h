@@ -8,6 +8,9 @@
 /* Visits the slots that are not null; of a dependent handle, both. */
 void handles_visit(HandleKind kind, bool young_only, SlotVisitor *visit, void *context);
 
+/* Visits the key of each dependent handle that has both objects. The dependent is in the next slot. */
+void handles_visit_pairs(SlotVisitor *visit, void *context);
+
 /* Keeps each dependent whose key survives so far. Returns whether it found a new one. */
 bool handles_keep_dependents(const Tracer *tracer);
 

@@ -4,6 +4,7 @@
 #include "gc/holes.h"
 #include "gc/nursery.h"
 #include "gc/roots.h"
+#include "vm/base/events.h"
 
 /* Pauses are counted in buckets of microseconds, eight for each power of two. */
 enum { STEP_SHIFT = 3, STEPS = 1 << STEP_SHIFT, BUCKET_COUNT = 30 * STEPS };
@@ -35,6 +36,7 @@ GcRecord record_begin(GcCollectionKind kind)
 {
     GcRecord record = {.kind = kind, .generation = kind == COLLECTION_YOUNG ? 0 : GC_MAX_GENERATION};
     measure_spaces(record.before);
+    RAISE(collection_started, &record);
     return record;
 }
 
@@ -58,6 +60,7 @@ void record_end(GcRecord *record)
     gc_totals.latest[record->kind] = *record;
     if (record->kind != COLLECTION_IDLE && record->index >= gc_totals.latest[gc_totals.latest_kind].index)
         gc_totals.latest_kind = record->kind;
+    RAISE(collection_finished, record);
 }
 
 GcRecord gc_latest_record(GcCollectionKind kind)

@@ -49,13 +49,18 @@ static Object *object_containing(const uint8_t *address)
     return address < object_end(object) ? object : NULL;
 }
 
-static void gather_slot(UNUSED RootVisitor *visitor, void **slot, RootKind kind)
+Object *roots_target(void *const *slot, RootKind kind)
 {
     bool byref = kind == ROOT_BYREF || kind == ROOT_PINNED_BYREF;
     const uint8_t *address = (const uint8_t *)((uintptr_t)*slot - byref);
     if (!gc_contains(address))
-        return;
-    Object *object = byref ? object_containing(address) : *slot;
+        return NULL;
+    return byref ? object_containing(address) : *slot;
+}
+
+static void gather_slot(UNUSED RootVisitor *visitor, void **slot, RootKind kind)
+{
+    Object *object = roots_target(slot, kind);
     if (!object)
         return;
     if (gc_heap.stress && object_containing((uint8_t *)object) != object)

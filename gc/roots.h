@@ -5,6 +5,10 @@
 #pragma once
 
 #include "gc/object.h"
+#include "gc/visitor.h"
+
+/* The object in the heap that a thread's slot refers to or points into, or NULL. */
+Object *roots_target(void *const *slot, RootKind kind);
 
 /* With `young_only`, leaves out the threads and handles that cannot refer to a young object. False if there is no
  * memory for the list; the pause must then do nothing. */

@@ -37,7 +37,7 @@ typedef struct {
 } GcSpaceSize;
 
 /* One collection. */
-typedef struct {
+typedef struct GcRecord {
     uint64_t index; /* from 1; 0 where there has been none */
     GcCollectionKind kind;
     uint32_t generation;

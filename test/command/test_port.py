@@ -65,11 +65,13 @@ class Port(CommandTest):
         self.assertEqual(self.succeed(sys.executable, "-c", script).stdout, "b''\n")
 
     def test_the_socket_goes_however_the_program_ends(self) -> None:
-        for ending, status in (None, 0), (signal.SIGTERM, -signal.SIGTERM):
+        for ending, status in (None, 0), (signal.SIGTERM, -signal.SIGTERM), ("throw", -signal.SIGABRT):
             with self.subTest(ending):
                 program = Running(self, PROGRAM)
                 self.assertEqual(len(program.sockets()), 1)
-                if ending:
+                if isinstance(ending, str):
+                    program.tell(ending)
+                elif ending:
                     program.process.send_signal(ending)
                 else:
                     program.finish()

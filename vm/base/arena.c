@@ -114,6 +114,7 @@ static struct {
     uintptr_t next, end;
     uintptr_t lowest_tried;
     size_t used_bytes;
+    _Atomic bool is_mapped[PERMANENT_TOP / REGION_BYTES];
 } permanent = {.lock = LOCK_INIT(RANK_PERMANENT_MEMORY)};
 
 /* A 32-bit kernel that keeps 2 GiB for itself puts the main stack at PERMANENT_TOP, and would grant addresses that the
@@ -133,6 +134,8 @@ static uintptr_t permanent_map(size_t size_bytes)
             mmap(wanted, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (memory == wanted) {
             permanent.lowest_tried = top - size_bytes;
+            for (uintptr_t region = permanent.lowest_tried; region < top; region += REGION_BYTES)
+                permanent.is_mapped[region / REGION_BYTES] = true;
             return permanent.lowest_tried;
         }
         if (memory == MAP_FAILED)
@@ -140,6 +143,11 @@ static uintptr_t permanent_map(size_t size_bytes)
         os_unmap(memory, size_bytes);
     }
     fatal("out of memory for types and methods");
+}
+
+bool is_permanent_memory(uintptr_t address)
+{
+    return address < PERMANENT_TOP && permanent.is_mapped[address / REGION_BYTES];
 }
 
 void *permanent_alloc_aligned(size_t size_bytes, size_t alignment)

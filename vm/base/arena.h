@@ -61,5 +61,6 @@ void *permanent_alloc_aligned(size_t size_bytes, size_t alignment);
 void *permanent_reserve(size_t size_bytes); /* a range of its own; a multiple of 4 MiB */
 char *permanent_string(const char *text);
 size_t permanent_used_bytes(void);
+bool is_permanent_memory(uintptr_t address); /* or reserved; it can then be read. Safe in a signal handler */
 #define PERMANENT_NEW(type) ((type *)permanent_alloc(sizeof(type)))
 #define PERMANENT_ARRAY(type, count) ((type *)permanent_alloc(sizeof(type) * (size_t)(count)))

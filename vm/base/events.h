@@ -12,6 +12,7 @@
 
 /* These belong to later layers, and pass through here unread. */
 struct Code;
+struct GcRecord;
 struct ImportResult;
 struct Jit;
 struct Method;
@@ -59,6 +60,19 @@ typedef struct {
     X(pitch_started,         void) \
     X(pitch_finished,        uint32_t method_count, size_t freed_bytes) \
     X(zones_unloading,       void) /* the zones that are still condemned are about to be freed */ \
+    /* The collector, with the world stopped; but a background cycle finishes beside the program, or never. */ \
+    X(pause_started,         int64_t since_nanoseconds, bool is_induced) \
+    X(pause_finished,        void) \
+    X(collection_started,    const struct GcRecord *record) \
+    X(collection_finished,   const struct GcRecord *record) \
+    /* The program's threads. The exception is new, or thrown again by the program, and no clause has seen it yet. */ \
+    X(exception_thrown,      const struct Object *exception) \
+    X(contention_started,    const void *lock, const struct Object *object, int32_t owner_id) \
+    X(contention_finished,   void) \
+    /* The process ends when the handlers return. They may run in a signal handler, with little stack, on any thread. */ \
+    X(crashed,               const char *reason) \
+    /* The object did not fit its thread's buffer. */ \
+    X(allocated_slowly,      const struct Object *object, bool is_pinned) \
     /* Only the VM's C code raises it. Under --profile=alloc, compiled code leaves all allocation to that. */ \
     X(object_allocated,      const struct Object *object)
 /* clang-format on */

@@ -35,6 +35,7 @@
     X(IMAGE_METHODS,       "the methods recorded for a native image") \
     X(DEBUG_SYMBOLS,       "the symbol files registered with gdb") \
     X(JIT_STATS,           "the compiler's statistics") \
+    X(TRACED_METHODS,      "the methods that traced stacks have shown") \
     /* The class library's imports, native calls and the binder. */ \
     X(APP_CONTEXT,         "the data of AppContext") \
     X(ENVIRONMENT,         "the environment variables") \
@@ -66,6 +67,8 @@
     X(WORKER_HEAP,         "the holes and regions that a collection's workers share; spins") \
     X(WORKER_JOB,          "the workers' job and its packets; spins") \
     X(CGROUP,              "the paths of the process's control groups") \
+    /* Events come from under any of the locks above. */ \
+    X(TRACE,               "EventPipe's providers, sessions and buffers") \
     /* Memory. */ \
     X(ZONES,               "the zones and their blocks") \
     X(PERMANENT_MEMORY,    "the permanent allocator") \

@@ -19,6 +19,12 @@ CallTree call_tree_new(void)
     return (CallTree){nodes, 1};
 }
 
+void call_tree_free(CallTree *tree)
+{
+    os_unmap(tree->nodes, MAX_NODES * sizeof(CallNode));
+    *tree = (CallTree){0};
+}
+
 /* A child that is found moves to the front, since the next sample is likely to be the same. */
 uint32_t call_tree_child(CallTree *tree, uint32_t parent, ProfileFrame frame)
 {

@@ -30,6 +30,7 @@ typedef struct {
 } CallTree;
 
 CallTree call_tree_new(void);
+void call_tree_free(CallTree *tree);
 
 /* The child of `parent` for `frame`, made if need be. Once the tree is full, `parent` stands in for new ones. */
 uint32_t call_tree_child(CallTree *tree, uint32_t parent, ProfileFrame frame);

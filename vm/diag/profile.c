@@ -1,28 +1,22 @@
-/* vm/diag/profile.c - starts a profile, and reports it: as top rows, as folded stacks, or as a page. */
+/* vm/diag/profile.c - starts a profile, and turns it into JSON or folded stacks. */
 #include "vm/diag/profile.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "vm/base/arena.h"
 #include "vm/base/options.h"
 #include "vm/base/table.h"
-#include "vm/binder/host.h"
+#include "vm/diag/port/process.h"
 #include "vm/diag/timeline.h"
+#include "vm/runtime/world.h"
+#include "vm/tier/reclaim.h"
 
-enum { PRINTED_ROWS = 15, PAGE_ROWS = 100 };
-
-extern const char profile_page[];
-__asm__(".pushsection .rodata.profile_page, \"a\"\n"
-        "profile_page: .incbin \"vm/diag/profile.html\"\n"
-        ".byte 0\n"
-        ".popsection");
+enum { TABLE_ROWS = 100 };
 
 static bool wants_page(void)
 {
-    const char *suffix = options.report_path ? strrchr(options.report_path, '.') : NULL;
-    return suffix && string_equals(suffix, ".html");
+    return report_form_of(options.report_path) == FORM_PAGE;
 }
 
 void profile_start(void)
@@ -95,38 +89,6 @@ static int compare_rows(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-static void print_value(Measure measure, uint64_t value)
-{
-    if (measure == MEASURE_COUNT)
-        fprintf(stderr, "%14" PRIu64, value);
-    else if (measure == MEASURE_BYTES && value < 1 << 20)
-        fprintf(stderr, "%10.2f KiB", (double)value / (1 << 10));
-    else if (measure == MEASURE_BYTES)
-        fprintf(stderr, "%10.2f MiB", (double)value / (1 << 20));
-    else
-        fprintf(stderr, "%11.1f ms", (double)value / 1e6);
-}
-
-/* The share is that of the first column. */
-static void print_table(const ProfileTable *table)
-{
-    uint64_t sum = 0;
-    for (uint32_t i = 0; i < table->row_count; i++)
-        sum += table->rows[i].values[0];
-    fprintf(stderr, "%7s", "share");
-    for (uint32_t column = 0; column < table->column_count; column++)
-        fprintf(stderr, "%14s", table->columns[column].title);
-    fprintf(stderr, "  %s\n", table->subject);
-    for (const ProfileRow *row = table->rows; row < table->rows + MIN(table->row_count, PRINTED_ROWS); row++) {
-        if (row->values[0] == 0)
-            break;
-        fprintf(stderr, "%6.1f%%", 100.0 * (double)row->values[0] / (double)sum);
-        for (uint32_t column = 0; column < table->column_count; column++)
-            print_value(table->columns[column].measure, row->values[column]);
-        fprintf(stderr, "  %s\n", row->name);
-    }
-}
-
 /* ---- Folded stacks: a line for each, of frames from the outermost, and a weight in microseconds or bytes ---- */
 
 static void write_path(const CallTree *tree, uint32_t node)
@@ -149,82 +111,86 @@ static void write_folded(const Profile *profile)
     }
 }
 
-/* ---- The page ---- */
+/* ---- JSON ---- */
 
 static const char *const measure_names[] = {"nanoseconds", "bytes", "count"};
 
-/* Metadata need not be valid UTF-8, and JSON must. */
-static json_t *name_as_json(const char *name)
-{
-    json_t *string = json_string(name);
-    return string ? string : json_string("[malformed name]");
-}
-
 static json_t *table_as_json(const ProfileTable *table)
 {
+    qsort(table->rows, table->row_count, sizeof(ProfileRow), compare_rows);
     json_t *columns = json_array(), *rows = json_array();
     for (uint32_t i = 0; i < table->column_count; i++)
         json_array_append_new(columns, json_pack("{ssss}", "title", table->columns[i].title, "measure",
                                                  measure_names[table->columns[i].measure]));
-    for (const ProfileRow *row = table->rows; row < table->rows + MIN(table->row_count, PAGE_ROWS); row++)
-        json_array_append_new(rows, json_pack("{sos[III]}", "name", name_as_json(row->name), "values",
+    for (const ProfileRow *row = table->rows; row < table->rows + MIN(table->row_count, TABLE_ROWS); row++)
+        json_array_append_new(rows, json_pack("{sos[III]}", "name", json_name(row->name), "values",
                                               (json_int_t)row->values[0], (json_int_t)row->values[1],
                                               (json_int_t)row->values[2]));
-    return json_pack("{sssoso}", "subject", table->subject, "columns", columns, "rows", rows);
+    json_int_t sum = 0; /* of the first column, over the rows that are left out too */
+    for (uint32_t i = 0; i < table->row_count; i++)
+        sum += (json_int_t)table->rows[i].values[0];
+    return json_pack("{sssososI}", "subject", table->subject, "columns", columns, "rows", rows, "sum", sum);
 }
 
-/* The data lies in a script element, which no name can close, since no `<` is left in it. */
-static void write_page(const Profile *profile, const ProfileTable *tables, uint32_t table_count, json_t *timeline)
+static json_t *profile_as_json(const Profile *profile, json_t *timeline)
 {
-    static const char marker[] = "PROFILE_DATA";
-    json_t *nodes = json_array(), *table_list = json_array();
+    SCOPED_ARENA(arena);
+    json_t *nodes = json_array(), *tables = json_array();
     for (const CallNode *node = profile->tree.nodes + 1; node < profile->tree.nodes + profile->tree.count; node++)
-        json_array_append_new(nodes, json_pack("[IoI]", (json_int_t)node->parent, name_as_json(node->frame.subject),
+        json_array_append_new(nodes, json_pack("[IoI]", (json_int_t)node->parent, json_name(node->frame.subject),
                                                (json_int_t)node->self));
-    for (uint32_t i = 0; i < table_count; i++)
-        json_array_append_new(table_list, table_as_json(&tables[i]));
-    json_t *data = json_pack(
-        "{sssosssososo}", "title", profile->title, "program",
-        name_as_json(host_entry_module() ? host_entry_module()->name : program_invocation_short_name), "measure",
-        measure_names[profile->measure], "nodes", nodes, "tables", table_list, "timeline", timeline);
-    char *text = json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(6));
-    const char *place = strstr(profile_page, marker);
-    fwrite(profile_page, 1, (size_t)(place - profile_page), options.report);
-    for (const char *next = text; next && *next; next++) {
-        if (*next == '<')
-            fputs("\\u003c", options.report);
-        else
-            fputc(*next, options.report);
-    }
-    fputs(place + strlen(marker), options.report);
-    free(text);
-    json_decref(data);
+    if (profile->types.rows)
+        json_array_append_new(tables, table_as_json(&profile->types));
+    ProfileTable methods = tabulate_methods(&arena, profile);
+    json_array_append_new(tables, table_as_json(&methods));
+    return json_pack("{sssosssososo*}", "title", profile->title, "program", json_name(process_program_name()),
+                     "measure", measure_names[profile->measure], "nodes", nodes, "tables", tables, "timeline",
+                     timeline);
 }
+
+/* ---- At the end, or for an interval ---- */
 
 void profile_report(void)
 {
-    if (options.profile == PROFILE_NONE)
+    static atomic_bool has_reported;
+    if (options.profile == PROFILE_NONE || atomic_exchange(&has_reported, true))
         return;
     json_t *timeline = wants_page() ? timeline_stop() : NULL;
     Profile profile = options.profile == PROFILE_CPU ? cpu_profile_stop() : alloc_profile_stop();
-    Arena arena = {0};
-    ProfileTable tables[2];
-    uint32_t table_count = 0;
-    if (profile.types.rows)
-        tables[table_count++] = profile.types;
-    tables[table_count++] = tabulate_methods(&arena, &profile);
-
-    fprintf(stderr, "%s\n", profile.title);
-    for (ProfileTable *table = tables; table < tables + table_count; table++) {
-        qsort(table->rows, table->row_count, sizeof(ProfileRow), compare_rows);
-        print_table(table);
-    }
+    json_t *data = profile_as_json(&profile, timeline);
+    profile_print_tables(stderr, data);
     if (timeline)
-        write_page(&profile, tables, table_count, timeline);
+        profile_write_page(options.report, data);
     else if (options.report_path)
         write_folded(&profile);
     if (fflush(options.report) != 0 || ferror(options.report))
         print_error("%s: the profile could not be written; make room on its file system",
                     options.report_path ? options.report_path : "standard error");
-    arena_free(&arena);
+    json_decref(data);
+}
+
+static atomic_bool is_in_interval;
+
+/* With the world stopped, no code is being pitched or unloaded. */
+bool profile_begin_interval(void)
+{
+    if (!cpu_profile_can_start() || atomic_exchange(&is_in_interval, true))
+        return false;
+    timeline_start();
+    world_stop();
+    reclaim_postpone();
+    cpu_profile_start();
+    world_start();
+    return true;
+}
+
+json_t *profile_end_interval(void)
+{
+    json_t *timeline = timeline_stop();
+    Profile profile = cpu_profile_stop();
+    reclaim_resume();
+    json_t *data = profile_as_json(&profile, timeline);
+    call_tree_free(&profile.tree);
+    is_in_interval = false;
+    return data;
 }

@@ -6,6 +6,7 @@
 
 #include "gc/control.h"
 #include "gc/stats.h"
+#include "gc/walk.h"
 #include "vm/base/arena.h"
 #include "vm/base/events.h"
 #include "vm/base/lock.h"
@@ -102,15 +103,6 @@ static void take_sample(const Object *object, TypeTally *tally)
         VECTOR_PUSH(&profile.arena, profile.watched, (Watched){handle, tally, weight_bytes});
 }
 
-static uint64_t object_bytes(const Object *object)
-{
-    const GcShape *shape = &object_type(object)->shape;
-    uint64_t bytes = gc_bias_bytes(shape) + gc_fixed_bytes(shape);
-    if (shape->flags & SHAPE_HAS_COMPONENTS)
-        bytes += (uint64_t)((const Sequence *)object)->length * (uint16_t)shape->flags;
-    return (bytes + 7) & ~(uint64_t)7;
-}
-
 static void note_allocation(const Object *object)
 {
     lock_acquire(&profile.lock);
@@ -121,8 +113,8 @@ static void note_allocation(const Object *object)
         }
         TypeTally *tally = tally_of(object_type(object));
         tally->objects++;
-        tally->bytes += object_bytes(object);
-        profile.bytes_to_next_sample -= (int64_t)object_bytes(object);
+        tally->bytes += gc_size_of(object);
+        profile.bytes_to_next_sample -= (int64_t)gc_size_of(object);
         if (profile.bytes_to_next_sample <= 0)
             take_sample(object, tally);
     }
@@ -153,10 +145,11 @@ static ProfileTable tabulate_types(void)
     return table;
 }
 
-/* The peak may be at the end, so that gets a collection of its own. */
+/* The peak may be at the end, so that gets a collection of its own, unless the process has crashed. */
 Profile alloc_profile_stop(void)
 {
-    gc_collect(&current_thread->mutator, GC_MAX_GENERATION);
+    if (thread_is_managed())
+        gc_collect(&current_thread->mutator, GC_MAX_GENERATION);
     lock_acquire(&profile.lock);
     profile.stopped = true;
     note_survivors();

@@ -18,7 +18,7 @@ typedef struct {
 
 static struct {
     Lock lock;
-    _Atomic uint32_t stopped; /* a futex */
+    _Atomic uint32_t run; /* changes at each stop, which ends that run's thread; a futex */
     int64_t start_nanoseconds, interval_nanoseconds;
     uint32_t count;
     Moment moments[MAX_MOMENTS];
@@ -43,33 +43,37 @@ static void record(void)
         moment->collections += stats->collections[kind];
 }
 
-static void *run(UNUSED void *argument)
+static void *keep_recording(void *argument)
 {
+    uint32_t run = (uint32_t)(uintptr_t)argument;
     pthread_setname_np(pthread_self(), "clivm timeline");
     for (bool running = true; running;) {
         lock_acquire(&timeline.lock);
-        running = !timeline.stopped;
+        running = timeline.run == run;
         if (running)
             record();
         int64_t interval_nanoseconds = timeline.interval_nanoseconds;
         lock_release(&timeline.lock);
-        os_futex_wait(&timeline.stopped, 0, interval_nanoseconds);
+        os_futex_wait(&timeline.run, run, interval_nanoseconds);
     }
     return NULL;
 }
 
 void timeline_start(void)
 {
+    lock_acquire(&timeline.lock);
+    timeline.count = 0;
     timeline.start_nanoseconds = os_now_nanoseconds();
     timeline.interval_nanoseconds = FIRST_INTERVAL_NANOSECONDS;
     record();
-    thread_spawn(run, NULL, STACK_BYTES);
+    lock_release(&timeline.lock);
+    thread_spawn(keep_recording, (void *)(uintptr_t)timeline.run, STACK_BYTES);
 }
 
 json_t *timeline_stop(void)
 {
     lock_acquire(&timeline.lock);
-    timeline.stopped = 1;
+    timeline.run++;
     record();
     lock_release(&timeline.lock);
     json_t *moments = json_array();

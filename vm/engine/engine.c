@@ -19,7 +19,9 @@
 #include "vm/diag/port/port.h"
 #include "vm/diag/profile.h"
 #include "vm/diag/signals.h"
+#include "vm/diag/trace/stream.h"
 #include "vm/diag/verify.h"
+#include "vm/engine/crash.h"
 #include "vm/engine/process.h"
 #include "vm/engine/process_exit.h"
 #include "vm/engine/settings.h"
@@ -212,8 +214,10 @@ bool engine_start(Module *app)
 
 void engine_start_tools(void)
 {
+    crash_prepare();
     port_open();
     signals_start();
+    streams_start();
     thread_enter_native();
     port_await_resume();
     thread_enter_managed();

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "loader/files.h"
+#include "vm/base/events.h"
 #include "vm/runtime/call.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
@@ -264,16 +265,25 @@ void exception_report_unhandled(Object *exception)
     if (!call_words(raise_event, NULL, (uintptr_t[]){(uintptr_t)exception}))
         exception_take();
     Text report = {0};
+    text_add(&report, "Unhandled exception. ");
     exception_to_text(&report, exception);
-    fprintf(stderr, "Unhandled exception. %s\n", text_string(&report));
-    text_free(&report);
+    runtime_explain_abort(text_string(&report));
     if (files_were_missed())
         print_error("the program asked for Assembly.Location, which is empty in a packed program; if it needs its "
                     "files, pack it with --pack-extract");
 }
 
+static __thread const char *abort_reason;
+
+void runtime_explain_abort(const char *reason)
+{
+    abort_reason = reason;
+    fprintf(stderr, "%s\n", reason);
+}
+
 void runtime_abort(void)
 {
+    RAISE(crashed, abort_reason ? abort_reason : "The runtime aborted.");
     signal(SIGABRT, SIG_DFL);
     abort();
 }

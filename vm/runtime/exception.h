@@ -44,5 +44,7 @@ Object *exception_take(void);
 void exception_report_unhandled(Object *exception);
 /* Adds what its ToString gives, or its class's name if that throws. May collect. */
 void exception_to_text(Text *text, Object *exception);
-/* Ends the process with SIGABRT. */
+/* Prints a line that says why the process is about to end, and keeps it for the tools. `reason` must stay. */
+void runtime_explain_abort(const char *reason);
+/* Tells the tools, and ends the process with SIGABRT. */
 _Noreturn void runtime_abort(void);

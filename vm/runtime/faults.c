@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "vm/base/events.h"
 #include "vm/base/os.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"
@@ -25,10 +26,8 @@ static void throw_misaligned(uintptr_t address UNUSED)
 
 static void report_access_violation(uintptr_t address UNUSED)
 {
-    fputs(
-        "Fatal error.\nSystem.AccessViolationException: Attempted to read or write protected memory. This is often an "
-        "indication that other memory is corrupt.\n",
-        stderr);
+    runtime_explain_abort("Fatal error.\nSystem.AccessViolationException: Attempted to read or write protected memory. "
+                          "This is often an indication that other memory is corrupt.");
     stack_print(current_thread);
     runtime_abort();
 }
@@ -81,6 +80,7 @@ static void handle_fault(int number, siginfo_t *info, void *context)
         fprintf(stderr, "clivm: native code faulted at address %p; it was called from:\n", info->si_addr);
         stack_print(thread);
     }
+    RAISE(crashed, is_fault ? "Native code faulted." : "The process was sent SIGSEGV or SIGBUS.");
     signal(number, SIG_DFL);
     if (!is_fault)
         raise(number);

@@ -59,6 +59,16 @@ static bool would_deadlock(const Initialization *initialization)
     return initialization;
 }
 
+Type *type_initializer_awaited_by(const Thread *thread, Thread **runner)
+{
+    const Blocked *edge = initializations.blocked;
+    while (edge && edge->thread != thread)
+        edge = edge->next;
+    const Initialization *initialization = edge ? find(edge->awaited) : NULL;
+    *runner = initialization ? initialization->runner : NULL;
+    return *runner ? edge->awaited : NULL;
+}
+
 /* Releases the lock until some constructor ends. */
 static void await(Type *type)
 {

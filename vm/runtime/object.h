@@ -80,6 +80,8 @@ bool object_check_cast(Object *object, Type *type);
 bool type_initialize(Type *type);
 /* Whether `initialized` is set; sets it first if the type has no static constructor. Any thread. */
 bool type_is_initialized(Type *type);
+/* For tools, with the world stopped: the type whose static constructor a thread waits for, or NULL. */
+Type *type_initializer_awaited_by(const Thread *thread, Thread **runner);
 /* Runs the static constructor of <Module>, likewise. */
 bool module_initialize(Module *module);
 /* <Module>, if it has a static constructor; otherwise NULL. Any thread. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "arch/arch.h"
 #include "vm/base/os.h"
@@ -77,6 +78,7 @@ Thread *thread_attach_as(ThreadRecord *record)
     thread->stack_limit = thread->overflow_limit;
     thread->mode = MODE_NATIVE;
     thread->record = record;
+    record->os_id = gettid();
     thread->managed_id = record->id;
     memcpy(thread->helpers, helper_functions, sizeof thread->helpers);
     arch_init_thread(thread);
@@ -170,7 +172,7 @@ void thread_visit_roots(Thread *thread, RootVisitor *visitor)
 
 void thread_overflow_stack(void)
 {
-    fputs("Stack overflow.\n", stderr);
+    runtime_explain_abort("Stack overflow.");
     stack_print(current_thread);
     runtime_abort();
 }

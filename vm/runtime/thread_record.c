@@ -24,7 +24,7 @@ size_t thread_default_stack_bytes;
 
 static struct {
     Lock lock; /* also guards each record's `holders` and `native`, and every change of `foreground` */
-    ThreadRecord *free;
+    ThreadRecord *free, *newest;
     int32_t last_id;
     _Atomic uint32_t foreground; /* running threads that keep the process alive */
 } records = {.lock = LOCK_INIT(RANK_THREAD_RECORDS)};
@@ -43,6 +43,8 @@ static ThreadRecord *record_new(uint32_t state)
     } else {
         record = PERMANENT_NEW(ThreadRecord);
         record->id = ++records.last_id;
+        record->older = records.newest;
+        records.newest = record;
         ASSERT(record->id < 1 << THREAD_ID_BITS);
     }
     record->state = state;
@@ -72,6 +74,16 @@ static void record_release(ThreadRecord *record)
         records.free = record;
     }
     lock_release(&records.lock);
+}
+
+pid_t thread_os_id(int32_t id)
+{
+    lock_acquire(&records.lock);
+    const ThreadRecord *record = records.newest;
+    lock_release(&records.lock);
+    while (record && record->id != id)
+        record = record->older;
+    return record ? record->os_id : 0;
 }
 
 static bool keeps_process_alive(uint32_t state)
@@ -323,6 +335,7 @@ ParkResult thread_park(const _Atomic bool *woken, Deadline deadline, bool interr
 {
     thread_check_safepoint();
     ThreadRecord *record = current_thread->record;
+    record->sleeps_for_good = deadline == NO_DEADLINE;
     record->state |= THREAD_WAITING;
     thread_enter_native();
     ParkResult result = sleep_until(record, woken, deadline, interruptible);

@@ -20,18 +20,23 @@ typedef struct ThreadRecord {
     _Atomic uint32_t state;
     _Atomic uint32_t wakeups; /* the futex that it sleeps on */
     _Atomic bool interrupted;
-    uint8_t holders;  /* the running thread and the object, one each */
-    Handle object;    /* its System.Threading.Thread, or NULL: weak until started, strong until stopped */
-    pthread_t native; /* while it runs */
-    Waitable stopped; /* an event */
+    uint8_t holders;     /* the running thread and the object, one each */
+    Handle object;       /* its System.Threading.Thread, or NULL: weak until started, strong until stopped */
+    pthread_t native;    /* while it runs */
+    _Atomic pid_t os_id; /* likewise: the kernel's number for it */
+    Waitable stopped;    /* an event */
     Waitable *owned_mutexes;
-    struct ThreadRecord *next_free;
+    bool sleeps_for_good; /* its latest sleep has no deadline */
+    struct ThreadRecord *next_free, *older;
 } ThreadRecord;
 
 /* For a calling thread that the VM did not start and has not attached yet. Only the first is a foreground thread. */
 ThreadRecord *thread_record_adopt(void);
 /* Says that the calling thread has ended: abandons its mutexes, and wakes those that join it. */
 void thread_record_finish(ThreadRecord *record);
+
+/* The kernel's number for the thread of that id, or 0. Any thread. */
+pid_t thread_os_id(int32_t id);
 
 /* Gives a new Thread object its record, and takes it back when the object is finalized. */
 bool thread_object_initialize(Object *object);

@@ -146,6 +146,7 @@ static __thread uint32_t announcements_under_way;
 static void announce(TraceBuilder *trace, Object **exception)
 {
     atomic_fetch_add_explicit(&exceptions_thrown, 1, memory_order_relaxed);
+    RAISE(exception_thrown, *exception);
     Object *const *handlers = CACHED(Object **, first_chance_handlers());
     if (UNLIKELY(*handlers)) {
         trace_store(trace, exception, false);

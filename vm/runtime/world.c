@@ -215,6 +215,7 @@ void world_stop(void)
     bool alone = true;
     for (Thread *thread = world.threads; thread; thread = thread->next) {
         thread->stack_limit = THREAD_STOP;
+        thread->was_in_managed_mode = atomic_load_explicit(&thread->mode, memory_order_relaxed) == MODE_MANAGED;
         alone &= thread == self;
     }
     if (!alone)

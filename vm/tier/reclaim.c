@@ -35,10 +35,22 @@ static void keep_methods_in_use(void)
                 zone_keep(frame_method(&frame));
 }
 
+static _Atomic uint32_t postponements;
+
+void reclaim_postpone(void)
+{
+    postponements++;
+}
+
+void reclaim_resume(void)
+{
+    postponements--;
+}
+
 static bool begin_tracing(bool sees_heap)
 {
     /* A debugger and a profiler remember methods. */
-    if (options_are_debugging() || options.profile || !zones_begin_tracing(sees_heap))
+    if (options_are_debugging() || options.profile || postponements || !zones_begin_tracing(sees_heap))
         return false;
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         gc_hook_visit_thread(&thread->mutator, &(RootVisitor){keep_root});

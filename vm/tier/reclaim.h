@@ -8,3 +8,7 @@
 /* Retires the zone of a DynamicMethod. It needs no collection unless a stack trace may have outlived it, and is freed
  * with the next batch. Managed mode; may collect. */
 void reclaim_dynamic_method(const Method *method);
+
+/* While a tool remembers methods, no zone is freed. Any thread; the first with the world stopped. */
+void reclaim_postpone(void);
+void reclaim_resume(void);

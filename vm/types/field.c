@@ -89,6 +89,43 @@ Field *field_find(Type *owner, const char *name, Error *err)
     return field_fail_missing(owner, name, err);
 }
 
+/* The statics that have memory and may hold a reference, so that a tool can name the collector's roots. */
+static struct {
+    uint32_t *fields; /* their packed addresses */
+    uint32_t count, capacity;
+} rooted;
+
+static void note_if_rooted(const Field *field, const Type *type)
+{
+    if (type->storage != STORAGE_REF && !type->value_map)
+        return;
+    if (rooted.count == rooted.capacity) {
+        rooted.capacity = MAX(2 * rooted.capacity, ROOT_BLOCK_SLOTS);
+        rooted.fields = checked_realloc(rooted.fields, rooted.capacity * sizeof *rooted.fields);
+    }
+    rooted.fields[rooted.count++] = address_pack(field);
+}
+
+Field **statics_with_references(Arena *arena, uint32_t *count)
+{
+    lock_acquire(&types_lock);
+    *count = rooted.count;
+    Field **fields = ARENA_ARRAY(arena, Field *, *count);
+    for (uint32_t i = 0; i < *count; i++)
+        fields[i] = address_unpack(rooted.fields[i]);
+    lock_release(&types_lock);
+    return fields;
+}
+
+void statics_forget_condemned_fields(void)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < rooted.count; i++)
+        if (!zone_is_condemned(address_unpack(rooted.fields[i])))
+            rooted.fields[kept++] = rooted.fields[i];
+    rooted.count = kept;
+}
+
 /* Single references share blocks, so that the collector has a few long runs to scan. Needs `types_lock`. */
 static void *allocate_reference(void)
 {
@@ -141,6 +178,7 @@ void *field_static_address(Field *field, Error *err)
     if (!address) {
         address = address_pack(allocate_static(field));
         __atomic_store_n(&field->offset, address, __ATOMIC_RELEASE);
+        note_if_rooted(field, type);
     }
     lock_release(&types_lock);
     return address_unpack(address);
@@ -163,6 +201,7 @@ static const ThreadStaticBlock *lay_out_thread_statics(const Type *owner, Field 
         block->size_bytes = fields[i].offset + type->value_size;
         block->alignment = MAX(block->alignment, type->alignment);
         map_add_value(&map, fields[i].offset, type);
+        note_if_rooted(&fields[i], type);
     }
     block->size_bytes = align_up(block->size_bytes, block->alignment);
     block->map = map_for_heap(&map, 0);

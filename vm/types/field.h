@@ -1,6 +1,7 @@
 /* vm/types/field.h - field descriptors, and the memory of static fields. */
 #pragma once
 
+#include "vm/base/arena.h"
 #include "vm/types/type.h"
 
 struct Field {
@@ -26,6 +27,9 @@ bool type_fields(Type *type, Field **fields, uint32_t *count, Error *err);
 /* A static that is not thread-static. Statics never move: a value type's is held unboxed, and one with an RVA is in
  * the image. Does not run the static constructor. */
 void *field_static_address(Field *field, Error *err);
+
+/* The static and thread-static fields that have been given memory and may hold a reference. With the world stopped. */
+Field **statics_with_references(Arena *arena, uint32_t *count);
 
 /* The thread statics of one type. `index` is unique and dense, from 1. `map` counts from the block's start. */
 typedef struct ThreadStaticBlock {

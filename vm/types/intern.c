@@ -85,6 +85,7 @@ void types_forget_condemned(void)
     for (InternSet *set = sets_in_use; set; set = set->next)
         forget_condemned(set);
     casts_forget_all();
+    statics_forget_condemned_fields();
     dispatch_caches_forget_zones();
     lock_release(&types_lock);
 }

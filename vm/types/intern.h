@@ -88,6 +88,7 @@ static inline const void *youngest_of(const void *other, Type *const *items, uin
 
 /* The parts of types_forget_condemned. They need `types_lock`. */
 void casts_forget_all(void);
+void statics_forget_condemned_fields(void);
 void dispatch_caches_forget_zones(void);
 
 static inline uint32_t type_list_count(const TypeList *list)

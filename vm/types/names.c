@@ -176,6 +176,20 @@ void method_format_call(Text *text, const Method *method)
     text_add(text, ")");
 }
 
+void method_format_signature(Text *text, const Method *method)
+{
+    if (method->kind != METHOD_DEFINED) {
+        text_add(text, "()");
+        return;
+    }
+    Reader blob = member_signature((Member){method->owner, method->token}).blob;
+    uint32_t param_count = signature_read_head(&blob).param_count;
+    add_blob_type(text, type_image(method->owner), &blob, 0);
+    text_add(text, " (");
+    add_blob_types(text, type_image(method->owner), &blob, param_count, ", ", 0);
+    text_add(text, ")");
+}
+
 /* ---- Failures ---- */
 
 static bool take_prefix(const char **text, const char *prefix)

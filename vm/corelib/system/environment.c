@@ -123,8 +123,7 @@ static void fail_fast(UNUSED void *mark, const uint16_t *message, ObjectOnStack 
         text_add(&text, "\n");
     }
     text_add_wide(&text, message ? message : u"Environment.FailFast was called without a message.");
-    fprintf(stderr, "%s\n", text_string(&text));
-    text_free(&text);
+    runtime_explain_abort(text_string(&text));
     if (!source)
         stack_print(current_thread);
     if (*exception.slot) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "gc/hooks.h"
+#include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/zone.h"
@@ -351,7 +352,9 @@ bool monitor_enter(Object *object, int32_t timeout_milliseconds)
 
     monitors.contentions++;
     monitor->users++;
+    RAISE(contention_started, monitor, object, (int32_t)monitor->owner);
     ParkResult result = contend(monitor, deadline_after(timeout_milliseconds), true);
+    RAISE(contention_finished);
     monitor->users--;
     return result == PARK_INTERRUPTED ? throw_for_wait() : result == PARK_WOKEN;
 }
@@ -428,7 +431,36 @@ uint64_t monitor_contention_count(void)
     return monitors.contentions;
 }
 
+static bool queue_has(const Queue *queue, const ThreadRecord *thread)
+{
+    const Waiter *waiter = queue->first;
+    while (waiter && waiter->thread != thread)
+        waiter = waiter->next;
+    return waiter;
+}
+
+Object *monitor_awaited_by(const ThreadRecord *thread, bool *awaits_pulse, int32_t *owner_id)
+{
+    DEBUG_ASSERT(lock_is_held(RANK_WORLD));
+    for (const Monitor *monitor = monitors.used; monitor; monitor = monitor->next) {
+        *awaits_pulse = queue_has(&monitor->waiting, thread);
+        *owner_id = (int32_t)monitor->owner;
+        if (*awaits_pulse || queue_has(&monitor->entering, thread))
+            return monitor->object;
+    }
+    return NULL;
+}
+
 /* ---- Locks of the class library's ---- */
+
+Object *monitor_object_of_library_lock(const Object *lock)
+{
+    DEBUG_ASSERT(lock_is_held(RANK_WORLD));
+    const Monitor *monitor = monitors.used;
+    while (monitor && !(monitor->library_lock && *monitor->library_lock == lock))
+        monitor = monitor->next;
+    return monitor ? monitor->object : NULL;
+}
 
 Handle monitor_library_lock(const Object *object)
 {

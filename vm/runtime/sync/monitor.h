@@ -30,6 +30,11 @@ void monitor_pulse(Object *object, bool all);
 
 uint64_t monitor_contention_count(void);
 
+/* For tools, with the world stopped: the object in whose queues a thread sleeps, and the object that a Lock is for; or
+ * NULL. */
+Object *monitor_awaited_by(const struct ThreadRecord *thread, bool *awaits_pulse, int32_t *owner_id);
+Object *monitor_object_of_library_lock(const Object *lock);
+
 /* The strong handle of the object's System.Threading.Lock, or NULL. */
 Handle monitor_library_lock(const Object *object);
 /* Makes `lock` that Lock, unless there is one, and returns the handle of the one that stands; NULL with an exception

@@ -190,6 +190,14 @@ int32_t waitable_wait(Waitable *const *objects, uint32_t count, int32_t timeout_
     return wait.result;
 }
 
+bool waitable_is_awaited_by(const Waitable *object, const ThreadRecord *thread)
+{
+    const WaitLink *link = object->waiters;
+    while (link && link->wait->thread != thread)
+        link = link->next == object->waiters ? NULL : link->next;
+    return link;
+}
+
 static void disown(Waitable *mutex)
 {
     Waitable **link = &mutex->owner->owned_mutexes;

@@ -26,3 +26,6 @@ int32_t waitable_wait(Waitable *const *objects, uint32_t count, int32_t timeout_
  * mutex is not the caller's. `previous` may be NULL. */
 bool waitable_signal(Waitable *object, int32_t count, int32_t *previous);
 void waitable_reset(Waitable *event);
+
+/* For tools, with the world stopped. */
+bool waitable_is_awaited_by(const Waitable *object, const struct ThreadRecord *thread);
