@@ -1,6 +1,6 @@
 /* cmd/copy_library.c - --copy-library, which makes clivm's own copy of the class library. */
 #include "cmd/modes.h"
-#include "loader/framework.h"
+#include "loader/probing.h"
 #include "loader/strip.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
@@ -94,6 +94,10 @@ int32_t copy_library(const char *root)
     if (!framework_version_parse(version, &parsed) || parsed.major != FRAMEWORK_MAJOR) {
         print_error("%s: is not named for a version of .NET %d; give --class-library an installation", from,
                     FRAMEWORK_MAJOR);
+        return EXIT_BAD_SETUP;
+    }
+    if (libc_is_foreign_library(ARENA_JOIN(&arena, from, SYSTEM_SHIM_FILE))) {
+        print_error("%s: is not for " LIBC_NAME "; name a class library for " RUNTIME_ID " with --class-library", from);
         return EXIT_BAD_SETUP;
     }
     const char *to = ARENA_JOIN(&arena, root, "/shared/" CORE_FRAMEWORK "/", version, "/");

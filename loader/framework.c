@@ -172,11 +172,11 @@ static bool is_for_this_platform(Arena *arena, const char *core_folder)
 {
     extern const ElfW(Ehdr) executable_header __asm__("__ehdr_start");
     Bytes shim;
-    bool suits = os_map_file(ARENA_JOIN(arena, core_folder, "libSystem.Native.so"), &shim) == 0 &&
+    bool suits = os_map_file(ARENA_JOIN(arena, core_folder, SYSTEM_SHIM_FILE), &shim) == 0 &&
                  shim.size >= sizeof executable_header &&
-                 ((const ElfW(Ehdr) *)shim.data)->e_machine == executable_header.e_machine && libc_suits_library(shim);
+                 ((const ElfW(Ehdr) *)shim.data)->e_machine == executable_header.e_machine;
     os_unmap(shim.data, shim.size);
-    return suits;
+    return suits && !libc_is_foreign_library(ARENA_JOIN(arena, core_folder, SYSTEM_SHIM_FILE));
 }
 
 /* clivm's own copy has a native image, but must not hide a later patch, which may fix a hole in security. */

@@ -11,6 +11,7 @@
 /* The contract between CoreLib and the VM holds for one major version, so every framework has to be of it. */
 enum { FRAMEWORK_MAJOR = 10 };
 #define CORE_FRAMEWORK "Microsoft.NETCore.App"
+#define SYSTEM_SHIM_FILE "libSystem.Native.so"
 #define HOSTFXR_FILE "libhostfxr.so"
 #define CORELIB_NAME "System.Private.CoreLib"
 

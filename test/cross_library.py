@@ -28,16 +28,20 @@ def write_library(rid: str, cc: str, folder: Path, scratch: Path) -> None:
         for file in (pack / "runtimes" / rid).rglob(pattern):
             shutil.copy(file, folder)
     if rid == "linux-musl-x64":
-        write_host(pack / "runtimes" / rid / "native", folder)
+        write_host(pack / "runtimes" / rid / "native", folder, scratch)
 
 
-def write_host(native: Path, folder: Path) -> None:
-    """Microsoft's host and CoreCLR, which an apphost for this platform loads."""
-    resolver = folder.parents[2] / "host/fxr" / VERSION
+def write_host(native: Path, folder: Path, scratch: Path) -> None:
+    """Microsoft's host for musl, which runs on this machine too. It wants to see a libcoreclr.so."""
+    root = folder.parents[2]
+    resolver = root / "host/fxr" / VERSION
     resolver.mkdir(parents=True)
     shutil.copy(native / "libhostfxr.so", resolver)
     for name in ("libhostpolicy.so", "libcoreclr.so", "libclrjit.so"):
         shutil.copy(native / name, folder)
+    hosts = "microsoft.netcore.app.host.linux-musl-x64"
+    pack = armhf_library.restore([(hosts, VERSION)], scratch) / hosts / VERSION
+    shutil.copytree(pack / "runtimes/linux-musl-x64/native", root / "templates")
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ build/musl/run: test/musl/run
 
 check-musl: musl ## run the programs, and the tests of the command that depend on the C library, on musl
 	$(call conform_on,musl,programs,,test/programs)
+	$(WITH_SDK) CLIVM=build/musl/run PYTHONPATH=test:test/command:test/musl python3 -m unittest test_musl
 
 check-musl-all: check-musl ## run the programs under each tier, and the packages, on musl
 	$(call conform_on,musl,baseline,--tier=baseline,test/programs)

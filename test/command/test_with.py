@@ -47,6 +47,15 @@ class StandInTest(test_apphost.ApphostTest):
     def run_with(self, *command: str | Path, **environment: str) -> Completed:
         return self.execute(CLIVM, "--with", *command, **self.installation | self.cache | environment)
 
+    def fill_self_contained(self, folder: Path, core: Path, *suffixes: str) -> None:
+        for file in core.iterdir():
+            if file.suffix in suffixes:
+                shutil.copy(file, folder)
+        shutil.copy(core / "Microsoft.NETCore.App.deps.json", folder / "embedded.deps.json")
+        included = [{"name": "Microsoft.NETCore.App", "version": core.name}]
+        (folder / "embedded.runtimeconfig.json").write_text(
+            json.dumps({"runtimeOptions": {"includedFrameworks": included}}))
+
 
 class With(StandInTest):
     def test_dotnet_runs_the_program_on_clivm(self) -> None:
@@ -84,27 +93,16 @@ class With(StandInTest):
                 self.assembly.unlink(missing_ok=True)
                 self.assert_ran(self.run_with(self.app, DOTNET_BUNDLE_EXTRACT_BASE_DIR=str(self.folder / "extracted")))
 
-    def fill_self_contained(self, folder: Path) -> None:
-        for file in core_folder().iterdir():
-            if file.suffix in (".dll", ".so"):
-                shutil.copy(file, folder)
-        shutil.copy(core_folder() / "Microsoft.NETCore.App.deps.json", folder / "embedded.deps.json")
-        included = [{"name": "Microsoft.NETCore.App", "version": core_folder().name}]
-        (folder / "embedded.runtimeconfig.json").write_text(
-            json.dumps({"runtimeOptions": {"includedFrameworks": included}}))
-
     def test_a_self_contained_program_leaves_its_coreclr_unused(self) -> None:
         self.make(self.assembly.name)
-        self.fill_self_contained(self.folder)
+        self.fill_self_contained(self.folder, core_folder(), ".dll", ".so")
         shutil.copy(hostfxr(), self.folder)
         self.assert_ran(self.execute(self.app), "CoreCLR False\nexit handler\n")
         self.assert_ran(self.run_with(self.app))
 
     def test_a_single_file_with_coreclr_linked_in(self) -> None:
         out = self.build("embedded", "out").parent
-        self.fill_self_contained(out)
-        for library in out.glob("*.so"):
-            library.unlink()
+        self.fill_self_contained(out, core_folder(), ".dll")
         template = toolchain.newest("packs/Microsoft.NETCore.App.Host.*/10.*/runtimes/*/native/singlefilehost")
         self.succeed(toolchain.dotnet(), test_apphost.maker, template, self.app, "embedded.dll", "None", out)
         self.assembly.unlink()
@@ -113,7 +111,7 @@ class With(StandInTest):
 
     def test_an_unusable_class_library_is_refused(self) -> None:
         self.make(self.assembly.name)
-        self.fill_self_contained(self.folder)
+        self.fill_self_contained(self.folder, core_folder(), ".dll", ".so")
         shutil.copy(hostfxr(), self.folder)
         shutil.copy(self.assembly, self.folder / "System.Private.CoreLib.dll")
         done = self.run_with(self.app)

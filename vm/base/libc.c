@@ -6,11 +6,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "vm/base/os.h"
+
 /* Only a library for glibc names the versions of glibc's symbols. */
-bool libc_suits_library(Bytes file)
+bool libc_is_foreign_library(const char *path)
 {
     static const char version[] = "\0GLIBC_2.";
-    return (memmem(file.data, file.size, version, sizeof version - 1) == NULL) == LIBC_IS_MUSL;
+    Bytes file;
+    if (os_map_file(path, &file) != 0 || !file.size)
+        return false;
+    bool is_for_glibc = memmem(file.data, file.size, version, sizeof version - 1);
+    os_unmap(file.data, file.size);
+    return is_for_glibc == LIBC_IS_MUSL;
 }
 
 #ifdef __GLIBC__

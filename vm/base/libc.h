@@ -19,8 +19,8 @@
 #define LIBC_PLATFORM "linux-musl"
 #endif
 
-/* Whether a shared library was linked for the C library that clivm uses. */
-bool libc_suits_library(Bytes file);
+/* Whether a shared library was linked for the other C library. False if it cannot be read. */
+bool libc_is_foreign_library(const char *path);
 
 /* Gives malloc's free pages back to the system. */
 void libc_trim_heap(void);

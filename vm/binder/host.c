@@ -437,6 +437,14 @@ static bool read_configuration(const char *app_path, Error *err)
     return true;
 }
 
+/* A copy without ReadyToRun code was checked when it was made. */
+static bool is_for_another_platform(Arena *arena, const Image *core)
+{
+    return image_kind(core).is_ready_to_run &&
+           (image_kind(core).machine != TARGET_READY_TO_RUN_MACHINE ||
+            libc_is_foreign_library(ARENA_JOIN(arena, path_folder(arena, image_path(core)), SYSTEM_SHIM_FILE)));
+}
+
 static Image *open_corelib(Arena *arena, const FrameworkList *frameworks, Error *err)
 {
     const char *path = ARENA_JOIN(arena, frameworks->items[frameworks->count - 1].folder, CORELIB_NAME ".dll");
@@ -452,7 +460,7 @@ static Image *open_corelib(Arena *arena, const FrameworkList *frameworks, Error 
     else if (name.version[0] != FRAMEWORK_MAJOR)
         error_set(err, ERR_BAD_IMAGE, "%s: belongs to .NET %u; name a class library of .NET %d with --class-library",
                   path, name.version[0], FRAMEWORK_MAJOR);
-    else if (image_kind(image).is_ready_to_run && image_kind(image).machine != TARGET_READY_TO_RUN_MACHINE)
+    else if (is_for_another_platform(arena, image))
         error_set(err, ERR_BAD_IMAGE,
                   "%s: is for another platform; name a class library for " RUNTIME_ID " with --class-library", path);
     else
