@@ -4,6 +4,7 @@
 #include "vm/base/log_file.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
+#include "vm/diag/inspect/inspect.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -34,6 +35,9 @@
     X(OPTIMIZE_FIRST, "optimize-first", "=N",                        "optimize only the first N methods") \
     X(MAKE_IMAGE,     "make-image",     "[=program|library]",        "run APP, and keep its code as a native image") \
     X(NO_IMAGES,      "no-images",      "",                          "use no native image") \
+    X(INSPECT,        "inspect",        "=heap|stacks|cpu",          "look into the running process PID, or a saved report") \
+    X(SINCE,          "since",          "=FILE",                     "show how the heap has changed from that report's") \
+    X(SECONDS,        "seconds",        "=N",                        "how long --inspect=cpu samples; otherwise 5") \
     X(SERVE,          "serve",          "=SOCKET",                   "be a launcher, which keeps a process ready") \
     X(CONNECT,        "connect",        "=SOCKET",                   "start APP through that launcher") \
     X(NO_CONNECT,     "no-connect",     "",                          "start APP here, whatever CLIVM_OPTIONS says") \
@@ -69,6 +73,7 @@ void arguments_print_help(void)
     enum { VALUE_END_COLUMN = 31 };
     (void)puts("Usage: clivm [exec] [OPTION]... APP [ARG]...\n"
                "       clivm [OPTION]... --with COMMAND [ARG]...\n"
+               "       clivm --inspect=heap|stacks|cpu [OPTION]... PID|FILE\n"
                "Runs a .NET program. APP is its .dll, its apphost, a tool's shim or a single-file program.\n");
     for (OptionId id = 0; id < OPTION_COUNT; id++)
         (void)printf("  --%s%-*s%s\n", option_texts[id].name, VALUE_END_COLUMN - (int)strlen(option_texts[id].name),
@@ -144,11 +149,21 @@ static bool read_count(OptionId id, const char *text, uint32_t *count)
     return false;
 }
 
+static bool read_seconds(const char *text, uint32_t *seconds)
+{
+    if (!read_count(OPTION_SECONDS, text, seconds))
+        return false;
+    if (*seconds == 0 || *seconds > MAX_PROFILE_SECONDS)
+        print_error("--seconds cannot be '%s'; give 1 to %d", text, MAX_PROFILE_SECONDS);
+    return *seconds > 0 && *seconds <= MAX_PROFILE_SECONDS;
+}
+
 static bool set_action(Command *command, Action action, const char *target)
 {
     bool is_question = command->action == ACTION_HELP || command->action == ACTION_VERSION;
     if (target && command->target && command->action != action && !is_question) {
-        print_error("--with, --make-root, --serve, --pack and --copy-library exclude each other; give one of them");
+        print_error(
+            "--with, --inspect, --make-root, --serve, --pack and --copy-library exclude each other; give one of them");
         return false;
     }
     command->action = is_question ? command->action : action;
@@ -213,6 +228,11 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_OPTIMIZE_FIRST: return read_count(id, value, &options.optimize_limit);
     case OPTION_MAKE_IMAGE: options.make_image = MAKE_PROGRAM_IMAGE + choice; break;
     case OPTION_NO_IMAGES: options.no_images = true; break;
+    case OPTION_INSPECT:
+        command->inspected = INSPECT_HEAP + choice;
+        return choice >= 0 && set_action(command, ACTION_INSPECT, "");
+    case OPTION_SINCE: command->since = value; break;
+    case OPTION_SECONDS: return read_seconds(value, &command->seconds);
     case OPTION_SERVE: return set_action(command, ACTION_SERVE, value);
     case OPTION_CONNECT: command->launcher = value; break;
     case OPTION_NO_CONNECT: command->stays_local = true; break;
@@ -316,19 +336,41 @@ bool arguments_is_host_word(const char *word)
     return false;
 }
 
+/* No program takes the words after the subject, so options may stand there too. A report that CLIVM_OPTIONS names is
+ * that of programs, and must not be overwritten. */
+static bool parse_inspection(Command *command, int argc, char **argv, const char *programs_report)
+{
+    int subject = command->program_index;
+    int more = subject < argc ? parse_words(command, argc - subject, argv + subject, "") : 0;
+    command->report_path = command->report_path == programs_report ? NULL : command->report_path;
+    if (more < 0)
+        return false;
+    if (subject >= argc)
+        print_error("no process given; write clivm --inspect=KIND PID");
+    else if (subject + more < argc)
+        print_error("'%s' has no meaning here; give one process or file, and an earlier report with --since",
+                    argv[subject + more]);
+    else
+        return true;
+    return false;
+}
+
 bool arguments_parse(int argc, char **argv, Command *command)
 {
     if (!arguments_parse_environment(command))
         return false;
+    const char *programs_report = command->report_path;
     command->program_index = parse_command_line(command, argc, argv);
-    if (command->program_index < 0)
+    if (command->program_index < 0 ||
+        (command->action == ACTION_INSPECT && !parse_inspection(command, argc, argv, programs_report)))
         return false;
     Action action = command->action;
     if (action == ACTION_HELP || action == ACTION_VERSION)
         return true;
     /* A program that is packed gets its arguments when it runs. */
-    int first_unused =
-        action == ACTION_RUN || action == ACTION_WITH ? argc : command->program_index + (action == ACTION_PACK);
+    int first_unused = action == ACTION_RUN || action == ACTION_WITH || action == ACTION_INSPECT
+                           ? argc
+                           : command->program_index + (action == ACTION_PACK);
     if (command->program_index >= argc && (action == ACTION_RUN || action == ACTION_PACK))
         print_error("no program given; write clivm [OPTION]... APP.dll [ARG]..., or see clivm --help");
     else if (command->program_index >= argc && action == ACTION_WITH)
@@ -336,6 +378,10 @@ bool arguments_parse(int argc, char **argv, Command *command)
     else if (command->own_option && (action == ACTION_WITH || (action == ACTION_MAKE_ROOT &&
                                                                !string_equals(command->own_option, "class-library"))))
         print_error("--%s cannot be passed on to other processes; leave it out", command->own_option);
+    else if (command->since && (action != ACTION_INSPECT || command->inspected != INSPECT_HEAP))
+        print_error("--since compares two heaps; give --inspect=heap too");
+    else if (command->seconds && (action != ACTION_INSPECT || command->inspected != INSPECT_CPU))
+        print_error("--seconds is the length of a profile; give --inspect=cpu too");
     else if (first_unused < argc)
         print_error("'%s' has no meaning here, since no program runs; leave it out", argv[first_unused]);
     else if ((command->pack_with || command->pack_extract) && action != ACTION_PACK)

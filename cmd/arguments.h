@@ -12,11 +12,14 @@ typedef enum {
     ACTION_HELP,
     ACTION_VERSION,
     ACTION_COPY_LIBRARY,
+    ACTION_INSPECT,
     ACTION_PACK,
     ACTION_SERVE,
     ACTION_WITH,
     ACTION_MAKE_ROOT
 } Action;
+
+typedef enum { INSPECT_HEAP, INSPECT_STACKS, INSPECT_CPU } InspectKind;
 
 typedef struct {
     Action action;
@@ -24,6 +27,9 @@ typedef struct {
     const char *launcher;  /* --connect, or NULL */
     const char *pack_with; /* names with commas between them, or NULL */
     const char *report_path;
+    InspectKind inspected;
+    const char *since;        /* an earlier report of the heap, or NULL */
+    uint32_t seconds;         /* of --inspect=cpu; 0 for the default */
     Text vm_options;          /* those for a running VM, which --with passes on; each after a space */
     const char *spaced_value; /* one of their values that has white space, or NULL */
     const char *own_option;   /* the name of one on the command line that only this process could honour, or NULL */

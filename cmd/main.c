@@ -102,6 +102,7 @@ int main(int argc, char **argv)
     case ACTION_HELP: arguments_print_help(); return EXIT_SUCCESS;
     case ACTION_VERSION: print_version(); return EXIT_SUCCESS;
     case ACTION_COPY_LIBRARY: return copy_library(command.target);
+    case ACTION_INSPECT: return inspect(&command, argv[command.program_index]);
     case ACTION_PACK: return pack_program(&command, argv[command.program_index]);
     case ACTION_SERVE: return serve(command.target);
     case ACTION_WITH: return with_run(&command, argv + command.program_index);

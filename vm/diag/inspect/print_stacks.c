@@ -81,15 +81,15 @@ static void add_wait(Text *text, const json_t *report, const json_t *wait)
     static const struct {
         const char *kind, *phrase, *before_subject, *before_owner;
     } phrases[] = {
-        {"lock",               "waits for the lock",               " of a ",  ", held by thread "},
+        {"lock",               "waits for a lock",                 " on ",    ", held by thread "},
         {"mutex",              "waits for a mutex",                ": ",      ", held by thread "},
-        {"pulse",              "waits for a pulse",                " on a ",  ""},
+        {"pulse",              "waits for a pulse",                " on ",    ""},
         {"join",               "waits for the end",                "",        " of thread "},
         {"static constructor", "waits for the static constructor", " of ",    ", run by thread "},
         {"task",               "waits for a task",                 ": ",      ""},
         {"sleep",              "sleeps",                           "",        ""},
         {"work",               "waits for work",                   "",        ""},
-        {"",                   "waits",                            " for a ", ", held by thread "},
+        {"",                   "waits",                            " for ",   ", held by thread "},
     };
     /* clang-format on */
     size_t row = 0;
@@ -177,7 +177,7 @@ static void print_chain(FILE *out, const json_t *chain)
         report_line(out, "Deadlock: async methods await each other");
     else
         report_line(out, "%lld async %s%s%s", count, count == 1 ? "call awaits" : "calls await",
-                    *awaited ? " a " : " a turn", awaited);
+                    *awaited ? " " : " the scheduler", awaited);
     print_frames(out, chain, SIZE_MAX);
 }
 

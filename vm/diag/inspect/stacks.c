@@ -14,8 +14,8 @@ enum { MAX_FRAMES = 500 };
 
 static bool is_framework_module(const Module *module)
 {
-    return module == corelib || strncmp(module->name, "System.", strlen("System.")) == 0 ||
-           (module->path && host_is_framework_file(module->path) && !host_is_self_contained());
+    return strncmp(module->name, "System.", strlen("System.")) == 0 ||
+           strncmp(module->name, "Microsoft.", strlen("Microsoft.")) == 0;
 }
 
 json_t *frame_as_json(Method *method, const char *name, uint32_t il_offset)

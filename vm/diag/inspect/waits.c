@@ -22,18 +22,20 @@ static Thread *thread_with_id(int32_t id, bool is_os_id)
 }
 
 /* Where Lock stands in for monitors, it has their managed ids. */
-static Thread *owner_of_lock(const Object *lock)
+static Thread *owner_of_lock(const Object *lock, UNUSED const Thread *waiter)
 {
     return thread_with_id(peek_int32(lock, "_owningThreadId"), !contract->has_managed_waits);
 }
 
 /* Readers are not recorded in the lock. A thread that upgrades waits for those, and not for itself. */
-static Thread *owner_of_writer_lock(const Object *lock)
+static Thread *owner_of_writer_lock(const Object *lock, const Thread *waiter)
 {
-    return thread_with_id(peek_int32(lock, "_writeLockOwnerId"), false);
+    Thread *writer = thread_with_id(peek_int32(lock, "_writeLockOwnerId"), false);
+    Thread *upgrader = thread_with_id(peek_int32(lock, "_upgradeLockOwnerId"), false);
+    return writer ? writer : upgrader != waiter ? upgrader : NULL;
 }
 
-static Thread *joined_thread(const Object *thread)
+static Thread *joined_thread(const Object *thread, UNUSED const Thread *waiter)
 {
     return thread_with_id(peek_int32(thread, "_managedThreadId"), false);
 }
@@ -42,7 +44,7 @@ static Thread *joined_thread(const Object *thread)
 
 typedef struct {
     const char *name_space, *type, *method_part, *kind;
-    Thread *(*owner)(const Object *object);
+    Thread *(*owner)(const Object *object, const Thread *waiter);
 } Primitive;
 
 /* clang-format off */
@@ -148,7 +150,7 @@ static void find_library_wait(const Thread *thread, Wait *wait)
         add_task_name(&wait->subject, search.object);
     else if (search.primitive->owner != joined_thread)
         describe_object(wait, locked ? locked : search.object);
-    wait->owner = search.primitive->owner ? search.primitive->owner(search.object) : NULL;
+    wait->owner = search.primitive->owner ? search.primitive->owner(search.object, thread) : NULL;
 }
 
 /* ---- The VM's own ---- */
