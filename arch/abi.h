@@ -15,14 +15,22 @@ typedef uint8_t Reg;
 typedef uint64_t RegSet;
 enum { NO_REG = 0xFF };
 
+/* A stack walk follows the registers below KEPT_REG_COUNT: the integer ones, and the callee-saved ones of either class.
+ * A callee-saved floating-point register keeps one word, so it never holds a vector. */
+enum {
+    FIRST_CALLEE_SAVED = __builtin_ctzll(CALLEE_SAVED),
+    KEPT_REG_COUNT = MAX(INTEGER_REG_COUNT, 64 - __builtin_clzll(CALLEE_SAVED)),
+};
+
 /* Where one argument or result goes. With 32-bit registers, an I64 has one part, and the next register too. */
 typedef struct {
     uint8_t part_count; /* 0 where it is all in memory, or void */
     bool by_address;    /* a struct for a C function: what goes here is the address of a copy */
     struct ArgPart {
         Reg reg;
-        uint8_t storage; /* of a struct's part: I32, I64, F32, F64, REF or BYREF. It may reach past the struct's end, */
-        uint8_t offset;  /* but not past its size rounded up to a word */
+        /* Of a struct's part: I32, I64, F32, F64, REF or BYREF, or in a native call VECTOR. It may reach past the
+         * struct's end, but not past its size rounded up to a word. */
+        uint8_t storage, offset;
     } parts[4];
     bool is_split;         /* in a native call: the struct's words after its parts are on the stack */
     uint32_t stack_offset; /* among the stack arguments, where it takes whole words */

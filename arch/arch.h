@@ -17,15 +17,15 @@ typedef struct Transition {
      * hold. Otherwise NULL. */
     const Signature *signature;
     uintptr_t this_storage;
-    /* By number: the callee-saved registers, and in the stubs that keep more, those too. They are restored from here.
-     */
-    uintptr_t regs[INTEGER_REG_COUNT];
+    /* By number: the callee-saved registers, and in the stubs that keep more, the other integer ones too. The integer
+     * ones are restored from here. */
+    uintptr_t regs[KEPT_REG_COUNT];
     FrameLink link;
 } Transition;
 
-/* Every register's low 64 bits, by number. */
+/* Every register's low 64 bits, by number. For a callback, the high 64 bits of the vector argument registers follow. */
 typedef struct {
-    uint64_t values[REG_COUNT];
+    uint64_t values[REG_COUNT + VECTOR_ARGUMENT_REGS];
 } Registers;
 
 /* Calls `code` with these registers and stack arguments, and stores the result registers. Sets `*exit` first. */

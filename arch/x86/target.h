@@ -29,7 +29,7 @@ enum {
     FRAME_BIAS = 0,          /* how far below its frame's link the frame register points */
     SAVES_HIGHEST_FIRST = 0, /* the order of the callee-saved registers, down from the link */
     CODE_ADDRESS_BIT = 0,  /* set in the address of any instruction that is jumped to */
-    MAX_VECTORS_BY_VALUE = 1, /* a struct of so many equal vectors goes to C in registers */
+    VECTOR_ARGUMENT_REGS = 0, /* how many can pass a struct's vectors to C; with none, a small one is refused */
     TARGET_SYNCS_CODE = 0, /* whether other processors must be told of new instructions */
     FRAME_LINK_BYTES = 16, /* the caller's frame pointer and the return address; the stack arguments follow */
 };

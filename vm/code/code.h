@@ -28,12 +28,14 @@ typedef struct Code {
         CODE_ALIGNMENT) Method *method;    /* NULL in a native image; and for a thunk, or a block that is not filled */
     uint32_t block_bytes, handlers_offset; /* both from the start of this header */
     uint32_t site_count;
-    uint32_t saved; /* a RegSet */
+    uint32_t saved; /* a RegSet, shifted down by FIRST_CALLEE_SAVED */
     uint16_t handler_count, inline_count;
     uint16_t column_widths;   /* SITE_WIDTH_BITS for each */
     uint16_t data_words : 13; /* the 32-bit constants after the instructions, or as many as this can count */
     uint16_t is_optimized : 1, is_osr : 1, is_free : 1;
 } Code;
+
+_Static_assert(CALLEE_SAVED >> FIRST_CALLEE_SAVED <= UINT32_MAX, "Code.saved holds them all");
 
 /* A baseline frame saves CELLS_REG alone, and has its descriptor next. */
 enum { BASELINE_METHOD_OFFSET = -2 * POINTER_SIZE };

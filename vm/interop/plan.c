@@ -100,15 +100,7 @@ static Passing choose_passing(const Crossing *crossing, bool is_result)
 }
 
 /* HAS_OTHER marks a member that is not a vector, and so is no obstacle in itself. */
-enum {
-    HAS_INT128 = 1,
-    HAS_VECTOR64 = 2,
-    HAS_VECTOR128 = 4,
-    HAS_WIDER_VECTOR = 8,
-    HAS_AUTO_LAYOUT = 16,
-    HAS_OTHER = 32
-};
-enum { HAS_VECTOR = HAS_VECTOR64 | HAS_VECTOR128 | HAS_WIDER_VECTOR };
+enum { HAS_INT128 = 1, HAS_VECTOR = 2, HAS_AUTO_LAYOUT = 4, HAS_OTHER = 8 };
 
 static uint32_t own_obstacles(const Type *type)
 {
@@ -119,7 +111,7 @@ static uint32_t own_obstacles(const Type *type)
         if (string_equals(name, "Int128") || string_equals(name, "UInt128"))
             return HAS_INT128;
         if (string_equals(name, "Vector`1") || string_equals(type_namespace(type), "System.Runtime.Intrinsics"))
-            return type->value_size == 8 ? HAS_VECTOR64 : type->value_size == 16 ? HAS_VECTOR128 : HAS_WIDER_VECTOR;
+            return HAS_VECTOR;
     }
     return type_has_native_layout(type) ? 0 : HAS_AUTO_LAYOUT;
 }
@@ -143,11 +135,10 @@ static bool find_obstacles(Type *type, uint32_t *found, Error *err)
     return true;
 }
 
-/* Whether C would pass a struct that has vectors in registers, which no back end does. */
-static bool takes_vector_registers(const Type *type, uint32_t found)
+/* Whether C would pass a struct that has vectors in registers, and the back end cannot. */
+static bool lacks_vector_registers(const Type *type)
 {
-    uint32_t member_bytes = found == HAS_VECTOR64 ? 8 : found == HAS_VECTOR128 ? 16 : 0;
-    return type->value_size <= MAX(VECTOR_BYTES, member_bytes * MAX_VECTORS_BY_VALUE);
+    return !VECTOR_ARGUMENT_REGS && type->value_size <= VECTOR_BYTES;
 }
 
 static bool check_by_value(Type *type, bool is_marshaled, Error *err)
@@ -159,7 +150,7 @@ static bool check_by_value(Type *type, bool is_marshaled, Error *err)
         return refuse(err, "Structures marked with [StructLayout(LayoutKind.Auto)] cannot be marshaled.");
     if (found & HAS_INT128)
         return refuse(err, "System.Int128 and System.UInt128 cannot be passed by value to unmanaged.");
-    if (found & HAS_VECTOR && (takes_vector_registers(type, found) || own_obstacles(type) & HAS_VECTOR))
+    if (found & HAS_VECTOR && (lacks_vector_registers(type) || own_obstacles(type) & HAS_VECTOR))
         return refuse(err, "Vectors cannot be passed by value.");
     return true;
 }

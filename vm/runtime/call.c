@@ -32,6 +32,12 @@ static bool takes_pair(const struct ArgPart *part)
     return POINTER_SIZE == 4 && part->storage == STORAGE_I64;
 }
 
+/* Where Registers has the high half of a part that is a vector; otherwise 0. */
+static uint32_t high_half(const struct ArgPart *part)
+{
+    return VECTOR_ARGUMENT_REGS && part->storage == STORAGE_VECTOR ? REG_COUNT + part->reg - INTEGER_REG_COUNT : 0;
+}
+
 static void scatter(Registers *registers, const ArgPlace *place, const void *value, uint32_t size_bytes)
 {
     for (const struct ArgPart *part = place->parts; part < place->parts + place->part_count; part++) {
@@ -39,6 +45,9 @@ static void scatter(Registers *registers, const ArgPlace *place, const void *val
         registers->values[part->reg] = bits;
         if (takes_pair(part))
             registers->values[part->reg + 1] = bits >> 32;
+        if (high_half(part))
+            memcpy(&registers->values[high_half(part)], (const uint8_t *)value + part->offset + sizeof bits,
+                   sizeof bits);
     }
 }
 
@@ -50,6 +59,8 @@ static void gather(const Registers *registers, const ArgPlace *place, void *valu
         if (takes_pair(part))
             bits = (uint32_t)bits | registers->values[part->reg + 1] << 32;
         memcpy((uint8_t *)value + part->offset, &bits, MIN(size_bytes - part->offset, sizeof bits));
+        if (high_half(part))
+            memcpy((uint8_t *)value + part->offset + sizeof bits, &registers->values[high_half(part)], sizeof bits);
     }
 }
 
@@ -145,7 +156,7 @@ uintptr_t call_root(Method *method, const uintptr_t *args)
 
 static void run_callback(Method *method, Registers *registers, uint8_t *stack_args)
 {
-    typedef uint64_t Parts[COUNT_OF(((ArgPlace *)NULL)->parts)];
+    typedef uint64_t Parts[COUNT_OF(((ArgPlace *)NULL)->parts)][VECTOR_BYTES / sizeof(uint64_t)];
     const Signature *signature = signature_or_throw(method);
     if (!signature)
         abort_with_pending();

@@ -14,7 +14,7 @@ typedef struct {
     const FrameLink *callee; /* the frame or Transition that it called */
     bool is_replaced;        /* optimized code has taken over its loop, and stands for it */
     /* Where the frame's registers are kept: the callee-saved ones, and in the first frame whichever the stub saved. */
-    uintptr_t *regs[INTEGER_REG_COUNT];
+    uintptr_t *regs[KEPT_REG_COUNT];
 } Frame;
 
 /* Each returns whether `frame` is now a managed frame. */

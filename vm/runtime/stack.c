@@ -27,7 +27,7 @@ static inline bool move_to_caller(Frame *frame, const FrameLink *callee)
 
 bool frame_first(Frame *frame, Transition *transition)
 {
-    for (uint32_t reg = 0; reg < INTEGER_REG_COUNT; reg++)
+    for (uint32_t reg = 0; reg < KEPT_REG_COUNT; reg++)
         frame->regs[reg] = &transition->regs[reg];
     frame->is_replaced = false;
     return move_to_caller(frame, &transition->link);
@@ -40,9 +40,9 @@ bool frame_next(Frame *frame)
         return false;
     }
     uintptr_t *saved = (uintptr_t *)frame->link;
-    for (uint32_t left = frame->code->saved, reg; left; left ^= 1u << reg) {
-        reg = SAVES_HIGHEST_FIRST ? 31 - __builtin_clz(left) : __builtin_ctz(left);
-        frame->regs[reg] = --saved;
+    for (uint32_t left = frame->code->saved, bit; left; left ^= 1u << bit) {
+        bit = SAVES_HIGHEST_FIRST ? 31 - __builtin_clz(left) : __builtin_ctz(left);
+        frame->regs[FIRST_CALLEE_SAVED + bit] = --saved;
     }
     frame->is_replaced = frame->code->is_osr;
     return move_to_caller(frame, frame->link);

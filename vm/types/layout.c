@@ -2,6 +2,7 @@
  *
  * Programs can see the sizes and offsets of structs, so they are the ones that CoreCLR chooses. A sequential type that
  * holds an object reference is laid out automatically, as it is there. */
+#include "platform.h"
 #include "vm/base/cached.h"
 #include "vm/types/construct.h"
 #include "vm/types/hooks.h"
@@ -317,19 +318,19 @@ static bool place_explicitly(Layout *layout, Error *err)
 
 /* ---- Whole types ---- */
 
-/* Metadata does not give these. A 32-bit target aligns nothing to more than 8 bytes. */
+/* Metadata does not give these. */
 static uint32_t named_alignment(const Type *type)
 {
     static const struct {
         char name[12];
         uint8_t alignment;
     } named[] = {{"Int128", 16}, {"UInt128", 16}, {"Vector128`1", 16}, {"Vector256`1", 32}, {"Vector512`1", 64}};
-    if (POINTER_SIZE == 4 || type->module != corelib || !type_is_value_type(type))
+    if (type->module != corelib || !type_is_value_type(type))
         return 0;
     const char *name = type_name(type);
     for (uint32_t i = 0; i < COUNT_OF(named); i++) {
         if (string_equals(name, named[i].name))
-            return named[i].alignment;
+            return MIN(named[i].alignment, TARGET_MAX_ALIGNMENT);
     }
     return 0;
 }
@@ -486,17 +487,39 @@ static void classify_bytes(const Layout *layout)
     }
 }
 
-static Storage find_homogeneous_float(const Layout *layout)
+static uint8_t float_kind(const Type *type)
 {
-    Storage kind = layout->field_count ? layout->fields[0].held_as->homogeneous_float : 0;
+    return type->homogeneous_float;
+}
+
+static uint8_t vector_kind(const Type *type)
+{
+    return type->homogeneous_vector;
+}
+
+/* The kind that all the fields have, if they leave no gap; otherwise 0. */
+static uint8_t find_common_kind(const Layout *layout, uint8_t (*kind_of)(const Type *type))
+{
+    uint8_t kind = layout->field_count ? kind_of(layout->fields[0].held_as) : 0;
     uint64_t filled_bytes = 0;
     for (uint32_t i = 0; i < layout->field_count; i++) {
-        if (layout->fields[i].held_as->homogeneous_float != kind)
+        if (kind_of(layout->fields[i].held_as) != kind)
             return 0;
         filled_bytes += layout->fields[i].held_as->value_size;
     }
     bool is_filled = filled_bytes * apparent_repetitions(layout) >= layout->size_bytes;
     return is_filled && !(layout->type->misaligning_offsets & 1) ? kind : 0;
+}
+
+static uint8_t find_homogeneous_vector(const Layout *layout)
+{
+    const Type *type = layout->type;
+    if (type->module == corelib && type->args && layout->size_bytes <= VECTOR_BYTES) {
+        const char *name = type_name(type);
+        if (string_equals(name, "Vector64`1") || string_equals(name, "Vector128`1") || string_equals(name, "Vector`1"))
+            return (uint8_t)layout->size_bytes;
+    }
+    return find_common_kind(layout, vector_kind);
 }
 
 static bool needs_bias(const Layout *layout)
@@ -534,7 +557,8 @@ static void publish_fields(Layout *layout)
         type->value_size = layout->size_bytes;
         type->alignment = layout->alignment;
         classify_bytes(layout);
-        type->homogeneous_float = find_homogeneous_float(layout);
+        type->homogeneous_float = find_common_kind(layout, float_kind);
+        type->homogeneous_vector = find_homogeneous_vector(layout);
         type->padding = find_padding(layout);
         type->value_map = map_for_value(&layout->map);
     }

@@ -101,9 +101,10 @@ struct Type {
     /* Bit n is set where, n bytes past a multiple of 8, the value would have a misaligned scalar at some depth. */
     uint8_t misaligning_offsets;
     uint8_t homogeneous_float; /* STORAGE_F32 or STORAGE_F64 if fields of that one kind fill it, at any depth; else 0 */
-    uint8_t underlying;        /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
-    uint8_t field_alignment;   /* of a class that is laid out in sequence */
-    uint32_t field_bytes;      /* of a class's instance fields, inherited ones too */
+    uint8_t homogeneous_vector; /* likewise 8 or 16, for vectors of that size */
+    uint8_t underlying;         /* the ElementType of a primitive or a laid-out enum; otherwise 0 */
+    uint8_t field_alignment;    /* of a class that is laid out in sequence */
+    uint32_t field_bytes;       /* of a class's instance fields, inherited ones too */
 
     /* The type system's own. */
     uint32_t attributes;     /* of its TypeDef or GenericParam */

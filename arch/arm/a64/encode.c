@@ -12,6 +12,7 @@ enum {
     ACCESS_QUAD = 0x00800000,
     ACCESS_UNSIGNED_OFFSET = 0x01000000,
     ACCESS_REGISTER_OFFSET = 0x00200800,
+    PAIR_OF_DOUBLES = 0xC4000000,
 };
 
 enum {
@@ -284,7 +285,9 @@ void a64_ordered(Assembler *as, OrderedOp op, uint32_t size, Reg reg, Reg base, 
 
 void a64_pair(Assembler *as, PairOp op, Reg first, Reg second, Reg base, int32_t offset)
 {
-    put(as, op | signed_field(offset / 8, 15, 7) | field(second, 10, 5) | registers(first, base, 0));
+    DEBUG_ASSERT(a64_is_float(first) == a64_is_float(second));
+    put(as, (op ^ (a64_is_float(first) ? PAIR_OF_DOUBLES : 0)) | signed_field(offset / 8, 15, 7) |
+                field(second & 31u, 10, 5) | registers(first, base, 0));
 }
 
 /* ---- Branches ---- */

@@ -141,7 +141,7 @@ void a64_simd_shift(Assembler *as, SimdShiftOp op, uint32_t size, Reg to, Reg fr
 /* "Copy", between a lane and a general register. */
 void a64_simd_copy(Assembler *as, SimdCopyOp op, uint32_t size, Reg to, Reg from, uint32_t lane);
 
-/* ---- Memory. `reg` may be of either class, except in an ordered access or a pair; a base may be SP. ---- */
+/* ---- Memory. `reg` may be of either class, except in an ordered access; a base may be SP. ---- */
 
 /* "Load/store register": with an unsigned or an unscaled offset, or else through FAR_SCRATCH. */
 void a64_access(Assembler *as, AccessOp op, uint32_t size, Reg reg, Reg base, int64_t offset);
@@ -149,6 +149,7 @@ void a64_access(Assembler *as, AccessOp op, uint32_t size, Reg reg, Reg base, in
 void a64_access_indexed(Assembler *as, AccessOp op, uint32_t size, Reg reg, Reg base, Reg index, bool scaled);
 /* The manual's Rs is `other`: a status, an expected value or an operand. It is ZR where there is none. */
 void a64_ordered(Assembler *as, OrderedOp op, uint32_t size, Reg reg, Reg base, Reg other);
+/* Two 64-bit registers of one class. */
 void a64_pair(Assembler *as, PairOp op, Reg first, Reg second, Reg base, int32_t offset);
 
 /* ---- Branches ---- */

@@ -71,6 +71,16 @@ static void push_pair(Assembler *as, Reg higher, Reg lower)
     a64_pair(as, A64_STP_BEFORE, lower, higher, SP, -STACK_ALIGNMENT);
 }
 
+static void push_saved(Assembler *as, RegSet saved)
+{
+    while (saved) {
+        SavedPair pair = a64_take_saved_pair(&saved);
+        push_pair(as, pair.higher, pair.is_one_class ? pair.lower : pair.higher);
+        if (!pair.is_one_class && pair.lower != NO_REG)
+            a64_access(as, A64_STR, BYTES_8, pair.lower, SP, 0);
+    }
+}
+
 /* An odd number of registers is pushed with a word of the frame, which the fixup's `detail` counts. */
 void arch_emit_prologue(Emitter *e, int32_t zeroed_offset, uint32_t zeroed_bytes)
 {
@@ -78,11 +88,7 @@ void arch_emit_prologue(Emitter *e, int32_t zeroed_offset, uint32_t zeroed_bytes
     push_pair(as, LR, FP);
     a64_add_constant(as, FP, SP, 0);
     if (e->jit->optimizing) {
-        for (RegSet left = e->saved; left; left &= left - 1) {
-            Reg higher = __builtin_ctzll(left);
-            left &= left - 1;
-            push_pair(as, higher, left ? __builtin_ctzll(left) : ZR);
-        }
+        push_saved(as, e->saved);
     } else {
         push_pair(as, CELLS_REG, X14);
         a64_access(as, A64_LDR, BYTES_8, CELLS_REG, X14, offsetof(Method, cells));

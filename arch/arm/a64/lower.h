@@ -1,7 +1,8 @@
 /* arch/arm/a64/lower.h - what the files that turn IR into AArch64 instructions share.
  *
  * An operand that is not in a register goes through a scratch one: by habit X14 and V31 for the first operand and the
- * result, X15 and V30 for the second, X16 for a third, and X15 for an address. Loading one may destroy FAR_SCRATCH. */
+ * result, X15 and V30 for the second, X16 and V29 for a third, and X15 for an address. Loading one may destroy
+ * FAR_SCRATCH. */
 #pragma once
 
 #include "arch/arm/a64/encode.h"
@@ -30,6 +31,25 @@ typedef struct {
 static inline Width width_of(IrType type)
 {
     return type == IR_I32 || type == IR_F32 ? WIDTH_32 : WIDTH_64;
+}
+
+/* Two neighbours among a frame's saved registers, by where they lie. One instruction moves them if they are of one
+ * class. The last pair may have NO_REG as `lower`. */
+typedef struct {
+    Reg higher, lower;
+    bool is_one_class;
+} SavedPair;
+
+static inline SavedPair a64_take_saved_pair(RegSet *left)
+{
+    SavedPair pair = {.higher = __builtin_ctzll(*left), .lower = NO_REG};
+    *left &= *left - 1;
+    if (*left) {
+        pair.lower = __builtin_ctzll(*left);
+        pair.is_one_class = a64_is_float(pair.lower) == a64_is_float(pair.higher);
+        *left &= *left - 1;
+    }
+    return pair;
 }
 
 /* Keeps the flags. Destroys X16 or V31, unless the value is in a register. */

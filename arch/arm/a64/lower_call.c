@@ -96,14 +96,16 @@ void arch_emit_dispatch_probe(Emitter *e, uint32_t declaration, Label miss)
 static void restore_saved(Emitter *e)
 {
     int32_t offset = 0;
-    for (RegSet left = e->saved; left; left &= left - 1) {
-        Reg higher = __builtin_ctzll(left);
-        left &= left - 1;
+    for (RegSet left = e->saved; left;) {
+        SavedPair pair = a64_take_saved_pair(&left);
         offset -= 2 * POINTER_SIZE;
-        if (left)
-            a64_pair(&e->as, A64_LDP, __builtin_ctzll(left), higher, FP, offset);
-        else
-            a64_access(&e->as, A64_LDR, BYTES_8, higher, FP, offset + POINTER_SIZE);
+        if (pair.is_one_class) {
+            a64_pair(&e->as, A64_LDP, pair.lower, pair.higher, FP, offset);
+            continue;
+        }
+        a64_access(&e->as, A64_LDR, BYTES_8, pair.higher, FP, offset + POINTER_SIZE);
+        if (pair.lower != NO_REG)
+            a64_access(&e->as, A64_LDR, BYTES_8, pair.lower, FP, offset);
     }
 }
 

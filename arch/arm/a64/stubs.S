@@ -5,7 +5,7 @@
         .text
 
 /* A Transition ends with the stub's own frame link, so its fields lie below the frame pointer. */
-#define TRANSITION_BYTES 280
+#define TRANSITION_BYTES 408
 #define PREVIOUS         x29, -TRANSITION_BYTES /* and the signature */
 #define SAVED(number)    x29, 24 - TRANSITION_BYTES + 8 * (number)
 #define THREAD(field)    x28, THREAD_##field
@@ -52,6 +52,13 @@
         \pair x27, x28, [SAVED(27)]
 .endm
 
+.macro CALLEE_SAVED_FLOATS pair
+        \pair d8, d9, [SAVED(40)]
+        \pair d10, d11, [SAVED(42)]
+        \pair d12, d13, [SAVED(44)]
+        \pair d14, d15, [SAVED(46)]
+.endm
+
 .macro FLOATS pair, first, second, rest:vararg
         \pair q\first, q\second, [sp, 16 * \first]
         .ifnb \rest
@@ -84,13 +91,15 @@
         BEGIN_FRAME
         sub sp, sp, TRANSITION_BYTES + 8 + \extra
         CALLEE_SAVED stp
+        CALLEE_SAVED_FLOATS stp
         ldr x19, [THREAD(TRANSITION)]
         stp x19, xzr, [PREVIOUS]
         sub x19, x29, TRANSITION_BYTES
         str x19, [THREAD(TRANSITION)]
 .endm
 
-/* The collector may have updated the saved registers, so they are loaded again. */
+/* The collector may have updated the saved registers, so they are loaded again. C has kept the floats, which were
+ * saved only for the unwinder. */
 .macro LEAVE_C
         ldr x16, [THREAD(PENDING)]
         cbnz x16, throw_pending
@@ -140,13 +149,12 @@ FUNCTION a64_native_stub
         b.eq 4f
 3:      LEAVE_C
         ret
-4:      stp d0, d1, [sp, -48]!
-        stp d2, d3, [sp, 16]
-        stp x0, x1, [sp, 32]
+4:      stp x0, x1, [SAVED(0)]
+        sub sp, sp, 4 * 16
+        FLOATS stp, 0, 1, 2, 3
         bl thread_poll
-        ldp x0, x1, [sp, 32]
-        ldp d2, d3, [sp, 16]
-        ldp d0, d1, [sp]
+        FLOATS ldp, 0, 1, 2, 3
+        ldp x0, x1, [SAVED(0)]
         b 3b
 END a64_native_stub
 
@@ -267,17 +275,13 @@ END a64_tail_call_stub
 
 /* ---- Into managed code ---- */
 
-/* What C expects to be kept, in the places that a Transition would have; and after them, the first argument. */
-#define KEPT_BYTES 176
-#define KEPT_FLOAT(pair) x29, 16 * (pair) - KEPT_BYTES
-#define REGISTERS        SAVED(30)
+/* What C expects to be kept, in the places that a Transition would have; and among them, the first argument. */
+#define KEPT_BYTES 240
+#define REGISTERS  SAVED(30)
 
 .macro KEPT pair
         CALLEE_SAVED \pair
-        \pair d8, d9, [KEPT_FLOAT(0)]
-        \pair d10, d11, [KEPT_FLOAT(1)]
-        \pair d12, d13, [KEPT_FLOAT(2)]
-        \pair d14, d15, [KEPT_FLOAT(3)]
+        CALLEE_SAVED_FLOATS \pair
 .endm
 
 /* The exit is the frame pointer. */
@@ -346,22 +350,36 @@ FUNCTION arch_resume
         ldp x23, x24, [VALUE(x0, 23)]
         ldp x25, x26, [VALUE(x0, 25)]
         ldr x27, [VALUE(x0, 27)]
+        ldp d8, d9, [VALUE(x0, 40)]
+        ldp d10, d11, [VALUE(x0, 42)]
+        ldp d12, d13, [VALUE(x0, 44)]
+        ldp d14, d15, [VALUE(x0, 46)]
         mov x28, x4
         mov x29, x2
         mov sp, x3
         br x1
 END arch_resume
 
+/* Between the vector registers and the Registers at SP, given st1 or ld1. Destroys X15. */
+.macro HIGH_HALVES access, vectors:vararg
+        add x15, sp, 64 * 8
+        .irp vector, \vectors
+        \access {\vector}[1], [x15], 8
+        .endr
+.endm
+
 /* A C function; X14 holds the method. */
 FUNCTION a64_callback_stub
         BEGIN_FRAME
-        sub sp, sp, 64 * 8
+        sub sp, sp, (64 + 8) * 8
         ARGUMENT_VALUES stp, sp
+        HIGH_HALVES st1, v0.d, v1.d, v2.d, v3.d, v4.d, v5.d, v6.d, v7.d
         mov x0, x14
         mov x1, sp
         add x2, x29, 16
         bl call_from_native
         RESULT_VALUES ldp, sp
+        HIGH_HALVES ld1, v0.d, v1.d, v2.d, v3.d
         END_FRAME
         ret
 END a64_callback_stub

@@ -10,7 +10,7 @@
 extern const uint8_t a64_cell_stub[], a64_poll_stub[], a64_throw_stub[], a64_preserving_stub[], a64_dispatch_stub[],
     a64_runtime_stub[], a64_native_stub[], a64_tail_call_stub[], a64_overflow_stub[], a64_callback_stub[];
 
-_Static_assert(offsetof(Transition, link) == 280 && offsetof(Transition, regs) == 24, "as stubs.S has them");
+_Static_assert(offsetof(Transition, link) == 408 && offsetof(Transition, regs) == 24, "as stubs.S has them");
 _Static_assert(offsetof(Method, code) == 0 && offsetof(DispatchCache, entries) == 8, "as stubs.S has them");
 _Static_assert(offsetof(Thread, stack_limit) == 0 && BASELINE_METHOD_OFFSET == -16, "as stubs.S has them");
 _Static_assert(MODE_MANAGED == 0 && MODE_NATIVE == 1, "as stubs.S has them");

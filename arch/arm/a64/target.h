@@ -5,17 +5,17 @@
 enum {
     X0, X1, X2, X3, X4, X5, X6, X7, X8, X14 = 14, X15, X16, X17, X18, X19, X28 = 28, FP, LR,
     SP, ZR = SP, /* each instruction format takes this number as one or the other */
-    V0, V30 = V0 + 30, V31, REG_COUNT,
+    V0, V8 = V0 + 8, V16 = V0 + 16, V29 = V0 + 29, V30, V31, REG_COUNT,
 };
 /* clang-format on */
 
-/* X14 carries a callee's descriptor, and X8 its result's buffer. X14 to X17, V30 and V31 are scratch, and so is LR,
- * since every frame saves it. X28 holds the thread; X18 is the platform's. Managed code keeps no floating-point
- * register across a call, so the stubs that enter it save V8 to V15 for C. */
+/* X14 carries a callee's descriptor, and X8 its result's buffer. X14 to X17 and V29 to V31 are scratch, and so is LR,
+ * since every frame saves it. X28 holds the thread; X18 is the platform's. As in C, a callee keeps only the low 64 bits
+ * of V8 to V15. */
 #define REG_BIT(reg) (1ULL << (reg))
-#define CALLEE_SAVED (REG_BIT(X28) - REG_BIT(X19))
-#define ALLOCATABLE_INTEGERS (CALLEE_SAVED | (REG_BIT(X14) - REG_BIT(X0)))
-#define ALLOCATABLE_FLOATS (REG_BIT(V30) - REG_BIT(V0))
+#define CALLEE_SAVED ((REG_BIT(X28) - REG_BIT(X19)) | (REG_BIT(V16) - REG_BIT(V8)))
+#define ALLOCATABLE_INTEGERS ((REG_BIT(X28) - REG_BIT(X19)) | (REG_BIT(X14) - REG_BIT(X0)))
+#define ALLOCATABLE_FLOATS (REG_BIT(V29) - REG_BIT(V0))
 
 /* clang-format off */
 enum {
@@ -31,7 +31,7 @@ enum {
     FRAME_BIAS = 0,          /* how far below its frame's link the frame register points */
     SAVES_HIGHEST_FIRST = 0, /* the order of the callee-saved registers, down from the link */
     CODE_ADDRESS_BIT = 0,    /* set in the address of any instruction that is jumped to */
-    MAX_VECTORS_BY_VALUE = 4, /* a struct of so many equal vectors goes to C in registers */
+    VECTOR_ARGUMENT_REGS = 8, /* how many can pass a struct's vectors to C; with none, a small one is refused */
     TARGET_SYNCS_CODE = 1,   /* other processors must be told of new instructions */
 };
 /* clang-format on */

@@ -30,7 +30,7 @@ enum {
     FRAME_BIAS = 128, /* 16-bit loads and stores reach 128 bytes up from a register, and none down */
     SAVES_HIGHEST_FIRST = 1,
     CODE_ADDRESS_BIT = 1,
-    MAX_VECTORS_BY_VALUE = 1, /* a struct of so many equal vectors goes to C in registers */
+    VECTOR_ARGUMENT_REGS = 0, /* how many can pass a struct's vectors to C; with none, a small one is refused */
     TARGET_SYNCS_CODE = 1,
     FRAME_LINK_BYTES = 8,
 };

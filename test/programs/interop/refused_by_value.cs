@@ -47,12 +47,7 @@ static class Program
         Try<DateTime>(value => getpid(value));
         Try<Half>(value => getpid(value));
         Try<Guid>(value => getpid(value));
-
-        // AArch64 wants this in vector registers, which clivm does not fill; the other targets pass it as any struct.
-        bool refused = false;
-        try { getpid(default(TwoVectors)); }
-        catch (MarshalDirectiveException) { refused = true; }
-        Console.WriteLine($"TwoVectors: {refused == (RuntimeInformation.ProcessArchitecture == Architecture.Arm64)}");
+        Try<TwoVectors>(value => getpid(value));
     }
 }
 

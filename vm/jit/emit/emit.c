@@ -253,7 +253,7 @@ Code *emit_finish(Emitter *emitter)
     const SiteRow *rows = make_site_rows(emitter, &site_count);
     Code header = {.method = jit->method,
                    .handlers_offset = sizeof(Code) + code_bytes,
-                   .saved = (uint32_t)emitter->saved,
+                   .saved = (uint32_t)(emitter->saved >> FIRST_CALLEE_SAVED),
                    .handler_count = jit->handlers.count,
                    .inline_count = jit->sites.count,
                    .data_words = MIN((code_bytes - as->sections[SECTION_DATA].base) / sizeof(uint32_t), MAX_DATA_WORDS),

@@ -528,6 +528,13 @@ static Offer longest_offer(Scan *scan, RegSet among, const Part *part, uint32_t 
     return best;
 }
 
+static RegSet registers_for(IrType type)
+{
+    if (ir_is_vector(type))
+        return ALLOCATABLE_FLOATS & ~CALLEE_SAVED;
+    return ir_is_float(type) ? ALLOCATABLE_FLOATS : ALLOCATABLE_INTEGERS;
+}
+
 /* Takes the first of these that applies:
  * 1. a register that is free for the whole part;
  * 2. a callee-saved one that the prologue does not save yet, if the part crosses hot calls or registers are short;
@@ -537,7 +544,7 @@ static Offer longest_offer(Scan *scan, RegSet among, const Part *part, uint32_t 
  * 6. none: the part is spilled. */
 static void allocate(Scan *scan, Part *part, const Hints *hints)
 {
-    RegSet class = scan->available & (ir_is_float(part->web->type) ? ALLOCATABLE_FLOATS : ALLOCATABLE_INTEGERS);
+    RegSet class = scan->available & registers_for(part->web->type);
     CallsCrossed calls = calls_crossed(scan, part);
     RegSet unsaved = class & CALLEE_SAVED & ~scan->allocation->used;
 

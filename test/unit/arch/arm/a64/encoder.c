@@ -212,6 +212,8 @@ static void want_accesses(uint32_t size, Reg t, Reg n, Reg m)
     WANT("%s%s %c%d, %c%d, [x%d]", op.name, suffix, r, m, r, t, n);
     a64_pair(&as, loads ? A64_LDP_AFTER : A64_STP_BEFORE, t, LR, SP, near & -8);
     WANT("%s x%d, x30, [sp%s%d%s", loads ? "ldp" : "stp", t, loads ? "], " : ", ", near & -8, loads ? "" : "]!");
+    a64_pair(&as, loads ? A64_LDP : A64_STP_BEFORE, V0 + t, V31, FP, near & -8);
+    WANT("%s d%d, d31, [x29, %d]%s", loads ? "ldp" : "stp", t, near & -8, loads ? "" : "!");
 }
 
 START_TEST(instructions_match)
