@@ -11,6 +11,8 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import random_loops
+
 BITS = {"sbyte": 8, "byte": 8, "short": 16, "ushort": 16, "int": 32, "uint": 32, "long": 64, "ulong": 64}
 SIGNED = ["sbyte", "short", "int", "long"]
 SUFFIXES = {"int": "", "uint": "U", "long": "L", "ulong": "UL"}
@@ -427,8 +429,10 @@ class Writer:
                         "catch (Exception e) { Caught(e); }")
         observations = " ".join(self.observe(v.name, v.type) for v in statics)
         runs.append(f"try {{ {observations} }} catch (Exception e) {{ Caught(e); }}")
+        loops, run_loops = random_loops.kernels(self.seed)
+        parts.append(loops)
         parts.append("[MethodImpl(MethodImplOptions.NoOptimization)] public static ulong Run()\n{\n"
-                     + "\n".join([f"Reset(); {resets}", *runs, "return hash;"]) + "\n}")
+                     + "\n".join([f"Reset(); {resets}", *runs, run_loops, "return hash;"]) + "\n}")
         return f"static class P{self.seed}\n{{\n" + "\n".join(parts) + "\n}\n"
 
 
@@ -436,4 +440,4 @@ def assembly_source(seeds: range) -> str:
     """A program that runs those of `seeds`, and prints a line for each."""
     calls = "\n".join(f'Console.WriteLine("{seed} " + P{seed}.Run());' for seed in seeds)
     main = f"static class Program {{ static void Main() {{\n{calls}\n}} }}\n"
-    return "\n".join([PRELUDE, *(Writer(seed).program() for seed in seeds), main])
+    return "\n".join([PRELUDE, random_loops.PRELUDE, *(Writer(seed).program() for seed in seeds), main])

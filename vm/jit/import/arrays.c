@@ -123,7 +123,10 @@ static Value element_address(Importer *im, Value array, Memory memory, Type *typ
     if (type->storage == STORAGE_REF && !im->prefix.readonly && exact_element(array) != type)
         build_check(im, COND_NE, element_class(im, array.ins), build_symbol(im, CELL_TYPE, type, type),
                     ERR_ARRAY_TYPE_MISMATCH);
-    return scalar(memory_address(im, memory));
+    Ins *address = memory_address(im, memory);
+    if (address->op == IR_ADDRESS)
+        address->flags |= IR_ELEMENT;
+    return scalar(address);
 }
 
 static Value load_element(Importer *im, Value array, Memory memory, Type *type)

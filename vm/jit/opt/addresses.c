@@ -63,6 +63,26 @@ static bool needs_no_widening(const Ins *index, const bool *is_dirty)
            !is_dirty[index->args[0]->id];
 }
 
+/* A loop's counter that starts with a dirty upper half is cleaned once, by adding 0, and not in each iteration. */
+static bool clean_counters(Jit *jit)
+{
+    const bool *is_dirty = find_dirty_upper_halves(jit);
+    uint32_t id_limit = jit->ins_count;
+    FOR_EACH_BLOCK (block, jit->blocks)
+        FOR_EACH_INS (ins, block) {
+            Ins *phi = ins->op == IR_WIDEN && ins->flags & IR_UNSIGNED ? ins->args[0] : NULL;
+            const Loop *loop = block->facts->loop;
+            if (!phi || phi->op != IR_PHI || !loop || phi->block != loop->header)
+                continue;
+            for (uint32_t i = 0; i < phi->arg_count; i++) {
+                const Block *from = phi->block->predecessors.items[i];
+                if (!loop_contains(loop, from) && phi->args[i]->id < id_limit && is_dirty[phi->args[i]->id])
+                    phi->args[i] = ins_insert_with_constant(jit, from->last, IR_ADD, phi->args[i], 0);
+            }
+        }
+    return jit->ins_count > id_limit;
+}
+
 /* An element's size is often 3, 5 or 9 times a power of two. The scale takes the power, and a shift with a sum does the
  * rest sooner than a multiplication would. */
 static void split_product(Jit *jit, Ins *product)
@@ -131,14 +151,14 @@ static bool fold_null_check(Ins *check)
 
 bool fold_addresses(Jit *jit)
 {
-    graph_find_loops(jit);
+    bool has_loops = graph_find_loops(jit).count > 0;
     FOR_EACH_BLOCK (block, jit->blocks)
         FOR_EACH_INS (ins, block)
             if (ins->op == IR_MUL)
                 split_product(jit, ins);
+    bool changed = has_loops && clean_counters(jit);
     graph_count_uses(jit);
     const bool *is_dirty = find_dirty_upper_halves(jit);
-    bool changed = false;
     FOR_EACH_BLOCK (block, jit->blocks)
         FOR_EACH_INS (ins, block) {
             if (ins->op == IR_CHECK_NULL)

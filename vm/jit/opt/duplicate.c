@@ -22,6 +22,21 @@ uint32_t duplication_cost(const Block *block)
     return cost;
 }
 
+uint32_t duplication_cost_of_loop(const Loop *loop)
+{
+    uint32_t cost = 0;
+    FOR_EACH_BLOCK (block, loop->blocks)
+        cost += duplication_cost(block);
+    return cost;
+}
+
+void duplication_add_copy(Duplication *duplication, Ins *original, Ins *copy)
+{
+    VECTOR_PUSH(&duplication->jit->scratch, duplication->originals, original);
+    VECTOR_PUSH(&duplication->jit->scratch, duplication->copies, copy);
+    duplication->has_copied = true;
+}
+
 /* While a region is copied, each of its instructions forwards to its copy. */
 static void copy_instructions(Duplication *duplication, const Block *block, Block *copy)
 {
@@ -35,10 +50,8 @@ static void copy_instructions(Duplication *duplication, const Block *block, Bloc
         memcpy(twin->args, ins->args, ins->arg_count * sizeof(Ins *));
         ir_append(copy, twin);
         ins->forward = twin;
-        if (ins->type != IR_VOID) {
-            VECTOR_PUSH(&jit->scratch, duplication->originals, ins);
-            VECTOR_PUSH(&jit->scratch, duplication->copies, twin);
-        }
+        if (ins->type != IR_VOID)
+            duplication_add_copy(duplication, ins, twin);
     }
 }
 

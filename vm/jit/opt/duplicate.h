@@ -20,8 +20,12 @@ Block **duplicate_region(Duplication *duplication, BlockList region, Block *from
 /* Likewise for a whole loop, whose copy goes round by itself. */
 void duplicate_loop(Duplication *duplication, const Loop *loop, Block *from);
 
+/* Makes a new instruction count as one more copy of `original`. */
+void duplication_add_copy(Duplication *duplication, Ins *original, Ins *copy);
+
 /* Returns whether anything was copied. */
 bool duplication_finish(Duplication *duplication);
 
 /* About how many machine instructions a copy would add. */
 uint32_t duplication_cost(const Block *block);
+uint32_t duplication_cost_of_loop(const Loop *loop);

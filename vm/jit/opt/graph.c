@@ -56,6 +56,18 @@ void block_end_with_jump(Jit *jit, Block *block, Block *target)
     block->successor_count = 1;
 }
 
+Ins *block_end_with_branch(Jit *jit, Block *block, Condition condition, Ins *a, Ins *b, Block *if_so, Block *if_not)
+{
+    Ins *branch = ins_insert(jit, block->last, IR_BRANCH, IR_VOID, a, b);
+    branch->condition = (uint8_t)condition;
+    ir_remove(block->last);
+    block->successor_count = 2;
+    block->successors = ARENA_ARRAY(&jit->arena, Block *, 2);
+    block->successors[0] = if_so;
+    block->successors[1] = if_not;
+    return branch;
+}
+
 void block_keep_successor(Block *block, Block *kept)
 {
     for (uint32_t i = 0; i < block->successor_count; i++)
@@ -162,6 +174,15 @@ Ins *ins_insert_with_constant(Jit *jit, Ins *position, IrOp op, Ins *a, int64_t 
 {
     bool is_shift = op >= IR_SHL && op <= IR_ROTATE_LEFT;
     return ins_insert(jit, position, op, a->type, a, ir_const(jit, is_shift ? IR_I32 : a->type, b));
+}
+
+Ins *ins_insert_widened(Jit *jit, Ins *position, Ins *value, bool is_unsigned)
+{
+    if (value->type != IR_I32)
+        return value;
+    Ins *wide = ins_insert(jit, position, IR_WIDEN, IR_I64, value, NULL);
+    wide->flags = is_unsigned ? IR_UNSIGNED : 0;
+    return wide;
 }
 
 Ins *ins_insert_load(Jit *jit, Ins *position, Storage storage, Ins *base, int32_t offset)

@@ -94,6 +94,8 @@ void graph_begin(Jit *jit);
 Block *block_new(Jit *jit, const Block *like);
 /* Ends an unfinished block. The caller makes it a predecessor of `target`. */
 void block_end_with_jump(Jit *jit, Block *block, Block *target);
+/* Turns the last instruction, a jump, into a branch, and returns that. The caller sees to the predecessors. */
+Ins *block_end_with_branch(Jit *jit, Block *block, Condition condition, Ins *a, Ins *b, Block *if_so, Block *if_not);
 /* Turns the last instruction into a jump to one of its targets. */
 void block_keep_successor(Block *block, Block *kept);
 /* Changes the successors alone. */
@@ -145,6 +147,7 @@ bool graph_drop_unused_slots(Jit *jit);
 /* Each inserts before `position`. `b` may be NULL. */
 Ins *ins_insert(Jit *jit, Ins *position, IrOp op, IrType type, Ins *a, Ins *b);
 Ins *ins_insert_with_constant(Jit *jit, Ins *position, IrOp op, Ins *a, int64_t b);
+Ins *ins_insert_widened(Jit *jit, Ins *position, Ins *value, bool is_unsigned); /* an I32; any other stays as it is */
 Ins *ins_insert_load(Jit *jit, Ins *position, Storage storage, Ins *base, int32_t offset);
 Ins *ins_insert_store(Jit *jit, Ins *position, Storage storage, Ins *value, Ins *base, int32_t offset);
 Ins *ins_insert_phi(Jit *jit, Block *block, IrType type); /* its operands are the caller's to fill */

@@ -1,19 +1,11 @@
 /* vm/jit/opt/hoist.c - moves what is the same on every turn out of its loop, where that is safe to do early. */
-#include "vm/jit/opt/alias.h"
-#include "vm/jit/opt/passes.h"
+#include "vm/jit/opt/hoist.h"
 
-enum { MAX_WRITERS_ASKED = 32 };
+#include "vm/jit/opt/passes.h"
 
 /* ---- What is the same on every iteration ---- */
 
-typedef struct {
-    const Loop *loop;
-    MemoryClasses written;
-    const Ins *writers[MAX_WRITERS_ASKED];
-    uint32_t writer_count; /* may be more than there is room for */
-} LoopWrites;
-
-static void find_writes(LoopWrites *writes, const Loop *loop)
+void loop_find_writes(LoopWrites *writes, const Loop *loop)
 {
     *writes = (LoopWrites){.loop = loop};
     FOR_EACH_BLOCK (block, loop->blocks)
@@ -25,7 +17,7 @@ static void find_writes(LoopWrites *writes, const Loop *loop)
         }
 }
 
-static bool is_changed_in_loop(const LoopWrites *writes, const Ins *load)
+bool loop_may_change(const LoopWrites *writes, const Ins *load)
 {
     if (!(alias_classes_read(load) & writes->written))
         return false;
@@ -48,15 +40,14 @@ static bool is_invariant(const LoopWrites *writes, const Ins *ins)
     if (ins->op == IR_PHI || ir_effects(ins) & (IR_WRITES | IR_COLLECTS | IR_STAYS | IR_ENDS))
         return false;
     return loop_has_invariant_operands(writes->loop, ins) && !ins_depends_on_address(ins) &&
-           (ins->op != IR_LOAD || !is_changed_in_loop(writes, ins));
+           (ins->op != IR_LOAD || !loop_may_change(writes, ins));
 }
 
 /* ---- Hoisting ---- */
 
-/* Whether it is safe to run speculatively, on a path that would not have run it. That rules out computing a byref,
- * which might point outside its object when the collector sees it. A load must be within a slot or an object of known
- * size. */
-static bool is_harmless(const Ins *ins)
+/* That rules out computing a byref, which might point outside its object when the collector sees it. A load must be
+ * within a slot or an object of known size. */
+bool ins_is_harmless(const Ins *ins)
 {
     if (ins->op != IR_LOAD)
         return !(ir_effects(ins) & (IR_THROWS | IR_GUARDED)) && !ir_is_gc(ins->type);
@@ -79,7 +70,7 @@ static bool hoist_from(const LoopWrites *writes, Block *block, Ins *position)
     FOR_EACH_INS (ins, block) {
         uint32_t effects = ir_effects(ins);
         bool is_in_order = effects & IR_THROWS ? is_first_effect : is_unguarded;
-        if (is_invariant(writes, ins) && (is_in_order || is_harmless(ins))) {
+        if (is_invariant(writes, ins) && (is_in_order || ins_is_harmless(ins))) {
             ins_move_before(position, ins);
             changed = true;
             continue;
@@ -98,7 +89,7 @@ bool hoist_invariants(Jit *jit)
         const Loop *loop = loops.items[i];
         Block *preheader = loop_preheader(loop);
         LoopWrites writes;
-        find_writes(&writes, loop);
+        loop_find_writes(&writes, loop);
         /* A hoisted value holds a register for the whole loop, so it must save a good share of the iterations. */
         FOR_EACH_BLOCK (block, loop->blocks)
             if (block->facts->loop == loop && 3 * block->facts->frequency > loop->header->facts->frequency)
@@ -110,7 +101,7 @@ bool hoist_invariants(Jit *jit)
 bool loop_has_stuck_invariants(const Loop *loop)
 {
     LoopWrites writes;
-    find_writes(&writes, loop);
+    loop_find_writes(&writes, loop);
     FOR_EACH_BLOCK (block, loop->blocks) {
         if (!loop_always_runs(loop, block))
             continue;

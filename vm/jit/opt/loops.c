@@ -3,7 +3,7 @@
  * Inversion puts the test at the bottom, so that the body is known to run and can be hoisted from. What cannot be
  * hoisted even then, because it may throw or needs a check before it, is done by a peeled first iteration, after which
  * value numbering finds it redundant in the loop. A loop of very few iterations is peeled away altogether. */
-#include "vm/jit/opt/duplicate.h"
+#include "vm/jit/opt/induction.h"
 #include "vm/jit/opt/passes.h"
 
 enum {
@@ -14,14 +14,6 @@ enum {
     MAX_UNSWITCHED_COST = 250
 };
 enum { BUDGET = 800 }; /* for each pass */
-
-static uint32_t cost_of_loop(const Loop *loop)
-{
-    uint32_t cost = 0;
-    FOR_EACH_BLOCK (block, loop->blocks)
-        cost += duplication_cost(block);
-    return cost;
-}
 
 /* ---- Inversion ---- */
 
@@ -87,7 +79,7 @@ static bool peel_by_plan(Jit *jit, void (*choose)(Jit *, Plan *))
         if (plan.loop->has_inner || plan.loop->header->facts->rare)
             continue;
         choose(jit, &plan);
-        uint32_t cost = plan.iterations * cost_of_loop(plan.loop);
+        uint32_t cost = plan.iterations * duplication_cost_of_loop(plan.loop);
         if (plan.iterations == 0 || cost > budget)
             continue;
         budget -= cost;
@@ -104,7 +96,7 @@ static bool peel_by_plan(Jit *jit, void (*choose)(Jit *, Plan *))
 
 static void choose_first_iteration(Jit *jit UNUSED, Plan *plan)
 {
-    plan->iterations = cost_of_loop(plan->loop) <= MAX_PEELED_COST && loop_has_stuck_invariants(plan->loop);
+    plan->iterations = duplication_cost_of_loop(plan->loop) <= MAX_PEELED_COST && loop_has_stuck_invariants(plan->loop);
 }
 
 bool peel_loops(Jit *jit)
@@ -112,35 +104,16 @@ bool peel_loops(Jit *jit)
     return peel_by_plan(jit, choose_first_iteration);
 }
 
-/* For a loop whose one latch tests a counter that has a constant start, step and limit. 0 for any other, or too many.
- */
-static uint32_t count_iterations(Jit *jit, const Block *header, const Block *latch)
-{
-    const Ins *test = latch->last, *next = test->op == IR_BRANCH ? test->args[0] : NULL;
-    if (!next || next->op != IR_ADD || next->type != IR_I32 || next->args[1]->op != IR_CONST)
-        return 0;
-    const Ins *phi = next->args[0];
-    int32_t back = edge_index(latch, header);
-    if (phi->op != IR_PHI || phi->block != header || phi->args[back] != next || phi->args[!back]->op != IR_CONST)
-        return 0;
-    for (uint32_t iterations = 1; iterations <= MAX_UNROLLED_ITERATIONS; iterations++) {
-        const Ins *counter = ir_const(jit, IR_I32, phi->args[!back]->value + iterations * next->args[1]->value);
-        int32_t outcome = ir_decide(test->condition, counter, test->args[1]);
-        if (outcome < 0 || latch->successors[!outcome] != header)
-            return outcome < 0 ? 0 : iterations;
-    }
-    return 0;
-}
-
 static void choose_all_iterations(Jit *jit, Plan *plan)
 {
     const Loop *loop = plan->loop;
-    if (loop->header->predecessors.count != 2)
+    Induction induction = induction_begin(jit, loop);
+    if (induction.latches.count != 1 || !induction_find_counter(&induction))
         return;
     while (edge_index(loop->blocks.items[plan->latch], loop->header) == NO_EDGE)
         plan->latch++;
-    uint32_t iterations = count_iterations(jit, loop->header, loop->blocks.items[plan->latch]);
-    plan->iterations = iterations * cost_of_loop(loop) <= MAX_UNROLLED_COST ? iterations : 0;
+    uint32_t iterations = induction_constant_iterations(&induction, MAX_UNROLLED_ITERATIONS);
+    plan->iterations = iterations * duplication_cost_of_loop(loop) <= MAX_UNROLLED_COST ? iterations : 0;
 }
 
 /* Folding then finds that the last copy never goes on to the loop. */
@@ -159,23 +132,6 @@ static bool is_invariant_guard(const Loop *loop, const Block *block)
            loop_has_invariant_operands(loop, block->last);
 }
 
-/* Makes the guard's test at the end of `preheader`, and takes it out of the loop. Returns the new preheader. */
-static Block *move_guard(Jit *jit, Block *guard, Block *preheader, Block *failure)
-{
-    Block *next = edge_split(jit, preheader, preheader->successors[0]);
-    uint32_t usual = guard->successors[0]->facts->rare;
-    ins_insert(jit, preheader->last, IR_BRANCH, IR_VOID, guard->last->args[0], guard->last->args[1])->condition =
-        guard->last->condition;
-    ir_remove(preheader->last);
-    preheader->successor_count = 2;
-    preheader->successors = ARENA_ARRAY(&jit->arena, Block *, 2);
-    preheader->successors[usual] = next;
-    preheader->successors[!usual] = failure;
-    edge_add(jit, preheader, failure, 0);
-    block_keep_successor(guard, guard->successors[usual]);
-    return next;
-}
-
 /* The loop's guards are tested before it. If any fails, a cold copy that still has them runs instead. */
 bool unswitch_loops(Jit *jit)
 {
@@ -188,17 +144,13 @@ bool unswitch_loops(Jit *jit)
         FOR_EACH_BLOCK (block, loop->blocks)
             if (!loop->has_inner && is_invariant_guard(loop, block))
                 VECTOR_PUSH(&jit->arena, guards, block);
-        if (guards.count == 0 || cost_of_loop(loop) > MIN(budget, MAX_UNSWITCHED_COST))
+        if (guards.count == 0 || duplication_cost_of_loop(loop) > MIN(budget, MAX_UNSWITCHED_COST))
             continue;
-        budget -= cost_of_loop(loop);
+        budget -= duplication_cost_of_loop(loop);
 
-        Block *preheader = loop_preheader(loop), *failure = block_new(jit, preheader);
-        failure->cold = true;
-        block_end_with_jump(jit, failure, loop->header);
-        edge_add(jit, failure, loop->header, edge_index(preheader, loop->header));
-        duplicate_loop(&duplication, loop, failure);
+        Guards chain = guards_begin_with_copy(&duplication, loop);
         FOR_EACH_BLOCK (guard, guards)
-            preheader = move_guard(jit, guard, preheader, failure);
+            guards_require_edge(&chain, guard, guard->successors[0]->facts->rare);
     }
     return duplication_finish(&duplication);
 }

@@ -22,7 +22,11 @@
     X(unroll_loops)          /* loops.c */ \
     X(hoist_invariants)      /* hoist.c */ \
     X(unswitch_loops)        /* loops.c */ \
+    X(version_loops)         /* version_loops.c */ \
     X(peel_loops)            /* loops.c */ \
+    X(carry_stores)          /* carry_stores.c */ \
+    X(vectorize_loops)       /* vectorize.c */ \
+    X(reduce_strength)       /* reduce_strength.c */ \
     X(form_selects)          /* selects.c */ \
     X(duplicate_tails)       /* tails.c */ \
     X(expand_divisions)      /* division.c */ \

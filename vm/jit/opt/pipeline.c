@@ -60,6 +60,15 @@ static void dissolve_all(Jit *jit)
     promote_all(jit);
 }
 
+static void version_all(Jit *jit)
+{
+    if (!RUN(version_loops))
+        return;
+    tidy(jit);
+    RUN(hoist_invariants);
+    remove_redundancy(jit);
+}
+
 static void improve_loops(Jit *jit)
 {
     enum { MAX_UNROLLED_DEPTH = 2 };
@@ -79,11 +88,19 @@ static void improve_loops(Jit *jit)
         RUN(hoist_invariants);
         remove_redundancy(jit);
     }
+    version_all(jit);
     if (RUN(peel_loops)) {
         remove_redundancy(jit);
         RUN(hoist_invariants);
+        version_all(jit);
     }
     RUN(clean_graph);
+    RUN(carry_stores);
+    bool changed = RUN(vectorize_loops);
+    if (changed)
+        remove_redundancy(jit);
+    if (RUN(reduce_strength) || changed)
+        tidy(jit);
 }
 
 static bool has_cycle(Jit *jit)
