@@ -68,6 +68,7 @@ bool with_prepare_environment(const char *home, const Command *command)
     if (!vm_options)
         return false;
     setenv("CLIVM_OPTIONS", vm_options, true);
+    setenv("DOTNET_WATCH_RESTART_ON_RUDE_EDIT", "true", false); /* it would ask after every edit */
     add_redirect_library(&arena, ARENA_JOIN(&arena, home, WITH_REDIRECT_FILE));
     build_servers_name(ARENA_JOIN(&arena, home, WITH_RUNTIME_FILE), vm_options);
     return true;

@@ -18,6 +18,7 @@ from harness import CLIVM, TIMEOUT_SECONDS, CommandTest
 
 RUNTIME = 'System.AppContext.GetData("Clivm.Version") is null ? "CoreCLR" : "clivm"'
 PROGRAM = f'System.Console.WriteLine("first on " + ({RUNTIME}));\n'
+WAIT = "System.Threading.Thread.Sleep(-1);\n"
 LIBRARY = "public class Library { public static int Twice(int x) => 2 * x; }\n"
 TESTS = f"""public class Tests {{
     [Xunit.Fact] public void RunsOnClivm() => Xunit.Assert.Equal("clivm", {RUNTIME});
@@ -143,8 +144,8 @@ class Sdk(CommandTest):
         self.assert_servers_run_on_clivm("VBCSCompiler")
 
     def test_watch_restarts_the_program(self) -> None:
-        source = self.project("app", PROGRAM, EXE) / "Source.cs"
-        command = [*self.clivm, "--with", toolchain.dotnet(), "watch", "--no-hot-reload", "--non-interactive"]
+        source = self.project("app", PROGRAM + WAIT, EXE) / "Source.cs"
+        command = [*self.clivm, "--with", toolchain.dotnet(), "watch"]
         with subprocess.Popen(command, cwd=source.parent, env=os.environ | self.environment, stdin=subprocess.DEVNULL,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as watch:
             assert watch.stdout
@@ -155,8 +156,8 @@ class Sdk(CommandTest):
                 seen += line
                 if "second on" in line:
                     break
-                if "Waiting for a file to change" in line:
-                    source.write_text(PROGRAM.replace("first", "second"))
+                if "first on" in seen and "Waiting for changes" in seen and "first" in source.read_text():
+                    source.write_text(PROGRAM.replace("first", "second") + WAIT)
             deadline.cancel()
             self.stop_servers()
         self.assertRegex(seen, r"(?s)first on clivm.*second on clivm")
