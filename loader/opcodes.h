@@ -263,3 +263,24 @@ bool cil_decode(Bytes il, uint32_t offset, CilInstruction *instruction);
 int64_t cil_switch_target(const CilInstruction *instruction, uint32_t index);
 OperandKind cil_operand_kind(Opcode op);
 const char *cil_name(Opcode op);
+
+/* Whether its operand is the one offset that it may jump to. */
+static inline bool cil_is_branch(Opcode op)
+{
+    return (op >= CIL_BR && op <= CIL_BLT_UN) || op == CIL_LEAVE;
+}
+
+static inline bool cil_falls_through(Opcode op)
+{
+    switch (op) {
+    case CIL_BR:
+    case CIL_LEAVE:
+    case CIL_RET:
+    case CIL_JMP:
+    case CIL_THROW:
+    case CIL_RETHROW:
+    case CIL_ENDFINALLY:
+    case CIL_ENDFILTER: return false;
+    default: return true;
+    }
+}

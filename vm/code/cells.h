@@ -27,6 +27,7 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
     X(THREAD_STATICS,   TYPE)   /* its ThreadStaticBlock */ \
     X(METHOD,           METHOD) /* ready to be called */ \
     X(ICALL,            METHOD) /* its C function */ \
+    X(ASYNC_PLAN,       METHOD) /* its AsyncPlan */ \
     X(FIELD,            FIELD) \
     X(DATA,             FIELD)  /* a static's address */ \
     X(STATIC,           FIELD)  /* likewise, once its owner's static constructor has run */ \

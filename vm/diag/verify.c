@@ -7,6 +7,7 @@
 #include "vm/interop/icall.h"
 #include "vm/runtime/exception.h"
 #include "vm/tier/compile.h"
+#include "vm/types/async.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
 
@@ -69,6 +70,8 @@ static void verify_method(Method *method)
 {
     Error err;
     bool is_compiled = !method->args && !method->owner->args && has_il(method);
+    if (is_compiled && method_is_runtime_async(method))
+        method = method_async_body(method);
     progress.method = method;
     progress.methods += is_compiled;
     if (!method_signature(method, &err) || (is_compiled && !compile_baseline(method, &err)))

@@ -159,6 +159,8 @@ static void visit_slots(RootVisitor *visitor, void **slots, uint32_t count, bool
 void thread_visit_roots(Thread *thread, RootVisitor *visitor)
 {
     visit_slots(visitor, (void **)&thread->pending, 1, false);
+    visit_slots(visitor, (void **)&thread->continuation, 1, false);
+    visit_slots(visitor, (void **)&thread->object, 1, false);
     for (Root *root = thread->roots; root; root = root->previous)
         visit_slots(visitor, root->slots, root->count, root->byref);
     for (FrameRegistration *frame = thread->registrations; frame; frame = frame->previous)

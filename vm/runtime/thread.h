@@ -39,6 +39,10 @@ typedef struct Thread {
     uint8_t **statics;             /* by ThreadStaticBlock.index; an entry is NULL until first used; never moves */
     uint32_t statics_count;
     const void *helpers[HELPER_COUNT];
+    /* Two roots for runtime async. The continuation is NULL, except on its way from a method that has suspended to the
+     * caller, with no managed code run in between. */
+    Object *continuation;
+    Object *object; /* its System.Threading.Thread, once the class library has asked for that */
 
     Root *roots;
     uint8_t *stack_low, *stack_high;

@@ -222,7 +222,7 @@ Object *thread_current_object(void)
         if (!bind_object(record, object, HANDLE_STRONG))
             return NULL;
     }
-    return *record->object;
+    return current_thread->object = *record->object;
 }
 
 /* ---- Starting ---- */

@@ -4,6 +4,7 @@
 #include "vm/code/cells.h"
 #include "vm/image/image.h"
 #include "vm/interop/icall.h"
+#include "vm/jit/import/async_plan.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/hooks.h"
 #include "vm/runtime/literals.h"
@@ -39,6 +40,7 @@ static const void *value_of(CellKind kind, void *subject, Type **awaited, Error 
     case CELL_THREAD_STATICS: return type_thread_statics(subject, err);
     case CELL_METHOD: return make_callable(subject, err) ? subject : NULL;
     case CELL_ICALL: return (icall = icall_find(subject, err)) ? icall->function : NULL;
+    case CELL_ASYNC_PLAN: return async_plan(subject, err);
     case CELL_FIELD: return subject;
     case CELL_DATA: return field_static_address(subject, err);
     case CELL_STATIC:

@@ -2,6 +2,7 @@
  *
  * For an interface method each class is asked in turn, from the most derived: first about the very interface, then
  * about those that variance converts to it. Only then do default implementations count, in the same two rounds. */
+#include "vm/types/async.h"
 #include "vm/types/construct.h"
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
@@ -374,6 +375,8 @@ static Method *dispatch_interface(Type *type, Method *declaration, Error *err)
 
 Method *dispatch_resolve(Type *type, Method *declaration, Error *err)
 {
+    if (UNLIKELY(declaration->variant == VARIANT_ADAPTER))
+        return async_dispatch(type, declaration, err);
     declaration = method_unboxed(declaration);
     if (declaration->kind != METHOD_DEFINED || !(declaration->attributes & METHOD_ATTR_VIRTUAL))
         return method_boxed_entry(declaration);

@@ -1,4 +1,5 @@
 /* vm/types/method.c - makes method descriptors, one for each exact method. */
+#include "vm/types/async.h"
 #include "vm/types/construct.h"
 #include "vm/types/hooks.h"
 #include "vm/types/il_source.h"
@@ -11,7 +12,8 @@ typedef struct {
     const TypeList *args;
     ArrayMethod which;          /* METHOD_ARRAY */
     const Signature *signature; /* METHOD_ARRAY */
-    Method *target;             /* METHOD_UNBOXING */
+    Method *target;             /* METHOD_UNBOXING; of a variant, the declared method */
+    MethodVariant variant;
 } MethodKey;
 
 Method *method_new_beside(const void *neighbour, MethodKind kind, Type *owner, const Signature *signature)
@@ -31,6 +33,18 @@ Method *method_new(MethodKind kind, Type *owner, const Signature *signature)
     return method_new_beside(zone_younger(owner, signature), kind, owner, signature);
 }
 
+static void make_variant(Method *method, Method *declared, MethodVariant variant)
+{
+    method->variant = variant;
+    method->declared = declared;
+    if (variant == VARIANT_RESUMED)
+        method->attributes = (method->attributes & ~METHOD_ATTR_VIRTUAL) | METHOD_ATTR_STATIC;
+    if (variant == VARIANT_ADAPTER) {
+        method->attributes &= ~METHOD_ATTR_ABSTRACT;
+        method->impl_attributes = IMPL_ATTR_ASYNC;
+    }
+}
+
 static void *method_make(const void *key)
 {
     const MethodKey *wanted = key;
@@ -48,6 +62,8 @@ static void *method_make(const void *key)
     method->impl_attributes = metadata_value(image, wanted->token, METHOD_DEF_IMPL_FLAGS);
     if (wanted->kind == METHOD_UNBOXING)
         method->target = wanted->target;
+    if (wanted->variant != VARIANT_DECLARED)
+        make_variant(method, wanted->target, wanted->variant);
     return method;
 }
 
@@ -59,14 +75,14 @@ static bool method_matches(const void *item, const void *key)
         return false;
     if (wanted->kind == METHOD_ARRAY)
         return method->slot == wanted->which && method->signature == wanted->signature;
-    return method->token == wanted->token && method->args == wanted->args;
+    return method->token == wanted->token && method->args == wanted->args && method->variant == wanted->variant;
 }
 
 static InternSet methods; /* those that are not found by their row alone */
 
 static Method *intern_method(const MethodKey *key)
 {
-    uint32_t hash = hash_mix(key->token + key->which + (key->kind << 20), (uintptr_t)key->owner);
+    uint32_t hash = hash_mix(key->token + key->which + (key->kind << 20) + (key->variant << 28), (uintptr_t)key->owner);
     return intern(&methods, hash_mix(hash, (uintptr_t)key->args), method_matches, method_make, key);
 }
 
@@ -119,6 +135,16 @@ Method *method_boxed_entry(Method *method)
                                       .target = method});
 }
 
+Method *method_variant(Method *declared, MethodVariant variant)
+{
+    return intern_method(&(MethodKey){.kind = METHOD_DEFINED,
+                                      .owner = declared->owner,
+                                      .token = declared->token,
+                                      .args = declared->args,
+                                      .target = declared,
+                                      .variant = variant});
+}
+
 Method *method_find(Type *owner, const char *name, uint32_t param_count)
 {
     TokenList rows = type_rows(owner, LIST_METHODS);
@@ -166,7 +192,8 @@ const Signature *method_signature(Method *method, Error *err)
     Module *module = method_module(method);
     GenericContext context = method_context(method);
     Bytes blob = metadata_blob(module->image, method->token, METHOD_DEF_SIGNATURE);
-    signature = signature_parse(module, blob, &context, err);
+    signature = method->variant == VARIANT_DECLARED ? signature_parse(module, blob, &context, err)
+                                                    : async_variant_signature(method, err);
     if (signature)
         atomic_store_explicit(&method->signature, signature, memory_order_release);
     return signature;

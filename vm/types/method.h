@@ -25,6 +25,16 @@ typedef enum {
 
 typedef enum { ARRAY_GET, ARRAY_SET, ARRAY_ADDRESS, ARRAY_CONSTRUCTOR } ArrayMethod;
 
+/* The descriptors that a METHOD_DEFINED has for runtime async: see async.h. */
+typedef enum {
+    VARIANT_DECLARED, /* any ordinary method; of a runtime-async one, the entry stub that returns a task */
+    VARIANT_AWAITED,  /* runs the IL from its start, and returns the bare result or a continuation */
+    VARIANT_RESUMED,  /* runs it from an await: `static Continuation (Continuation, ref byte result)` */
+    VARIANT_ADAPTER, /* of a virtual method: dispatches to the override's VARIANT_AWAITED, or to itself if there is none
+                      */
+    VARIANT_COUNT,
+} MethodVariant;
+
 enum { NO_SLOT = 0xFFFF };
 
 struct Method {
@@ -38,18 +48,24 @@ struct Method {
     Type *owner;
     const TypeList *args; /* a generic method definition's are its own parameters */
     _Atomic(const Signature *) signature;
-    struct MethodSource *source; /* METHOD_SYNTHETIC */
+    union {
+        struct MethodSource *source; /* METHOD_SYNTHETIC */
+        Method *declared;            /* a variant other than VARIANT_DECLARED */
+    };
     uint16_t attributes, impl_attributes;
     uint16_t slot; /* through method_slot */
     uint8_t kind;
     _Atomic uint8_t jit_flags;  /* the compiler's */
     _Atomic uint16_t intrinsic; /* the compiler's */
+    uint8_t variant;
 };
 
 /* A MethodDef, MemberRef or MethodSpec. Loads no more of the owner than finding the method takes. */
 Method *method_from_token(Module *module, Token token, const GenericContext *context, Error *err);
 /* The MethodDef `token` of `owner`'s definition, as a member of `owner`. `args` is NULL for a generic definition. */
 Method *method_get(Type *owner, Token token, const TypeList *args);
+/* `declared` is a METHOD_DEFINED of VARIANT_DECLARED. */
+Method *method_variant(Method *declared, MethodVariant variant);
 /* By name and number of parameters, among those that `owner` itself declares; NULL if there is none. */
 Method *method_find(Type *owner, const char *name, uint32_t param_count);
 /* A method of an array type. `param_count` chooses among the constructors; NULL if there is no such method. */

@@ -4,6 +4,7 @@
 #include "vm/types/access.h"
 #include "vm/types/constraints.h"
 #include "vm/types/construct.h"
+#include "vm/types/contract.h"
 #include "vm/types/internal.h"
 #include "vm/types/names.h"
 
@@ -118,9 +119,11 @@ static const char *method_fault(Member method)
         return "Method '{member}' in type '{type}' from assembly '{assembly}' has too many generic parameters.";
     uint32_t impl_flags = metadata_value(type_image(type), method.token, METHOD_DEF_IMPL_FLAGS);
     /* Its IL returns a bare value where its signature has a task. CoreLib has some, for such methods to call. */
-    if ((impl_flags & IMPL_ATTR_ASYNC) && type->module != corelib)
+    if ((impl_flags & IMPL_ATTR_ASYNC) && type->module != corelib && !contract->has_runtime_async)
         return "Method '{member}' in type '{type}' from assembly '{assembly}' is a runtime-async method, which .NET 10 "
                "does not support.";
+    if ((impl_flags & IMPL_ATTR_ASYNC) && (impl_flags & IMPL_ATTR_SYNCHRONIZED))
+        return "Method '{member}' in type '{type}' from assembly '{assembly}' cannot be both async and synchronized.";
     if (type_is_value_type(type) && (impl_flags & IMPL_ATTR_SYNCHRONIZED))
         return "Synchronized Method in Value Type.";
     if (type_is_enum(type))

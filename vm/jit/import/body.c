@@ -3,8 +3,10 @@
 #include "loader/signature.h"
 #include "vm/interop/icall.h"
 #include "vm/interop/interop.h"
+#include "vm/jit/import/async.h"
 #include "vm/jit/import/intrinsics.h"
 #include "vm/jit/import/tokens.h"
+#include "vm/stubs/async.h"
 #include "vm/stubs/unsafe_accessor.h"
 #include "vm/types/construct.h"
 #include "vm/types/known.h"
@@ -62,6 +64,8 @@ bool body_find(Method *method, Body *body, Error *err)
     *body = (Body){0};
     if (method->kind == METHOD_SYNTHETIC)
         return use_synthetic(body, source_body(method, err));
+    if (method->kind == METHOD_DEFINED && method_is_async_stub(method))
+        return use_synthetic(body, async_stub_body(method, err));
     if (is_expanded(method))
         return true;
     if (method->attributes & METHOD_ATTR_PINVOKE_IMPL)
@@ -84,9 +88,9 @@ bool body_find(Method *method, Body *body, Error *err)
 
 static void declare_arguments(Importer *im, uint32_t local_count)
 {
-    const Signature *signature = im->signature;
+    const Signature *signature = async_open(im);
     im->arg_count = signature->param_count + signature->has_this;
-    im->variable_count = im->arg_count + local_count;
+    im->variable_count = im->arg_count + local_count + (im->async ? ASYNC_HIDDEN_VARIABLES : 0);
     im->variables = ARENA_ARRAY(&im->jit->arena, Variable, im->variable_count);
     Type *owner = im->method->owner;
     if (signature->has_this)
@@ -97,6 +101,8 @@ static void declare_arguments(Importer *im, uint32_t local_count)
         im->variables[0].type = known_type(KNOWN_OBJECT);
     for (uint32_t i = 0; i < signature->param_count; i++)
         im->variables[signature->has_this + i].type = signature->params[i];
+    if (im->async)
+        async_declare_variables(im);
 }
 
 static void read_locals(Importer *im)

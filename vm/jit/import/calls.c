@@ -3,6 +3,7 @@
 #include "vm/interop/icall.h"
 #include "vm/interop/interop.h"
 #include "vm/jit/import/arrays.h"
+#include "vm/jit/import/async.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/frame.h"
 #include "vm/jit/import/inline.h"
@@ -33,6 +34,11 @@ static Value *pop_arguments(Importer *im, uint32_t count, uint32_t spare)
     im->depth -= count;
     import_before_effect(im);
     return args;
+}
+
+Value *calls_pop_arguments(Importer *im, const Signature *signature)
+{
+    return pop_arguments(im, count_arguments(signature), 0);
 }
 
 void calls_coerce(Importer *im, const Signature *signature, Value *args)
@@ -95,6 +101,7 @@ Value calls_descriptor(Importer *im, Method *method, Value *args)
 {
     const Signature *signature = import_method_signature(im, method);
     calls_coerce(im, signature, args);
+    im->builder->suspension_sources += method_is_runtime_async(method);
     Value result = lower_call(im, CALL_MANAGED, build_method(im, method), signature, args, method);
     if (im->jit->optimizing && method->jit_flags & JIT_NEVER_RETURNS && !im->builder->dead) {
         im->builder->block->cold = true;
@@ -166,21 +173,27 @@ static Value call_constrained(Importer *im, Method *method, Type *type, Value *a
     return virtual_call(im, method, args);
 }
 
+Value calls_virtual(Importer *im, Method *method, Value *args)
+{
+    return im->prefix.constrained ? call_constrained(im, method, im->prefix.constrained, args)
+                                  : virtual_call(im, method, args);
+}
+
 static void import_call(Importer *im)
 {
     Method *method = resolve_static_constraint(im, import_callee(im));
     const Signature *signature = import_method_signature(im, method);
     if ((signature->convention & CALLCONV_KIND_MASK) == CALLCONV_VARARG)
         throw_when_reached(im, ERR_INVALID_PROGRAM, "Vararg calling convention not supported.");
-    Value *args = pop_arguments(im, count_arguments(signature), 0);
+    if ((im->async || method_is_runtime_async(method)) && async_import_call(im, method))
+        return;
+    Value *args = calls_pop_arguments(im, signature);
     if (im->cil.op == CIL_CALL)
         import_push(im, calls_direct(im, method, args));
     else if (!signature->has_this)
         throw_when_reached(im, ERR_MISSING_METHOD, "callvirt names a static method.");
-    else if (im->prefix.constrained)
-        import_push(im, call_constrained(im, method, im->prefix.constrained, args));
     else
-        import_push(im, virtual_call(im, method, args));
+        import_push(im, calls_virtual(im, method, args));
 }
 
 static void import_indirect_call(Importer *im)
@@ -262,6 +275,8 @@ static void import_jump(Importer *im)
 {
     Method *method = import_callee(im);
     const Signature *signature = import_method_signature(im, method);
+    if (im->async || method_is_await_helper(method))
+        import_invalid(im, "jmp leaves a runtime-async method, or enters an await helper");
     if (im->depth || count_arguments(signature) != im->arg_count)
         import_invalid(im, "jmp leaves values on the stack, or changes the signature");
     Value *args = ARENA_ARRAY(&im->jit->arena, Value, im->arg_count);
@@ -276,6 +291,8 @@ static void import_jump(Importer *im)
 static void import_function(Importer *im)
 {
     Method *method = resolve_static_constraint(im, import_callee(im));
+    if (method_is_await_helper(method))
+        import_invalid(im, "an await helper has no address");
     if (im->cil.op == CIL_LDVIRTFTN) {
         Ins *object = import_pop_as(im, IR_REF);
         build_null_check(im, object);

@@ -1,5 +1,6 @@
 /* vm/jit/import/frame.c - a method's variables, its entry and its exits, on-stack replacement included. */
 #include "vm/jit/import/frame.h"
+#include "vm/jit/import/async.h"
 #include "vm/jit/import/body.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
@@ -110,7 +111,8 @@ void frame_keep_temporary(Importer *im, Value value)
 static bool triggers_static_constructor(Method *method)
 {
     Type *owner = method->owner;
-    if (method->kind != METHOD_DEFINED || type_attributes(owner) & TYPE_ATTR_BEFORE_FIELD_INIT)
+    if (method->kind != METHOD_DEFINED || method->variant == VARIANT_RESUMED || method_is_async_stub(method) ||
+        type_attributes(owner) & TYPE_ATTR_BEFORE_FIELD_INIT)
         return false;
     return method->attributes & (METHOD_ATTR_STATIC | METHOD_ATTR_RT_SPECIAL_NAME) || type_is_value_type(owner) ||
            type_is_interface(owner);
@@ -138,7 +140,7 @@ void frame_leave(Importer *im)
 
 void frame_return(Importer *im)
 {
-    Type *type = im->signature->result;
+    Type *type = im->async ? im->async->result : im->signature->result;
     Value value = {0};
     if (type->storage != STORAGE_VOID) {
         value = import_coerce(im, import_pop(im), type);
@@ -149,17 +151,23 @@ void frame_return(Importer *im)
         import_invalid(im, "values are left on the stack at a return");
     if (im->current && (im->current->guard || im->current->enclosing))
         import_invalid(im, "ret is inside a try block or a handler");
-    if (im->caller) {
-        flow_add_return(im, &im->returns, value);
-        return;
-    }
-    if (im->builder->lock) {
+    if (im->async)
+        value = async_leave(im, value);
+    if (!im->caller && im->builder->lock) {
         Ins *kept = value.kind == VALUE_NONE ? NULL : memory_spill(im, value, type);
         handlers_unlock(im);
         if (kept)
             value = memory_load(im, memory_at(kept, 0, 0), type);
     }
-    lower_return(im, value);
+    frame_return_value(im, value);
+}
+
+void frame_return_value(Importer *im, Value value)
+{
+    if (im->caller)
+        flow_add_return(im, &im->returns, value);
+    else
+        lower_return(im, value);
 }
 
 static const Signature *osr_signature(Importer *im)
@@ -311,7 +319,7 @@ static void enter_from_caller(Importer *im)
 {
     bool is_debugged = im->jit->debug_points.data;
     im->cil.offset = is_debugged ? IL_OFFSET_OF_PROLOGUE : 0;
-    lower_parameters(im, im->signature, im->variables);
+    lower_parameters(im, im->signature, im->async && im->async->is_resumed ? im->async->hidden : im->variables);
     if (is_debugged) /* gives the prologue a site, even where there are no arguments */
         build(im, IR_KEEP_ALIVE, IR_VOID, ARGS(build_int(im, 0)));
     im->cil.offset = 0;
@@ -359,7 +367,7 @@ static void import_once(Jit *jit, Builder *builder)
     Body body;
     if (!body_find(jit->method, &body, jit->err))
         longjmp(jit->abandon, 1);
-    if (body.synthetic && result->for_image)
+    if (body.synthetic && result->for_image && !method_is_async_stub(jit->method))
         jit_fail(jit, ERR_NOT_SUPPORTED, "its IL is made at run time");
     result->il_bytes = body.il.size;
     Importer *im = frame_new_importer(jit, builder, jit->method, &body);
@@ -375,6 +383,8 @@ static void import_once(Jit *jit, Builder *builder)
         enter_from_baseline(im);
     else
         enter_from_caller(im);
+    if (im->async)
+        async_enter(im, jit->is_osr);
     if (body.il.size)
         flow_import_body(im, entry_offset);
     else

@@ -13,6 +13,7 @@ void frame_keep_temporary(Importer *im, Value value);
 void frame_enter(Importer *im); /* what any method does first, inlined or not, once its arguments are in place */
 void frame_leave(Importer *im); /* once all of it has been imported */
 void frame_return(Importer *im);
+void frame_return_value(Importer *im, Value value); /* its last step, with nothing left to check or undo */
 void frame_loop_header(Importer *im);
 /* Whether a struct's method of this signature has a way to give its caller the address that it got as `this`. */
 bool frame_may_hand_out_this(const Signature *signature);

@@ -138,7 +138,7 @@ static Handler *new_handler(Importer *im, ClauseKind kind, Handler *outer)
 static Handler *reach_region(Importer *im, Region *region)
 {
     if (!region)
-        return im->caller ? im->caller_handler : im->builder->unlock;
+        return im->caller ? im->caller_handler : im->builder->guard;
     if (region->handler)
         return region->handler;
     region->handler = new_handler(im, region->clause.kind, reach_region(im, region->outer));
@@ -355,7 +355,7 @@ static void call_monitor(Importer *im, Method *method)
     calls_direct(im, method, &object);
 }
 
-static void continue_under(Importer *im, Handler *handler)
+void handlers_continue_under(Importer *im, Handler *handler)
 {
     Block *block = build_new_block(im, false);
     block->handler = handler;
@@ -363,7 +363,24 @@ static void continue_under(Importer *im, Handler *handler)
     build_begin(im, block);
 }
 
-/* A synchronized method's body is the try block of a fault clause that releases the lock. */
+void handlers_guard_body(Importer *im, void (*clean_up)(Importer *im))
+{
+    Handler *outer = im->builder->block->handler, *guard = new_handler(im, CLAUSE_FAULT, outer);
+    *(im->caller ? &im->caller_handler : &im->builder->guard) = guard;
+    Block *body = build_new_block(im, false);
+    body->handler = guard;
+    build_jump(im, body);
+    guard->entry = begin_landing(im, outer);
+    clean_up(im);
+    resume_unwinding(im, guard);
+    build_begin(im, body);
+}
+
+static void release_lock(Importer *im)
+{
+    call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Exit", 1));
+}
+
 void handlers_lock(Importer *im)
 {
     Builder *builder = im->builder;
@@ -372,18 +389,11 @@ void handlers_lock(Importer *im)
     builder->lock = lock->slot;
     memory_store_scalar(im, memory_at(lock, 0, 0), STORAGE_REF, import_materialize(im, object).ins);
     call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Enter", 1));
-
-    builder->unlock = new_handler(im, CLAUSE_FAULT, NULL);
-    Block *body = ir_new_block(im->jit, builder->unlock);
-    build_jump(im, body);
-    builder->unlock->entry = begin_landing(im, NULL);
-    call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Exit", 1));
-    resume_unwinding(im, builder->unlock);
-    build_begin(im, body);
+    handlers_guard_body(im, release_lock);
 }
 
 void handlers_unlock(Importer *im)
 {
-    continue_under(im, NULL);
-    call_monitor(im, CORELIB_METHOD("System.Threading", "Monitor", "Exit", 1));
+    handlers_continue_under(im, NULL);
+    release_lock(im);
 }

@@ -17,3 +17,8 @@ void handlers_end_filter(Importer *im);
 void handlers_rethrow(Importer *im);
 void handlers_lock(Importer *im);
 void handlers_unlock(Importer *im);
+
+/* Makes all that follows the try block of a fault clause, whose code `clean_up` builds. A return must first leave it.
+ */
+void handlers_guard_body(Importer *im, void (*clean_up)(Importer *im));
+void handlers_continue_under(Importer *im, Handler *handler); /* in a new block */

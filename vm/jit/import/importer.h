@@ -111,8 +111,9 @@ typedef struct {
     Slot *result_buffer; /* holds the address to return a struct through */
     Slot *osr_frame;     /* optimized: holds the baseline frame's address. Baseline: the descriptor to call */
     Block *osr_call;
-    Slot *lock; /* of a synchronized method */
-    Handler *unlock;
+    Slot *lock;                  /* of a synchronized method */
+    Handler *guard;              /* a fault clause of the VM's around the whole body: see handlers_guard_body */
+    uint32_t suspension_sources; /* places so far from which a continuation may come: see async.c */
     /* The baseline tier uses its temporaries again, whenever the stack has been empty. */
     VECTOR(Slot *) temporaries;
     uint32_t temporaries_in_use;
@@ -148,8 +149,9 @@ typedef struct Importer {
     GenericContext context;
     const Signature *signature;
     Body body;
+    struct AsyncFrame *async; /* NULL unless the IL is a runtime-async method's */
 
-    Variable *variables; /* the arguments, then the locals */
+    Variable *variables; /* the arguments, then the locals, then any hidden ones of `async` */
     uint32_t arg_count, variable_count;
     Ins *locals_start; /* optimized: a placeholder; code to zero a local is inserted before it on demand */
     Value *stack;
@@ -162,7 +164,7 @@ typedef struct Importer {
     uint32_t order_count, next_in_order, waiting_count;
     Region *regions;
     uint32_t *counts; /* optimized: for each block, from the baseline tier. May be NULL */
-    bool has_loops, has_calls, has_return, has_localloc, has_tail_call;
+    bool has_loops, has_calls, has_localloc, has_tail_call;
 
     bool must_expand; /* the method has no IL, and the call being imported stands for its body */
 

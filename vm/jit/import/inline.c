@@ -1,6 +1,7 @@
 /* vm/jit/import/inline.c - chooses calls to inline, and imports the callee in their place. */
 #include "vm/jit/import/inline.h"
 #include "vm/interop/icall.h"
+#include "vm/jit/import/async.h"
 #include "vm/jit/import/body.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/flow.h"
@@ -76,7 +77,7 @@ static uint32_t measure(Importer *im, Method *method)
     bool has_own_il = method->kind == METHOD_DEFINED || (method->kind == METHOD_SYNTHETIC && method->source->hidden);
     if (!has_own_il || !find_inlinable_body(im, method, &body))
         return 0;
-    if (body.il.size > THROWER_SIZE)
+    if (body.il.size > THROWER_SIZE || method_is_runtime_async(method)) /* which also returns by suspending */
         return body.il.size;
     for (CilInstruction cil = {0}; cil.next_offset < body.il.size;)
         if (!cil_decode(body.il, cil.next_offset, &cil) || cil.op == CIL_RET || cil.op == CIL_JMP)
@@ -205,6 +206,8 @@ static Value import_callee_body(Importer *im, Importer *callee, const Value *arg
     for (uint32_t i = 0; i < callee->arg_count; i++)
         bind_argument(callee, &callee->variables[i], args[i]);
     frame_enter(callee);
+    if (callee->async)
+        async_enter(callee, false);
     flow_import_body(callee, 0);
     frame_leave(callee);
     Value result = flow_join(callee, &callee->returns, callee->signature->result);

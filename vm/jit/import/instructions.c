@@ -2,6 +2,7 @@
 #include "vm/jit/import/instructions.h"
 #include "vm/jit/import/arithmetic.h"
 #include "vm/jit/import/arrays.h"
+#include "vm/jit/import/async.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
 #include "vm/jit/import/casts.h"
@@ -20,7 +21,8 @@
 static uint32_t variable_index(Importer *im)
 {
     bool is_argument = im->cil.op <= CIL_STARG;
-    uint32_t first = is_argument ? 0 : im->arg_count, end = is_argument ? im->arg_count : im->variable_count;
+    uint32_t first = is_argument ? 0 : im->arg_count;
+    uint32_t end = is_argument ? im->arg_count : im->variable_count - (im->async ? ASYNC_HIDDEN_VARIABLES : 0);
     if (im->cil.operand >= end - first)
         import_invalid(im, "there is no such variable");
     return first + (uint32_t)im->cil.operand;

@@ -1,5 +1,6 @@
 /* vm/jit/import/intrinsics_net11.c - expansions of the methods that only .NET 11 has. */
 #include "vm/interop/structures.h"
+#include "vm/jit/import/async.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
 #include "vm/jit/import/intrinsics.h"
@@ -31,7 +32,28 @@ static bool convert_structure(Expansion *x)
     return true;
 }
 
+/* An await helper returns at once after this. */
+static bool give_continuation(Expansion *x)
+{
+    async_give_continuation(x->im, x->args[0].ins);
+    return true;
+}
+
+static bool take_continuation(Expansion *x)
+{
+    return expand_to(x, async_take_continuation(x->im));
+}
+
+/* Only the plan reads it: see async_plan.c. */
+static bool mark_tail_await(UNUSED Expansion *x)
+{
+    return true;
+}
+
 static const Intrinsic rows[] = {
+    {"AsyncHelpers", "AsyncSuspend", give_continuation, 0, INTRINSIC_NO_IL},
+    {"AsyncHelpers", "AsyncCallContinuation", take_continuation, 0, INTRINSIC_NO_IL},
+    {"AsyncHelpers", "TailAwait", mark_tail_await, 0, INTRINSIC_NO_IL},
     {"ObjectHeader", "GetHeaderPtr", sync_word_address, 0, INTRINSIC_NO_IL},
     {"ManagedThreadId", "get_Current", thread_id, 0, INTRINSIC_NO_IL},
     {"ManagedThreadId", "get_CurrentManagedThreadIdUnchecked", thread_id, 0, INTRINSIC_NO_IL},

@@ -4,6 +4,7 @@
 #include "vm/base/options.h"
 #include "vm/binder/assembly.h"
 #include "vm/jit/import/importer.h"
+#include "vm/types/async.h"
 
 typedef enum { BUILD_UNKNOWN, BUILD_PRECOMPILED, BUILD_RELEASE, BUILD_DEBUG } BuildKind;
 
@@ -20,7 +21,7 @@ static bool disables_optimization(const Image *image)
 /* The VM's stubs and dynamic methods belong to no build, and `dotnet` optimizes them from the first call. */
 static BuildKind build_kind(const Method *method)
 {
-    if (method->kind != METHOD_DEFINED)
+    if (method->kind != METHOD_DEFINED || method_is_async_stub(method))
         return BUILD_PRECOMPILED;
     Module *module = method_module(method);
     BuildKind kind = atomic_load_explicit(&module->build_kind, memory_order_relaxed);
@@ -37,7 +38,7 @@ static BuildKind build_kind(const Method *method)
 bool import_is_debugged(const Method *method)
 {
     return options_are_debugging() && method->kind == METHOD_DEFINED && method_module(method) != corelib &&
-           module_pdb(method_module(method));
+           !method_is_async_stub(method) && module_pdb(method_module(method));
 }
 
 bool import_is_debug_build(Module *module)

@@ -1,31 +1,12 @@
 /* vm/jit/import/scan.c - a first look at a method's IL: its blocks, their order, and how it uses its variables. */
 #include "vm/jit/import/scan.h"
+#include "vm/jit/import/async.h"
 #include "vm/jit/import/branch_profile.h"
 #include "vm/jit/import/handlers.h"
 #include "vm/jit/import/tokens.h"
 
 enum { STARTS_INSTRUCTION = 1, STARTS_BLOCK = 2, ENDS_BY_THROW = 4, IS_JUMP_TARGET = 8 };
 enum { UNVISITED, ON_PATH, VISITED };
-
-static bool is_branch(Opcode op)
-{
-    return (op >= CIL_BR && op <= CIL_BLT_UN) || op == CIL_LEAVE;
-}
-
-static bool falls_through(Opcode op)
-{
-    switch (op) {
-    case CIL_BR:
-    case CIL_LEAVE:
-    case CIL_RET:
-    case CIL_JMP:
-    case CIL_THROW:
-    case CIL_RETHROW:
-    case CIL_ENDFINALLY:
-    case CIL_ENDFILTER: return false;
-    default: return true;
-    }
-}
 
 static void mark_block(Importer *im, uint8_t *marks, int64_t offset)
 {
@@ -73,16 +54,15 @@ static void note_instruction(Importer *im, uint8_t *marks, const CilInstruction 
     case CIL_NEWOBJ: im->has_calls = true; return;
     case CIL_LOCALLOC: im->has_localloc = true; return;
     case CIL_TAIL: im->has_tail_call = true; return;
-    case CIL_JMP: im->has_tail_call = im->has_calls = im->has_return = true; break;
-    case CIL_RET: im->has_return = true; break;
+    case CIL_JMP: im->has_tail_call = im->has_calls = true; break;
     case CIL_SWITCH:
         for (uint32_t i = 0; i < cil->operand; i++)
             mark_target(im, marks, cil_switch_target(cil, i));
         break;
     default:
-        if (is_branch(cil->op))
+        if (cil_is_branch(cil->op))
             mark_target(im, marks, cil->operand);
-        else if (falls_through(cil->op))
+        else if (cil_falls_through(cil->op))
             return;
     }
     mark_end(im, marks, cil->next_offset);
@@ -129,6 +109,13 @@ IlBlock *scan_block_at(Importer *im, int64_t offset)
     return &im->blocks[im->block_at ? im->block_at[offset] - 1 : 0];
 }
 
+IlBlock *scan_block_around(Importer *im, uint32_t offset)
+{
+    while (im->block_at && !im->block_at[offset])
+        offset--;
+    return scan_block_at(im, offset);
+}
+
 typedef struct {
     IlBlock *block;
     VECTOR(IlBlock *) successors; /* still to visit, from the last */
@@ -149,12 +136,12 @@ static void enter_block(Importer *im, PathStep *step, IlBlock *block)
     step->successors.count = 0;
     CilInstruction last;
     cil_decode(im->body.il, block->last_offset, &last);
-    bool backward = is_branch(last.op) && last.operand < block->end;
+    bool backward = cil_is_branch(last.op) && last.operand < block->end;
     if (backward)
         add_successor(im, step, last.operand);
-    if (falls_through(last.op))
+    if (cil_falls_through(last.op))
         add_successor(im, step, block->end);
-    if (is_branch(last.op) && !backward)
+    if (cil_is_branch(last.op) && !backward)
         add_successor(im, step, last.operand);
     for (uint32_t i = 0; last.op == CIL_SWITCH && i < last.operand; i++)
         add_successor(im, step, cil_switch_target(&last, i));
@@ -204,12 +191,14 @@ void scan_body(Importer *im, uint32_t entry_offset)
         if (!cil_decode(il, cil->next_offset, cil))
             import_invalid(im, "an instruction is unknown or cut short");
         marks[cil->offset] |= STARTS_INSTRUCTION | (cil->op == CIL_THROW ? ENDS_BY_THROW : 0);
-        branches |= is_branch(cil->op) || cil->op == CIL_SWITCH;
+        branches |= cil_is_branch(cil->op) || cil->op == CIL_SWITCH;
         note_instruction(im, marks, cil);
     }
     im->cil = (CilInstruction){0};
     handlers_read(im);
     mark_clauses(im, marks);
+    for (uint32_t i = 0; im->async && im->async->is_resumed && i < im->async->plan->count; i++)
+        mark_block(im, marks, im->async->plan->points[i].next_offset);
     im->blocks = ARENA_ARRAY(&im->jit->arena, IlBlock, im->block_count);
     if (!branches && im->block_count == 1) {
         im->blocks->end = il.size;

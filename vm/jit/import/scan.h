@@ -5,3 +5,4 @@
 
 void scan_body(Importer *im, uint32_t entry_offset);
 IlBlock *scan_block_at(Importer *im, int64_t offset);
+IlBlock *scan_block_around(Importer *im, uint32_t offset); /* which need not start there */

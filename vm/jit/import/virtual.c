@@ -119,7 +119,7 @@ static Value dispatch(Importer *im, Method *declaration, const Signature *signat
     Ins *type = memory_object_type(im, args[0].ins);
     if (takes_samples(im))
         sample(im, type);
-    if (type_is_interface(declaration->owner) || declaration->args)
+    if (type_is_interface(declaration->owner) || declaration->args || declaration->variant == VARIANT_ADAPTER)
         return lower_call(im, CALL_DISPATCH, build_method(im, declaration), signature, args, declaration);
     uint32_t slot;
     import_require(im, method_slot(declaration, &slot, im->err));
@@ -154,7 +154,7 @@ static Value dispatch_with_guesses(Importer *im, Method *declaration, const Sign
     return flow_join(im, &returns, signature->result);
 }
 
-static bool has_one_target(const Method *method)
+bool virtual_has_one_target(const Method *method)
 {
     if (!(method->attributes & METHOD_ATTR_VIRTUAL))
         return true;
@@ -167,14 +167,14 @@ Value virtual_call(Importer *im, Method *declaration, Value *args)
     const Signature *signature = import_method_signature(im, declaration);
     if (args[0].kind == VALUE_BOX && !type_is_nullable(args[0].type) && !frame_may_hand_out_this(signature)) {
         Type *type = args[0].type;
-        Method *target = has_one_target(declaration) ? NULL : find_override(im, type, declaration);
+        Method *target = virtual_has_one_target(declaration) ? NULL : find_override(im, type, declaration);
         if (target && target->kind == METHOD_UNBOXING) {
             args[0] = scalar(memory_spill(im, objects_box_content(args[0]), type));
             im->prefix.tail = false;
             return calls_direct(im, target->target, args);
         }
     }
-    if (has_one_target(declaration)) {
+    if (virtual_has_one_target(declaration)) {
         if (args[0].kind == VALUE_SCALAR)
             build_null_check(im, args[0].ins);
         else if (args[0].kind == VALUE_BOX && type_is_nullable(args[0].type))

@@ -9,3 +9,4 @@ Value virtual_call(Importer *im, Method *declaration, Value *args);
 Value virtual_call_delegate(Importer *im, const Signature *invoke, Value *args);
 /* The value type's own implementation of a virtual method; NULL where it inherits one, which needs a box. */
 Method *virtual_find_unboxed(Importer *im, Type *type, Method *declaration);
+bool virtual_has_one_target(const Method *method); /* nothing can override it */
