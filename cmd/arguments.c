@@ -45,6 +45,7 @@
     X(PACK_WITH,      "pack-with",      "=LIST",                     "also pack these assemblies and native libraries") \
     X(PACK_EXTRACT,   "pack-extract",   "",                          "make OUT run from files in the user's cache") \
     X(COPY_LIBRARY,   "copy-library",   "=DIR",                      "copy the class library, without ReadyToRun code") \
+    X(CHECK_LIBRARY,  "check-library",  "=DIR",                      "list how that class library differs from what clivm knows") \
     X(WITH,           "with",           "",                          "run COMMAND, and every .NET process below it on clivm") \
     X(MAKE_ROOT,      "make-root",      "=DIR",                      "write a .NET root in which everything runs on clivm") \
     X(RUNTIME_CONFIG, "runtimeconfig",  "=FILE",                     "use this in place of APP.runtimeconfig.json") \
@@ -162,8 +163,8 @@ static bool set_action(Command *command, Action action, const char *target)
 {
     bool is_question = command->action == ACTION_HELP || command->action == ACTION_VERSION;
     if (target && command->target && command->action != action && !is_question) {
-        print_error(
-            "--with, --inspect, --make-root, --serve, --pack and --copy-library exclude each other; give one of them");
+        print_error("--with, --inspect, --make-root, --serve, --pack, --copy-library and --check-library exclude each "
+                    "other; give one of them");
         return false;
     }
     command->action = is_question ? command->action : action;
@@ -240,6 +241,7 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_PACK_WITH: command->pack_with = value; break;
     case OPTION_PACK_EXTRACT: command->pack_extract = true; break;
     case OPTION_COPY_LIBRARY: return set_action(command, ACTION_COPY_LIBRARY, value);
+    case OPTION_CHECK_LIBRARY: return set_action(command, ACTION_CHECK_LIBRARY, value);
     case OPTION_WITH: return set_action(command, ACTION_WITH, "");
     case OPTION_MAKE_ROOT: return set_action(command, ACTION_MAKE_ROOT, value);
     case OPTION_RUNTIME_CONFIG: options.host.runtime_config = value; break;

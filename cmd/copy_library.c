@@ -38,7 +38,7 @@ static bool copy_assembly(const char *source, const char *copy)
     Image *image = image_open_file(source, &err);
     bool ok = image && strip_image(image, &stripped, &err);
     if (!ok)
-        print_error("%s: %s; install the .NET %d runtime again", source, err.message, FRAMEWORK_MAJOR);
+        print_error("%s: %s; install the .NET runtime again", source, err.message);
     ok = ok && write_copy(copy, stripped.data, stripped.length);
     if (image)
         image_close(image);
@@ -57,7 +57,7 @@ static bool copy_file(const char *from, const char *to, const char *name)
     Bytes contents;
     int failure = os_map_file(source, &contents);
     if (failure)
-        print_error("%s: %s; install the .NET %d runtime again", source, strerror(failure), FRAMEWORK_MAJOR);
+        print_error("%s: %s; install the .NET runtime again", source, strerror(failure));
     bool ok = !failure && write_copy(copy, contents.data, contents.size);
     os_unmap(contents.data, contents.size);
     return ok;
@@ -78,22 +78,15 @@ static bool copy_matching(const char *from, const char *to, const char *const *p
     return ok;
 }
 
-int32_t copy_library(const char *root)
+static int32_t copy_framework(const char *from, const char *root)
 {
     SCOPED_ARENA(arena);
-    RuntimeConfig config = {.arena = &arena, .ignores_own_library = true};
-    FrameworkList frameworks = {0};
-    Error err;
-    if (!framework_resolve(&config, options.class_library, &frameworks, &err)) {
-        print_error("%s", err.message);
-        return EXIT_BAD_SETUP;
-    }
-    const char *from = frameworks.items[0].folder, *versions = path_folder(&arena, from);
+    const char *versions = path_folder(&arena, from);
     const char *version = arena_substring(&arena, from + strlen(versions), strlen(from) - strlen(versions) - 1);
     FrameworkVersion parsed;
-    if (!framework_version_parse(version, &parsed) || parsed.major != FRAMEWORK_MAJOR) {
-        print_error("%s: is not named for a version of .NET %d; give --class-library an installation", from,
-                    FRAMEWORK_MAJOR);
+    if (!framework_version_parse(version, &parsed) || !framework_is_known(parsed.major)) {
+        print_error("%s: is not named for a version of .NET %s; give --class-library an installation", from,
+                    FRAMEWORK_MAJORS);
         return EXIT_BAD_SETUP;
     }
     if (libc_is_foreign_library(ARENA_JOIN(&arena, from, SYSTEM_SHIM_FILE))) {
@@ -116,4 +109,26 @@ int32_t copy_library(const char *root)
     bool ok = copy_matching(from, to, contents) &&
               copy_matching(installation, ARENA_JOIN(&arena, root, "/"), notices) && copy_file(from, to, LIST_OF_FILES);
     return ok ? EXIT_SUCCESS : EXIT_BAD_SETUP;
+}
+
+int32_t copy_library(const char *root)
+{
+    SCOPED_ARENA(arena);
+    Error first_failure = {0};
+    const char *copied = NULL;
+    for (uint32_t major = FRAMEWORK_OLDEST; major <= FRAMEWORK_NEWEST; major++) {
+        RuntimeConfig config = {.arena = &arena, .only_major = major, .ignores_own_library = true};
+        FrameworkList frameworks = {0};
+        Error err;
+        if (!framework_resolve(&config, options.class_library, &frameworks, &err)) {
+            first_failure = major == FRAMEWORK_OLDEST ? err : first_failure;
+        } else if (!copied || !string_equals(copied, frameworks.items[0].folder)) { /* --class-library may name one */
+            copied = frameworks.items[0].folder;
+            if (copy_framework(copied, root) != EXIT_SUCCESS)
+                return EXIT_BAD_SETUP;
+        }
+    }
+    if (!copied)
+        print_error("%s", first_failure.message);
+    return copied ? EXIT_SUCCESS : EXIT_BAD_SETUP;
 }

@@ -4,6 +4,7 @@
 #include "cmd/relaunch.h"
 #include "cmd/root.h"
 #include "cmd/with.h"
+#include "loader/framework.h"
 #include "target.h"
 #include "vm/base/instruction_sets.h"
 #include "vm/base/path.h"
@@ -20,9 +21,15 @@
 static void print_version(void)
 {
     Error err;
-    char *library = host_default_class_library(&err);
+    char *library = host_find_class_library(0, &err);
     (void)printf("clivm " CLIVM_VERSION " for " TARGET_NAME " Linux\nclass library: %s%s\n",
                  library ? "" : "none: ", library ? library : err.message);
+    for (uint32_t major = FRAMEWORK_OLDEST + 1; library && major <= FRAMEWORK_NEWEST; major++) {
+        char *later = host_find_class_library(major, &err);
+        if (later && !string_equals(later, library))
+            (void)printf("class library: %s\n", later);
+        free(later);
+    }
     free(library);
 }
 
@@ -103,6 +110,7 @@ int main(int argc, char **argv)
     case ACTION_VERSION: print_version(); return EXIT_SUCCESS;
     case ACTION_COPY_LIBRARY: return copy_library(command.target);
     case ACTION_INSPECT: return inspect(&command, argv[command.program_index]);
+    case ACTION_CHECK_LIBRARY: return check_library(command.target);
     case ACTION_PACK: return pack_program(&command, argv[command.program_index]);
     case ACTION_SERVE: return serve(command.target);
     case ACTION_WITH: return with_run(&command, argv + command.program_index);

@@ -6,8 +6,12 @@
 #include "cmd/arguments.h"
 #include "vm/base/error.h"
 
-/* Writes the machine's core framework to ROOT/shared, stripped, with its notices. Files that are up to date stay. */
+/* Writes the machine's core frameworks, one of each major version, to ROOT/shared, stripped, with their notices. Files
+ * that are up to date stay. */
 int32_t copy_library(const char *root);
+
+/* `folder` holds CoreLib. The list goes to standard output, and the status is 1 unless it is empty. */
+int32_t check_library(const char *folder);
 
 int32_t pack_program(const Command *command, const char *app_path);
 

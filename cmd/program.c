@@ -4,6 +4,7 @@
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/binder/host.h"
+#include "vm/types/contract.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -62,7 +63,7 @@ static int32_t extract(const char *executable, const Apphost *apphost, const cha
 static int32_t borrow_native_shims(const char *executable)
 {
     Error err;
-    char *folder = host_default_class_library(&err);
+    char *folder = host_find_class_library(contract->major, &err);
     if (!folder) {
         print_error("%s: needs the native libraries of .NET: %s", executable, err.message);
         return EXIT_BAD_SETUP;

@@ -67,7 +67,7 @@ const char *root_options(Arena *arena, const char *root)
 bool root_check(Arena *arena, const char *root, const char *core_folder)
 {
     bool is_whole = path_is_file(ARENA_JOIN(arena, core_folder, CORELIB_NAME ".dll"));
-    RuntimeConfig config = {.arena = arena, .ignores_own_library = true};
+    RuntimeConfig config = {.arena = arena, .only_major = framework_major_of(core_folder), .ignores_own_library = true};
     FrameworkList latest = {0};
     Error ignored;
     bool is_behind = false;

@@ -35,14 +35,14 @@ int32_t framework_version_compare(FrameworkVersion a, FrameworkVersion b)
     return b.is_preview - a.is_preview;
 }
 
-/* With one major version to choose from, the lowest fit and the latest are the same framework. */
+/* .NET has had no minor versions since 3.1, so Minor and LatestMinor choose the same framework. */
 RollForward roll_forward_parse(const char *text)
 {
     static const struct {
         char name[12];
         RollForward policy;
     } policies[] = {{"Disable", ROLL_DISABLE},   {"LatestPatch", ROLL_PATCH}, {"Minor", ROLL_MINOR},
-                    {"LatestMinor", ROLL_MINOR}, {"Major", ROLL_MAJOR},       {"LatestMajor", ROLL_MAJOR}};
+                    {"LatestMinor", ROLL_MINOR}, {"Major", ROLL_MAJOR},       {"LatestMajor", ROLL_LATEST_MAJOR}};
     for (size_t i = 0; i < COUNT_OF(policies); i++)
         if (strcasecmp(text, policies[i].name) == 0)
             return policies[i].policy;

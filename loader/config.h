@@ -10,7 +10,7 @@ typedef struct {
 } FrameworkVersion;
 
 /* From the strictest to the loosest. */
-typedef enum { ROLL_UNSTATED, ROLL_DISABLE, ROLL_PATCH, ROLL_MINOR, ROLL_MAJOR } RollForward;
+typedef enum { ROLL_UNSTATED, ROLL_DISABLE, ROLL_PATCH, ROLL_MINOR, ROLL_MAJOR, ROLL_LATEST_MAJOR } RollForward;
 
 typedef struct {
     const char *name;
@@ -32,8 +32,9 @@ typedef struct {
     VECTOR(FrameworkRequest) frameworks;
     VECTOR(Property) properties;
     PathList probing_folders;
-    const char *target_framework; /* such as net10.0; may be NULL */
-    bool ignores_own_library;     /* for making that copy */
+    const char *target_framework;     /* such as net10.0; may be NULL */
+    uint32_t least_major, only_major; /* narrow the choice of a version, unless they are 0 */
+    bool ignores_own_library;         /* for making that copy */
 } RuntimeConfig;
 
 /* Adds what the file says; a property that is set already keeps its value. A missing file says nothing. */

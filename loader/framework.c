@@ -1,5 +1,6 @@
 #include "loader/framework.h"
 
+#include "loader/image.h"
 #include "platform.h"
 #include "vm/base/libc.h"
 #include "vm/base/options.h"
@@ -11,6 +12,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -18,13 +20,14 @@ typedef struct {
     RuntimeConfig *config;
     const char *chosen_root;       /* searched first; may be NULL */
     const char *name;              /* NULL in a search for hostfxr, of which any version fits */
+    uint32_t major;                /* the one that is being looked for */
     const char *found;             /* the folder of the best version that fits */
     FrameworkVersion version;      /* that version */
-    const FrameworkRequest *unmet; /* what ruled out a version of the right major, or NULL */
-    const char *rejected;          /* the version ruled out, or one of another major */
+    const FrameworkRequest *unmet; /* what ruled out a version that clivm knows, or NULL */
+    const char *rejected;          /* the version ruled out, or one that clivm does not know */
 } Search;
 
-/* Unlike `dotnet`, an unstated policy crosses major versions: no older framework could be installed instead. */
+/* Unlike `dotnet`, an unstated policy crosses major versions: clivm knows too few of them to insist on one. */
 static bool request_fits(const FrameworkRequest *request, FrameworkVersion offered)
 {
     int32_t order = framework_version_compare(offered, request->version);
@@ -50,10 +53,11 @@ static bool version_fits(Search *search, FrameworkVersion version, const char *t
         if (string_equals(request->name, search->name) && !request_fits(request, version))
             unmet = request;
     }
-    if (version.major == FRAMEWORK_MAJOR && !unmet)
+    if (version.major == search->major && !unmet)
         return true;
-    if (version.major == FRAMEWORK_MAJOR || !search->unmet) {
-        search->unmet = version.major == FRAMEWORK_MAJOR ? unmet : NULL;
+    unmet = framework_is_known(version.major) ? unmet : NULL;
+    if (unmet || !search->unmet) {
+        search->unmet = unmet;
         search->rejected = arena_string(config->arena, text);
     }
     return false;
@@ -184,37 +188,73 @@ static bool search_everywhere(Search *search)
 {
     if (!search_own_copy(search))
         return search_installations(search);
-    Search installed = {.config = search->config, .name = search->name};
+    Search installed = {.config = search->config, .name = search->name, .major = search->major};
     if (search_installations(&installed) && is_better(search, installed.version) &&
         (!string_equals(search->name, CORE_FRAMEWORK) || is_for_this_platform(search->config->arena, installed.found)))
         *search = installed;
     return true;
 }
 
+static bool wants_latest_major(const RuntimeConfig *config)
+{
+    for (uint32_t i = 0; i < config->frameworks.count; i++)
+        if (config->frameworks.items[i].roll_forward != ROLL_LATEST_MAJOR)
+            return false;
+    return config->frameworks.count > 0;
+}
+
+/* Tries each major version in the order of preference. The one that is found then holds for all further frameworks. */
+static bool search_majors(Search *search, bool stays_in_root)
+{
+    RuntimeConfig *config = search->config;
+    uint32_t least = MAX(config->least_major, FRAMEWORK_OLDEST), most = FRAMEWORK_NEWEST;
+    for (uint32_t i = 0; i < config->frameworks.count; i++)
+        if (string_equals(config->frameworks.items[i].name, search->name))
+            least = MAX(least, config->frameworks.items[i].version.major);
+    least = MIN(least, most);
+    if (config->only_major)
+        least = most = config->only_major;
+    for (uint32_t step = 0; step <= most - least; step++) {
+        search->major = wants_latest_major(config) ? most - step : least + step;
+        if (search_root(search, search->chosen_root) || (!stays_in_root && search_everywhere(search))) {
+            config->only_major = search->major;
+            return true;
+        }
+    }
+    search->major = least;
+    return false;
+}
+
+static bool report_unmet(const FrameworkRequest *unmet, const char *found, Error *err)
+{
+    FrameworkVersion asked = unmet->version;
+    char rebuild[sizeof "build the program for net99.0"];
+    (void)snprintf(rebuild, sizeof rebuild, "build the program for net%d.0", FRAMEWORK_NEWEST);
+    return error_set(err, ERR_FILE_NOT_FOUND, "%s: asks for %s %u.%u.%u, but the version found is %s; %s",
+                     unmet->source, unmet->name, asked.major, asked.minor, asked.patch, found,
+                     asked.major > FRAMEWORK_NEWEST           ? rebuild
+                     : asked.major < strtoul(found, NULL, 10) ? "set DOTNET_ROLL_FORWARD=Major to run it on that"
+                                                              : "install the version that it asks for");
+}
+
 static bool report_missing(const Search *search, Error *err)
 {
-    const FrameworkRequest *unmet = search->unmet;
-    if (unmet)
-        return error_set(err, ERR_FILE_NOT_FOUND, "%s: asks for %s %u.%u.%u, but the version found is %s; %s",
-                         unmet->source, unmet->name, unmet->version.major, unmet->version.minor, unmet->version.patch,
-                         search->rejected,
-                         unmet->version.major > FRAMEWORK_MAJOR   ? "build the program for net10.0"
-                         : unmet->version.major < FRAMEWORK_MAJOR ? "set DOTNET_ROLL_FORWARD=Major to run it on that"
-                                                                  : "install the version that it asks for");
+    if (search->unmet)
+        return report_unmet(search->unmet, search->rejected, err);
     const char *where = search->chosen_root ? search->chosen_root : search->name;
     if (search->rejected)
         return error_set(err, ERR_FILE_NOT_FOUND,
-                         "%s: the version of %s found is %s; install version %d, which clivm needs", where,
-                         search->name, search->rejected, FRAMEWORK_MAJOR);
+                         "%s: the version of %s found is %s; install version %u, which clivm needs", where,
+                         search->name, search->rejected, search->major);
     if (search->chosen_root && string_equals(search->name, CORE_FRAMEWORK))
         return error_set(err, ERR_FILE_NOT_FOUND,
-                         "%s: no class library here; name a .NET %d installation, or the folder with " CORELIB_NAME
+                         "%s: no class library here; name a .NET %s installation, or the folder with " CORELIB_NAME
                          ".dll",
-                         where, FRAMEWORK_MAJOR);
+                         where, FRAMEWORK_MAJORS);
     return error_set(
         err, ERR_FILE_NOT_FOUND,
-        "%s: version %d is not installed; install it, or name its installation with DOTNET_ROOT or --class-library",
-        search->name, FRAMEWORK_MAJOR);
+        "%s: version %u is not installed; install it, or name its installation with DOTNET_ROOT or --class-library",
+        search->name, search->major);
 }
 
 /* Makes --roll-forward, or else DOTNET_ROLL_FORWARD, override the requests that the files have made so far. */
@@ -264,12 +304,35 @@ static bool resolve_upper_frameworks(RuntimeConfig *config, const char *root, Fr
         if (string_equals(name, CORE_FRAMEWORK) || is_listed(frameworks, name))
             continue;
         Search search = {.config = config, .chosen_root = root, .name = name};
-        if (!search_root(&search, root) && !search_everywhere(&search))
+        if (!search_majors(&search, false))
             return report_missing(&search, err);
-        VECTOR_PUSH(config->arena, *frameworks, (Framework){name, search.found});
+        VECTOR_PUSH(config->arena, *frameworks, (Framework){name, search.found, search.major});
         if (!config_read(config, ARENA_JOIN(config->arena, search.found, name, ".runtimeconfig.json"), err))
             return false;
     }
+    return true;
+}
+
+uint32_t framework_major_of(const char *folder)
+{
+    SCOPED_ARENA(arena);
+    Error ignored;
+    Image *image = image_open_file(ARENA_JOIN(&arena, folder, CORELIB_NAME ".dll"), &ignored);
+    if (!image)
+        return 0;
+    uint32_t major = metadata_has(image, ASSEMBLY_TOKEN) ? image_assembly_name(image, ASSEMBLY_TOKEN).version[0] : 0;
+    image_close(image);
+    return major;
+}
+
+/* A class library's folder may have any name, so only its major version is known. */
+static bool suits_requests(const RuntimeConfig *config, uint32_t major, Error *err)
+{
+    char found[sizeof "65535"];
+    (void)snprintf(found, sizeof found, "%u", (uint16_t)major);
+    for (uint32_t i = 0; i < config->frameworks.count; i++)
+        if (config->frameworks.items[i].version.major > major)
+            return report_unmet(&config->frameworks.items[i], found, err);
     return true;
 }
 
@@ -278,24 +341,25 @@ bool framework_resolve(RuntimeConfig *config, const char *class_library, Framewo
     Arena *arena = config->arena;
     Search core = {.config = config, .chosen_root = resolved(arena, class_library), .name = CORE_FRAMEWORK};
     if (class_library && !core.chosen_root)
-        return error_set(err, ERR_FILE_NOT_FOUND, "%s: %s; give --class-library the folder of a .NET %d installation",
-                         class_library, strerror(errno), FRAMEWORK_MAJOR);
+        return error_set(err, ERR_FILE_NOT_FOUND, "%s: %s; give --class-library the folder of a .NET %s installation",
+                         class_library, strerror(errno), FRAMEWORK_MAJORS);
+    if (!override_roll_forward(config, err) || !override_version(config, err))
+        return false;
     if (class_library && path_is_file(ARENA_JOIN(arena, core.chosen_root, "/" CORELIB_NAME ".dll"))) {
         core.found = ARENA_JOIN(arena, core.chosen_root, "/");
         core.chosen_root = path_folder(arena, path_folder(arena, path_folder(arena, core.found)));
+        core.major = framework_major_of(core.found);
+        if (framework_is_known(core.major)) { /* the host refuses any other, when it opens CoreLib */
+            config->only_major = core.major;
+            if (!suits_requests(config, core.major, err))
+                return false;
+        }
     }
-    if (!override_roll_forward(config, err) || !override_version(config, err) ||
-        !resolve_upper_frameworks(config, core.chosen_root, frameworks, err))
+    if (!resolve_upper_frameworks(config, core.chosen_root, frameworks, err))
         return false;
-    if (core.found) {
-        /* Its folder may have any name, so only the major version is known; the host checks that in CoreLib. */
-        for (uint32_t i = 0; i < config->frameworks.count; i++)
-            if (config->frameworks.items[i].version.major > FRAMEWORK_MAJOR)
-                return report_missing(&(Search){.unmet = &config->frameworks.items[i], .rejected = "10"}, err);
-    } else if (!(class_library ? search_root(&core, core.chosen_root) : search_everywhere(&core))) {
+    if (!core.found && !search_majors(&core, class_library))
         return report_missing(&core, err);
-    }
-    VECTOR_PUSH(arena, *frameworks, (Framework){CORE_FRAMEWORK, core.found});
+    VECTOR_PUSH(arena, *frameworks, (Framework){CORE_FRAMEWORK, core.found, core.major});
     return true;
 }
 

@@ -85,7 +85,7 @@ static void add_framework_deps(Arena *arena, PathList *files, const char *root, 
     FrameworkVersion used;
     const char *path = arena_substring(arena, framework->folder, strlen(framework->folder) - 1);
     if (!framework_version_parse(path_file_name(path), &used))
-        used = (FrameworkVersion){.major = FRAMEWORK_MAJOR, .patch = UINT32_MAX};
+        used = (FrameworkVersion){.major = framework->major, .patch = UINT32_MAX};
     const char *folder = nearest_patch(arena, ARENA_JOIN(arena, root, "/shared/", framework->name, "/"), used);
     DIR *listing = folder ? opendir(folder) : NULL;
     if (!listing)

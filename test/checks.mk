@@ -26,9 +26,6 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/libclivm.a
 	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) \
 	    $$(pkg-config --libs check)
 
-# Nothing refers to a file of imports by name, so the archive would leave them out.
-$(BUILD)/test/unit/vm/corelib/icalls: $(filter $(BUILD)/obj/vm/corelib/% $(BUILD)/obj/vm/engine/%,$(OBJECTS))
-
 unit-build: $(CHOSEN_UNIT_TESTS) ## build the unit tests
 
 unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; ONLY=gc/ picks some

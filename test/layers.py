@@ -30,7 +30,8 @@ ROWS = [
     ["vm/image", "vm/tier"],
     ["vm/diag/port", "vm/diag", "vm/diag/inspect", "vm/diag/trace"],
     ["vm/corelib", "vm/corelib/gc", "vm/corelib/threading", "vm/corelib/reflection", "vm/corelib/emit",
-     "vm/corelib/interop", "vm/corelib/system", "vm/corelib/net10", "vm/corelib/net11"],
+     "vm/corelib/interop", "vm/corelib/system", "vm/corelib/net10", "vm/corelib/net11",
+     "vm/corelib/survey"],
     ["vm/engine", "cmd", "embed"],
 ]
 # Layers of one row that may not use each other at all.

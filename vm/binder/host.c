@@ -402,12 +402,24 @@ static bool find_frameworks(bool is_packed, Error *err)
     if (!is_packed && (host.config.frameworks.count > 0 || options.class_library ||
                        !files_exists(ARENA_JOIN(&host.arena, host.folder, CORELIB_NAME ".dll"))))
         return framework_resolve(&host.config, options.class_library, &host.frameworks, err);
-    VECTOR_PUSH(&host.arena, host.frameworks, (Framework){CORE_FRAMEWORK, host.folder});
+    VECTOR_PUSH(&host.arena, host.frameworks, (Framework){.name = CORE_FRAMEWORK, .folder = host.folder});
     return true;
 }
 
-static bool read_configuration(const char *app_path, Error *err)
+/* The version of .NET that the program was compiled against, for one whose files name no framework; or 0. */
+static uint32_t referenced_major(const Image *program)
 {
+    for (Token row = token_make(TABLE_ASSEMBLY_REF, 1); metadata_has(program, row); row++) {
+        AssemblyName name = image_assembly_name(program, row);
+        if (string_equals(name.name, "System.Runtime") || string_equals(name.name, CORELIB_NAME))
+            return name.version[0];
+    }
+    return 0;
+}
+
+static bool read_configuration(const Image *program, Error *err)
+{
+    const char *app_path = image_path(program);
     Arena *arena = &host.arena;
     const char *config_path = choose_file("--runtimeconfig", options.host.runtime_config,
                                           beside(arena, app_path, ".runtimeconfig.json"), err);
@@ -421,6 +433,8 @@ static bool read_configuration(const char *app_path, Error *err)
     Error ignored; /* `dotnet` goes on without a damaged file of development settings */
     if (!is_packed)
         config_read(&host.config, beside(arena, config_path, ".dev.json"), &ignored);
+    if (!host.config.frameworks.count)
+        host.config.least_major = referenced_major(program);
     if (!find_frameworks(is_packed, err))
         return false;
 
@@ -450,16 +464,15 @@ static Image *open_corelib(Arena *arena, const FrameworkList *frameworks, Error 
     const char *path = ARENA_JOIN(arena, frameworks->items[frameworks->count - 1].folder, CORELIB_NAME ".dll");
     Image *image = image_open_file(path, err);
     if (!image) {
-        error_set(err, err->kind, "%s: %s; install the .NET %d runtime again", path, err->message, FRAMEWORK_MAJOR);
+        error_set(err, err->kind, "%s: %s; install the .NET runtime again", path, err->message);
         return NULL;
     }
     AssemblyName name = image_assembly_name(image, ASSEMBLY_TOKEN);
     if (!string_equals(name.name, CORELIB_NAME))
-        error_set(err, ERR_BAD_IMAGE, "%s: holds another assembly; install the .NET %d runtime again", path,
-                  FRAMEWORK_MAJOR);
-    else if (name.version[0] != FRAMEWORK_MAJOR)
-        error_set(err, ERR_BAD_IMAGE, "%s: belongs to .NET %u; name a class library of .NET %d with --class-library",
-                  path, name.version[0], FRAMEWORK_MAJOR);
+        error_set(err, ERR_BAD_IMAGE, "%s: holds another assembly; install the .NET runtime again", path);
+    else if (!framework_is_known(name.version[0]))
+        error_set(err, ERR_BAD_IMAGE, "%s: belongs to .NET %u; name a class library of .NET %s with --class-library",
+                  path, name.version[0], FRAMEWORK_MAJORS);
     else if (is_for_another_platform(arena, image))
         error_set(err, ERR_BAD_IMAGE,
                   "%s: is for another platform; name a class library for " RUNTIME_ID " with --class-library", path);
@@ -469,11 +482,12 @@ static Image *open_corelib(Arena *arena, const FrameworkList *frameworks, Error 
     return NULL;
 }
 
-char *host_default_class_library(Error *err)
+char *host_find_class_library(uint32_t major, Error *err)
 {
     Arena arena = {0};
     FrameworkList frameworks = {0};
-    bool found = framework_resolve(&(RuntimeConfig){.arena = &arena}, options.class_library, &frameworks, err);
+    bool found = framework_resolve(&(RuntimeConfig){.arena = &arena, .only_major = major}, options.class_library,
+                                   &frameworks, err);
     Image *image = found ? open_corelib(&arena, &frameworks, err) : NULL;
     char *folder = image ? checked_strdup(frameworks.items[0].folder) : NULL;
     if (image)
@@ -531,10 +545,10 @@ int32_t host_open(const char *app_path, Module **app)
     Image *program = open_program(app_path, &err);
     if (!program)
         return refuse(&err, err.kind == ERR_FILE_NOT_FOUND ? EXIT_NO_PROGRAM : EXIT_NOT_RUNNABLE);
-    int32_t status = !read_configuration(image_path(program), &err) ? refuse(&err, EXIT_BAD_SETUP)
-                     : !corelib                                     ? load_corelib()
-                     : suits_loaded_assemblies(program)             ? 0
-                                                                    : HOST_NEEDS_FRESH_PROCESS;
+    int32_t status = !read_configuration(program, &err) ? refuse(&err, EXIT_BAD_SETUP)
+                     : !corelib                         ? load_corelib()
+                     : suits_loaded_assemblies(program) ? 0
+                                                        : HOST_NEEDS_FRESH_PROCESS;
     /* There is one CoreLib, and --verify may be asked about it. */
     if (status == 0 && string_equals(image_assembly_name(program, ASSEMBLY_TOKEN).name, corelib->name))
         *app = host.entry = corelib;
@@ -563,7 +577,7 @@ int32_t host_open_resolved(const RuntimeConfig *config, const char *core_folder,
     const char *folder = config_property(config, "APP_CONTEXT_BASE_DIRECTORY");
     host.folder = folder ? folder : "";
     host.deps_path = "";
-    VECTOR_PUSH(arena, host.frameworks, (Framework){CORE_FRAMEWORK, core_folder});
+    VECTOR_PUSH(arena, host.frameworks, (Framework){.name = CORE_FRAMEWORK, .folder = core_folder});
 
     /* The core framework's files are found by their names, and therefore need no place in the list. */
     host.deps.exists = true;

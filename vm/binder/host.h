@@ -32,8 +32,9 @@ typedef struct {
 
 HostSetup host_setup(void);
 
-/* The folder of the class library that a program with no configuration would get; malloc'ed. NULL with `err` set. */
-char *host_default_class_library(Error *err);
+/* The folder of the class library that a program of that major version would get, or with 0, one that has no
+ * configuration; malloc'ed. NULL with `err` set. */
+char *host_find_class_library(uint32_t major, Error *err);
 
 Module *host_entry_module(void); /* NULL where a native program embeds the VM, and runs no Main */
 

@@ -162,9 +162,9 @@ static Module *call_resolver(Method *resolver, const uintptr_t *args, Error *err
 static Method *step_method(ResolveStep step)
 {
     switch (step) {
-    case RESOLVE_BY_LOAD: return CONTEXT_METHOD("Resolve", 2);
-    case RESOLVE_SATELLITE: return CONTEXT_METHOD("ResolveSatelliteAssembly", 2);
-    default: return CONTEXT_METHOD("ResolveUsingResolvingEvent", 2);
+    case RESOLVE_BY_LOAD: return CONTEXT_METHOD("ResolveUsingLoad", 1);
+    case RESOLVE_SATELLITE: return CONTEXT_METHOD("ResolveSatelliteAssembly", 1);
+    default: return CONTEXT_METHOD("ResolveUsingEvent", 1);
     }
 }
 
@@ -185,7 +185,8 @@ Module *resolve_events_ask(ResolveStep step, LoadContext *context, const Assembl
     Object *name_object = assembly_name_object(&asked);
     if (!name_object)
         return answer(ERR_PENDING, err);
-    return call_resolver(resolver, (uintptr_t[]){context_handle(context), (uintptr_t)name_object}, err);
+    return call_resolver(resolver, (uintptr_t[]){(uintptr_t) * (Handle)context_handle(context), (uintptr_t)name_object},
+                         err);
 }
 
 static Module *raise_domain_event(Method *raiser, const char *name, Module *requester, Error *err)

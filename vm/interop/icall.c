@@ -36,8 +36,7 @@ static bool is_of_corelib(const Method *method)
     return method->kind == METHOD_DEFINED && method->owner->module == corelib;
 }
 
-/* NULL unless the method is a P/Invoke into a library that the VM stands in for. */
-static const char *entry_point(const Method *method)
+const char *icall_entry_point(const Method *method)
 {
     if (!(method->attributes & METHOD_ATTR_PINVOKE_IMPL))
         return NULL;
@@ -96,12 +95,12 @@ static bool is_replaced(const Method *method)
 bool method_is_icall(Method *method)
 {
     return is_of_corelib(method) &&
-           (method->impl_attributes & IMPL_ATTR_INTERNAL_CALL || entry_point(method) || is_replaced(method));
+           (method->impl_attributes & IMPL_ATTR_INTERNAL_CALL || icall_entry_point(method) || is_replaced(method));
 }
 
 const ICall *icall_find(Method *method, Error *err)
 {
-    const char *entry = entry_point(method);
+    const char *entry = icall_entry_point(method);
     const char *first = entry ? entry : type_name(method->owner), *second = entry ? NULL : method_name(method);
     for (uint32_t i = 0; i < ICALL_TABLE_COUNT; i++) {
         const ICall *icall = search(icall_table(i), method, first, second);

@@ -40,5 +40,7 @@ ICallTable icall_table(uint32_t index);
 /* Whether the VM is to supply the method: an InternalCall of CoreLib, its P/Invoke into QCall or libhostpolicy, or a
  * method with an ICALL_REPLACES_IL row, whose IL must be neither compiled nor inlined. */
 bool method_is_icall(Method *method);
+/* NULL unless the method is a P/Invoke into a library that the VM stands in for. */
+const char *icall_entry_point(const Method *method);
 /* Fails with ERR_PLATFORM, naming the import and its signature, where clivm lacks it. */
 const ICall *icall_find(Method *method, Error *err);

@@ -192,29 +192,36 @@ static void *ask_resolver(Module *module, const char *name, SearchPath search)
     return ask(hook, module, name, search.given, search.flags);
 }
 
+/* The managed half of the module's load context, or NULL. */
+static Object *context_object(Module *module)
+{
+    Handle handle = (Handle)module_context_handle(module);
+    return handle ? *handle : NULL;
+}
+
 static void *ask_context(Module *module, const char *name)
 {
-    uintptr_t context = module_context_handle(module), library;
-    if (!context)
-        return NULL;
-    Method *hook = CONTEXT_METHOD("ResolveUnmanagedDll", 2);
-    String *string = string_from_utf8(name);
-    return string && call_words(hook, &library, (uintptr_t[]){(uintptr_t)string, context}) ? (void *)library : NULL;
+    Object *context = context_object(module);
+    ROOT(context);
+    Method *hook = context ? helper_virtual_function(context, CONTEXT_METHOD("LoadUnmanagedDll", 1)) : NULL;
+    String *string = hook ? string_from_utf8(name) : NULL;
+    uintptr_t library;
+    return string && call_words(hook, &library, (uintptr_t[]){(uintptr_t)context, (uintptr_t)string}) ? (void *)library
+                                                                                                      : NULL;
 }
 
 static void *raise_resolving_event(Module *module, const char *name)
 {
-    if (module_context_handle(module))
-        return ask(CONTEXT_METHOD("ResolveUnmanagedDllUsingEvent", 3), module, name, module_context_handle(module), 0);
-
-    Object *context =
-        peek_static(CORELIB_FIELD("System.Runtime.Loader", "DefaultAssemblyLoadContext", "s_loadContext"));
-    Handle handle = context ? gc_handle_new(HANDLE_STRONG, context) : NULL;
-    if (!handle)
-        return NULL;
-    void *library = ask(CONTEXT_METHOD("ResolveUnmanagedDllUsingEvent", 3), module, name, (uintptr_t)handle, 0);
-    gc_handle_free(handle);
-    return library;
+    Object *context = context_object(module);
+    if (!context)
+        context = peek_static(CORELIB_FIELD("System.Runtime.Loader", "DefaultAssemblyLoadContext", "s_loadContext"));
+    ROOT(context);
+    Object *assembly = context ? module_assembly_object(module) : NULL;
+    ROOT(assembly);
+    Method *raiser = assembly ? CONTEXT_METHOD("GetResolvedUnmanagedDll", 2) : NULL;
+    String *string = raiser ? string_from_utf8(name) : NULL;
+    uintptr_t library, args[] = {(uintptr_t)context, (uintptr_t)assembly, (uintptr_t)string};
+    return string && call_words(raiser, &library, args) ? (void *)library : NULL;
 }
 
 typedef void *Prober(const Module *module, const char *name, SearchPath search, Text *failures);

@@ -37,8 +37,9 @@ static inline void *array_data(Array *array)
 }
 
 /* A static field of a class of CoreLib, as an lvalue. Does not run the static constructor. */
-#define CORELIB_STATIC(c_type, name_space, type, name) \
-    (*(c_type *)CACHED(void *, corelib_static(corelib_type(name_space, type), name)))
+#define CORELIB_STATIC(c_type, name_space, type, name)                                                              \
+    (*(c_type *)CORELIB_NAMED(void *, corelib_static(corelib_type(name_space, type), name), name_space, type, name, \
+                              CORELIB_NOT_A_METHOD))
 void *corelib_static(Type *owner, const char *name);
 
 /* An instance field of a class, as an lvalue. Store a reference through gc_store. */

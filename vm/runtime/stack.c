@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "vm/runtime/frame.h"
+#include "vm/types/async.h"
 #include "vm/types/il_source.h"
 #include "vm/types/module.h"
 #include "vm/types/names.h"
@@ -52,7 +53,16 @@ bool frame_next(Frame *frame)
 
 static bool is_hidden(const Method *method)
 {
-    return method->kind == METHOD_SYNTHETIC ? method->source->hidden : method->kind == METHOD_ARRAY;
+    return method->kind == METHOD_SYNTHETIC
+               ? method->source->hidden
+               : method->kind == METHOD_ARRAY || (method->kind == METHOD_DEFINED && method_is_async_stub(method));
+}
+
+static bool visit_method(Activation *activation, Method *method,
+                         bool (*visit)(const Activation *activation, void *data), void *data)
+{
+    activation->method = method_declared(method);
+    return is_hidden(method) || visit(activation, data);
 }
 
 bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation *activation, void *data), void *data)
@@ -65,14 +75,12 @@ bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation 
         activation.frame = (uintptr_t)caller_of(frame->link);
     for (uint32_t number = frame->site.inlined; number;) {
         const CodeInline *inlined = code_inline(frame->code, number);
-        activation.method = (Method *)(uintptr_t)inlined->method;
-        if (!is_hidden(activation.method) && !visit(&activation, data))
+        if (!visit_method(&activation, (Method *)(uintptr_t)inlined->method, visit, data))
             return false;
         activation.il_offset = inlined->caller_il_offset;
         number = inlined->caller;
     }
-    activation.method = frame_method(frame);
-    return is_hidden(activation.method) || visit(&activation, data);
+    return visit_method(&activation, frame_method(frame), visit, data);
 }
 
 void stack_walk(Thread *thread, bool (*visit)(const Activation *activation, void *data), void *data)

@@ -78,21 +78,26 @@ static Type *resolve_name(Method *method, Bytes name, Error *err)
         return NULL;
     }
     Type *boolean = type_primitive(ELEMENT_TYPE_BOOLEAN);
-    Type *params[] = {type_pointer_to(type_primitive(ELEMENT_TYPE_CHAR)),
+    Type *character = type_primitive(ELEMENT_TYPE_CHAR);
+    Type *params[] = {type_instantiate(known_type(KNOWN_READ_ONLY_SPAN), type_list(&character, 1), err),
                       CORELIB_TYPE("System.Reflection", "RuntimeAssembly"), boolean, boolean,
                       type_primitive(ELEMENT_TYPE_I)};
     Method *get_type = CACHED(Method *, method_find_exact(corelib_type("System.Reflection", "TypeNameResolver"),
                                                           "GetTypeHelper", params, COUNT_OF(params)));
     ASSERT(get_type);
     uint16_t *units = checked_calloc(name.size + 1u, sizeof(uint16_t));
-    utf16_from_utf8(units, (const char *)name.data, name.size);
-    uintptr_t assembly = (uintptr_t)module_assembly_object(method_module(method)), found = 0;
-    bool resolved = assembly && call_words(get_type, &found,
-                                           (uintptr_t[]){(uintptr_t)units, assembly, true, false, (uintptr_t)method});
+    struct {
+        const uint16_t *units;
+        int32_t length;
+    } span = {units, (int32_t)utf16_from_utf8(units, (const char *)name.data, name.size)};
+    Object *assembly = module_assembly_object(method_module(method)), *found = NULL;
+    bool resolved =
+        assembly &&
+        call_managed(get_type, (void *[]){&span, &assembly, &(bool){true}, &(bool){false}, &method}, &found);
     free(units);
     if (!resolved)
         error_set(err, ERR_PENDING, "%s", "");
-    return resolved ? type_of_object((Object *)found) : NULL;
+    return resolved ? type_of_object(found) : NULL;
 }
 
 /* `object` stands for a class, `ref object` for a byref to one, and `void*` for a pointer. */

@@ -3,25 +3,28 @@
 #include "loader/image.h"
 
 /* clang-format off */
+#define METHOD(name_space, type, name, param_count) {name_space, type, name, param_count, 0}
+#define FIELD(name_space, type, name) METHOD(name_space, type, name, CORELIB_NOT_A_METHOD)
+
 static const Contract contracts[] = {
     {.major = 10,
      .members = {
-         [CONTRACT_DELEGATE_LIST]  = {"System", "MulticastDelegate", "_invocationList", CONTRACT_IS_FIELD},
-         [CONTRACT_DELEGATE_COUNT] = {"System", "MulticastDelegate", "_invocationCount", CONTRACT_IS_FIELD},
-         [CONTRACT_GC_PAUSES]      = {"System", "GCMemoryInfoData", "_pauseDuration0", CONTRACT_IS_FIELD},
-         [CONTRACT_THREAD_START]   = {"System.Threading", "Thread", "StartCallback", 0},
-         [CONTRACT_STARTUP_HOOKS]  = {"System", "StartupHookProvider", "ManagedStartup", 1},
+         [CONTRACT_DELEGATE_LIST]  = FIELD("System", "MulticastDelegate", "_invocationList"),
+         [CONTRACT_DELEGATE_COUNT] = FIELD("System", "MulticastDelegate", "_invocationCount"),
+         [CONTRACT_GC_PAUSES]      = FIELD("System", "GCMemoryInfoData", "_pauseDuration0"),
+         [CONTRACT_THREAD_START]   = METHOD("System.Threading", "Thread", "StartCallback", 0),
+         [CONTRACT_STARTUP_HOOKS]  = METHOD("System", "StartupHookProvider", "ManagedStartup", 1),
+         [CONTRACT_WAIT_HOOK]      = METHOD("System.Threading", "SynchronizationContext", "InvokeWaitMethodHelper", 4),
      }},
     {.major = 11,
      .has_runtime_async = true,
-     .has_managed_waits = true,
      .members = {
-         [CONTRACT_DELEGATE_LIST]  = {"System", "Delegate", "_helperObject", CONTRACT_IS_FIELD},
-         [CONTRACT_DELEGATE_COUNT] = {"System", "Delegate", "_extraData", CONTRACT_IS_FIELD},
-         [CONTRACT_GC_PAUSES]      = {"System", "GCMemoryInfoData", "_pauseDurations", CONTRACT_IS_FIELD},
-         [CONTRACT_THREAD_START]   = {"System.Threading", "Thread", "StartCallback", 1},
-         [CONTRACT_THREAD_EXIT]    = {"System.Threading", "Thread", "OnThreadExited", 0},
-         [CONTRACT_STARTUP_HOOKS]  = {"System", "StartupHookProvider", "ManagedStartup", 2},
+         [CONTRACT_DELEGATE_LIST]  = FIELD("System", "Delegate", "_helperObject"),
+         [CONTRACT_DELEGATE_COUNT] = FIELD("System", "Delegate", "_extraData"),
+         [CONTRACT_GC_PAUSES]      = FIELD("System", "GCMemoryInfoData", "_pauseDurations"),
+         [CONTRACT_THREAD_START]   = METHOD("System.Threading", "Thread", "StartCallback", 1),
+         [CONTRACT_THREAD_EXIT]    = METHOD("System.Threading", "Thread", "OnThreadExited", 0),
+         [CONTRACT_STARTUP_HOOKS]  = METHOD("System", "StartupHookProvider", "ManagedStartup", 2),
      }},
 };
 /* clang-format on */
@@ -37,12 +40,12 @@ void contract_choose(const Image *corelib_image)
 
 Field *contract_field(ContractName name)
 {
-    const ContractMember *member = &contract->members[name];
+    const CorelibName *member = &contract->members[name];
     return corelib_field(corelib_type(member->name_space, member->type), member->name);
 }
 
 Method *contract_method(ContractName name)
 {
-    const ContractMember *member = &contract->members[name];
+    const CorelibName *member = &contract->members[name];
     return corelib_method(corelib_type(member->name_space, member->type), member->name, (uint32_t)member->param_count);
 }

@@ -6,14 +6,6 @@
 
 #include "vm/types/known.h"
 
-/* A field of CoreLib, or a method if `param_count` is not CONTRACT_IS_FIELD. */
-typedef struct {
-    const char *name_space, *type, *name; /* NULL where this version has no such member */
-    int8_t param_count;
-} ContractMember;
-
-enum { CONTRACT_IS_FIELD = -1 };
-
 typedef enum {
     CONTRACT_DELEGATE_LIST,  /* a multicast delegate's array. It may hold other objects in other delegates */
     CONTRACT_DELEGATE_COUNT, /* the length of that list, and more: see vm/stubs/delegate.h */
@@ -21,14 +13,15 @@ typedef enum {
     CONTRACT_THREAD_START,   /* takes the Thread as `this`, or if static, the address of a root that holds it */
     CONTRACT_THREAD_EXIT,    /* releases a thread's joiners and mutexes, where the library keeps those */
     CONTRACT_STARTUP_HOOKS,  /* may take the address of a root for its exception, after the hooks' names */
+    CONTRACT_WAIT_HOOK,      /* gives a wait to a SynchronizationContext, where the VM keeps the wait handles */
     CONTRACT_MEMBER_COUNT,
 } ContractName;
 
 typedef struct {
     uint32_t major;
     bool has_runtime_async;
-    bool has_managed_waits; /* a wait handle is the library's own object, and not a Waitable */
-    ContractMember members[CONTRACT_MEMBER_COUNT];
+    bool has_managed_waits;                     /* a wait handle is the library's own object, and not a Waitable */
+    CorelibName members[CONTRACT_MEMBER_COUNT]; /* all zeros where this version has none */
 } Contract;
 
 extern const Contract *contract;

@@ -46,7 +46,7 @@ void primitive_set_storage(Type *type, ElementType element_type)
         type->underlying = element_type;
 }
 
-static Type *name_in_corelib(const char *name_space, const char *name)
+Type *corelib_find_type(const char *name_space, const char *name)
 {
     char outer[128];
     size_t length = strcspn(name, "+");
@@ -60,7 +60,12 @@ static Type *name_in_corelib(const char *name_space, const char *name)
             break;
     }
     Error err;
-    Type *type = token ? type_name_token(corelib, token, NULL, &err) : NULL;
+    return token ? type_name_token(corelib, token, NULL, &err) : NULL;
+}
+
+static Type *name_in_corelib(const char *name_space, const char *name)
+{
+    Type *type = corelib_find_type(name_space, name);
     if (!type)
         fatal("the class library has no type %s.%s", name_space, name);
     return type;

@@ -41,8 +41,38 @@ Type *corelib_type(const char *name_space, const char *name);
 Field *corelib_field(Type *owner, const char *name);
 Method *corelib_method(Type *owner, const char *name, uint32_t param_count);
 
-/* Each evaluates its look-up once. */
-#define CORELIB_TYPE(name_space, name) CACHED(Type *, corelib_type(name_space, name))
-#define CORELIB_FIELD(name_space, type, name) CACHED(Field *, corelib_field(corelib_type(name_space, type), name))
-#define CORELIB_METHOD(name_space, type, name, param_count) \
-    CACHED(Method *, corelib_method(corelib_type(name_space, type), name, param_count))
+Type *corelib_find_type(const char *name_space, const char *name); /* only TYPE_NAMED; NULL if it is missing */
+
+/* A type, field or method that the VM names. The linker gathers them, for the survey of a class library. */
+typedef struct {
+    const char *name_space, *type, *name; /* `name` is NULL for a type */
+    int8_t param_count;
+    uint8_t first_version; /* of .NET that has it; 0 for all */
+} CorelibName;
+
+enum { CORELIB_NOT_A_METHOD = -1 };
+
+/* A file that names what older versions lack defines this before its first #include. */
+#ifndef CORELIB_FIRST_VERSION
+#define CORELIB_FIRST_VERSION 0
+#endif
+
+/* Evaluates `lookup` once, and notes the name for the survey, as far as that is spelt out. */
+#define CORELIB_NAMED(c_type, lookup, name_space, type, name, param_count)                           \
+    __extension__({                                                                                  \
+        __attribute__((used, section("clivm_corelib_names"),                                         \
+                       aligned(POINTER_SIZE))) static const CorelibName name_ = {                    \
+            IF_CONSTANT(name_space), IF_CONSTANT(type), IF_CONSTANT(name), IF_CONSTANT(param_count), \
+            CORELIB_FIRST_VERSION};                                                                  \
+        CACHED(c_type, lookup);                                                                      \
+    })
+#define IF_CONSTANT(value) (__builtin_constant_p(value) ? (value) : 0)
+
+#define CORELIB_TYPE(name_space, name) \
+    CORELIB_NAMED(Type *, corelib_type(name_space, name), name_space, name, 0, CORELIB_NOT_A_METHOD)
+#define CORELIB_FIELD(name_space, type, name)                                                           \
+    CORELIB_NAMED(Field *, corelib_field(corelib_type(name_space, type), name), name_space, type, name, \
+                  CORELIB_NOT_A_METHOD)
+#define CORELIB_METHOD(name_space, type, name, param_count)                                                            \
+    CORELIB_NAMED(Method *, corelib_method(corelib_type(name_space, type), name, param_count), name_space, type, name, \
+                  param_count)

@@ -1,4 +1,5 @@
 /* vm/corelib/net11/imports.c - the imports that .NET 11 alone has, or declares in a way of its own. */
+#define CORELIB_FIRST_VERSION 11
 #include "vm/binder/assembly.h"
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/corelib/versions.h"

@@ -60,6 +60,12 @@ bool intrinsic_replaces_body(Method *method)
     return row && row->flags & INTRINSIC_NO_IL;
 }
 
+bool intrinsic_is_missing(Method *method)
+{
+    const Intrinsic *row = find(method);
+    return !row;
+}
+
 bool intrinsic_expand(Importer *im, Method *method, Value *args, Value *result)
 {
     const Intrinsic *row = find(method);

@@ -10,6 +10,9 @@
 bool intrinsic_replaces_body(Method *method);                                    /* INTRINSIC_NO_IL */
 bool intrinsic_expand(Importer *im, Method *method, Value *args, Value *result); /* false, with nothing built */
 
+/* Whether a call of a method whose IL is a placeholder would find no expansion. For the survey of a class library. */
+bool intrinsic_is_missing(Method *method);
+
 /* ---- For the tables ---- */
 
 typedef struct {

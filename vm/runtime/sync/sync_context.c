@@ -15,7 +15,7 @@ static Object *notified_context(void)
     Object *context =
         thread ? OBJECT_FIELD(Object *, *thread, CORELIB_FIELD("System.Threading", "Thread", "_synchronizationContext"))
                : NULL;
-    if (!context || contract->has_managed_waits)
+    if (!context || !contract_has(CONTRACT_WAIT_HOOK))
         return NULL;
     const Field *required = CORELIB_FIELD("System.Threading", "SynchronizationContext", "_requireWaitNotification");
     return OBJECT_FIELD(bool, context, required) ? context : NULL;
@@ -32,7 +32,7 @@ int32_t sync_context_wait(Waitable *object, int32_t timeout_milliseconds, uint32
     if (!context)
         return waitable_wait(&object, 1, timeout_milliseconds, flags);
     ROOT(context);
-    Method *wait = CORELIB_METHOD("System.Threading", "SynchronizationContext", "InvokeWaitMethodHelper", 4);
+    Method *wait = CONTRACT_METHOD(WAIT_HOOK);
     Array *handles = array_new(type_primitive(ELEMENT_TYPE_I), 1);
     if (!handles)
         return WAIT_THREW;
