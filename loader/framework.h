@@ -10,7 +10,7 @@
 
 /* The major versions whose contract between CoreLib and the VM clivm knows. All of a program's frameworks are of one.
  * .NET 11 reads an object's lock word in its header, where a 32-bit target has no room for it. */
-enum { FRAMEWORK_OLDEST = 10, FRAMEWORK_NEWEST = 10 };
+enum { FRAMEWORK_OLDEST = 10, FRAMEWORK_NEWEST = POINTER_SIZE == 8 ? 11 : 10 };
 #define FRAMEWORK_MAJORS (FRAMEWORK_NEWEST == 11 ? "10 or 11" : "10") /* for messages */
 #define CORE_FRAMEWORK "Microsoft.NETCore.App"
 #define SYSTEM_SHIM_FILE "libSystem.Native.so"

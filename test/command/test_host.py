@@ -134,10 +134,10 @@ class RuntimeConfig(HostTest):
         self.assert_refused(self.start(DOTNET_ROLL_FORWARD="far"), 125, "DOTNET_ROLL_FORWARD")
 
     def test_newer_programs_are_refused(self) -> None:
-        for version in "10.0.9999", "11.0.0":
+        for version in "10.0.9999", "11.0.9999", "12.0.0":
             self.configure(version)
             self.assert_refused(self.start(), 125, version)
-        self.assert_refused(self.start(f"--class-library={framework_folder()}"), 125, "11.0.0")
+        self.assert_refused(self.start(f"--class-library={framework_folder()}"), 125, "12.0.0")
 
 
 class Frameworks(HostTest):

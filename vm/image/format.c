@@ -87,7 +87,7 @@ static bool mix_list(uint64_t *hash, const TypeList *list)
 
 uint64_t aot_method_key(const Method *method)
 {
-    uint64_t hash = checksum_mix(0, method->token);
+    uint64_t hash = checksum_mix(0, aot_method_number(method));
     bool has_key = method->kind == METHOD_DEFINED && mix_type(&hash, method->owner) && mix_list(&hash, method->args);
     return has_key ? hash | 1ULL << 63 : 0;
 }

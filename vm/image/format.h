@@ -58,10 +58,16 @@ typedef enum {
     ENTITY_POINTER,
     ENTITY_BYREF,
     ENTITY_LIST,         /* b types, from item a of `lists` on */
-    ENTITY_METHOD,       /* of the type a, token b, over the list c or none */
+    ENTITY_METHOD,       /* of the type a, aot_method_number b, over the list c or none */
     ENTITY_ARRAY_METHOD, /* of the type a: ArrayMethod b, with c parameters */
     ENTITY_FIELD,        /* of the type a, token b */
 } EntityKind;
+
+/* Its token, with its MethodVariant in place of the table. */
+static inline uint32_t aot_method_number(const Method *method)
+{
+    return token_make(method->variant, token_row(method->token));
+}
 
 /* It refers only to entities before it. */
 typedef struct {

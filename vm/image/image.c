@@ -8,6 +8,7 @@
 #include "vm/base/os.h"
 #include "vm/binder/assembly.h"
 #include "vm/code/cells.h"
+#include "vm/types/async.h"
 #include "vm/types/construct.h"
 #include "vm/types/field.h"
 
@@ -182,6 +183,16 @@ static Method *find_method(Type *owner, Token token, const TypeList *args, Error
     return exists ? method_get(owner, token, args) : refuse(err, DAMAGED);
 }
 
+static Method *find_variant(Type *type, uint32_t number, const TypeList *args, Error *err)
+{
+    Method *method = find_method(type, token_make(TABLE_METHOD_DEF, token_row(number)), args, err);
+    uint32_t variant = token_table(number);
+    if (!method || variant == VARIANT_DECLARED)
+        return method;
+    return variant < VARIANT_COUNT && contract->has_runtime_async ? method_variant(method, variant)
+                                                                  : refuse(err, DAMAGED);
+}
+
 static void *make_entity(AotImage *image, uint32_t number, Error *err)
 {
     Entity entity = image->tables.entities[number];
@@ -203,7 +214,7 @@ static void *make_entity(AotImage *image, uint32_t number, Error *err)
     case ENTITY_ARRAY: return type_array_of(type, entity.b, err);
     case ENTITY_POINTER: return type_pointer_to(type);
     case ENTITY_BYREF: return type_byref_to(type);
-    case ENTITY_METHOD: return find_method(type, entity.b, args, err);
+    case ENTITY_METHOD: return find_variant(type, entity.b, args, err);
     case ENTITY_FIELD: return find_field(type, entity.b, err);
     case ENTITY_ARRAY_METHOD:
         method = type_is_array(type) ? method_of_array(type, MIN(entity.b, ARRAY_CONSTRUCTOR), entity.c) : NULL;

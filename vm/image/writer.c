@@ -209,7 +209,7 @@ static uint32_t number_method(Writer *writer, const Method *method)
                           (Entity){ENTITY_ARRAY_METHOD, owner, method->slot, method->signature->param_count});
     uint32_t args = owner && method->args ? number_list(writer, method->args) : 0;
     return add_entity(writer, note, owner && (args || !method->args),
-                      (Entity){ENTITY_METHOD, owner, method->token, args});
+                      (Entity){ENTITY_METHOD, owner, aot_method_number(method), args});
 }
 
 static uint32_t number_field(Writer *writer, const Field *field)

@@ -5,6 +5,7 @@
 #include "vm/corelib/versions.h"
 #include "vm/interop/structures.h"
 #include "vm/runtime/sync/monitor.h"
+#include "vm/types/async.h"
 #include "vm/types/construct.h"
 
 /* ---- Delegates ---- */
@@ -50,11 +51,6 @@ static void create_method_info(Method *method, ObjectOnStack result)
 }
 
 /* ---- Reflection ---- */
-
-static bool is_async(const Method *method)
-{
-    return method->impl_attributes & IMPL_ATTR_ASYNC;
-}
 
 /* Event tracing names a method by this address. A descriptor stays where it is, and code does not. */
 static const Method *native_code(const Method *method)
@@ -166,7 +162,7 @@ ICALLS_OF(11, all,
     {"ObjectHeader::GetLockHandleIfExists", monitor_library_lock, "nint (object)", ICALL_LEAF},
     {"ObjectHeader_GetOrCreateLockObject", get_or_create_lock, "void (ObjectHandleOnStack, ObjectHandleOnStack)", 0},
     {"RuntimeAssembly::GetIsCollectible", module_is_collectible, "bool (nint)", ICALL_LEAF},
-    {"RuntimeMethodHandle::IsAsyncMethod", is_async, "bool (RuntimeMethodHandleInternal)", ICALL_LEAF},
+    {"RuntimeMethodHandle::IsAsyncMethod", method_is_await_helper, "bool (RuntimeMethodHandleInternal)", ICALL_LEAF},
     {"RuntimeMethodHandle::IsCollectible", import_method_is_collectible, "bool (RuntimeMethodHandleInternal)", 0},
     {"RuntimeMethodHandle_GetNativeCode", native_code, "nint (RuntimeMethodHandleInternal)", ICALL_LEAF},
     {"RuntimeModule_GetTypes", import_list_types, "void (QCallModule, ObjectHandleOnStack, ObjectHandleOnStack)", 0},
