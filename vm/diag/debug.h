@@ -17,10 +17,18 @@ static inline uintptr_t debug_code_start(const Code *code)
     return (uintptr_t)code_entry(code) - CODE_ADDRESS_BIT;
 }
 
-/* The sections of one method's object file. */
+/* The sections of an object file. */
 typedef struct {
     Text info, abbrev, line, ranges, frame;
 } DebugSections;
+
+typedef struct {
+    const Code *code;
+    const char *name;
+} DebugSymbol;
+
+/* Adds the symbols and their unwind rules to the sections, which it frees. */
+Text debug_make_object_file(const DebugSymbol *symbols, uint32_t count, DebugSections *sections);
 
 /* Fills `info`, `abbrev`, `line` and `ranges`. Returns the address of the first statement, or 0 if there is none. */
 uintptr_t debug_describe_source(DebugSections *sections, const char *name, const Code *code,
