@@ -28,7 +28,7 @@
     X(REPORT,         "report",         "=FILE",                     "write reports and dumps here, not to standard error") \
     X(PERF_MAP,       "perf-map",       "",                          "write /tmp/perf-PID.map, for perf") \
     X(PROFILE,        "profile",        "=cpu|alloc",                "at exit, report where the time or the memory went") \
-    X(DEBUG,          "debug",          "",                          "give gdb the symbols, lines and variables of methods") \
+    X(DEBUG,          "debug",          "",                          "keep APP's methods ready for a debugger, or for gdb") \
     X(VERIFY,         "verify",         "",                          "load and compile all of APP, list its faults, run nothing") \
     X(STRESS,         "stress",         "=gc,tier,pitch",            "collect, optimize or pitch far more often") \
     X(DISABLE_PASS,   "disable-pass",   "=LIST",                     "leave out these passes of the optimizer") \
@@ -41,6 +41,8 @@
     X(SERVE,          "serve",          "=SOCKET",                   "be a launcher, which keeps a process ready") \
     X(CONNECT,        "connect",        "=SOCKET",                   "start APP through that launcher") \
     X(NO_CONNECT,     "no-connect",     "",                          "start APP here, whatever CLIVM_OPTIONS says") \
+    X(DEBUG_ADAPTER,  "debug-adapter",  "",                          "be an editor's debugger, on standard input and output") \
+    X(DEBUG_CLIENT,   "debug-client",   "=FD",                       "--debug, and wait for the adapter on this descriptor") \
     X(PACK,           "pack",           "=OUT",                      "write one executable with APP and all that it needs") \
     X(PACK_WITH,      "pack-with",      "=LIST",                     "also pack these assemblies and native libraries") \
     X(PACK_EXTRACT,   "pack-extract",   "",                          "make OUT run from files in the user's cache") \
@@ -163,8 +165,8 @@ static bool set_action(Command *command, Action action, const char *target)
 {
     bool is_question = command->action == ACTION_HELP || command->action == ACTION_VERSION;
     if (target && command->target && command->action != action && !is_question) {
-        print_error("--with, --inspect, --make-root, --serve, --pack, --copy-library and --check-library exclude each "
-                    "other; give one of them");
+        print_error("--with, --inspect, --make-root, --serve, --pack, --copy-library, --check-library and "
+                    "--debug-adapter exclude each other; give one of them");
         return false;
     }
     command->action = is_question ? command->action : action;
@@ -223,6 +225,8 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_PERF_MAP: options.perf_map = true; break;
     case OPTION_PROFILE: options.profile = PROFILE_CPU + choice; break;
     case OPTION_DEBUG: options.debug = true; break;
+    case OPTION_DEBUG_ADAPTER: return set_action(command, ACTION_DEBUG_ADAPTER, "");
+    case OPTION_DEBUG_CLIENT: options.debug = true; return read_count(id, value, &options.debug_client);
     case OPTION_VERIFY: options.verify = true; break;
     case OPTION_STRESS: return choose_several(id, value, &options.stress);
     case OPTION_DISABLE_PASS: options.disabled_passes = value; break;
@@ -389,7 +393,7 @@ bool arguments_parse(int argc, char **argv, Command *command)
     else if ((command->pack_with || command->pack_extract) && action != ACTION_PACK)
         print_error("--pack-%s changes what --pack writes; give --pack=OUT too",
                     command->pack_with ? "with" : "extract");
-    else if (options.make_image && !options_allow_images())
+    else if (options.make_image && (!options_allow_images() || options.debug))
         print_error(
             "--make-image keeps the code of an ordinary run; leave out --tier, and the options that inspect code");
     else

@@ -17,6 +17,7 @@ typedef enum {
     ACTION_PACK,
     ACTION_SERVE,
     ACTION_WITH,
+    ACTION_DEBUG_ADAPTER,
     ACTION_MAKE_ROOT
 } Action;
 

@@ -114,6 +114,7 @@ int main(int argc, char **argv)
     case ACTION_PACK: return pack_program(&command, argv[command.program_index]);
     case ACTION_SERVE: return serve(command.target);
     case ACTION_WITH: return with_run(&command, argv + command.program_index);
+    case ACTION_DEBUG_ADAPTER: return debug_adapter_run();
     case ACTION_MAKE_ROOT: return root_make(&command);
     case ACTION_RUN: break;
     }

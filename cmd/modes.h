@@ -18,6 +18,9 @@ int32_t pack_program(const Command *command, const char *app_path);
 /* `subject` is the id of a process, or a saved report. */
 int32_t inspect(const Command *command, const char *subject);
 
+/* Speaks the Debug Adapter Protocol on standard input and output, for one session. */
+int32_t debug_adapter_run(void);
+
 /* Serves until it is told to stop, and then exits. It returns only in a child, which has taken on a client's process
  * state, with that client's command line. */
 void launcher_serve(const char *socket_path, int *argc, char ***argv);

@@ -29,6 +29,7 @@ ROWS = [
     ["vm/jit/ir BACK_END/operations.c", "vm/jit/emit arch/instructions.h BACK_END/*", "vm/jit/import", "vm/jit/opt"],
     ["vm/image", "vm/tier"],
     ["vm/diag/port", "vm/diag", "vm/diag/inspect", "vm/diag/trace"],
+    ["vm/debugger/eval", "vm/debugger"],
     ["vm/corelib", "vm/corelib/gc", "vm/corelib/threading", "vm/corelib/reflection", "vm/corelib/emit",
      "vm/corelib/interop", "vm/corelib/system", "vm/corelib/net10", "vm/corelib/net11",
      "vm/corelib/survey"],

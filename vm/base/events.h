@@ -44,6 +44,7 @@ typedef struct {
     X(instruction_failed,    const struct Method *method, uint32_t il_offset, const Error *reason) \
     /* The code cannot run yet, so a breakpoint that is set now is in time. */ \
     X(code_emitted,          const struct Jit *jit, const struct Code *code, const struct ImportResult *import) \
+    X(code_linked,           const struct Method *method, const struct Code *code) /* likewise, from a native image */ \
     X(code_shared,           const struct Method *method) /* it runs the equal code of another method */ \
     X(method_compiled,       struct Method *method, const CompiledMethod *compiled) \
     X(method_tiered_up,      const struct Method *method) \

@@ -58,6 +58,5 @@ void options_reset(void);
 /* An image holds the baseline code of --tier=auto, of which the tools that look into code know nothing. */
 static inline bool options_allow_images(void)
 {
-    return options.tier == TIER_AUTO && !options.dump && !options.perf_map && !options.debug && !options.verify &&
-           !options.profile;
+    return options.tier == TIER_AUTO && !options.dump && !options.perf_map && !options.verify && !options.profile;
 }

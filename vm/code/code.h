@@ -86,6 +86,8 @@ const Code *code_find(uintptr_t pc);
 size_t code_used_bytes(void);
 /* Frees each method's block that `keep` does not want, and gives the pages back. With the world stopped. */
 void code_sweep(bool (*keep)(const Code *code, void *data), void *data);
+void code_visit(void (*visit)(const Code *code, void *data),
+                void *data); /* each method's block, under the cache's lock */
 
 /* Blocks that lie outside the cache, in a native image. */
 typedef struct {

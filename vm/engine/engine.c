@@ -11,6 +11,7 @@
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/binder/host.h"
+#include "vm/debugger/debugger.h"
 #include "vm/diag/debug.h"
 #include "vm/diag/dump.h"
 #include "vm/diag/gc_stats.h"
@@ -48,6 +49,8 @@ static void subscribe_tools(void)
     if (options.perf_map)
         perf_map_subscribe();
     if (options.debug)
+        debugger_subscribe();
+    if (options.debug && !options.debug_client)
         debug_subscribe();
 }
 
@@ -221,6 +224,8 @@ void engine_start_tools(void)
     thread_enter_native();
     port_await_resume();
     thread_enter_managed();
+    if (options.debug_client)
+        debugger_await_client((int)options.debug_client);
     profile_start();
 }
 

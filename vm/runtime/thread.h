@@ -54,6 +54,7 @@ typedef struct Thread {
     /* A debugger's, while it runs code on this thread. helper_poll calls it, and says whether the stack has overflowed.
      * It may leave a ThreadAbortException pending, which no clause catches. */
     void (*on_poll)(bool has_overflowed);
+    bool is_never_held; /* one of the debugger's own, which sets this before it enters managed mode: see world_hold */
     bool was_in_managed_mode; /* when the world last began to stop */
     struct Thread *next;
 } Thread;

@@ -119,7 +119,7 @@ void thread_enter_native(void)
 
 bool world_holds(const Thread *thread)
 {
-    return UNLIKELY(world.holding) && thread && thread != world.left_running;
+    return UNLIKELY(world.holding) && thread && thread != world.left_running && !thread->is_never_held;
 }
 
 /* In native mode. Those that wait here are not counted as sleepers, since no pause is to wait for them to resume. */

@@ -16,8 +16,8 @@ void world_stop(void);
 void world_start(void);
 
 /* For a debugger, with the world stopped: until world_release, all threads but one stay stopped when the world starts,
- * as do those that attach meanwhile. That one may run managed code and collect. A second call names another thread in
- * its place, which must not have entered managed mode since the first. Any thread may release. */
+ * as do those that attach meanwhile. That one may run managed code and collect. A second call may hold that one too.
+ * Any thread may release. */
 void world_hold(Thread *left_running);
 void world_release(void);
 bool world_holds(const Thread *thread);

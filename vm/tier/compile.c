@@ -166,9 +166,11 @@ bool compile_take_from_image(Method *method, bool *threw)
     uintptr_t *cells;
     *threw = false;
     const Code *code = import_is_debugged(method) ? NULL : aot_find_code(method, &cells, threw);
-    if (code)
-        publish_baseline(method, code, cells);
-    return code;
+    if (!code)
+        return false;
+    RAISE(code_linked, method, code);
+    publish_baseline(method, code, cells);
+    return true;
 }
 
 bool compile_ensure_code(Method *method, Error *err)

@@ -33,12 +33,6 @@ static int64_t compilation_ticks(bool on_this_thread)
 
 /* clang-format off */
 ICALLS(tracing,
-    {"DebugDebugger_Break", unobserved, "void ()", ICALL_LEAF},
-    {"DebugDebugger_CustomNotification", unobserved, "void (ObjectHandleOnStack)", ICALL_LEAF},
-    {"DebugDebugger_IsLoggingHelper", none, "int ()", ICALL_LEAF},
-    {"DebugDebugger_IsManagedDebuggerAttached", none, "int ()", ICALL_LEAF},
-    {"DebugDebugger_Launch", none, "int ()", ICALL_LEAF},
-    {"DebugDebugger_Log", unobserved, "void (int, ushort*, ushort*)", ICALL_LEAF},
     {"EventSource_GetClrConfig", none, "char* (ushort*)", ICALL_LEAF},
     {"IsEventSourceLoggingEnabled", none, "int ()", ICALL_LEAF},
     {"JitInfo::GetCompilationTimeInTicks", compilation_ticks, "long (bool)", 0},
