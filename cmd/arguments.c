@@ -34,7 +34,11 @@
     X(DISABLE_PASS,   "disable-pass",   "=LIST",                     "leave out these passes of the optimizer") \
     X(OPTIMIZE_FIRST, "optimize-first", "=N",                        "optimize only the first N methods") \
     X(MAKE_IMAGE,     "make-image",     "[=program|library]",        "run APP, and keep its code as a native image") \
-    X(NO_IMAGES,      "no-images",      "",                          "use no native image") \
+    X(CACHE_LIMIT,    "cache-limit",    "=SIZE",                     "size to which the cache is trimmed; 512m by default") \
+    X(NO_IMAGES,      "no-images",      "",                          "use no native image, and neither read nor fill the cache") \
+    X(IMAGE,          "image",          "=FILE",                     "where --make-image writes, or a run reads, APP's image") \
+    X(FILL_CACHE,     "fill-cache",     "[=now|background]",         "wait until the cache has what earlier runs left for it") \
+    X(CLEAR_CACHE,    "clear-cache",    "",                          "delete what clivm keeps in the user's cache") \
     X(INSPECT,        "inspect",        "=heap|stacks|cpu",          "look into the running process PID, or a saved report") \
     X(SINCE,          "since",          "=FILE",                     "show how the heap has changed from that report's") \
     X(SECONDS,        "seconds",        "=N",                        "how long --inspect=cpu samples; otherwise 5") \
@@ -232,6 +236,12 @@ static bool apply(Command *command, OptionId id, const char *value)
     case OPTION_DISABLE_PASS: options.disabled_passes = value; break;
     case OPTION_OPTIMIZE_FIRST: return read_count(id, value, &options.optimize_limit);
     case OPTION_MAKE_IMAGE: options.make_image = MAKE_PROGRAM_IMAGE + choice; break;
+    case OPTION_CACHE_LIMIT: return read_size(id, value, &options.cache_limit_bytes);
+    case OPTION_IMAGE: options.image = value; break;
+    case OPTION_FILL_CACHE:
+        command->fills_in_background = choice == 1;
+        return choice >= 0 && set_action(command, ACTION_FILL_CACHE, "");
+    case OPTION_CLEAR_CACHE: return set_action(command, ACTION_CLEAR_CACHE, "");
     case OPTION_NO_IMAGES: options.no_images = true; break;
     case OPTION_INSPECT:
         command->inspected = INSPECT_HEAP + choice;

@@ -18,7 +18,9 @@ typedef enum {
     ACTION_SERVE,
     ACTION_WITH,
     ACTION_DEBUG_ADAPTER,
-    ACTION_MAKE_ROOT
+    ACTION_MAKE_ROOT,
+    ACTION_FILL_CACHE,
+    ACTION_CLEAR_CACHE
 } Action;
 
 typedef enum { INSPECT_HEAP, INSPECT_STACKS, INSPECT_CPU } InspectKind;
@@ -37,6 +39,7 @@ typedef struct {
     const char *own_option;   /* the name of one on the command line that only this process could honour, or NULL */
     bool shares_report;       /* other processes write to that file too */
     bool pack_extract;
+    bool fills_in_background;
     bool stays_local;  /* --no-connect */
     bool affects_code; /* an option was given that a process which has loaded code could not honour */
     int program_index; /* in argv */

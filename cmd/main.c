@@ -8,8 +8,12 @@
 #include "target.h"
 #include "vm/base/instruction_sets.h"
 #include "vm/base/path.h"
+#include "vm/base/user_cache.h"
 #include "vm/base/version.h"
 #include "vm/binder/host.h"
+#include "vm/cache/cache.h"
+#include "vm/cache/filler.h"
+#include "vm/cache/trim.h"
 #include "vm/engine/engine.h"
 
 #include <errno.h>
@@ -31,6 +35,17 @@ static void print_version(void)
         free(later);
     }
     free(library);
+}
+
+static int32_t clear_cache(void)
+{
+    SCOPED_ARENA(arena);
+    const char *cache = user_cache_folder(&arena);
+    int failure = cache ? cache_clear(cache) : 0;
+    if (failure)
+        print_error("%s: %s; remove it as its owner", cache,
+                    failure == EPERM ? "it is another user's" : strerror(failure));
+    return failure ? EXIT_BAD_SETUP : EXIT_SUCCESS;
 }
 
 /* These three return only if the program cannot start. */
@@ -57,6 +72,8 @@ static int32_t run_command_line(const Command *command, int argc, char **argv)
 {
     int index = command->program_index;
     Program program;
+    cache_use_command("/proc/self/exe"); /* this very build, even if the file is replaced */
+    cache_allow_snapshot();
     int32_t status = program_open(argv[index], &program);
     if (status != 0)
         return status;
@@ -116,6 +133,8 @@ int main(int argc, char **argv)
     case ACTION_WITH: return with_run(&command, argv + command.program_index);
     case ACTION_DEBUG_ADAPTER: return debug_adapter_run();
     case ACTION_MAKE_ROOT: return root_make(&command);
+    case ACTION_FILL_CACHE: filler_run(command.fills_in_background); return EXIT_SUCCESS;
+    case ACTION_CLEAR_CACHE: return clear_cache();
     case ACTION_RUN: break;
     }
     if (command.launcher && !command.stays_local)

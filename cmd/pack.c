@@ -3,6 +3,7 @@
  * An assembly is reached through a reference to it or to one of its types. A facade's forwarders count only where a
  * type is looked up through them: following them all would pack nearly the whole library. */
 #include "cmd/modes.h"
+#include "cmd/pack_image.h"
 #include "cmd/packed.h"
 #include "cmd/program.h"
 #include "loader/files.h"
@@ -200,20 +201,25 @@ static void add_dependency_list(Pack *pack, const Module *app)
     add_file(pack, ARENA_JOIN(&pack->arena, app->name, ".deps.json"), ARENA_JOIN(&pack->arena, stem, ".deps.json"));
 }
 
-static bool has_assembly(const char *name, void *pack)
+static const Image *find_packed(const char *name, void *pack)
 {
     const Reached *reached = find_reached(pack, name);
-    return reached && reached->image;
+    return reached ? reached->image : NULL;
 }
 
 /* Inflating code takes about as long as compiling the part that is used, so the image is stored uncompressed, and
- * mapped from the executable. That makes it large, and it may therefore take only half as much room as the other
- * files. */
-static void add_native_image(Pack *pack)
+ * mapped from the executable. That makes it large, and what the program is not known to need may therefore take only
+ * half as much room as the other files. */
+static void add_native_image(Pack *pack, const Module *app)
 {
     Text image = {0};
-    AotSelection selection = {has_assembly, pack, pack->extracts ? SIZE_MAX : pack->bundle.length / 2};
-    if (aot_pack_library(selection, &image))
+    VECTOR(Image *) assemblies = {0};
+    for (uint32_t i = 0; i < pack->assemblies.count; i++)
+        if (pack->assemblies.items[i].image)
+            VECTOR_PUSH(&pack->arena, assemblies, pack->assemblies.items[i].image);
+    PackedAssemblies packed = {find_packed, pack, assemblies.items, assemblies.count,
+                               pack->extracts ? SIZE_MAX : pack->bundle.length / 2};
+    if (pack_image(app, &packed, &image))
         (pack->extracts ? bundle_add : bundle_store)(&pack->bundle, LIBRARY_IMAGE_NAME,
                                                      (Bytes){(const uint8_t *)image.data, (uint32_t)image.length});
     text_free(&image);
@@ -300,7 +306,7 @@ int32_t pack_program(const Command *command, const char *app_path)
         add_configuration(&pack, app->name);
         if (pack.extracts)
             add_dependency_list(&pack, app);
-        add_native_image(&pack);
+        add_native_image(&pack, app);
         ok = write_executable(&pack, command->target);
     }
     for (uint32_t i = 0; i < pack.assemblies.count; i++) {

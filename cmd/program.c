@@ -1,8 +1,10 @@
 #include "cmd/program.h"
 
+#include "cmd/extraction.h"
 #include "loader/apphost.h"
 #include "vm/base/os.h"
 #include "vm/base/path.h"
+#include "vm/base/user_cache.h"
 #include "vm/binder/host.h"
 #include "vm/types/contract.h"
 
@@ -35,7 +37,7 @@ bool program_is_apphost(const char *path)
 /* NULL if the user has no home. */
 static const char *extraction_folder(const char *executable, const Apphost *apphost)
 {
-    const char *chosen = getenv("DOTNET_BUNDLE_EXTRACT_BASE_DIR"), *cache = path_of_cache(&arena);
+    const char *chosen = getenv("DOTNET_BUNDLE_EXTRACT_BASE_DIR"), *cache = extraction_cache(&arena);
     if (chosen && *chosen)
         return ARENA_JOIN(&arena, path_absolute(&arena, chosen), "/", path_file_name(executable), "/",
                           apphost->bundle_id, "/");
@@ -50,11 +52,12 @@ static int32_t extract(const char *executable, const Apphost *apphost, const cha
         return EXIT_BAD_SETUP;
     }
     files_mount_single_file(apphost->extracted.items, apphost->extracted.count, folder);
-    int failure = files_extract();
+    const char *chosen = getenv("DOTNET_BUNDLE_EXTRACT_BASE_DIR");
+    int failure = chosen && *chosen ? files_extract() : extraction_run(path_folder(&arena, folder), folder);
     if (failure == EIO)
         print_error("%s: is damaged: one of its files cannot be inflated; copy or publish it again", executable);
     else if (failure)
-        print_error("%s: %s: %s; %s", executable, folder, strerror(failure), advice);
+        print_error("%s: %s: %s; %s", executable, folder, user_cache_explain(failure), advice);
     return !failure ? 0 : failure == EIO ? EXIT_NOT_RUNNABLE : EXIT_BAD_SETUP;
 }
 

@@ -9,6 +9,7 @@
 #include "embed/setup.h"
 #include "vm/base/path.h"
 #include "vm/binder/assembly.h"
+#include "vm/cache/cache.h"
 #include "vm/engine/engine.h"
 #include "vm/interop/interop.h"
 #include "vm/runtime/call.h"
@@ -64,6 +65,7 @@ static HResult enter(Module *program)
             thread_enter_native();
             if (engine_has_reports())
                 (void)atexit(report_at_exit);
+            (void)atexit(cache_finish);
         }
     }
     Stage reached = stage;

@@ -9,6 +9,7 @@
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/binder/host.h"
+#include "vm/cache/cache.h"
 #include "vm/image/format.h"
 #include "vm/image/images.h"
 
@@ -161,6 +162,7 @@ bool setup_library(const char *executable, uint32_t count, const char *const *na
     if (!read_options() || (setup.root && !root_check(arena, setup.root, folder)))
         return false;
     use_own_image(folder);
+    cache_use_command(ARENA_JOIN(arena, setup.home, "clivm"));
     return host_open_resolved(&setup.config, folder, &assemblies) == 0;
 }
 

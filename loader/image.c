@@ -2,6 +2,7 @@
 #include "loader/ecma.h"
 #include "loader/files.h"
 #include "loader/internal.h"
+#include "vm/base/keep.h"
 #include "vm/base/os.h"
 
 #include <errno.h>
@@ -135,7 +136,7 @@ static bool read_headers(Image *image, Error *err)
 
 Image *image_new(Bytes file, bool is_mapped)
 {
-    Image *image = checked_calloc(1, sizeof *image);
+    Image *image = keepable_alloc(sizeof *image);
     image->file = file;
     image->is_mapped = is_mapped;
     return image;
@@ -149,10 +150,11 @@ static Image *check_headers(Image *image, Error *err)
     return NULL;
 }
 
-Image *image_open_file(const char *path, Error *err)
+Image *image_open_file_at(const char *path, void *address, size_t room_bytes, Error *err)
 {
-    Bytes file;
-    int failure = files_map(path, &file);
+    Bytes file = {.size = (uint32_t)MIN(room_bytes, INT32_MAX)};
+    Stamp stamp = {0};
+    int failure = files_is_packed(path) ? files_map(path, &file) : stamp_map_file(path, address, &file, &stamp);
     if (failure == ENOENT || failure == ENOTDIR || failure == ENAMETOOLONG) {
         error_set(err, ERR_FILE_NOT_FOUND, "there is no such file");
         return NULL;
@@ -167,8 +169,27 @@ Image *image_open_file(const char *path, Error *err)
         return NULL;
     }
     Image *image = image_new(file, true);
-    image->path = checked_strdup(path);
+    image->path = memcpy(keepable_alloc(strlen(path) + 1), path, strlen(path) + 1);
+    image->stamp = stamp;
     return check_headers(image, err);
+}
+
+Image *image_open_file(const char *path, Error *err)
+{
+    return image_open_file_at(path, NULL, 0, err);
+}
+
+static bool allow_writing(Bytes pages)
+{
+    return !pages.size || mprotect((void *)pages.data, pages.size, PROT_READ | PROT_WRITE) == 0;
+}
+
+bool image_map_again(const Image *image)
+{
+    Bytes file = image->file;
+    Stamp stamp;
+    return stamp_map_file(image->path, (void *)file.data, &file, &stamp) == 0 && stamp.hash == image->stamp.hash &&
+           allow_writing(image->written);
 }
 
 Bytes bytes_copy(Bytes bytes)
@@ -193,10 +214,10 @@ void image_close(Image *image)
     if (image->growth)
         growth_free(image->growth);
     for (uint32_t kind = 0; kind < LIST_KIND_COUNT; kind++)
-        free(image->rows_by_key[kind]);
-    free(image->type_names);
-    free(image->path);
-    free(image);
+        keepable_free(image->rows_by_key[kind]);
+    keepable_free(image->type_names);
+    keepable_free(image->path);
+    keepable_free(image);
 }
 
 const char *image_path(const Image *image)
@@ -219,16 +240,26 @@ bool image_is_growing(const Image *image)
     return image->growth != NULL;
 }
 
+Stamp image_stamp(const Image *image)
+{
+    return image->stamp;
+}
+
+_Atomic uint64_t *image_checksum_slot(const Image *image)
+{
+    return &((Image *)image)->checksum;
+}
+
 const uint8_t *image_field_data(const Image *image, Token field, uint32_t size_bytes)
 {
     uint32_t rva = metadata_value(image, metadata_find(image, field, LIST_FIELD_RVA), FIELD_RVA_RVA);
     const uint8_t *data = bytes_slice(image_at_rva(image, rva), 0, size_bytes).data;
-    if (data && image->is_mapped && find_section(image, rva).is_writable) {
-        uintptr_t page = (uintptr_t)data & ~(os_page_size() - 1);
-        if (mprotect((void *)page, (uintptr_t)data + size_bytes - page, PROT_READ | PROT_WRITE) != 0)
-            return NULL;
-    }
-    return data;
+    if (!data || !image->is_mapped || !find_section(image, rva).is_writable)
+        return data;
+    const uint8_t *page = data - (uintptr_t)data % os_page_size();
+    if (keep_is_making())
+        ((Image *)image)->written = image->file;
+    return allow_writing((Bytes){page, (uint32_t)(data + size_bytes - page)}) ? data : NULL;
 }
 
 Token image_entry_point(const Image *image)

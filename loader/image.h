@@ -6,9 +6,15 @@
 
 #include "loader/metadata.h"
 #include "vm/base/error.h"
+#include "vm/base/stamp.h"
 
 /* Fails with FILE_NOT_FOUND, FILE_LOAD (it cannot be read) or BAD_IMAGE. The message gives the cause, not the path. */
 Image *image_open_file(const char *path, Error *err);
+
+/* For a snapshot. The first maps a file on disk at an address that has so much room. The second does so again in
+ * another process, and fails if the file has changed. */
+Image *image_open_file_at(const char *path, void *address, size_t room_bytes, Error *err);
+bool image_map_again(const Image *image);
 
 /* Copies the bytes. */
 Image *image_open_bytes(Bytes bytes, Error *err);
@@ -19,6 +25,10 @@ const char *image_path(const Image *image); /* "" unless it came from a file */
 Bytes image_file(const Image *image);       /* empty for a growing image */
 Bytes image_metadata(const Image *image);   /* from the metadata root; empty for a growing image */
 bool image_is_growing(const Image *image);
+Stamp image_stamp(const Image *image); /* of the file on disk, when it was mapped */
+
+/* Where a checksum of the file may be remembered; 0 until then. */
+_Atomic uint64_t *image_checksum_slot(const Image *image);
 
 /* From `rva` to the end of its section; no bytes if no section holds it. The memory is read-only. */
 Bytes image_at_rva(const Image *image, uint32_t rva);

@@ -76,6 +76,9 @@ struct Image {
     Bytes pdb_stream; /* of a portable PDB */
     bool is_mapped;   /* otherwise `file` is malloc'ed */
     char *path;
+    Stamp stamp;
+    _Atomic uint64_t checksum;
+    Bytes written; /* the pages of a mapped file that have been made writable */
     Directory resources, debug, native_header;
     Token entry_point;
     ImageKind kind;

@@ -1,10 +1,8 @@
 /* loader/names.c - finds types and custom attributes by name. */
 #include "loader/internal.h"
 #include "loader/signature.h"
-#include "vm/base/os.h"
+#include "vm/base/keep.h"
 #include "vm/base/table.h"
-
-#include <stdlib.h>
 
 static Token instantiated_type(const Image *image, Token type_spec)
 {
@@ -77,12 +75,12 @@ static const Token *name_table(const Image *image)
     Token *slots = atomic_load(cache);
     if (LIKELY(slots))
         return slots;
-    Token *ours = checked_calloc((size_t)name_table_mask(image) + 1, sizeof(Token));
+    Token *ours = keepable_alloc(((size_t)name_table_mask(image) + 1) * sizeof(Token));
     name_table_add_all(image, ours, TYPE_DEF_NAME);
     name_table_add_all(image, ours, EXPORTED_TYPE_NAME);
     if (atomic_compare_exchange_strong(cache, &slots, ours))
         return ours;
-    free(ours);
+    keepable_free(ours);
     return slots;
 }
 

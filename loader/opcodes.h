@@ -227,7 +227,8 @@
     X(REFANYTYPE,      0x11D, "refanytype",      NONE) \
     X(READONLY,        0x11E, "readonly.",       NONE) \
     X(CALL_NATIVE,     0x120, "call.native",     TOKEN) \
-    X(CALL_RUNTIME,    0x121, "call.runtime",    TOKEN)
+    X(CALL_RUNTIME,    0x121, "call.runtime",    TOKEN) \
+    X(LOAD_POINTER,    0x122, "load.pointer",    TOKEN)
 /* clang-format on */
 
 #define AS_OPCODE(name, value, text, operand) CIL_##name = (value),

@@ -1,7 +1,7 @@
 /* loader/owners.c - which rows belong to which. An owner either names the first of a run of rows, which ends where
  * the next owner's starts, or each row names its owner in a key column by which the table is sorted. */
 #include "loader/internal.h"
-#include "vm/base/os.h"
+#include "vm/base/keep.h"
 
 #include <stdlib.h>
 
@@ -102,14 +102,14 @@ static TokenList rows_in_key_order(const Image *image, ListKind kind)
     _Atomic(Token *) *cache = &((Image *)image)->rows_by_key[kind];
     Token *sorted = atomic_load(cache);
     if (!sorted) {
-        Token *ours = checked_calloc(rows.count, sizeof(Token));
+        Token *ours = keepable_alloc(rows.count * sizeof(Token));
         for (uint32_t i = 0; i < rows.count; i++)
             ours[i] = rows.first + i;
         qsort_r(ours, rows.count, sizeof(Token), compare_rows, &(RowOrder){image, relation->key});
         if (atomic_compare_exchange_strong(cache, &sorted, ours))
             sorted = ours;
         else
-            free(ours);
+            keepable_free(ours);
     }
     rows.scattered = sorted;
     return rows;

@@ -75,8 +75,13 @@ def check(program: Program, options: argparse.Namespace, known: str) -> Result:
     try:
         assembly = program.build(options.cc)
         expected = expectation(program, assembly, options)
-        run = program.run([*options.runtime, str(assembly)], options.timeout)
-        return Result(program.name, fault_of(run, expected).rstrip(), run.seconds, known)
+        for number in range(1, options.runs + 1):
+            run = program.run([*options.runtime, str(assembly)], options.timeout, options.cache)
+            if fault := fault_of(run, expected).rstrip():
+                return Result(program.name, f"run {number}: {fault}" if options.cache else fault, run.seconds, known)
+            if options.cache and number < options.runs:
+                toolchain.fill_cache(options.runtime, options.cache)
+        return Result(program.name, "", run.seconds, known)
     except toolchain.BuildError as error:
         fault = f"does not compile\n{error}"
     except Unjudgeable as error:
@@ -123,12 +128,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
     parser.add_argument("--cc", default="cc", help="the compiler for NAME.c (default: cc)")
     parser.add_argument("--timeout", type=float, default=60, metavar="SECONDS", help="for one program (default: 60)")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="let clivm keep its cache here (default: it has none)")
+    parser.add_argument("--runs", type=int, default=1, metavar="N", help="of each program; all must pass (default: 1)")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N",
                         help="programs to run at once (default: one for each processor)")
     parser.add_argument("-v", "--verbose", action="store_true", help="name the programs that pass, too")
     options = parser.parse_args()
-    if options.jobs < 1 or options.timeout <= 0:
-        parser.error("--jobs and --timeout must be positive")
+    if options.jobs < 1 or options.runs < 1 or options.timeout <= 0:
+        parser.error("--jobs, --runs and --timeout must be positive")
+    options.cache = options.cache and options.cache.absolute()
     options.target = net11.chosen_target(options)
     options.runtime = options.runtime or [options.target.dotnet()]
     return options

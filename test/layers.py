@@ -27,7 +27,7 @@ ROWS = [
     ["vm/binder"],
     ["vm/stubs", "vm/interop"],
     ["vm/jit/ir BACK_END/operations.c", "vm/jit/emit arch/instructions.h BACK_END/*", "vm/jit/import", "vm/jit/opt"],
-    ["vm/image", "vm/tier"],
+    ["vm/image", "vm/tier", "vm/cache"],
     ["vm/diag/port", "vm/diag", "vm/diag/inspect", "vm/diag/trace"],
     ["vm/debugger/eval", "vm/debugger"],
     ["vm/corelib", "vm/corelib/gc", "vm/corelib/threading", "vm/corelib/reflection", "vm/corelib/emit",

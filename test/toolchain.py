@@ -22,6 +22,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
+# No test is to depend on what ran before it, or to touch the cache of whoever runs it. One that wants a cache names a
+# folder of its own.
+os.environ["XDG_CACHE_HOME"] = os.devnull
 ENVIRONMENT = {"LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "TZ": "UTC", "TERM": "dumb"}
 MONO_LIBRARY = Path("/usr/lib/mono/4.5")
 MONO_REFERENCES = ["mscorlib", "System", "System.Core", "System.Numerics"]
@@ -256,10 +259,10 @@ class Program:
             csc(self.source, assembly, refs, ["-target:exe", *self.words("csc")], self.target)
         assembly.with_suffix(".runtimeconfig.json").write_text(json.dumps(self.target.runtime_config()))
 
-    def run(self, command: list[str], timeout: float) -> Run:
+    def run(self, command: list[str], timeout: float, cache: Path | None = None) -> Run:
         """Runs `command` in an empty folder, with the program's arguments, environment and input."""
         settings = {name: value for name, _, value in (word.partition("=") for word in self.words("env"))}
-        settings = self.target.environment() | settings
+        settings = self.target.environment() | settings | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
         stdin = self.sibling(".in").read_bytes() if self.sibling(".in").exists() else b""
         pipe = subprocess.PIPE
         with tempfile.TemporaryDirectory() as scratch:
@@ -277,6 +280,11 @@ class Program:
                     if status is None:
                         os.killpg(child.pid, signal.SIGKILL)
             return Run(status, stdout, stderr.decode(errors="replace"), time.perf_counter() - start)
+
+
+def fill_cache(runtime: list[str], cache: Path) -> None:
+    """Waits until the cache has what the runs so far have left for it."""
+    subprocess.run([*runtime, "--fill-cache"], check=True, env=os.environ | {"XDG_CACHE_HOME": str(cache)})
 
 
 def programs(paths: list[Path], target: Target = NET10) -> list[Program]:

@@ -22,7 +22,9 @@ class ImageTest(CommandTest):
         self.cache = {"XDG_CACHE_HOME": str(self.folder / "cache")}
 
     def statistics(self, *options: str, **environment: str) -> Any:
-        done = self.succeed(CLIVM, "--jit-stats=json", *options, self.app, **self.cache, **environment)
+        """Under a limit on the size of files, a run leaves the cache as it is."""
+        done = self.succeed("prlimit", f"--fsize={1 << 40}", CLIVM, "--jit-stats=json", *options, self.app,
+                            **self.cache, **environment)
         self.assertEqual(done.stdout, output_of(PROGRAM))
         return json.loads(done.stderr)
 
@@ -128,7 +130,7 @@ class ImageTest(CommandTest):
         whole = image.read_bytes()
         spans = whole.index(b"clivmni\0") + 32
         chance = random.Random(1)
-        for field in range(19):
+        for field in range(21):
             at = spans + 4 * field
             image.write_bytes(whole[:at] + chance.randrange(len(whole), 1 << 32).to_bytes(4, "little") + whole[at + 4:])
             self.assert_ignored(image, "it is damaged")

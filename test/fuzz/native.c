@@ -1,8 +1,8 @@
 /* A native image. The checksums are made right, so that the checks behind them are reached. None of its code runs. */
 #include "test/fuzz/runtime.h"
 #include "vm/code/cells.h"
+#include "vm/image/builder.h"
 #include "vm/image/image.h"
-#include "vm/image/writer.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/helpers.h"
 #include "vm/runtime/hooks.h"
@@ -38,52 +38,56 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     return size;
 }
 
-/* Cells that run a static constructor are left out: the class library's may start threads. */
+/* Cells that run a static constructor are left out: the class library's may start threads. So are a stub's. */
 static void resolve_cells(uintptr_t *cells, const uint32_t *symbols, uint32_t count)
 {
     Error err;
     Method user = {.owner = type_from_token(program, GLOBAL_TYPE_TOKEN, NULL, &err), .cells = cells};
     for (uint32_t i = 0; i < count; i++) {
         CellKind kind = cell_symbol_kind(symbols[i]);
-        if (!cells[i] && kind != CELL_INITIALIZED_TYPE && kind != CELL_STATIC)
+        if (!cells[i] && kind != CELL_INITIALIZED_TYPE && kind != CELL_STATIC && kind != CELL_STUB_POINTER)
             runtime_hook_resolve_cell(&user, i);
         exception_take();
     }
 }
 
-static void use_method(AotImage *image, const AotMethod *method)
+static void use_method(AotFile *file, const AotMethod *method)
 {
     Error err;
     uintptr_t *cells;
-    const Code *code = aot_image_link(image, method, &cells, &err);
+    AotKey key = {.module_count = method->link_count % 2, .modules = {program}};
+    bool has_code = method->block != NO_BLOCK && aot_image_link(file->image, method, &key, &err);
+    const Code *code = has_code ? aot_image_instantiate(file->image, method, &cells, &err) : NULL;
     exception_take();
     if (!code)
         return;
     touch((Bytes){(const uint8_t *)code, sizeof *code});
-    code_find_in_span(aot_image_code(image), (uintptr_t)code_entry(code));
-    resolve_cells(cells, aot_method_symbols(aot_image_tables(image), method), method->cell_count);
+    code_find_in_span(aot_file_code(file), (uintptr_t)code_entry(code));
+    resolve_cells(cells, aot_method_words(&file->tables, method)->symbols, method->cell_count);
     cells_free(cells);
 }
 
-static bool has_assembly(const char *name, UNUSED void *data)
+static void copy_methods(const AotTables *tables)
 {
-    touch_string(name);
-    return true;
+    AotBuilder builder = {0};
+    AotSource source = builder_open_source(&builder, tables);
+    builder_copy_module(&builder, &source, 0);
+    for (uint32_t i = 0; i < tables->header->methods.count; i++)
+        if (aot_method_is_sound(tables, i))
+            builder_copy_method(&builder, &source, i);
+    Text copy = {0};
+    builder_finish(&builder, BLOCKS_BY_MODULE, &copy);
+    text_free(&copy);
+    builder_free(&builder);
 }
 
-static void use_image(AotImage *image)
+static void use_file(AotFile *file)
 {
-    Error err;
-    const AotTables *tables = aot_image_tables(image);
-    aot_image_fits_program(image, &err);
-    aot_image_preload(image);
-    Text copy = {0};
-    aot_copy(tables, (AotSelection){has_assembly, NULL, SIZE_MAX}, &copy, &err);
-    text_free(&copy);
-    for (uint32_t i = 0; i < tables->header->methods.count; i++) {
-        const AotMethod *found = aot_image_find(image, tables->methods[i].key);
+    copy_methods(&file->tables);
+    for (uint32_t i = 0; i < file->tables.header->methods.count; i++) {
+        const AotMethod *found = aot_file_find(file, file->tables.methods[i].key, NULL);
         if (found)
-            use_method(image, found);
+            use_method(file, found);
     }
 }
 
@@ -94,13 +98,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fatal("out of memory");
     AotHeader *header = find_header(memcpy(file, data, size), size);
     if (header) {
-        aot_this_target(&header->target);
+        header->target = *aot_this_target();
         aot_seal((uint8_t *)header, (uint32_t)(file + size - (uint8_t *)header));
     }
     Error err;
-    AotImage *image = aot_image_read((Bytes){file, (uint32_t)size}, &err);
+    AotFile *image = aot_file_read((Bytes){file, (uint32_t)size}, &err);
     if (image)
-        use_image(image);
+        use_file(image);
     free(file);
     return 0;
 }

@@ -181,6 +181,13 @@ void *permanent_reserve(size_t size_bytes)
     return (void *)start;
 }
 
+void permanent_confine(void *memory, size_t size_bytes)
+{
+    permanent.next = (uintptr_t)memory;
+    permanent.end = permanent.next + size_bytes;
+    permanent.lowest_tried = PERMANENT_BOTTOM;
+}
+
 char *permanent_string(const char *text)
 {
     size_t size_bytes = strlen(text) + 1;

@@ -59,6 +59,8 @@ size_t arena_held_bytes(void); /* by all arenas, and in the chunks that are kept
 void *permanent_alloc(size_t size_bytes);
 void *permanent_alloc_aligned(size_t size_bytes, size_t alignment);
 void *permanent_reserve(size_t size_bytes); /* a range of its own; a multiple of 4 MiB */
+/* For a snapshot: all further permanent memory comes from this range, and running out of it is fatal. */
+void permanent_confine(void *memory, size_t size_bytes);
 char *permanent_string(const char *text);
 size_t permanent_used_bytes(void);
 bool is_permanent_memory(uintptr_t address); /* or reserved; it can then be read. Safe in a signal handler */

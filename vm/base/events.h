@@ -18,6 +18,7 @@ struct Jit;
 struct Method;
 struct Module;
 struct Object;
+struct Type;
 
 typedef struct {
     bool optimized, is_osr;
@@ -55,7 +56,11 @@ typedef struct {
     X(exception_routed,      const ExceptionRoute *route) /* no frame has been unwound */ \
     X(module_loaded,         struct Module *module) /* but not CoreLib, the program or a dynamic one */ \
     /* Native images. */ \
-    X(image_method_loaded,   const struct Method *method) \
+    X(image_method_loaded,   const struct Method *method, bool is_known) /* ...to the snapshot, if there is one */ \
+    X(image_method_missed,   const struct Method *method, bool is_known) /* ...to be one that no image can have */ \
+    X(snapshot_methods_installed, uint32_t baseline_count, uint32_t optimized_count) \
+    X(type_worked,           uint32_t work, const struct Type *type, uintptr_t other) /* see vm/types/work.h */ \
+    X(string_interned,       void) /* or looked for among the interned ones, by the program */ \
     X(image_ignored,         const char *path, const char *reason) \
     /* With the world stopped. Between the first two, the code cache is rearranged and code_find must not be called. */ \
     X(pitch_started,         void) \

@@ -29,6 +29,9 @@
     X(TIMELINE,            "the samples of the timeline") \
     X(ALLOCATION_PROFILE,  "the allocation profiler's tallies") \
     X(COMPILER_QUEUE,      "the methods that wait for the background compiler") \
+    X(JOURNAL_WRITING,     "the writing of the cache's journal") \
+    X(IMAGE_FILES,         "the opening of native images, and each load context's list of them") \
+    X(IMAGE_UNITS,         "the list of the cache's units") \
     X(PUBLISH,             "each method's entry point and cells, and the compilations under way") \
     X(CPU_PROFILE,         "the sampling profiler's call tree; the signal handler only tries it") \
     X(CODE_CACHE,          "the blocks of the code cache") \
@@ -70,6 +73,7 @@
     /* Events come from under any of the locks above. */ \
     X(TRACE,               "EventPipe's providers, sessions and buffers") \
     /* Memory. */ \
+    X(JOURNAL_LOG,         "what has happened since the cache's last journal") \
     X(ZONES,               "the zones and their blocks") \
     X(PERMANENT_MEMORY,    "the permanent allocator") \
     X(SPARE_CHUNKS,        "the chunks that arenas have given back")

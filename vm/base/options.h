@@ -34,6 +34,8 @@ typedef struct {
     uint32_t debug_client; /* --debug-client: the descriptor of the adapter's socket; 0 for none */
     ImageToMake make_image;
     bool no_images;
+    const char *image; /* --image=FILE, or NULL */
+    uint64_t cache_limit_bytes;
     ProfileKind profile;
     const char *report_path; /* NULL for standard error */
     FILE *report;            /* standard error, or --report=FILE */

@@ -139,11 +139,16 @@ int os_write_all(int file, const void *data, size_t size_bytes)
     return 0;
 }
 
+bool os_name_draft(const char *path, char *draft, size_t size_bytes)
+{
+    return (size_t)snprintf(draft, size_bytes, "%s.%d.%" PRIx64 ".draft", path, (int)getpid(), os_now_nanoseconds()) <
+           size_bytes;
+}
+
 int os_replace_file(const char *path, const void *data, size_t size_bytes, uint32_t mode)
 {
     char draft[PATH_MAX];
-    if ((size_t)snprintf(draft, sizeof draft, "%s.%d.%" PRIx64, path, (int)getpid(), os_now_nanoseconds()) >=
-        sizeof draft)
+    if (!os_name_draft(path, draft, sizeof draft))
         return ENAMETOOLONG;
     int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (file < 0)

@@ -28,6 +28,9 @@ const char *os_temporary_folder(void);
 /* The descriptor of an empty file that has no name, or -1 with errno set. */
 int os_open_scratch_file(const char *label);
 
+/* Names a new file beside `path`, which is to be renamed to that. False if the name would be too long. */
+bool os_name_draft(const char *path, char *draft, size_t size_bytes);
+
 /* Both return 0 or an errno value. The second replaces the file in one step, so that no reader sees a part of it; the
  * umask applies to `mode`. */
 int os_write_all(int file, const void *data, size_t size_bytes);

@@ -91,14 +91,6 @@ int path_make_folders(const char *path)
     return 0;
 }
 
-char *path_of_cache(Arena *arena)
-{
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (cache && cache[0] == '/')
-        return ARENA_JOIN(arena, cache, "/clivm/");
-    return home && home[0] == '/' ? ARENA_JOIN(arena, home, "/.cache/clivm/") : NULL;
-}
-
 /* A root that was made for one program may have no /proc. */
 char *path_of_executable(Arena *arena)
 {

@@ -32,8 +32,5 @@ bool path_is_file(const char *path);
 /* Makes a folder and its parents. Returns 0 or an errno value. */
 int path_make_folders(const char *path);
 
-/* clivm's folder in the user's cache, with its last slash; it may not exist yet. NULL if the user has no home. */
-char *path_of_cache(Arena *arena);
-
 /* The running executable, absolute and without links; NULL if it cannot be found. */
 char *path_of_executable(Arena *arena);

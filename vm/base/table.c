@@ -1,6 +1,7 @@
 /* Open addressing with linear probing. The capacity is a power of two, and at most three quarters are in use. */
 #include "vm/base/table.h"
 
+#include "vm/base/keep.h"
 #include "vm/base/os.h"
 
 #include <stdlib.h>
@@ -31,11 +32,12 @@ static void grow(Table *table)
 {
     Table old = *table;
     table->capacity = old.capacity ? old.capacity * 2 : 16;
-    table->entries = checked_calloc(table->capacity, sizeof(TableEntry));
+    table->entries = keep_has(table) ? keepable_alloc(table->capacity * sizeof(TableEntry))
+                                     : checked_calloc(table->capacity, sizeof(TableEntry));
     for (uint32_t i = 0; i < old.capacity; i++)
         if (old.entries[i].item)
             place(table, old.entries[i]);
-    free(old.entries);
+    keepable_free(old.entries);
 }
 
 void table_add(Table *table, uint32_t hash, void *item)
@@ -75,12 +77,12 @@ void table_remove_if(Table *table, bool (*is_unwanted)(void *item))
     for (uint32_t i = 0; i < old.capacity; i++)
         if (old.entries[i].item && !is_unwanted(old.entries[i].item))
             table_add(table, old.entries[i].hash, old.entries[i].item);
-    free(old.entries);
+    keepable_free(old.entries);
 }
 
 void table_free(Table *table)
 {
-    free(table->entries);
+    keepable_free(table->entries);
     *table = (Table){0};
 }
 

@@ -5,6 +5,7 @@
 #include "loader/identity.h"
 #include "loader/pdb.h"
 #include "vm/base/events.h"
+#include "vm/base/keep.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
@@ -39,6 +40,7 @@ typedef struct {
 } Assembly;
 
 LoadContext default_context;
+static KEPT Table dormant_bindings; /* they stay when their assemblies wake */
 
 static struct {
     Lock lock; /* of this, of the contexts' tables, and of what changes in an Assembly */
@@ -197,7 +199,14 @@ static Module *publish(Assembly *assembly)
 
 Module *assembly_add_initial(Image *image)
 {
-    return publish(assembly_new(NULL, &default_context, image));
+    return assembly_add_unannounced(&default_context, image, true);
+}
+
+Module *assembly_add_unannounced(LoadContext *context, Image *image, bool is_hosts)
+{
+    Assembly *assembly = assembly_new(NULL, context, image);
+    assembly->module.is_hosts = is_hosts;
+    return publish(assembly);
 }
 
 Module *assembly_add_dynamic(LoadContext *context, Image *image, bool is_collectible)
@@ -231,7 +240,7 @@ static bool same_build(const Image *a, const Image *b)
 }
 
 /* Takes over the image. Loading the same build into a context again gives the assembly that is there. */
-static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
+static Module *add(LoadContext *context, Image *image, Bytes pdb, bool is_hosts, Error *err)
 {
     AssemblyName name = image_assembly_name(image, ASSEMBLY_TOKEN);
     Module *module = find(&context->own, &name);
@@ -243,6 +252,7 @@ static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
         error_set(err, ERR_NEEDS_MANAGED, "AppDomain.AssemblyLoad has a handler");
     } else if (has_room_beside(context, 0, err)) {
         Assembly *assembly = assembly_new(context, context, image);
+        assembly->module.is_hosts = is_hosts;
         assembly->has_sought_pdb = pdb.size > 0;
         assembly->pdb = pdb.size > 0 ? pdb_open(image, pdb) : NULL;
         module = publish(assembly);
@@ -256,6 +266,54 @@ static Module *add(LoadContext *context, Image *image, Bytes pdb, Error *err)
         module = fail_for_name(err, ERR_FILE_LOAD, &name, "Assembly with same name is already loaded");
     image_close(image);
     return module;
+}
+
+/* ---- Dormant assemblies ---- */
+
+/* Its references are resolved again, which wakes what they lead to. Waking it is to touch no page of its file. */
+void assembly_make_dormant(Module *module)
+{
+    Assembly *assembly = assembly_of(module);
+    assembly->reference_count = 0;
+    assembly->references = NULL;
+    module_forget_references(module);
+    module->name = assembly->identity.name = permanent_string(module->name);
+    assembly->identity.culture = permanent_string(culture_of(&assembly->identity));
+    module->is_dormant = true;
+    bind_locked(&dormant_bindings, &assembly->identity, module);
+}
+
+/* False if another thread was first. */
+static bool wake(Module *module)
+{
+    Assembly *assembly = assembly_of(module);
+    lock_acquire(&assemblies.lock);
+    bool was_dormant = module->is_dormant;
+    if (was_dormant) {
+        bind_locked(&default_context.own, &assembly->identity, module);
+        VECTOR_PUSH(&assemblies.arena, assemblies.all, assembly);
+        module->is_dormant = false;
+    }
+    lock_release(&assemblies.lock);
+    return was_dormant;
+}
+
+void assembly_wake_initial(Module *module)
+{
+    wake(module);
+}
+
+bool assembly_wake(Module *module, Error *err)
+{
+    if (LIKELY(!module->is_dormant))
+        return true;
+    if (!current_thread && resolve_events_want_loads())
+        return error_set(err, ERR_NEEDS_MANAGED, "AppDomain.AssemblyLoad has a handler");
+    if (wake(module)) {
+        RAISE(module_loaded, module);
+        resolve_events_announce_load(module);
+    }
+    return true;
 }
 
 /* ---- Binding names ---- */
@@ -288,6 +346,10 @@ static Module *bind_from_host(const AssemblyName *name, Error *err)
 {
     if (find(&default_context.own, name))
         return find_fitting(&default_context.own, name, err);
+    if (find(&dormant_bindings, name)) {
+        Module *module = find_fitting(&dormant_bindings, name, err);
+        return module && assembly_wake(module, err) ? module : NULL;
+    }
     Image *image = host_open_assembly(name->name, culture_of(name), err);
     if (!image && err->kind == ERR_FILE_NOT_FOUND)
         return NULL;
@@ -298,7 +360,7 @@ static Module *bind_from_host(const AssemblyName *name, Error *err)
                                  : "Access is denied.\n");
     AssemblyName offered = image_assembly_name(image, ASSEMBLY_TOKEN);
     if (binds_name(&(Binding){offered.name, culture_of(&offered), NULL}, name) && identity_version_fits(name, &offered))
-        return add(&default_context, image, (Bytes){0}, err);
+        return add(&default_context, image, (Bytes){0}, !*culture_of(name), err);
     image_close(image);
     return not_found(err);
 }
@@ -417,7 +479,7 @@ static Module *load_image(LoadContext *context, Image *image, Bytes pdb, Error *
         bool may_be_hosts = context == &default_context && (!find(&context->own, &name) || is_hosts(&name));
         module = may_be_hosts ? bind_from_host(&name, err) : not_found(err);
         if (is_open(module, err))
-            return add(context, image, pdb, err);
+            return add(context, image, pdb, false, err);
     }
     image_close(image);
     return module;

@@ -34,6 +34,17 @@ Module *assembly_load_bytes(LoadContext *context, Bytes file, Bytes pdb, Error *
 Module *assembly_add_initial(Image *image);
 Module *assembly_add_dynamic(LoadContext *context, Image *image, bool is_collectible);
 
+/* For the cache's filler, whose contexts have no managed half. Likewise; the result is an earlier assembly if the
+ * context has one of that name. */
+Module *assembly_add_unannounced(LoadContext *context, Image *image, bool is_hosts);
+
+/* A snapshot's assemblies are dormant: they are there, but count as loaded only once something wakes them, as binding
+ * their names does. The first is for the snapshot's writer. The second raises no event. The third does nothing for an
+ * assembly that is awake, and may otherwise run managed code. */
+void assembly_make_dormant(Module *module);
+void assembly_wake_initial(Module *module);
+bool assembly_wake(Module *module, Error *err);
+
 /* The modules in the order of their loading. Those that are not roots may be gone after the next safepoint. */
 Module **assembly_list(Arena *arena, uint32_t *count);
 uint32_t assembly_count(void);

@@ -19,6 +19,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 typedef struct {
     Lock lock; /* of `arena` and of what is made on demand */
@@ -191,6 +192,52 @@ Image *host_open_assembly(const char *name, const char *culture, Error *err)
     }
     Image *image = *culture ? open_satellite(name, culture, err) : open_trusted(name, err);
     return is_absent(image, err) ? open_in_app_paths(name, culture, err) : image;
+}
+
+static bool is_file_in(const char *path, const char *folder, const char *name)
+{
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && strncmp(path + length, name, strlen(name)) == 0 &&
+           string_equals(path + length + strlen(name), ".dll");
+}
+
+static bool exists_in(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return (size_t)snprintf(path, sizeof path, "%s%s.dll", folder, name) >= sizeof path || access(path, F_OK) == 0;
+}
+
+/* Goes the way of open_as_spelled, and tells without opening anything where the name has no other file. */
+static bool is_only_file(const char *name, const char *path)
+{
+    bool is_found = false;
+    for (uint32_t i = 0; i < host.frameworks.count && !is_found; i++) {
+        is_found = is_file_in(path, host.frameworks.items[i].folder, name);
+        if (!is_found && exists_in(host.frameworks.items[i].folder, name))
+            return false;
+    }
+    is_found |= !host.deps.exists && is_file_in(path, host.folder, name);
+    size_t length = strlen(name);
+    for (uint32_t i = 0; i < host.deps.assemblies.count; i++) {
+        if (!is_named(host.deps.assemblies.items[i], name, length))
+            continue;
+        if (!host.deps.exists || !string_equals(host.deps.assemblies.items[i], path))
+            return false;
+        is_found = true;
+    }
+    return is_found;
+}
+
+bool host_would_open(const char *name, const char *path)
+{
+    if (is_only_file(name, path))
+        return true;
+    Error ignored;
+    Image *image = host_open_assembly(name, "", &ignored);
+    bool is_same = image && string_equals(image_path(image), path);
+    if (image)
+        image_close(image);
+    return is_same;
 }
 
 static const Framework *core_framework(void)
@@ -536,6 +583,15 @@ static bool suits_loaded_assemblies(const Image *program)
     return suits;
 }
 
+Module *(*host_restorer)(const Image *program, const char *corelib_path);
+
+void host_open_nothing(void)
+{
+    host.folder = host.deps_path = "";
+    host.deps.exists = true;
+    VECTOR_PUSH(&host.arena, host.frameworks, (Framework){.name = CORE_FRAMEWORK, .folder = "/dev/null/"});
+}
+
 int32_t host_open(const char *app_path, Module **app)
 {
     host = (Host){.lock = LOCK_INIT(RANK_APP_CONFIG),
@@ -545,7 +601,15 @@ int32_t host_open(const char *app_path, Module **app)
     Image *program = open_program(app_path, &err);
     if (!program)
         return refuse(&err, err.kind == ERR_FILE_NOT_FOUND ? EXIT_NO_PROGRAM : EXIT_NOT_RUNNABLE);
-    int32_t status = !read_configuration(program, &err) ? refuse(&err, EXIT_BAD_SETUP)
+    bool is_configured = read_configuration(program, &err);
+    if (is_configured && !corelib && host_restorer)
+        host.entry = host_restorer(program, ARENA_JOIN(&host.arena, core_framework()->folder, CORELIB_NAME ".dll"));
+    if (host.entry) {
+        image_close(program);
+        *app = host.entry;
+        return 0;
+    }
+    int32_t status = !is_configured                     ? refuse(&err, EXIT_BAD_SETUP)
                      : !corelib                         ? load_corelib()
                      : suits_loaded_assemblies(program) ? 0
                                                         : HOST_NEEDS_FRESH_PROCESS;

@@ -24,6 +24,13 @@ enum { HOST_NEEDS_FRESH_PROCESS = -1 };
 int32_t host_open_resolved(const RuntimeConfig *config, const char *core_folder, const PathList *assemblies);
 int32_t host_add_program(const char *app_path, Module **app);
 
+/* If it is set, host_open first asks this for the program, once it has read the configuration and before it loads
+ * anything. A result that is not NULL is the program's module, and CoreLib is loaded too. */
+extern Module *(*host_restorer)(const Image *program, const char *corelib_path);
+
+/* For the cache's filler, in place of host_open: no name stands for any file. */
+void host_open_nothing(void);
+
 /* What host_open has found. */
 typedef struct {
     const RuntimeConfig *config;
@@ -57,6 +64,7 @@ bool host_is_self_contained(void);
 
 /* The default context's file for an assembly. Fails as image_open_file does. `culture` is "" but for a satellite. */
 Image *host_open_assembly(const char *name, const char *culture, Error *err);
+bool host_would_open(const char *name, const char *path); /* a file that is known to exist, for a neutral name */
 bool host_is_framework_file(const char *path);
 
 /* For AssemblyDependencyResolver: what the deps.json beside a plug-in lists, as paths joined by colons. */

@@ -60,6 +60,8 @@ static bool create_objects(Module *module)
 
 Object *module_assembly_object(Module *module)
 {
+    Error ignored;
+    assembly_wake(module, &ignored);
     bool exists = __atomic_load_n(&module->assembly_object, __ATOMIC_ACQUIRE) || create_objects(module);
     return exists ? *module->assembly_object : NULL;
 }

@@ -45,9 +45,21 @@ static size_t choose_capacity(void)
     return capacity & ~(size_t)(BATCH_BYTES - 1);
 }
 
+static struct {
+    uint8_t *memory;
+    size_t size_bytes;
+} placement;
+
+void code_place_cache(void *memory, size_t size_bytes)
+{
+    placement.memory = memory;
+    placement.size_bytes = size_bytes;
+}
+
 static void open_cache(void)
 {
-    cache.views.size_bytes = choose_capacity();
+    cache.views.executable = placement.memory;
+    cache.views.size_bytes = placement.memory ? placement.size_bytes : choose_capacity();
     cache.granules = os_map_zeroed(cache.views.size_bytes / GRANULE_BYTES * sizeof *cache.granules);
     if (cache.views.size_bytes < MIN_CACHE_BYTES || !cache.granules)
         fatal("no room for compiled code: raise the limits on memory and file size (ulimit -v, -d, -f)");
@@ -292,15 +304,18 @@ void code_free_thunk(const void *entry)
 
 /* ---- Looking up ---- */
 
-enum { MAX_SPANS = 2 }; /* the class library's image and the program's */
+enum { MAX_SPANS = 256 };
 
 static CodeSpan spans[MAX_SPANS];
-static uint32_t span_count;
+static _Atomic uint32_t span_count;
 
-void code_add_span(CodeSpan span)
+bool code_add_span(CodeSpan span)
 {
-    ASSERT(span_count < MAX_SPANS);
-    spans[span_count++] = span;
+    if (span_count == MAX_SPANS)
+        return false;
+    spans[span_count] = span;
+    span_count++;
+    return true;
 }
 
 const Code *code_find_in_span(CodeSpan span, uintptr_t pc)
@@ -313,7 +328,8 @@ const Code *code_find_in_span(CodeSpan span, uintptr_t pc)
         uint32_t middle = (low + high) / 2;
         *(span.starts[middle] <= offset ? &low : &high) = middle;
     }
-    return (const Code *)(span.blocks.data + span.starts[low]);
+    const Code *code = (const Code *)(span.blocks.data + span.starts[low]);
+    return offset - span.starts[low] < code->block_bytes ? code : NULL; /* a snapshot has thunks between its blocks */
 }
 
 static const Code *find_in_spans(uintptr_t pc)

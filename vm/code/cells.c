@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "vm/base/keep.h"
 #include "vm/base/os.h"
 
 /* A longer search would make a huge method take quadratic time, to save a few words. */
@@ -64,7 +65,7 @@ static uintptr_t *allocate(CellShape shape, uint32_t profile_count, uint32_t sym
                         profile_count * sizeof(CallProfile) +
                         ((size_t)shape.variable_count + symbol_count) * sizeof(uint32_t);
     size_t before_bytes = counter_bytes(shape.counter_count);
-    uint8_t *block = memset(checked_malloc(before_bytes + size_bytes), 0, before_bytes + size_bytes);
+    uint8_t *block = keepable_alloc(before_bytes + size_bytes);
     CellHeader *header = (CellHeader *)(block + before_bytes);
     header->counter_count = shape.counter_count;
     header->cell_count = shape.cell_count;
@@ -78,7 +79,8 @@ static void give_out_profiles(uintptr_t *cells)
     CallProfile *profile = profiles_of(cells), *end = profile + header->profile_count;
     for (uint32_t i = 0; profile < end; i++) {
         if (cell_symbol_kind(header->symbols[i]) == CELL_PROFILE) {
-            profile->il_offset = cell_symbol_number(header->symbols[i]);
+            profile->il_offset = cell_symbol_number(header->symbols[i]) % PROFILE_OF_DELEGATE;
+            profile->is_of_delegate = cell_symbol_number(header->symbols[i]) / PROFILE_OF_DELEGATE;
             cells[i] = (uintptr_t)profile++->samples;
         }
     }
@@ -123,6 +125,15 @@ uintptr_t *cells_from_image(struct AotImage *image, const uint32_t *symbols, Cel
     return cells;
 }
 
+CellParts cells_parts(uintptr_t *cells)
+{
+    if (!cells)
+        return (CellParts){0};
+    CellHeader *header = header_of(cells);
+    return (CellParts){header->cell_count, header->counter_count, header->profile_count,
+                       (uint32_t *)header - header->counter_count, profiles_of(cells)};
+}
+
 uint32_t cells_symbol(uintptr_t *cells, uint32_t index)
 {
     return header_of(cells)->symbols[index];
@@ -143,7 +154,7 @@ void cells_free(uintptr_t *cells)
 {
     cells_forget_loops(cells);
     if (cells)
-        free((uint8_t *)header_of(cells) - counter_bytes(header_of(cells)->counter_count));
+        keepable_free((uint8_t *)header_of(cells) - counter_bytes(header_of(cells)->counter_count));
 }
 
 const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset)

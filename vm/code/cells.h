@@ -19,6 +19,7 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
 #define CELL_KINDS(X) \
     X(CONSTANT,         NUMBER) /* the subject itself, known at once */ \
     X(PROFILE,          NUMBER) /* the samples of the call at that IL offset */ \
+    X(STUB_POINTER,     NUMBER) /* what that token of a P/Invoke's stub stands for */ \
     X(STRING,           NUMBER) /* the literal at that offset of the module's user strings; the empty one for 0 */ \
     X(TYPE,             TYPE)   /* prepared */ \
     X(CAUGHT_TYPE,      TYPE)   /* likewise, but before the method runs: the unwinder reads it */ \
@@ -26,7 +27,7 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
     X(TYPE_OBJECT,      TYPE)   /* its RuntimeType */ \
     X(THREAD_STATICS,   TYPE)   /* its ThreadStaticBlock */ \
     X(METHOD,           METHOD) /* ready to be called */ \
-    X(ICALL,            METHOD) /* its C function */ \
+    X(ICALL,            METHOD) /* its C function: an import's own, or a callback's entry point */ \
     X(ASYNC_PLAN,       METHOD) /* its AsyncPlan */ \
     X(FIELD,            FIELD) \
     X(DATA,             FIELD)  /* a static's address */ \
@@ -62,9 +63,12 @@ static inline uint32_t cell_symbol_number(uint32_t symbol)
 /* What one virtual or delegate call has seen lately: addresses of types or of descriptors, and 0 for nothing yet. The
  * method's counter picks the sample to replace. */
 typedef struct {
-    uint32_t il_offset;
+    uint32_t il_offset : 31, is_of_delegate : 1;
     uint32_t samples[SAMPLE_COUNT];
 } CallProfile;
+
+/* Added to the IL offset in the subject of a CELL_PROFILE, where the samples are descriptors. */
+enum { PROFILE_OF_DELEGATE = 1 << 27 };
 
 /* A loop that optimized code is to take over. */
 typedef struct HotLoop {
@@ -105,6 +109,15 @@ const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset);
 bool cells_copy_counters(const Method *method, uint32_t *counts, uint32_t count); /* false if there are none */
 HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 void cells_forget_loops(uintptr_t *cells);
+
+/* For the cache, which carries profiles from one process to another. `cells` may be NULL. */
+typedef struct {
+    uint32_t cell_count, counter_count, profile_count;
+    uint32_t *counters;
+    CallProfile *profiles;
+} CellParts;
+
+CellParts cells_parts(uintptr_t *cells);
 
 /* For resolving a lazy cell. The image is NULL for code that was compiled in this process. */
 uint32_t cells_symbol(uintptr_t *cells, uint32_t index);

@@ -84,6 +84,8 @@ void code_free_thunk(const void *entry); /* with the world stopped */
 /* The managed code that `pc` lies in, or NULL. */
 const Code *code_find(uintptr_t pc);
 size_t code_used_bytes(void);
+/* For a snapshot: the cache is to lie in this range. Before any block is allocated. */
+void code_place_cache(void *memory, size_t size_bytes);
 /* Frees each method's block that `keep` does not want, and gives the pages back. With the world stopped. */
 void code_sweep(bool (*keep)(const Code *code, void *data), void *data);
 void code_visit(void (*visit)(const Code *code, void *data),
@@ -96,8 +98,8 @@ typedef struct {
     uint32_t count;
 } CodeSpan;
 
-/* Makes code_find know the blocks, for good. Before there is a second thread. */
-void code_add_span(CodeSpan span);
+/* Makes code_find know the blocks, for good. False if there are too many spans. One thread at a time. */
+bool code_add_span(CodeSpan span);
 const Code *code_find_in_span(CodeSpan span, uintptr_t pc); /* NULL if `pc` lies elsewhere */
 
 static inline const void *code_entry(const Code *code)

@@ -20,7 +20,7 @@ typedef struct {
     JitTotals tiers[2];
     uint64_t tier_ups, replacements, inlines, declined;
     uint64_t pitches, pitched_methods, pitched_bytes;
-    uint64_t image_methods, shared_methods;
+    uint64_t image_methods, snapshot_methods, snapshot_optimized, shared_methods;
     struct Ignored {
         const char *path, *reason;
     } ignored_images[LISTED];
@@ -79,10 +79,19 @@ static void add_shared_method(UNUSED const Method *method)
     lock_release(&lock);
 }
 
-static void add_image_method(UNUSED const Method *method)
+static void add_image_method(UNUSED const Method *method, UNUSED bool is_known)
 {
     lock_acquire(&lock);
     stats.image_methods++;
+    lock_release(&lock);
+}
+
+static void add_snapshot_methods(uint32_t baseline_count, uint32_t optimized_count)
+{
+    lock_acquire(&lock);
+    stats.image_methods += baseline_count;
+    stats.snapshot_methods += baseline_count;
+    stats.snapshot_optimized += optimized_count;
     lock_release(&lock);
 }
 
@@ -136,6 +145,7 @@ void jit_stats_subscribe(void)
         .method_tiered_up = add_tier_up,
         .optimizer_declined = add_declined,
         .image_method_loaded = add_image_method,
+        .snapshot_methods_installed = add_snapshot_methods,
         .image_ignored = add_ignored_image,
         .pitch_finished = add_pitch,
         .zones_unloading = forget_condemned,
@@ -179,6 +189,10 @@ static void report_text(const Stats *now)
     text_format(&text,
                 "%" PRIu64 " tier-ups, %" PRIu64 " on-stack replacements, %" PRIu64 " inlines, %" PRIu64 " declined\n",
                 now->tier_ups, now->replacements, now->inlines, now->declined);
+    if (now->snapshot_methods)
+        text_format(&text,
+                    "%" PRIu64 " of the image methods are the snapshot's, and %" PRIu64 " have its optimized code\n",
+                    now->snapshot_methods, now->snapshot_optimized);
     if (now->shared_methods)
         text_format(&text, "%" PRIu64 " baseline methods share another's code\n", now->shared_methods);
     for (const struct Ignored *row = now->ignored_images; row < now->ignored_images + LISTED && row->path; row++)
@@ -238,6 +252,8 @@ static void report_json(const Stats *now)
                   {"pitched_methods", now->pitched_methods},
                   {"pitched_bytes", now->pitched_bytes},
                   {"image_methods", now->image_methods},
+                  {"snapshot_methods", now->snapshot_methods},
+                  {"snapshot_optimized_methods", now->snapshot_optimized},
                   {"shared_methods", now->shared_methods}};
     json_t *report =
         json_pack("{soso}", "baseline", tier_as_json(&now->tiers[0]), "optimized", tier_as_json(&now->tiers[1]));

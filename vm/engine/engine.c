@@ -11,6 +11,7 @@
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/binder/host.h"
+#include "vm/cache/cache.h"
 #include "vm/debugger/debugger.h"
 #include "vm/diag/debug.h"
 #include "vm/diag/dump.h"
@@ -161,6 +162,7 @@ void engine_report(void)
     profile_report();
     if (!aot_finish(compile_for_image) && exit_code == 0)
         exit_code = EXIT_BAD_SETUP;
+    cache_finish();
     jit_stats_print(options.jit_stats);
     gc_stats_report();
 }
@@ -211,6 +213,7 @@ bool engine_start(Module *app)
     faults_install();
     thread_attach();
     thread_enter_managed();
+    cache_start(app);
     start_library();
     return true;
 }

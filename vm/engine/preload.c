@@ -2,8 +2,6 @@
 
 #include "vm/base/path.h"
 #include "vm/binder/assembly.h"
-#include "vm/diag/jit_stats.h"
-#include "vm/image/images.h"
 #include "vm/types/construct.h"
 
 #include <dlfcn.h>
@@ -41,8 +39,6 @@ void preload_library(void)
         if (module)
             load_referenced_types(module);
     }
-    jit_stats_subscribe(); /* to hear of an image that is ignored */
-    aot_preload();
     SCOPED_ARENA(arena);
     dlopen(ARENA_JOIN(&arena, path_folder(&arena, corelib->path), "libSystem.Native.so"), RTLD_NOW);
 }

@@ -1,61 +1,66 @@
 #include "vm/image/fingerprint.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
+#include <unistd.h>
 
-#include "loader/files.h"
+#include "loader/image.h"
 #include "vm/base/checksum.h"
 #include "vm/base/os.h"
 
-enum { NANOSECONDS_PER_SECOND = 1000000000, CLOCK_TICK_NANOSECONDS = 10000000, COARSEST_FILE_TIME_SECONDS = 2 };
+enum { PIECE_BYTES = 64 << 10 };
 
-static uint64_t checksum_of(Bytes file)
-{
-    return checksum_add(0, file.data, file.size);
-}
-
-static int64_t nanoseconds_of(struct timespec time)
-{
-    return (int64_t)time.tv_sec * NANOSECONDS_PER_SECOND + time.tv_nsec;
-}
-
-/* No tool can set the time of the inode's last change back, as `touch` can that of modification. */
-static uint64_t read_stamp(const Image *assembly, struct stat *status)
-{
-    const char *path = image_path(assembly);
-    if (files_is_packed(path) || stat(path, status) != 0)
-        return 0;
-    uint64_t parts[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
-                        (uint64_t)nanoseconds_of(status->st_ctim), (uint64_t)nanoseconds_of(status->st_mtim)};
-    return checksum_add(0, parts, sizeof parts);
-}
-
-/* Whether the next change is sure to get another time. Some file systems keep only whole seconds. */
-static bool has_settled(const struct stat *status)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t step =
-        status->st_ctim.tv_nsec ? CLOCK_TICK_NANOSECONDS : (int64_t)COARSEST_FILE_TIME_SECONDS * NANOSECONDS_PER_SECOND;
-    return nanoseconds_of(now) - nanoseconds_of(status->st_ctim) > 2 * step;
-}
-
-/* The stamp is of the file that has the path now, which may have replaced the one that was loaded. */
-Fingerprint fingerprint_take(const Image *assembly)
+/* The file that the assembly was mapped from, if it is still at its path and unchanged; otherwise -1. */
+static int reopen(const Image *assembly)
 {
     struct stat status;
-    Fingerprint fingerprint = {checksum_of(image_file(assembly)), read_stamp(assembly, &status)};
-    Bytes present = {0};
-    if (!fingerprint.stamp || !has_settled(&status) || os_map_file(image_path(assembly), &present) != 0 ||
-        checksum_of(present) != fingerprint.checksum)
-        fingerprint.stamp = 0;
-    os_unmap(present.data, present.size);
-    return fingerprint;
+    int file = image_stamp(assembly).hash ? open(image_path(assembly), O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (file < 0 || (fstat(file, &status) == 0 && stamp_of_status(&status).hash == image_stamp(assembly).hash))
+        return file;
+    close(file);
+    return -1;
+}
+
+/* Reads the file where it can: going through the mapping would make all of it resident. */
+static uint64_t compute_checksum(const Image *assembly)
+{
+    Bytes mapped = image_file(assembly);
+    int file = mapped.size > PIECE_BYTES ? reopen(assembly) : -1;
+    uint8_t *piece = file < 0 ? NULL : checked_malloc(PIECE_BYTES);
+    uint64_t sum = 0;
+    for (uint32_t done = 0; done < mapped.size; done += PIECE_BYTES) {
+        size_t size_bytes = MIN(mapped.size - done, PIECE_BYTES);
+        bool is_read = piece && pread(file, piece, size_bytes, (off_t)done) == (ssize_t)size_bytes;
+        sum = checksum_add(sum, is_read ? piece : mapped.data + done, size_bytes);
+    }
+    free(piece);
+    if (file >= 0)
+        close(file);
+    return sum | 1;
+}
+
+static uint64_t checksum_of(const Image *assembly)
+{
+    _Atomic uint64_t *known = image_checksum_slot(assembly);
+    if (!*known)
+        *known = compute_checksum(assembly);
+    return *known;
+}
+
+/* The stamp vouches for the checksum only if the file did not change before that was computed, and cannot change
+ * afterwards without getting another stamp. */
+Fingerprint fingerprint_take(const Image *assembly)
+{
+    Stamp stamp = image_stamp(assembly);
+    bool had_settled = stamp.hash && !stamp_nanoseconds_to_settle(stamp);
+    uint64_t checksum = checksum_of(assembly);
+    return (Fingerprint){checksum,
+                         had_settled && stamp_of_path(image_path(assembly)).hash == stamp.hash ? stamp.hash : 0};
 }
 
 bool fingerprint_matches(Fingerprint fingerprint, const Image *assembly)
 {
-    struct stat status;
-    return (fingerprint.stamp && fingerprint.stamp == read_stamp(assembly, &status)) ||
-           fingerprint.checksum == checksum_of(image_file(assembly));
+    return (fingerprint.stamp && fingerprint.stamp == image_stamp(assembly).hash) ||
+           fingerprint.checksum == checksum_of(assembly);
 }

@@ -4,13 +4,11 @@
  * Threads: any. */
 #pragma once
 
-#include "loader/image.h"
+#include "vm/types/module.h"
 
 typedef struct {
     uint64_t checksum; /* of the whole file */
-    /* A hash of the file's inode, size and time of last change, or 0. While it is the same, the file need not be read.
-     */
-    uint64_t stamp;
+    uint64_t stamp;    /* a Stamp's hash, or 0. While it is the same, the file need not be read */
 } Fingerprint;
 
 Fingerprint fingerprint_take(const Image *assembly);

@@ -2,11 +2,12 @@
 #include "vm/image/format.h"
 
 #include <link.h>
+#include <pthread.h>
 
 #include "arch/arch.h"
+#include "loader/image.h"
 #include "vm/base/checksum.h"
 #include "vm/base/instruction_sets.h"
-#include "vm/binder/assembly.h"
 #include "vm/code/code.h"
 
 static bool copy_build_id(const uint8_t *next, const uint8_t *end, AotTarget *target)
@@ -41,55 +42,82 @@ void aot_adopt_build_id(Bytes note)
     adopted_note = note;
 }
 
-bool aot_this_target(AotTarget *target)
+static AotTarget this_target;
+static bool has_build_id;
+
+static void find_this_target(void)
 {
-    enum { HIDDEN_SETS_SHIFT = 24 }; /* above the bits of any back end */
-    *target = (AotTarget){.processor_features = arch_feature_bits() | instruction_sets_hidden() << HIDDEN_SETS_SHIFT};
-    if (adopted_note.data)
-        return copy_build_id(adopted_note.data, adopted_note.data + adopted_note.size, target);
-    return dl_iterate_phdr(find_build_id, target) > 0;
+    this_target.processor_features = arch_feature_bits();
+    this_target.hidden_sets = instruction_sets_hidden();
+    has_build_id = adopted_note.data
+                       ? copy_build_id(adopted_note.data, adopted_note.data + adopted_note.size, &this_target)
+                       : dl_iterate_phdr(find_build_id, &this_target) > 0;
 }
+
+const AotTarget *aot_this_target(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_this_target);
+    return has_build_id ? &this_target : NULL;
+}
+
+bool aot_method_suits_processor(const AotTables *tables, const AotMethod *method)
+{
+    uint32_t used = aot_method_words(tables, method)->features, present = this_target.processor_features;
+    return used & SEES_PROCESSOR ? tables->header->target.processor_features == present : !(used & ~present);
+}
+
+/* ---- Keys ---- */
 
 const uint8_t *aot_mvid(const Image *image)
 {
     return metadata_guid(image, MODULE_TOKEN, MODULE_MVID);
 }
 
-bool aot_can_hold(const Module *module)
+static bool add_key_module(AotKey *key, Module *module)
 {
-    return module->context == &default_context && !module->dynamic;
+    for (uint32_t i = 0; i < key->module_count; i++)
+        if (key->modules[i] == module)
+            return true;
+    if (module->dynamic || key->module_count == MAX_KEY_MODULES)
+        return false;
+    key->modules[key->module_count++] = module;
+    return true;
 }
 
-static bool mix_list(uint64_t *hash, const TypeList *list);
+static bool mix_list(AotKey *key, const TypeList *list);
 
-static bool mix_type(uint64_t *hash, const Type *type)
+static bool mix_type(AotKey *key, const Type *type)
 {
     if (type->element) {
-        *hash = checksum_mix(*hash, type->element_type << 8 | type->rank);
-        return mix_type(hash, type->element);
+        key->hash = checksum_mix(key->hash, type->element_type << 8 | type->rank);
+        return mix_type(key, type->element);
     }
-    if (token_table(type->token) != TABLE_TYPE_DEF || !aot_can_hold(type->module))
+    if (token_table(type->token) != TABLE_TYPE_DEF)
         return false;
     uint64_t halves[2] = {0}; /* an image for another CoreLib is never opened */
-    if (type->module != corelib)
+    if (type->module != corelib) {
+        if (!add_key_module(key, type->module))
+            return false;
         memcpy(halves, aot_mvid(type->module->image), MVID_BYTES);
-    *hash = checksum_mix(checksum_mix(*hash, halves[0] + type->token), halves[1]);
-    return mix_list(hash, type->args);
+    }
+    key->hash = checksum_mix(checksum_mix(key->hash, halves[0] + type->token), halves[1]);
+    return mix_list(key, type->args);
 }
 
-static bool mix_list(uint64_t *hash, const TypeList *list)
+static bool mix_list(AotKey *key, const TypeList *list)
 {
     for (uint32_t i = 0; list && i < list->count; i++)
-        if (!mix_type(hash, list->items[i]))
+        if (!mix_type(key, list->items[i]))
             return false;
     return true;
 }
 
-uint64_t aot_method_key(const Method *method)
+bool aot_method_key(const Method *method, AotKey *key)
 {
-    uint64_t hash = checksum_mix(0, aot_method_number(method));
-    bool has_key = method->kind == METHOD_DEFINED && mix_type(&hash, method->owner) && mix_list(&hash, method->args);
-    return has_key ? hash | 1ULL << 63 : 0;
+    key->hash = checksum_mix(0, aot_method_number(method));
+    key->module_count = 0;
+    return method->kind == METHOD_DEFINED && mix_type(key, method->owner) && mix_list(key, method->args);
 }
 
 /* ---- Tables and checksums ---- */
@@ -106,9 +134,11 @@ static const void *locate(Bytes segment, AotSpan span, size_t item_bytes)
 bool aot_locate_tables(Bytes segment, AotTables *tables)
 {
     const AotHeader *header = tables->header = (const void *)segment.data;
-    return LOCATE(modules) && LOCATE(names) && LOCATE(entities) && LOCATE(lists) && LOCATE(starts) && LOCATE(buckets) &&
-           LOCATE(methods) && LOCATE(words) && LOCATE(code) && header->modules.count && header->names.count &&
-           !tables->names[header->names.count - 1] && __builtin_popcount(header->buckets.count) == 1;
+    return LOCATE(modules) && LOCATE(names) && LOCATE(links) && LOCATE(sums) && LOCATE(starts) && LOCATE(buckets) &&
+           LOCATE(methods) && LOCATE(entities) && LOCATE(words) && LOCATE(code) && header->modules.count &&
+           header->names.count && !tables->names[header->names.count - 1] &&
+           __builtin_popcount(header->buckets.count) == 1 &&
+           header->sums.count == (header->entities.count + ENTITIES_PER_CHUNK - 1) / ENTITIES_PER_CHUNK;
 }
 
 const char *aot_module_name(const AotTables *tables, uint32_t number)
@@ -124,14 +154,19 @@ Bytes aot_method_block(const AotTables *tables, uint32_t number)
         return (Bytes){0};
     uint32_t start = tables->starts[method->block];
     uint32_t end = method->block + 1 < header->starts.count ? tables->starts[method->block + 1] : header->code.count;
-    bool fits = start % CODE_ALIGNMENT == 0 && (uint64_t)start + sizeof(Code) < end && end <= header->code.count &&
-                (uint64_t)method->words + aot_word_count(method) <= header->words.count;
+    bool fits = start % CODE_ALIGNMENT == 0 && (uint64_t)start + sizeof(Code) < end && end <= header->code.count;
     return fits ? (Bytes){tables->code + start, end - start} : (Bytes){0};
 }
 
 static uint32_t header_checksum(const AotHeader *header)
 {
-    return (uint32_t)checksum_add(0, &header->modules, header->buckets.offset - offsetof(AotHeader, modules));
+    uint64_t sum = checksum_add(0, &header->target, sizeof header->target);
+    return (uint32_t)checksum_add(sum, &header->modules, header->buckets.offset - offsetof(AotHeader, modules));
+}
+
+static bool has_words(const AotTables *tables, const AotMethod *method)
+{
+    return (uint64_t)method->words + aot_word_count(method) <= tables->header->words.count;
 }
 
 static uint32_t method_checksum(const AotTables *tables, uint32_t number)
@@ -139,20 +174,48 @@ static uint32_t method_checksum(const AotTables *tables, uint32_t number)
     const AotMethod *method = &tables->methods[number];
     Bytes block = aot_method_block(tables, number);
     uint64_t sum = checksum_add(0, method, sizeof *method);
-    sum =
-        checksum_add(sum, aot_method_symbols(tables, method), (size_t)(aot_word_count(method) - 1) * sizeof(uint32_t));
-    return (uint32_t)checksum_add(sum, block.data, block.size);
+    sum = checksum_add(sum, &aot_method_words(tables, method)->features,
+                       (size_t)(aot_word_count(method) - 1) * sizeof(uint32_t));
+    return (uint32_t)(block.size ? checksum_add(sum, block.data, block.size) : sum);
+}
+
+static uint32_t chunk_checksum(const AotTables *tables, uint32_t chunk)
+{
+    uint32_t first = chunk * ENTITIES_PER_CHUNK;
+    return (uint32_t)checksum_add(0, tables->entities + first,
+                                  MIN(tables->header->entities.count - first, ENTITIES_PER_CHUNK) * sizeof(Entity));
 }
 
 bool aot_header_is_sound(const AotTables *tables)
 {
-    return tables->header->checksum == header_checksum(tables->header);
+    const AotHeader *header = tables->header;
+    bool is_sound = header->checksum == header_checksum(header);
+    for (const AotLink *link = tables->links; is_sound && link < tables->links + header->links.count; link++)
+        is_sound = link->to < header->modules.count && (link->from == NO_MODULE || link->from < header->modules.count);
+    return is_sound;
 }
 
 bool aot_method_is_sound(const AotTables *tables, uint32_t number)
 {
-    return aot_method_block(tables, number).size &&
-           tables->words[tables->methods[number].words] == method_checksum(tables, number);
+    const AotMethod *method = &tables->methods[number];
+    bool is_sound = has_words(tables, method) && (method->block == NO_BLOCK || aot_method_block(tables, number).size) &&
+                    aot_method_words(tables, method)->checksum == method_checksum(tables, number);
+    for (uint32_t i = 0; is_sound && i < method->link_count; i++)
+        is_sound = aot_method_links(tables, method)[i] < tables->header->links.count;
+    return is_sound;
+}
+
+bool aot_chunk_is_sound(const AotTables *tables, uint32_t chunk)
+{
+    return chunk < tables->header->sums.count && tables->sums[chunk] == chunk_checksum(tables, chunk);
+}
+
+bool aot_entities_are_sound(const AotTables *tables)
+{
+    for (uint32_t chunk = 0; chunk < tables->header->sums.count; chunk++)
+        if (!aot_chunk_is_sound(tables, chunk))
+            return false;
+    return true;
 }
 
 void aot_seal(uint8_t *segment, uint32_t size_bytes)
@@ -161,7 +224,9 @@ void aot_seal(uint8_t *segment, uint32_t size_bytes)
     if (!aot_locate_tables((Bytes){segment, size_bytes}, &tables))
         return;
     for (uint32_t number = 0; number < tables.header->methods.count; number++)
-        if (aot_method_block(&tables, number).size)
+        if (has_words(&tables, &tables.methods[number]))
             ((uint32_t *)tables.words)[tables.methods[number].words] = method_checksum(&tables, number);
+    for (uint32_t chunk = 0; chunk < tables.header->sums.count; chunk++)
+        ((uint32_t *)tables.sums)[chunk] = chunk_checksum(&tables, chunk);
     ((AotHeader *)segment)->checksum = header_checksum(tables.header);
 }

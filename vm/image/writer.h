@@ -1,29 +1,43 @@
-/* vm/image/writer.h - writes a native image. */
+/* vm/image/writer.h - compiles methods into a native image.
+ *
+ * Threads: a writer belongs to one thread, which is in managed mode or unknown to the VM. */
 #pragma once
 
 #include "vm/code/code.h"
-#include "vm/image/format.h"
-#include "vm/jit/import/import.h"
+#include "vm/image/dependencies.h"
+#include "vm/image/namer.h"
 
 /* Makes baseline code that assumes nothing of this process, and lends it to `receive`. */
 typedef void ImageReceiver(Method *method, const Code *code, const ImportResult *import, void *data);
 typedef bool ImageCompiler(Method *method, ImageReceiver *receive, void *data, Error *err);
 
-/* Compiles the methods again, so that they assume nothing of this process, and replaces the file by a rename. Leaves
- * out each that names something an image cannot, or with `library_only`, anything outside the class library. Managed
- * mode. */
-bool aot_write(const char *path, ImageCompiler *compile, Method *const *methods, uint32_t count, bool library_only,
-               Error *err);
+typedef enum {
+    FOR_CACHE,
+    FOR_SNAPSHOT, /* its modules are known by their stamps alone */
+    FOR_PROGRAM,  /* it is deployed with the frameworks that are in use */
+    FOR_LIBRARY,  /* likewise, and it names nothing else */
+} WriterPurpose;
 
-/* The methods that need no other assemblies than these, from the first that was called on, as far as they fit. */
 typedef struct {
-    bool (*has_assembly)(const char *name, void *data);
-    void *data;
-    size_t max_code_bytes; /* passed by one method at most */
-} AotSelection;
+    Namer namer;
+    DependencySearch search;
+    WriterPurpose purpose;
+    bool has_added; /* the latest method */
+} AotWriter;
 
-/* Appends the file of an image that has some of another's methods. */
-bool aot_copy(const AotTables *from, AotSelection selection, Text *file, Error *err);
+void aot_writer_start(AotWriter *writer, WriterPurpose purpose);
+void aot_writer_free(AotWriter *writer);
+
+/* Compiles a method that has a key. False, and nothing is added, if it needs something that an image cannot name. */
+bool aot_writer_compile(AotWriter *writer, Method *method, ImageCompiler *compile);
+
+/* Records that this was so. */
+void aot_writer_add_absent(AotWriter *writer, const AotKey *key);
+
+/* Appends the ELF file of an image. */
+bool aot_make_file(AotBuilder *builder, Text *file, Error *err);
+/* Replaces the file by a rename. */
+bool aot_save(AotBuilder *builder, const char *path, uint32_t mode, Error *err);
 
 /* Appends an ELF file that wraps the segment. */
 bool aot_wrap_in_elf(Bytes segment, Text *file, Error *err);

@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "vm/base/arena.h"
+#include "vm/base/keep.h"
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
 #include "vm/code/code.h"
@@ -61,7 +62,7 @@ static Pinvoke *make_pinvoke(Method *method, Error *err)
 
 static Pinvoke *pinvoke_of(Method *method, Error *err)
 {
-    static Memo pinvokes;
+    static KEPT Memo pinvokes;
     Pinvoke *pinvoke = memo_get(&pinvokes, method);
     return pinvoke ? pinvoke : memo_put(&pinvokes, method, make_pinvoke(method, err));
 }
@@ -166,7 +167,7 @@ void *stub_native_entry(Method *method, Error *err)
 
 void *interop_callback_entry(Method *method, Error *err)
 {
-    static Memo entries;
+    static KEPT Memo entries;
     void *entry = memo_get(&entries, method);
     if (entry || !check_callback(method, err))
         return entry;

@@ -72,6 +72,12 @@ static char *string_as_utf8(const String *string, char buffer[UTF8_BUFFER_BYTES]
     return bytes;
 }
 
+/* A snapshot can name this, and not the C library's own. */
+static void free_utf8(char *bytes)
+{
+    free(bytes);
+}
+
 static int *errno_address(void)
 {
     return &errno;
@@ -277,7 +283,7 @@ static void emit_utf8_release(Stub *stub, const Slot *slot)
     il_variable(stub->il, CIL_LDLOC, slot->state);
     il_branch(stub->il, CIL_BEQ, done);
     load(stub, slot->native);
-    stub_call_runtime(stub->il, free, "vp");
+    stub_call_runtime(stub->il, free_utf8, "vp");
     il_bind(stub->il, done);
 }
 

@@ -1,11 +1,12 @@
 /* vm/runtime/call.c - calls that cross between C and managed code, and calls that must first find their callee. */
 #include "vm/runtime/call.h"
+#include "vm/base/keep.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/frame.h"
 #include "vm/runtime/hooks.h"
 
 __thread Entry *current_entry;
-_Atomic uint32_t delegate_method_ptr_aux_offset;
+KEPT _Atomic uint32_t delegate_method_ptr_aux_offset;
 
 #define CLASSIFY(layout, signature, native)                             \
     CallLayout *layout = __builtin_alloca(call_layout_size(signature)); \

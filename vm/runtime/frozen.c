@@ -3,6 +3,7 @@
 #include "vm/runtime/object.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
+#include "vm/types/work.h"
 
 static Object *new_frozen_beside(const void *neighbour, Type *type, uint32_t length)
 {
@@ -48,6 +49,7 @@ Object *type_object(Type *type, Error *err)
     zone_on_free(object, free_cache_handle);
     OBJECT_FIELD(uintptr_t, object, handle_field()) = handle;
     bool first = __atomic_compare_exchange_n(slot, &existing, object, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    RAISE(type_worked, WORK_OBJECT, type, 0);
     return first ? object : existing;
 }
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "gc/hooks.h"
+#include "vm/base/events.h"
+#include "vm/base/keep.h"
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
@@ -33,7 +35,8 @@ typedef struct {
 } Use;
 
 static Lock lock = LOCK_INIT(RANK_LITERALS);
-static Table fixed_strings, movables, uses;
+static KEPT Table fixed_strings;
+static Table movables, uses;
 
 static Contents contents_of(const void *units, size_t length)
 {
@@ -131,6 +134,7 @@ static bool intern(String *string, bool for_good, Use *use)
 
 String *string_intern(String *string)
 {
+    RAISE(string_interned);
     Use use;
     if (!intern(string, true, &use))
         return NULL;
@@ -139,6 +143,7 @@ String *string_intern(String *string)
 
 String *string_find_interned(const String *string)
 {
+    RAISE(string_interned);
     DEBUG_ASSERT(thread_is_managed());
     Contents contents = contents_of(string->chars, string->length);
     lock_acquire(&lock);

@@ -11,6 +11,7 @@
 #include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
+#include "vm/types/work.h"
 
 #define DELEGATE_FIELD(name) CORELIB_FIELD("System", "Delegate", name)
 
@@ -44,6 +45,7 @@ static DelegateInfo *make_info(Type *type, Error *err)
     DelegateInfo *info = NEW_BESIDE(type, DelegateInfo), *earlier = NULL;
     info->invoke = invoke;
     info->signature = signature;
+    RAISE(type_worked, WORK_DELEGATE, type, 0);
     return atomic_compare_exchange_strong(&type->auxiliary->delegate, &earlier, info) ? info : earlier;
 }
 

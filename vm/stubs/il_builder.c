@@ -72,13 +72,6 @@ void il_int(IlBuilder *il, int32_t value)
     add_bytes(il, (uint32_t)value, 4);
 }
 
-void il_pointer(IlBuilder *il, const void *pointer)
-{
-    il_op(il, CIL_LDC_I8);
-    add_bytes(il, (uintptr_t)pointer, 8);
-    il_op(il, CIL_CONV_U);
-}
-
 void il_variable(IlBuilder *il, Opcode op, uint32_t index)
 {
     il_op(il, op);
@@ -95,6 +88,11 @@ static void add_with_token(IlBuilder *il, Opcode op, Resolved meaning)
 {
     il_op(il, op);
     add_bytes(il, add_meaning(il, meaning), 4);
+}
+
+void il_pointer(IlBuilder *il, const void *pointer)
+{
+    add_with_token(il, CIL_LOAD_POINTER, (Resolved){.pointer = pointer});
 }
 
 void il_type(IlBuilder *il, Opcode op, Type *type)

@@ -1,6 +1,6 @@
 /* vm/stubs/il_builder.h - writes the IL of the VM's stubs.
  *
- * Such IL may also use CIL_CALL_NATIVE and CIL_CALL_RUNTIME, and is trusted. Locals are zeroed. */
+ * Such IL may also use CIL_CALL_NATIVE, CIL_CALL_RUNTIME and CIL_LOAD_POINTER, and is trusted. Locals are zeroed. */
 #pragma once
 
 #include "loader/opcodes.h"

@@ -127,18 +127,37 @@ bool compile_baseline(Method *method, Error *err)
     return compile(method, (Request){0}, err);
 }
 
-bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err)
+static bool compile_unpublished(Jit *jit, ImportResult *import, ImageReceiver *receive, void *data)
 {
     Underway underway;
-    publish_begin(&underway, method);
-    Jit jit = {.method = method, .err = err};
-    ImportResult import = {.for_image = true};
-    const Code *code = run_stages(&jit, &import);
+    publish_begin(&underway, jit->method);
+    import->lists_mentions = true;
+    const Code *code = run_stages(jit, import);
     if (code)
-        receive(method, code, &import, data);
-    arena_free(&jit.arena);
+        receive(jit->method, code, import, data);
+    arena_free(&jit->arena);
+    arena_free(&jit->scratch);
     publish_end(&underway);
     return code;
+}
+
+bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err)
+{
+    return compile_unpublished(&(Jit){.method = method, .err = err}, &(ImportResult){.for_image = true}, receive, data);
+}
+
+/* What cannot be inlined here may well be in the process that uses the snapshot, which has all its assemblies. */
+bool compile_for_snapshot(Method *method, ImageReceiver *receive, void *data, Error *err)
+{
+    ImportResult import = {.first_count = tiering_first_count()};
+    if (compile_unpublished(&(Jit){.method = method, .optimizing = true, .err = err}, &import, receive, data))
+        return true;
+    if (!import.inlining)
+        return false;
+    atomic_fetch_or(&import.inlining->jit_flags, JIT_NEVER_INLINE);
+    bool is_compiled = compile_for_snapshot(method, receive, data, err);
+    atomic_fetch_and(&import.inlining->jit_flags, (uint8_t)~JIT_NEVER_INLINE);
+    return is_compiled;
 }
 
 bool compile_finds_assembly(Method *method, uint32_t il_offset, Error *err)
@@ -190,12 +209,12 @@ bool compile_ensure_code(Method *method, Error *err)
         return false;
     if (atomic_load_explicit(&method->code, memory_order_acquire) != arch_compile_stub)
         return true;
+    pitch_if_due(false);
     bool threw;
     if (compile_take_from_image(method, &threw) || threw) {
         err->kind = ERR_PENDING;
         return !threw;
     }
-    pitch_if_due(false);
     if (options.tier == TIER_OPTIMIZED && import_may_optimize(method)) {
         if (compile_optimized(method, err))
             return true;

@@ -12,6 +12,8 @@ bool compile_loop(Method *method, uint32_t il_offset, Error *err);
 
 /* An ImageCompiler. */
 bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error *err);
+/* Likewise with the optimizer, in the process that makes a snapshot. The code stays where it is. */
+bool compile_for_snapshot(Method *method, ImageReceiver *receive, void *data, Error *err);
 
 /* Reads the method's IL again, and makes no code: whether the instruction that lacked an assembly now finds it. Sets
  * `err->kind`, which is ERR_NONE unless the reading failed. */

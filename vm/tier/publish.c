@@ -191,6 +191,11 @@ static void withdraw(Method *method, const Code *code)
     }
 }
 
+bool publish_is_suspended(const Method *method)
+{
+    return *find_suspension(method);
+}
+
 void publish_withdraw(const Code *code)
 {
     withdraw(code->method, code);

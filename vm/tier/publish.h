@@ -40,9 +40,10 @@ typedef struct {
     const Code *code;
 } Sharer;
 
-/* For pitching, with the world stopped. Call the middle two between publish_lock and publish_unlock. A block's sharers
+/* For pitching, with the world stopped. Call the middle ones between publish_lock and publish_unlock. A block's sharers
  * must be withdrawn if the block is. */
 const Underway *publish_lock(void);
+bool publish_is_suspended(const Method *method);
 void publish_withdraw(const Code *code);
 void publish_sweep_sharers(bool (*keep)(Sharer sharer, void *data), void *data);
 void publish_unlock(void);

@@ -16,6 +16,7 @@
 #include "vm/runtime/processors.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/tier/compile.h"
+#include "vm/tier/hooks.h"
 #include "vm/tier/publish.h"
 
 /* Optimizing a method costs about as much time as COUNT_TO_BREAK_EVEN calls lose by running baseline code. In a small
@@ -193,6 +194,8 @@ static bool ask_optimizer(Method *method)
     STORE_RELAXED(method->counter, is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_REPLACE_LOOP);
     if (atomic_fetch_or(&method->jit_flags, JIT_OPTIMIZER_ASKED) & JIT_OPTIMIZER_ASKED)
         return false;
+    if (tier_hook_use_kept_code(method))
+        return true;
     methods_asked++;
     if (!enqueue(method)) {
         hide_thread();

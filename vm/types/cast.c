@@ -1,7 +1,9 @@
 /* vm/types/cast.c - assignment compatibility (ECMA-335 I.8.7), and the cache of its answers. */
+#include "vm/base/keep.h"
 #include "vm/types/constraints.h"
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
+#include "vm/types/work.h"
 
 /* The casts that are being decided. Variance can make one depend on itself, or on ever larger types; either way the
  * cast fails. */
@@ -167,7 +169,7 @@ typedef struct {
 enum { FIRST_CAPACITY = 128 };
 
 static CastCache empty_cache = {.entries = {0}};
-static _Atomic(CastCache *) cast_cache = &empty_cache;
+static KEPT _Atomic(CastCache *) cast_cache = &empty_cache;
 
 static uint64_t cache_key(const Type *from, const Type *to)
 {
@@ -241,8 +243,10 @@ CastResult type_can_cast(Type *from, Type *to, Error *err)
         Type *dynamic = CORELIB_TYPE("System.Runtime.InteropServices", "IDynamicInterfaceCastable");
         provisional = to != dynamic && type_can_cast(from, dynamic, err) != CAST_NO;
     }
-    if (result != CAST_FAILED && !provisional)
+    if (result != CAST_FAILED && !provisional) {
         remember(from, to, result == CAST_YES);
+        RAISE(type_worked, WORK_CAST, from, (uintptr_t)to);
+    }
     return result;
 }
 

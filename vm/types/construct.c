@@ -1,5 +1,6 @@
 /* vm/types/construct.c - types made of other types: instantiations, arrays, pointers, byrefs and function pointers. */
 #include "vm/types/construct.h"
+#include "vm/base/keep.h"
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
 
@@ -101,7 +102,7 @@ bool type_can_be_argument(const Type *type)
 
 Type *type_instantiate(Type *definition, const TypeList *args, Error *err)
 {
-    static InternSet instances;
+    static KEPT InternSet instances;
     definition = definition->definition;
     if (args == definition->args)
         return definition;
@@ -165,7 +166,7 @@ static void *composed_make(const void *key)
 
 static Type *compose(ComposedKey key)
 {
-    static InternSet composed;
+    static KEPT InternSet composed;
     uint32_t hash = hash_mix(key.kind << 8 | key.rank, (uintptr_t)key.element | (uintptr_t)key.function);
     return intern(&composed, hash, composed_matches, composed_make, &key);
 }

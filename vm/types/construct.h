@@ -7,6 +7,8 @@
 
 /* A TypeDef, TypeRef or TypeSpec. `context` may be NULL. */
 Type *type_from_token(Module *module, Token token, const GenericContext *context, Error *err);
+/* What a TypeDef or TypeRef has been resolved to; NULL, and no error, if it has not been, or is another token. */
+Type *type_peek(const Module *module, Token token);
 /* Reads one type, and the modifiers before it. Also takes ELEMENT_TYPE_INTERNAL, which a type handle follows, where
  * `module` is NULL or dynamic. */
 Type *type_from_signature(Module *module, Reader *blob, const GenericContext *context, Error *err);

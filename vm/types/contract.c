@@ -1,6 +1,7 @@
 #include "vm/types/contract.h"
 
 #include "loader/image.h"
+#include "vm/base/keep.h"
 
 /* clang-format off */
 #define METHOD(name_space, type, name, param_count) {name_space, type, name, param_count, 0}
@@ -29,7 +30,7 @@ static const Contract contracts[] = {
 };
 /* clang-format on */
 
-const Contract *contract = contracts;
+KEPT const Contract *contract = contracts;
 
 void contract_choose(const Image *corelib_image)
 {

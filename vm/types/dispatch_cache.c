@@ -1,5 +1,6 @@
 /* vm/types/dispatch_cache.c - remembers what interface and generic virtual calls reach, where compiled code looks. */
 #include "vm/types/internal.h"
+#include "vm/types/work.h"
 
 _Alignas(8) DispatchCache dispatch_cache_empty = {.entries = {{0, 0}}};
 
@@ -80,6 +81,7 @@ Method *method_dispatch_and_cache(Type *type, Method *declaration, Error *err)
     if (is_in_zone(declaration) && !is_in_zone(type))
         VECTOR_PUSH(&tainted_arena, tainted, type);
     lock_release(&types_lock);
+    RAISE(type_worked, WORK_DISPATCH, type, (uintptr_t)declaration);
     return target;
 }
 

@@ -1,6 +1,7 @@
 /* vm/types/field.c - field descriptors, and the memory of static fields.
  *
  * A static gets its memory when its address is first wanted, apart from the type's other statics. */
+#include "vm/base/keep.h"
 #include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
@@ -126,17 +127,40 @@ void statics_forget_condemned_fields(void)
     rooted.count = kept;
 }
 
+/* While a snapshot is made, the roots are listed for the process that is to use it. */
+typedef struct KeptRoots {
+    const struct KeptRoots *next;
+    void *memory;
+    const GcMap *map;
+} KeptRoots;
+
+static KEPT const KeptRoots *kept_roots;
+
+static void add_roots(void *memory, const GcMap *map)
+{
+    if (keep_is_making())
+        kept_roots = memcpy(PERMANENT_NEW(KeptRoots), &(KeptRoots){kept_roots, memory, map}, sizeof(KeptRoots));
+    else
+        gc_add_roots(memory, map);
+}
+
+void fields_restore_roots(void)
+{
+    for (const KeptRoots *roots = kept_roots; roots; roots = roots->next)
+        gc_add_roots(roots->memory, roots->map);
+}
+
 /* Single references share blocks, so that the collector has a few long runs to scan. Needs `types_lock`. */
 static void *allocate_reference(void)
 {
-    static Object **next, **end;
+    static KEPT Object **next, **end;
     if (next == end) {
         GcMap *map = permanent_alloc(sizeof(GcMap) + sizeof(struct GcRun));
         map->run_count = 1;
         map->runs[0].count = ROOT_BLOCK_SLOTS;
         next = PERMANENT_ARRAY(Object *, ROOT_BLOCK_SLOTS);
         end = next + ROOT_BLOCK_SLOTS;
-        gc_add_roots(next, map);
+        add_roots(next, map);
     }
     return next++;
 }
@@ -149,7 +173,7 @@ static void *allocate_static(const Field *field)
     void *memory = alloc_beside_aligned(field, type->value_size, MAX(type->alignment, 8));
     const GcMap *map = map_of_variable(type);
     if (map)
-        gc_add_roots(memory, map);
+        add_roots(memory, map);
     return memory;
 }
 
@@ -187,7 +211,7 @@ void *field_static_address(Field *field, Error *err)
 /* `types` has the type of each thread-static field, and NULL for the others. Needs `types_lock`. */
 static const ThreadStaticBlock *lay_out_thread_statics(const Type *owner, Field *fields, const TypeBuffer *types)
 {
-    static uint32_t block_count;
+    static KEPT uint32_t block_count;
     ThreadStaticBlock *block = NEW_BESIDE(owner, ThreadStaticBlock);
     MapBuilder map = {.type = owner};
     block->index = ++block_count;

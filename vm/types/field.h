@@ -31,6 +31,9 @@ void *field_static_address(Field *field, Error *err);
 /* The static and thread-static fields that have been given memory and may hold a reference. With the world stopped. */
 Field **statics_with_references(Arena *arena, uint32_t *count);
 
+/* Tells the collector of the statics that a snapshot has brought. */
+void fields_restore_roots(void);
+
 /* The thread statics of one type. `index` is unique and dense, from 1. `map` counts from the block's start. */
 typedef struct ThreadStaticBlock {
     uint32_t index, size_bytes, alignment;

@@ -16,6 +16,7 @@ typedef struct {
     Method *method;
     Field *field;
     const Signature *signature; /* of a calli */
+    const void *pointer;        /* of a CIL_LOAD_POINTER */
     Literal string;
 } Resolved;
 

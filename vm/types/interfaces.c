@@ -4,6 +4,7 @@
  * question about one of its types compares tokens, and names only the interfaces that it asks about. */
 #include "vm/types/construct.h"
 #include "vm/types/internal.h"
+#include "vm/types/work.h"
 
 #define COLLECTIONS "System.Collections.Generic"
 
@@ -107,6 +108,7 @@ static bool collect(Type *type, const Pending *outer, const TypeList **interface
     if (*interfaces)
         type_details(type)->interfaces = *interfaces;
     type_add_traits(type, TRAIT_INTERFACES_LOADED);
+    RAISE(type_worked, WORK_INTERFACES, type, 0);
     return true;
 }
 

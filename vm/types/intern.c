@@ -1,5 +1,6 @@
 #include "vm/types/intern.h"
 
+#include "vm/base/keep.h"
 #include "vm/types/construct.h"
 #include "vm/types/module.h"
 
@@ -17,7 +18,7 @@ static struct InternEntry *free_entry(const InternSet *set, uint32_t hash)
     return &set->entries[at];
 }
 
-static InternSet *sets_in_use;
+static KEPT InternSet *sets_in_use;
 
 static void grow(InternSet *set)
 {
@@ -27,12 +28,12 @@ static void grow(InternSet *set)
     }
     InternSet old = *set;
     set->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
-    set->entries = checked_calloc(set->capacity, sizeof(*set->entries));
+    set->entries = keepable_alloc(set->capacity * sizeof(*set->entries));
     for (uint32_t i = 0; i < old.capacity; i++) {
         if (old.entries[i].address)
             *free_entry(set, old.entries[i].hash) = old.entries[i];
     }
-    free(old.entries);
+    keepable_free(old.entries);
 }
 
 void *intern(InternSet *set, uint32_t hash, TableMatch *match, void *(*make)(const void *key), const void *key)
@@ -192,7 +193,7 @@ static void *list_make(const void *key)
 
 const TypeList *type_list(Type *const *items, uint32_t count)
 {
-    static InternSet lists;
+    static KEPT InternSet lists;
     if (count == 0)
         return NULL;
     return intern(&lists, hash_types(count, items, count), list_matches, list_make, &(ListKey){items, count});

@@ -1,5 +1,6 @@
 /* vm/types/known.c - the primitives, and the other parts of CoreLib that the VM knows by name. */
 #include "vm/types/known.h"
+#include "vm/base/keep.h"
 #include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
@@ -81,7 +82,7 @@ static Type *name_once(_Atomic(Type *) *cache, const char *name_space, const cha
 
 Type *type_primitive(ElementType element_type)
 {
-    static _Atomic(Type *) types[COUNT_OF(primitives)];
+    static KEPT _Atomic(Type *) types[COUNT_OF(primitives)];
     if (element_type >= COUNT_OF(primitives) || !primitives[element_type].name[0])
         return NULL;
     return name_once(&types[element_type], "System", primitives[element_type].name);
@@ -92,7 +93,7 @@ Type *known_type(KnownType which)
 #define AS_NAME(name, name_space, class_name) {name_space, class_name},
     static const TypeName names[] = {KNOWN_TYPES(AS_NAME)};
 #undef AS_NAME
-    static _Atomic(Type *) types[KNOWN_TYPE_COUNT];
+    static KEPT _Atomic(Type *) types[KNOWN_TYPE_COUNT];
     return name_once(&types[which], names[which].name_space, names[which].name);
 }
 

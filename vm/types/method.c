@@ -1,4 +1,5 @@
 /* vm/types/method.c - makes method descriptors, one for each exact method. */
+#include "vm/base/keep.h"
 #include "vm/types/async.h"
 #include "vm/types/construct.h"
 #include "vm/types/hooks.h"
@@ -78,7 +79,7 @@ static bool method_matches(const void *item, const void *key)
     return method->token == wanted->token && method->args == wanted->args && method->variant == wanted->variant;
 }
 
-static InternSet methods; /* those that are not found by their row alone */
+static KEPT InternSet methods; /* those that are not found by their row alone */
 
 static Method *intern_method(const MethodKey *key)
 {

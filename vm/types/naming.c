@@ -1,11 +1,12 @@
 /* vm/types/naming.c - from tokens and names to types: definitions, references, forwarders and generic parameters. */
+#include "vm/base/keep.h"
 #include "vm/types/constraints.h"
 #include "vm/types/construct.h"
 #include "vm/types/contract.h"
 #include "vm/types/hooks.h"
 #include "vm/types/internal.h"
 
-Module *corelib;
+KEPT Module *corelib;
 
 enum { MAX_FORWARDS = 64 };
 
@@ -15,6 +16,11 @@ void module_init_types(Module *module)
     module->types->vouched = !module->dynamic && image_kind(module->image).is_ready_to_run;
     if (module == corelib)
         contract_choose(module->image);
+}
+
+void module_forget_references(Module *module)
+{
+    module->types->type_refs = module->types->member_refs = (RowMap){0};
 }
 
 void module_complete_type(Module *module, Token type_def)
@@ -209,6 +215,14 @@ Type *type_name_token(Module *module, Token token, const GenericContext *context
     if (token_table(token) == TABLE_TYPE_SPEC)
         return name_specification(module, token, context, err);
     return bad_token(module, token, err);
+}
+
+Type *type_peek(const Module *module, Token token)
+{
+    const RowMap *map = token_table(token) == TABLE_TYPE_DEF   ? &module->types->type_defs
+                        : token_table(token) == TABLE_TYPE_REF ? &module->types->type_refs
+                                                               : NULL;
+    return map ? address_unpack(row_map_get(map, token)) : NULL;
 }
 
 Type *type_name_supertype(Type *type, Token token, Error *err)

@@ -1,4 +1,5 @@
 /* vm/types/signature.c - from signature blobs to types (ECMA-335 II.23.2). */
+#include "vm/base/keep.h"
 #include "vm/types/construct.h"
 #include "vm/types/internal.h"
 
@@ -209,7 +210,7 @@ static void *signature_new(const void *key)
 
 const Signature *signature_make(uint8_t convention, Type *result, Type *const *params, uint32_t param_count)
 {
-    static InternSet signatures;
+    static KEPT InternSet signatures;
     uint32_t hash = hash_types(hash_mix(convention, (uintptr_t)result), params, param_count);
     SignatureKey key = {convention, param_count, result, params};
     return intern(&signatures, hash, signature_has_key, signature_new, &key);

@@ -2,8 +2,10 @@
  *
  * Overriding is decided once for each definition, in terms of its own parameters. A definition's table lists only what
  * it adds to its base class's; an exact type's virtual table starts with stand-ins and fills as it is called. */
+#include "vm/base/keep.h"
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
+#include "vm/types/work.h"
 
 #include <stdlib.h>
 
@@ -411,8 +413,8 @@ Member slot_implementation(Type *type, uint32_t slot)
 
 Method **slots_new_vtable(Type *type)
 {
-    static Method **stand_ins;
-    static uint32_t stand_in_count;
+    static KEPT Method **stand_ins;
+    static KEPT uint32_t stand_in_count;
     /* Delegate.CreateDelegate makes objects of a delegate type that is open only because it is nested in a generic one.
      */
     bool has_no_objects =
@@ -422,8 +424,13 @@ Method **slots_new_vtable(Type *type)
         return NULL;
     Method **vtable = ARRAY_BESIDE(type, Method *, count);
     lock_acquire(&types_lock);
-    if (count > stand_in_count)
-        stand_ins = checked_realloc(stand_ins, count * sizeof(Method *));
+    if (count > stand_in_count) {
+        Method **larger = keepable_alloc(count * sizeof(Method *));
+        for (uint32_t i = 0; i < stand_in_count; i++)
+            larger[i] = stand_ins[i];
+        keepable_free(stand_ins);
+        stand_ins = larger;
+    }
     for (; stand_in_count < count; stand_in_count++) {
         stand_ins[stand_in_count] = method_new(METHOD_SLOT, NULL, NULL);
         stand_ins[stand_in_count]->slot = stand_in_count;
@@ -440,7 +447,9 @@ Method *type_fill_slot(Type *type, uint32_t slot)
         return method;
     Member member = slot_implementation(type, slot);
     method = method_boxed_entry(method_get(member.owner, member.token, NULL));
-    if (type->vtable)
+    if (type->vtable) {
         __atomic_store_n(&type->vtable[slot], method, __ATOMIC_RELEASE);
+        RAISE(type_worked, WORK_SLOT, type, slot);
+    }
     return method;
 }

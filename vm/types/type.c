@@ -2,6 +2,7 @@
 #include "vm/types/construct.h"
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
+#include "vm/types/work.h"
 
 /* The flags of the class library's MethodTable, beside those in gc.h. */
 enum {
@@ -301,6 +302,7 @@ static bool prepare(Type *type, Error *err)
         atomic_store_explicit(&type->stage, TYPE_PREPARED, memory_order_release);
     }
     lock_release(&types_lock);
+    RAISE(type_worked, WORK_PREPARE, type, 0);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 
 #include "arch/arm/a64/lower.h"
+#include "vm/base/features_used.h"
 
 enum { QUAD_BYTES = 16, NEAR_OFFSET_MIN = -256 };
 
@@ -298,6 +299,7 @@ static void update_by_retrying(Emitter *e, const Ins *ins, Reg address, Reg valu
 void a64_lower_atomic(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Reg address = emit_in_reg(e, args[0], X15), value = a64_in_reg_or_zero(e, args[1], X16);
+    processor_features_used |= getauxval(AT_HWCAP) & HWCAP_ATOMICS;
     if (getauxval(AT_HWCAP) & HWCAP_ATOMICS)
         update_at_once(e, ins, address, value, args);
     else

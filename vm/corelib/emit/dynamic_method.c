@@ -134,7 +134,7 @@ static bool copy_tokens(Copier *copier, DynamicBody *dynamic)
     const SyntheticBody *body = &dynamic->body;
     CilInstruction instruction;
     for (uint32_t at = 0; cil_decode(body->il, at, &instruction); at = instruction.next_offset) {
-        if (instruction.op == CIL_CALL_NATIVE || instruction.op == CIL_CALL_RUNTIME)
+        if (instruction.op >= CIL_CALL_NATIVE)
             return error_set(copier->err, ERR_INVALID_PROGRAM, "Unknown opcode at IL offset 0x%X.", at);
         if (cil_operand_kind(instruction.op) == OPERAND_TOKEN &&
             !copy_token(copier, instruction.op, (Token)instruction.operand))

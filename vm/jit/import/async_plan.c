@@ -1,5 +1,6 @@
 #include "vm/jit/import/async_plan.h"
 
+#include "vm/base/keep.h"
 #include "vm/base/memo.h"
 #include "vm/base/zone.h"
 #include "vm/jit/import/il_flow.h"
@@ -182,7 +183,7 @@ static AsyncPlan *make_plan(Planner *planner)
 
 const AsyncPlan *async_plan(Method *body, Error *err)
 {
-    static Memo plans;
+    static KEPT Memo plans;
     const AsyncPlan *plan = memo_get(&plans, body);
     if (plan)
         return plan;

@@ -108,6 +108,7 @@ static void declare_arguments(Importer *im, uint32_t local_count)
 static void read_locals(Importer *im)
 {
     Reader blob = reader_of(metadata_blob(im->module->image, im->body.image.locals_token, STANDALONE_SIG_SIGNATURE));
+    import_mention_token(im, im->module, im->body.image.locals_token);
     bool is_locals = read_u8(&blob) == CALLCONV_LOCALS;
     uint32_t count = read_compressed(&blob);
     if (!is_locals || count > reader_left(&blob) || count > LOCAL_LIMIT)

@@ -1,5 +1,6 @@
 /* vm/jit/import/build.c - appends instructions and blocks, folding constants on the way. */
 #include "vm/jit/import/build.h"
+#include "vm/base/keep.h"
 #include "vm/jit/import/tokens.h"
 
 static Ins *make(Importer *im, IrOp op, IrType type, uint32_t arg_count, Ins *const *args)
@@ -182,7 +183,7 @@ static Ins *load_cell(Importer *im, CellKind kind, uintptr_t subject, IrType typ
 
 static Ins *constant_address(Importer *im, const void *address, IrType type)
 {
-    if (im->builder->result->for_image)
+    if (im->builder->result->for_image || (UNLIKELY(keep_is_making()) && !keep_may_point_at(address)))
         jit_fail(im->jit, ERR_NOT_SUPPORTED, "it needs an address of this process");
     if (!im->jit->optimizing)
         return load_cell(im, CELL_CONSTANT, (uintptr_t)address, type);

@@ -1,5 +1,6 @@
 /* vm/jit/import/calls.c - the instructions that call a method, or take its address. */
 #include "vm/jit/import/calls.h"
+#include "vm/base/keep.h"
 #include "vm/interop/icall.h"
 #include "vm/interop/interop.h"
 #include "vm/jit/import/arrays.h"
@@ -110,6 +111,14 @@ Value calls_descriptor(Importer *im, Method *method, Value *args)
     return result;
 }
 
+/* Some imports are the C library's own functions, which lie elsewhere in each process. */
+static Ins *build_import(Importer *im, Method *method, const ICall *icall)
+{
+    if (LIKELY(!keep_is_making()) || keep_may_point_at(icall->function))
+        return build_symbol(im, CELL_ICALL, method, icall->function);
+    return memory_load_scalar(im, memory_at(build_pointer(im, &icall->function), 0, IR_INVARIANT), STORAGE_POINTER);
+}
+
 Value calls_direct(Importer *im, Method *method, Value *args)
 {
     const Signature *signature = import_method_signature(im, method);
@@ -130,7 +139,7 @@ Value calls_direct(Importer *im, Method *method, Value *args)
         import_require(im, icall || !is_own_body);
         if (icall) {
             result = lower_call(im, icall->flags & ICALL_LEAF ? CALL_LEAF : CALL_RUNTIME,
-                                build_symbol(im, CELL_ICALL, method, icall->function), signature, args, method);
+                                build_import(im, method, icall), signature, args, method);
             if (icall->flags & ICALL_PURE && result.ins->op == IR_CALL)
                 result.ins->call->is_pure = true;
             return result;
@@ -305,7 +314,8 @@ static void import_function(Importer *im)
     if (method->attributes & METHOD_ATTR_STATIC && method_is_unmanaged_callers_only(method)) {
         void *entry = interop_callback_entry(method, im->err);
         import_require(im, entry);
-        import_push(im, scalar(build_pointer(im, entry)));
+        import_method_signature(im, method);
+        import_push(im, scalar(build_symbol(im, CELL_ICALL, method, entry)));
         return;
     }
     import_push(im, (Value){.kind = VALUE_SCALAR, .ins = build_method(im, method), .method = method});

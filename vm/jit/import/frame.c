@@ -367,7 +367,8 @@ static void import_once(Jit *jit, Builder *builder)
     Body body;
     if (!body_find(jit->method, &body, jit->err))
         longjmp(jit->abandon, 1);
-    if (body.synthetic && result->for_image && !method_is_async_stub(jit->method))
+    if (body.synthetic && result->for_image && !method_is_async_stub(jit->method) &&
+        !(jit->method->attributes & METHOD_ATTR_PINVOKE_IMPL))
         jit_fail(jit, ERR_NOT_SUPPORTED, "its IL is made at run time");
     result->il_bytes = body.il.size;
     Importer *im = frame_new_importer(jit, builder, jit->method, &body);

@@ -9,10 +9,20 @@
  * each argument and local, cells_variable_offsets holds its offset in that frame, plus OSR_IN_PLACE or not. */
 enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
 
+/* Something that the code may depend on: a token of a module, or else a type. */
+typedef struct {
+    Token token;
+    union {
+        Module *module;
+        Type *type;
+    };
+} Mention;
+
 typedef struct ImportResult {
     uint32_t osr_il_offset; /* given, if Jit.is_osr */
     int32_t first_count;    /* given, if Jit.optimizing: where the counter of new baseline code starts */
     bool for_image;         /* given: the code may assume nothing of this process */
+    bool lists_mentions;    /* given: `mentions` is to be filled */
     /* Given: no code is to be made. The question is whether an instruction still lacks its assembly. */
     struct Probe {
         uint32_t il_offset;
@@ -23,11 +33,12 @@ typedef struct ImportResult {
     /* If the compilation is abandoned while this is set, it is worth another try without inlining this method. */
     Method *inlining;
 
+    VECTOR(Mention) mentions; /* in order: a token comes before what it leads to */
+
     /* For the baseline tier. */
     CellList cells;
     uint32_t counter_count;
-    VECTOR(Type *) mentioned; /* if `for_image`: every type that the code may depend on */
-    bool can_be_replaced;     /* a loop can be taken over, and the rest is filled */
+    bool can_be_replaced; /* a loop can be taken over, and the rest is filled */
     uint32_t variable_count;
     Slot **variables; /* NULL for one that is never used */
     bool *in_place;

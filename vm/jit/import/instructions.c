@@ -226,6 +226,7 @@ static void import_operation(Importer *im)
     case CIL_LDVIRTFTN:
     case CIL_CALL_NATIVE:
     case CIL_CALL_RUNTIME: calls_import(im); break;
+    case CIL_LOAD_POINTER: import_stub_pointer(im); break;
     case CIL_ARGLIST: import_invalid(im, "arglist is not supported on this platform");
     default: UNREACHABLE();
     }

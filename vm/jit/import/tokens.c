@@ -56,13 +56,20 @@ void import_fail_load(Importer *im)
 void import_mention(Importer *im, Type *type)
 {
     ImportResult *result = im->builder->result;
-    if (UNLIKELY(result->for_image))
-        VECTOR_PUSH(&im->jit->arena, result->mentioned, type);
+    if (UNLIKELY(result->lists_mentions))
+        VECTOR_PUSH(&im->jit->arena, result->mentions, (Mention){.type = type});
+}
+
+void import_mention_token(Importer *im, Module *module, Token token)
+{
+    ImportResult *result = im->builder->result;
+    if (UNLIKELY(result->lists_mentions) && token)
+        VECTOR_PUSH(&im->jit->arena, result->mentions, (Mention){token, .module = module});
 }
 
 static void mention_signature(Importer *im, const Signature *signature)
 {
-    if (LIKELY(!im->builder->result->for_image))
+    if (LIKELY(!im->builder->result->lists_mentions))
         return;
     import_mention(im, signature->result);
     for (uint32_t i = 0; i < signature->param_count; i++)
@@ -79,6 +86,13 @@ void import_mention_method(Importer *im, const Method *method)
 static Token operand_token(const Importer *im)
 {
     return (Token)im->cil.operand;
+}
+
+/* An operand of a method's own IL, which is about to be resolved. */
+static Token mention_operand(Importer *im)
+{
+    import_mention_token(im, im->module, operand_token(im));
+    return operand_token(im);
 }
 
 static Resolved resolve_synthetic(Importer *im)
@@ -109,7 +123,7 @@ static Type *named_type(Importer *im)
 {
     if (im->body.synthetic)
         return require_kind(im, resolve_synthetic(im).type);
-    Type *type = type_from_token(im->module, operand_token(im), &im->context, im->err);
+    Type *type = type_from_token(im->module, mention_operand(im), &im->context, im->err);
     import_require(im, type && is_instantiated(im, type) && access_check_type(im->method, type, im->err));
     import_mention(im, type);
     return type;
@@ -130,6 +144,7 @@ bool import_catch_type(Importer *im, Token token, Type **type)
     else if (im->body.synthetic->resolve(im->body.synthetic, token, &resolved, im->err))
         require_kind(im, resolved.type);
     *type = resolved.type;
+    import_mention_token(im, im->module, im->body.synthetic ? 0 : token);
     import_mention(im, *type);
     return *type && type_prepare(*type, im->err);
 }
@@ -138,7 +153,7 @@ Method *import_callee(Importer *im)
 {
     if (im->body.synthetic)
         return require_kind(im, resolve_synthetic(im).method);
-    Method *method = method_from_token(im->module, operand_token(im), &im->context, im->err);
+    Method *method = method_from_token(im->module, mention_operand(im), &im->context, im->err);
     import_require(im,
                    method && is_instantiated(im, method->owner) && access_check_method(im->method, method, im->err));
     return method;
@@ -147,10 +162,11 @@ Method *import_callee(Importer *im)
 Field *import_field(Importer *im)
 {
     Field *field = im->body.synthetic ? require_kind(im, resolve_synthetic(im).field)
-                                      : field_from_token(im->module, operand_token(im), &im->context, im->err);
+                                      : field_from_token(im->module, mention_operand(im), &im->context, im->err);
     import_require(im, field && field_load(field, im->err) && is_instantiated(im, field->owner) &&
                            (im->body.synthetic || access_check_field(im->method, field, im->err)));
     import_mention(im, field->owner);
+    import_mention_token(im, field->owner->module, field->token);
     import_mention(im, field->type);
     return field;
 }
@@ -159,7 +175,7 @@ const Signature *import_signature(Importer *im)
 {
     if (im->body.synthetic)
         return require_kind(im, resolve_synthetic(im).signature);
-    Bytes blob = metadata_blob(im->module->image, operand_token(im), STANDALONE_SIG_SIGNATURE);
+    Bytes blob = metadata_blob(im->module->image, mention_operand(im), STANDALONE_SIG_SIGNATURE);
     const Signature *signature = signature_parse(im->module, blob, &im->context, im->err);
     import_require(im, signature);
     mention_signature(im, signature);
@@ -173,8 +189,17 @@ const Signature *import_method_signature(Importer *im, Method *method)
         signature = method_signature(method, im->err);
     import_require(im, signature);
     import_mention_method(im, method);
+    import_mention_token(im, method_module(method), method->kind == METHOD_DEFINED ? method->token : 0);
     mention_signature(im, signature);
     return signature;
+}
+
+void import_stub_pointer(Importer *im)
+{
+    if (!im->body.synthetic)
+        import_invalid(im, "an instruction is unknown");
+    const void *token = (const void *)(uintptr_t)operand_token(im);
+    import_push(im, scalar(build_symbol(im, CELL_STUB_POINTER, token, resolve_synthetic(im).pointer)));
 }
 
 static Ins *build_literal(Importer *im, Literal literal)

@@ -14,7 +14,9 @@ const Signature *import_signature(Importer *im);
 const Signature *import_method_signature(Importer *im, Method *method);
 /* For a native image, which must know what each method's code depends on. */
 void import_mention(Importer *im, Type *type);
+void import_mention_token(Importer *im, Module *module, Token token);
 void import_mention_method(Importer *im, const Method *method);
+void import_stub_pointer(Importer *im); /* CIL_LOAD_POINTER */
 void import_ldstr(Importer *im);
 void import_ldtoken(Importer *im);
 Value import_member_handle(Importer *im, Method *method, Field *field);

@@ -25,10 +25,10 @@ static bool takes_samples(const Importer *im)
     return !im->jit->optimizing && im->current && import_wants_profile(im->method);
 }
 
-static void sample(Importer *im, Ins *seen)
+static void sample(Importer *im, Ins *seen, uint32_t flags)
 {
     Ins *samples = build(im, IR_CELL, IR_WORD, 0, NULL);
-    samples->cell_index = cells_add(&im->jit->arena, &im->builder->result->cells, CELL_PROFILE, im->cil.offset);
+    samples->cell_index = cells_add(&im->jit->arena, &im->builder->result->cells, CELL_PROFILE, im->cil.offset + flags);
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
     Ins *index = build_binary(im, IR_AND, IR_I32, memory_load_scalar(im, counter, STORAGE_I32),
                               build_int(im, SAMPLE_COUNT - 1), 0);
@@ -118,7 +118,7 @@ static Value dispatch(Importer *im, Method *declaration, const Signature *signat
 {
     Ins *type = memory_object_type(im, args[0].ins);
     if (takes_samples(im))
-        sample(im, type);
+        sample(im, type, 0);
     if (type_is_interface(declaration->owner) || declaration->args || declaration->variant == VARIANT_ADAPTER)
         return lower_call(im, CALL_DISPATCH, build_method(im, declaration), signature, args, declaration);
     uint32_t slot;
@@ -234,7 +234,7 @@ Value virtual_call_delegate(Importer *im, const Signature *invoke, Value *args)
     Ins *code = load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtr"));
     args[0] = scalar(load_delegate_field(im, delegate, DELEGATE_FIELD("_target")));
     if (takes_samples(im))
-        sample(im, delegate_callee(im, delegate, code));
+        sample(im, delegate_callee(im, delegate, code), PROFILE_OF_DELEGATE);
     Guesses guesses = guess(im);
     Returns returns = {0};
     for (uint32_t i = 0, votes = 0; i < guesses.count && is_common(&guesses, i); i++) {

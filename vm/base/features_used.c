@@ -1,0 +1,3 @@
+#include "vm/base/features_used.h"
+
+__thread uint32_t processor_features_used;

@@ -1,0 +1,32 @@
+#include "vm/cache/program.h"
+
+#include <inttypes.h>
+
+#include "vm/base/checksum.h"
+#include "vm/base/options.h"
+#include "vm/base/path.h"
+#include "vm/base/user_cache.h"
+#include "vm/image/units.h"
+
+static uint64_t add_string(uint64_t sum, const char *text)
+{
+    return text ? checksum_add(sum, text, strlen(text)) : sum;
+}
+
+CachedProgram cached_program_find(const Image *program, const char *corelib_path)
+{
+    static Arena arena;
+    CachedProgram found = {.cache = user_cache_folder(&arena)};
+    units_choose_folder(found.cache);
+    if (!units_folder() || options.no_images || options.make_image || !options_allow_images())
+        return (CachedProgram){0};
+    const char *path = program ? image_path(program) : "";
+    uint64_t hash = add_string(add_string(add_string(0, path), corelib_path), options.host.deps_file);
+    char name[128];
+    (void)snprintf(name, sizeof name, "%.100s-%016" PRIx64, program ? path_file_name(path) : "embedded", hash);
+    found.stem = ARENA_JOIN(&arena, units_folder(), name);
+    found.has_record = program && journal_read_head(ARENA_JOIN(&arena, found.stem, ".record"), &found.record) &&
+                       found.record.program_stamp == image_stamp(program).hash &&
+                       user_cache_check_folder(found.cache, units_folder()) == 0;
+    return found;
+}
