@@ -1,6 +1,6 @@
 #include "arch/assembler.h"
 
-enum { DATA_ALIGNMENT = 8, RELATIVE_BYTES = 4 };
+enum { DATA_ALIGNMENT = 8, RELATIVE_BYTES = 4, MAX_LINE_PADDING = 40 };
 
 void assembler_init(Assembler *as, Arena *arena, uint32_t expected_bytes, uint32_t label_count)
 {
@@ -44,6 +44,35 @@ static int32_t distance_to_target(const Assembler *as, const Section *section, c
     return (int32_t)(assembler_offset(as, as->labels.items[fixup->target]) - start);
 }
 
+/* From the end of fixup number `index` to that of the last jump back there, if that is within a line; else 0. */
+static uint32_t short_loop_bytes(const Assembler *as, const Section *section, uint32_t index)
+{
+    const Fixup *head = &section->fixups.items[index], *end = section->fixups.items + section->fixups.count;
+    uint32_t added = 0, loop_bytes = 0;
+    for (const Fixup *fixup = head + 1; fixup < end && fixup->kind != FIXUP_LOOP; fixup++) {
+        added += fixup->size;
+        if (fixup->offset - head->offset + added > ASSEMBLER_LINE_BYTES)
+            break;
+        if (fixup->kind != FIXUP_JUMP)
+            continue;
+        Position target = as->labels.items[fixup->target];
+        if (&as->sections[target.section] == section && target.fixups_before == index + 1 &&
+            target.offset == head->offset)
+            loop_bytes = fixup->offset - head->offset + added;
+    }
+    return loop_bytes;
+}
+
+/* A processor fetches from one line in a cycle, so a short loop across two takes twice as long. */
+static uint8_t padding_at(Assembler *as, const Section *section, uint32_t index, uint32_t offset)
+{
+    const Fixup *fixup = &section->fixups.items[index];
+    uint32_t loop_bytes = fixup->kind == FIXUP_LOOP ? short_loop_bytes(as, section, index) : 0;
+    uint32_t padding = -offset & ((loop_bytes ? ASSEMBLER_LINE_BYTES : fixup->target) - 1);
+    as->needs_whole_lines |= loop_bytes != 0;
+    return padding <= (loop_bytes ? MIN(loop_bytes - 1, MAX_LINE_PADDING) : fixup->detail) ? (uint8_t)padding : 0;
+}
+
 /* Until `exact`, padding keeps its greatest size, so that no distance is underestimated. */
 static uint32_t add_up_sizes(Assembler *as, bool exact)
 {
@@ -55,10 +84,8 @@ static uint32_t add_up_sizes(Assembler *as, bool exact)
         section->base = has_data ? align_up(end, DATA_ALIGNMENT) : end;
         for (uint32_t i = 0; i < section->fixups.count; i++) {
             Fixup *fixup = &section->fixups.items[i];
-            if (exact && fixup->kind == FIXUP_ALIGN) {
-                uint32_t padding = -(section->base + fixup->offset + added) & (fixup->target - 1);
-                fixup->size = padding <= fixup->detail ? padding : 0;
-            }
+            if (exact && (fixup->kind == FIXUP_ALIGN || fixup->kind == FIXUP_LOOP))
+                fixup->size = padding_at(as, section, i, section->base + fixup->offset + added);
             fixup->added = added += fixup->size;
         }
         end = section->base + (uint32_t)(section->next - section->start) + added;
@@ -71,6 +98,7 @@ static uint32_t greatest_size(const Fixup *fixup)
     switch (fixup->kind) {
     case FIXUP_RELATIVE: return RELATIVE_BYTES;
     case FIXUP_ALIGN: return fixup->detail;
+    case FIXUP_LOOP: return MAX_LINE_PADDING;
     default: return arch_fixup_size(fixup, INT32_MAX);
     }
 }

@@ -21,6 +21,7 @@ typedef enum {
     FIXUP_JUMP,     /* to the label `target`; `detail` is the back end's condition */
     FIXUP_RELATIVE, /* four bytes: the distance from their end to the label `target` */
     FIXUP_ALIGN,    /* padding to a multiple of `target`, unless that takes more than `detail` bytes */
+    FIXUP_LOOP,     /* likewise, before a loop; but one that fits in a line is only kept from crossing into the next */
     FIXUP_FRAME,    /* makes room for a frame of `target` bytes */
 } FixupKind;
 
@@ -41,9 +42,10 @@ typedef struct {
     Arena *arena;
     Section sections[SECTION_COUNT];
     VECTOR(Position) labels;
+    bool needs_whole_lines; /* assembler_link has fitted a loop to a line, so the code had best begin one */
 } Assembler;
 
-enum { ASSEMBLER_ROOM = 32 };
+enum { ASSEMBLER_ROOM = 32, ASSEMBLER_LINE_BYTES = 64 };
 
 /* Labels 0 to `label_count` - 1 exist from the start. */
 void assembler_init(Assembler *as, Arena *arena, uint32_t expected_bytes, uint32_t label_count);

@@ -337,7 +337,8 @@ void arch_write_fixup(uint8_t *to, const Fixup *fixup, int32_t distance)
 {
     switch (fixup->kind) {
     case FIXUP_JUMP: write_jump(to, fixup, distance); break;
-    case FIXUP_ALIGN: write_padding(to, fixup->size); break;
+    case FIXUP_ALIGN:
+    case FIXUP_LOOP: write_padding(to, fixup->size); break;
     default: write_frame(to, fixup->target); break;
     }
 }

@@ -42,10 +42,11 @@ void arch_emit_load(Emitter *e, Reg to, Place from)
     switch (from.kind) {
     case PLACE_REG: move_register(as, from.type, to, from.reg); break;
     case PLACE_FRAME:
+    case PLACE_MEMORY:
         if (ir_is_vector(from.type))
-            x86_sse(as, length_of(from.type) | X86_MOVUPS_LOAD, WIDTH_32, to, x86_memory(RBP, from.offset));
+            x86_sse(as, length_of(from.type) | X86_MOVUPS_LOAD, WIDTH_32, to, memory_of(from));
         else
-            load_memory(as, width, to, x86_memory(RBP, from.offset));
+            load_memory(as, width, to, memory_of(from));
         break;
     case PLACE_ADDRESS: x86_op(as, X86_LEA, WIDTH_64, to, x86_memory(RBP, from.offset)); break;
     case PLACE_CONSTANT:
@@ -80,8 +81,8 @@ void x86_store(Emitter *e, Operand to, Place from)
 
 Operand x86_operand(Emitter *e, Place place, Reg scratch)
 {
-    if (place.kind == PLACE_FRAME)
-        return x86_memory(RBP, place.offset);
+    if (place.kind == PLACE_FRAME || place.kind == PLACE_MEMORY)
+        return memory_of(place);
     if (place.kind == PLACE_CONSTANT && x86_is_xmm(scratch))
         return x86_constant(e, (uint64_t)place.value);
     return x86_reg(emit_in_reg(e, place, scratch));
@@ -156,7 +157,7 @@ void arch_emit_block(Emitter *e, bool is_loop_header)
 {
     enum { MAX_LOOP_PADDING = 11 };
     if (is_loop_header && !e->block->cold)
-        assembler_add_fixup(&e->as, FIXUP_ALIGN, CODE_ALIGNMENT, MAX_LOOP_PADDING);
+        assembler_add_fixup(&e->as, FIXUP_LOOP, CODE_ALIGNMENT, MAX_LOOP_PADDING);
     assembler_bind(&e->as, e->block->id);
     if (e->block->is_landing && e->block->in_filter)
         adjust_filter_stack(e, ALU_SUB);

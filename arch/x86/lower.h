@@ -18,6 +18,7 @@ Lowering x86_lower_alu, x86_lower_multiply, x86_lower_wide, x86_lower_shift, x86
 Lowering x86_lower_float_binary, x86_lower_float_unary, x86_lower_float_sign, x86_lower_float_to_int;
 /* lower_vector.c */
 Lowering x86_lower_vector;
+bool x86_vector_takes_memory(const Ins *ins, uint32_t operand);
 /* An instruction of FMA, given in its 213 form. The result's upper lanes are those of `args[0]` if it is scalar. */
 void x86_fused(Emitter *e, uint32_t opcode, Reg to, const Place *args);
 /* The third source of an instruction, for which there is no scratch register. Destroys XMM15. */
@@ -57,6 +58,24 @@ static inline Operand displaced(Operand memory, int32_t bytes)
 {
     memory.offset += bytes;
     return memory;
+}
+
+/* Of a PLACE_FRAME, or a PLACE_MEMORY, which holds its Operand in `value`. */
+static inline Operand memory_of(Place place)
+{
+    Operand memory = x86_memory(RBP, place.offset);
+    _Static_assert(sizeof memory <= sizeof place.value, "an operand fits");
+    if (place.kind == PLACE_MEMORY)
+        memcpy(&memory, &place.value, sizeof memory);
+    return memory;
+}
+
+/* Whether writing to `result` would change what `place` reads. */
+static inline bool depends_on(Place place, Place result)
+{
+    if (place.kind != PLACE_MEMORY)
+        return place_equals(place, result);
+    return place_is_reg(result, memory_of(place).base) || place_is_reg(result, memory_of(place).index);
 }
 
 /* These keep the flags. x86_store destroys R11 or XMM15, unless the value is in a register or is an immediate. */

@@ -41,7 +41,7 @@ static Test compare(Emitter *e, Condition condition, Place a, Place b)
     if (is_immediate(b) && b.value == 0 && condition <= COND_NE && has_zero_flag(e))
         return (Test){codes[condition], false};
 
-    Width width = width_of(a.type);
+    Width width = e->fused_load && e->fused_load->storage == STORAGE_U8 ? WIDTH_8 : width_of(a.type);
     if (is_immediate(b) && b.value == 0 && a.kind == PLACE_REG) {
         x86_op(&e->as, X86_TEST, width, a.reg, x86_reg(a.reg));
     } else if (is_immediate(b)) {
@@ -114,7 +114,9 @@ void x86_lower_branch(Emitter *e, const Ins *ins, Place result UNUSED, const Pla
 static void jump_through_table(Emitter *e, Reg index, uint32_t case_count)
 {
     Assembler *as = &e->as;
-    Label table = assembler_new_label(as);
+    bool has_table = e->table_block == e->block;
+    Label table = e->table = has_table ? e->table : assembler_new_label(as);
+    e->table_block = e->block;
     x86_op(as, X86_MOV_LOAD, WIDTH_32, RAX, x86_reg(index));
     x86_op(as, X86_LEA, WIDTH_64, R11, x86_label(table));
     x86_op(as, X86_LEA, WIDTH_64, R11, x86_indexed(R11, RAX, 2, 0));
@@ -123,7 +125,7 @@ static void jump_through_table(Emitter *e, Reg index, uint32_t case_count)
     x86_unary(as, X86_JMP, WIDTH_32, x86_reg(RAX));
 
     assembler_switch(as, SECTION_DATA);
-    for (uint32_t i = 0; i < case_count; i++) {
+    for (uint32_t i = 0; !has_table && i < case_count; i++) {
         assembler_add_fixup(as, FIXUP_RELATIVE, e->block->successors[i]->id, 0);
         if (i == 0)
             assembler_bind(as, table);

@@ -4,7 +4,7 @@
 /* Puts a constant second, and otherwise first the operand that is where the result goes. */
 static void commute(Place result, Place *a, Place *b)
 {
-    if (a->kind == PLACE_CONSTANT || place_equals(*b, result)) {
+    if (a->kind == PLACE_CONSTANT || (depends_on(*b, result) && !place_equals(*a, result))) {
         Place first = *a;
         *a = *b;
         *b = first;
@@ -14,7 +14,7 @@ static void commute(Place result, Place *a, Place *b)
 /* The register for a two-address instruction, which must not be that of a second operand that is yet to be read. */
 static Reg two_address_reg(Place result, Place a, Place b)
 {
-    return result.kind == PLACE_REG && (!place_equals(result, b) || place_equals(a, b)) ? result.reg : RAX;
+    return result.kind == PLACE_REG && (!depends_on(b, result) || place_equals(a, result)) ? result.reg : RAX;
 }
 
 static void check_overflow(Emitter *e, const Ins *ins)

@@ -51,6 +51,41 @@ static Operand memory_operand(Emitter *e, const Ins *ins, const Place *args, uin
     return x86_memory(R11, 0);
 }
 
+/* A byte can only be compared with a small constant. Only with AVX may a vector operand be unaligned. */
+bool arch_can_fuse_load(const Ins *user, uint32_t operand)
+{
+    if (user->arg_count < 2)
+        return false;
+    const Ins *load = user->args[operand], *other = user->args[!operand];
+    bool is_whole = storage_size(load->storage) == ir_type_bytes(load->type);
+    switch (user->op) {
+    case IR_COMPARE:
+    case IR_SELECT:
+    case IR_CHECK:
+    case IR_BRANCH:
+        return is_whole || (load->storage == STORAGE_U8 && user->condition <= COND_NE && other->op == IR_CONST &&
+                            other->value >= 0 && other->value <= INT8_MAX);
+    case IR_ADD:
+    case IR_MUL:
+    case IR_AND:
+    case IR_OR:
+    case IR_XOR: return is_whole && !ir_floats(other);
+    case IR_SUB: return is_whole && operand == 1;
+    case IR_DIV: return ir_is_float(user->type) && operand == 1;
+    case IR_VECTOR: return x86_has(FEATURE_AVX) && load->type == user->type && x86_vector_takes_memory(user, operand);
+    default: return false;
+    }
+}
+
+/* The address may be in R11. Each user above reads this operand before it puts another there. */
+Place arch_emit_fused_load(Emitter *e, const Ins *load, const Place *args)
+{
+    Operand memory = memory_operand(e, load, args, 0);
+    Place place = {.kind = PLACE_MEMORY, .type = load->type};
+    memcpy(&place.value, &memory, sizeof memory);
+    return place;
+}
+
 /* For the address in R11. gc/gc.h has the steps. */
 static void mark_card(Assembler *as, bool may_be_outside)
 {

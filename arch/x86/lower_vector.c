@@ -274,10 +274,34 @@ static void shift(Emitter *e, const Ins *ins, Reg to, Reg vector, Place count)
     put_byte(e, (uint32_t)count.value);
 }
 
+/* The first only where the order does not matter, which for two NaNs it does. */
+bool x86_vector_takes_memory(const Ins *ins, uint32_t operand)
+{
+    switch (ins->vector_op) {
+    case VECTOR_AND:
+    case VECTOR_OR:
+    case VECTOR_XOR: return true;
+    case VECTOR_ADD:
+    case VECTOR_MUL:
+    case VECTOR_MIN:
+    case VECTOR_MAX: return operand == 1 || !lane_is_float(ins->lane);
+    case VECTOR_EQUAL: return !lane_is_float(ins->lane);
+    case VECTOR_SUB:
+    case VECTOR_DIV: return operand == 1;
+    default: return false;
+    }
+}
+
 static void combine(Emitter *e, const Ins *ins, Reg to, const Place *args)
 {
     VectorOp op = ins->vector_op;
     Lane lane = ins->lane;
+    if (args[0].kind == PLACE_MEMORY || args[1].kind == PLACE_MEMORY) {
+        uint32_t fused = args[1].kind == PLACE_MEMORY;
+        x86_vex(&e->as, length_of(ins->type) | opcode_of(op, lane), WIDTH_32, to, emit_in_reg(e, args[!fused], XMM15),
+                memory_of(args[fused]));
+        return;
+    }
     /* PANDN inverts its first operand, VPERMD has the indices there, and floats have only "less". */
     bool compares_floats =
         lane_is_float(lane) && (op == VECTOR_EQUAL || op == VECTOR_GREATER || op == VECTOR_GREATER_EQUAL);

@@ -21,6 +21,8 @@ void arch_emit_prologue(Emitter *emitter, int32_t zeroed_offset, uint32_t zeroed
 void arch_emit_block(Emitter *emitter, bool is_loop_header);
 /* Any instruction that emit_instruction does not lower itself. The operands of a RETURN are in the result registers. */
 void arch_emit_instruction(Emitter *emitter, const Ins *ins, Place result, const Place *args);
+/* Returns a PLACE_MEMORY, which may depend on a scratch register. See arch_can_fuse_load. */
+Place arch_emit_fused_load(Emitter *emitter, const Ins *load, const Place *args);
 /* Keeps FIRST_SCRATCH and FLOAT_SCRATCH, unless `to` is one of them. */
 void arch_emit_move(Emitter *emitter, Place to, Place from);
 /* Likewise, and keeps the flags. */

@@ -108,6 +108,18 @@ void emit_block(Emitter *emitter, Block *block, const Block *next, bool is_loop_
     arch_emit_block(emitter, is_loop_header);
 }
 
+void emit_block_again(Emitter *emitter, const Block *block, const Block *next)
+{
+    emitter->block = block;
+    emitter->next_block = next;
+}
+
+Place emit_fused_load(Emitter *emitter, const Ins *load, const Place *args)
+{
+    emitter->fused_load = load;
+    return arch_emit_fused_load(emitter, load, args);
+}
+
 static void emit_return(Emitter *emitter, const Ins *ins, Place result, const Place *args)
 {
     const ArgPlace *place = &emitter->jit->layout->result;
@@ -148,6 +160,11 @@ void emit_instruction(Emitter *emitter, const Ins *ins, Place result, const Plac
     result.type = ins->type;
     Lowering *lowering = shared_lowerings[ins->op] ?: arch_emit_instruction;
     lowering(emitter, ins, result, args);
+    if (emitter->fused_load) {
+        emitter->ins = emitter->fused_load;
+        emitter->fused_load = NULL;
+        emit_fault_site(emitter, emitter->ins);
+    }
     if (UNLIKELY(emitter->sites_everywhere))
         emit_throwing_site(emitter);
 }

@@ -15,6 +15,7 @@ typedef enum {
     PLACE_FRAME, /* the value is at frame pointer + `offset` */
     PLACE_CONSTANT,
     PLACE_ADDRESS, /* the value is frame pointer + `offset` */
+    PLACE_MEMORY,  /* the value is where a fused load reads; the other members are the back end's */
 } PlaceKind;
 
 /* Every instruction that computes an IR_I32 clears the upper half of its register, and moves keep it clear. It is
@@ -50,6 +51,12 @@ Place emit_fixed_place(const Emitter *emitter, const Ins *ins);
 
 /* Begins a block. `next` is the one that will follow it, or NULL. */
 void emit_block(Emitter *emitter, Block *block, const Block *next, bool is_loop_header);
+
+/* Begins a copy of a block that has been emitted, to which the code so far falls through. */
+void emit_block_again(Emitter *emitter, const Block *block, const Block *next);
+
+/* The operand that a fused load is for its user, which must be emitted next. */
+Place emit_fused_load(Emitter *emitter, const Ins *load, const Place *args);
 
 /* Any instruction but the floating ones, PARAM, RESULT and PHI. `live` matters where it IR_COLLECTS. A CALL that has
  * RESULTs is followed at once by one emit_moves from their fixed places. */

@@ -20,6 +20,9 @@ struct Emitter {
     bool sites_everywhere;   /* every instruction has a site, so that any pc has its IL offset and inlined call */
     const Ins *flags_from;   /* a back end's: the processor's flags tell whether this is 0, as of `flags_at` */
     Position flags_at;
+    const Block *table_block; /* a back end's: the last whose SWITCH had a table, and that table */
+    Label table;
+    const Ins *fused_load; /* of the instruction being emitted, or NULL */
     RegSet saved;
     uint32_t pushed_bytes; /* the saved registers, and a baseline frame's descriptor */
     uint32_t frame_bytes;  /* below the frame pointer so far, without the outgoing arguments */

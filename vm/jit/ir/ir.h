@@ -263,6 +263,7 @@ struct Ins {
         struct {
             bool is_checked; /* LOAD, ADDRESS: of an element of a string or a span, whose index has been checked */
             bool is_opaque;  /* LOAD: the bytes may hold references that the collector is not told of, so it IR_STAYS */
+            bool is_fused;   /* LOAD: the next instruction, its one user, makes it as a memory operand */
         };
     };
     Type *known_class; /* of a reference: null, or castable to this. May be NULL */
@@ -333,6 +334,11 @@ static inline bool ir_floats(const Ins *ins)
     return ins->op <= IR_SLOT_ADDRESS;
 }
 
+static inline bool ir_is_fused(const Ins *ins)
+{
+    return ins->op == IR_LOAD && ins->is_fused;
+}
+
 /* Each of these is in no block, and has no position. */
 Ins *ir_new(Jit *jit, IrOp op, IrType type, uint32_t arg_count);
 Ins *ir_const(Jit *jit, IrType type, int64_t value);
@@ -356,3 +362,5 @@ void ir_print(Text *text, const Jit *jit);
 /* The back end's. Whether this processor has an optional IrOp: ROUND, LEADING_ZEROS, TRAILING_ZEROS, POP_COUNT or
  * MUL_HIGH. */
 bool arch_has_op(uint32_t op);
+/* Whether the LOAD that is this operand of `user` can be its memory operand. */
+bool arch_can_fuse_load(const Ins *user, uint32_t operand);

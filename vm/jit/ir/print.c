@@ -95,6 +95,8 @@ static void print_details(Text *text, const Ins *ins)
     }
     if ((ins->op == IR_LOAD || ins->op == IR_ADDRESS) && (ins->is_checked || ins->is_opaque))
         text_add(text, ins->is_checked ? " checked" : " opaque");
+    if (ir_is_fused(ins))
+        text_add(text, " fused");
     if (ins->op == IR_CALL && ins->call->is_pure)
         text_add(text, " pure");
     for (uint32_t bit = 0; bit < COUNT_OF(flag_names); bit++)

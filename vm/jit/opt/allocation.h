@@ -2,7 +2,8 @@
  * places, and generate.c drives the back end with the result.
  *
  * A position is a point in the code, in the order of emission. Each instruction has four, listed below. A block has
- * four more at its start, where its phis and parameters are defined. A call defines its RESULTs too.
+ * four more at its start, where its phis and parameters are defined. A call defines its RESULTs too, and the
+ * user of a fused load reads that load's operands.
  *
  *     Web       what gets registers: one SSA value, or several that have been coalesced. Its live interval
  *     Segment   a run of positions where a web is live. The gaps between segments are lifetime holes
@@ -111,7 +112,7 @@ static inline BlockSpan *span_of(const Allocation *allocation, const Block *bloc
 
 static inline bool ins_has_position(const Ins *ins)
 {
-    return ins->op != IR_PHI && ins->op != IR_PARAM && ins->op != IR_RESULT;
+    return ins->op != IR_PHI && ins->op != IR_PARAM && ins->op != IR_RESULT && !ir_is_fused(ins);
 }
 
 static inline uint32_t ins_defined_at(const Ins *ins)

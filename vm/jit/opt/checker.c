@@ -124,8 +124,8 @@ static bool is_reported(LiveSet live, Place place)
 void checker_instruction(Checker *checker, const Ins *ins, const Place *args, LiveSet live)
 {
     for (uint32_t i = 0; i < ins->arg_count; i++)
-        require(checker, ir_floats(ins->args[i]) || holds(checker, args[i], ins->args[i]), ins->args[i],
-                "an operand is not in its place");
+        require(checker, ir_floats(ins->args[i]) || ir_is_fused(ins->args[i]) || holds(checker, args[i], ins->args[i]),
+                ins->args[i], "an operand is not in its place");
     uint32_t effects = ir_effects(ins);
     for (Holding *holding = checker->state.items; holding < checker->state.items + checker->state.count; holding++) {
         Place place = holding->place;

@@ -42,12 +42,7 @@ static void copy_instructions(Duplication *duplication, const Block *block, Bloc
 {
     Jit *jit = duplication->jit;
     FOR_EACH_INS (ins, block) {
-        Ins *twin = ir_new(jit, ins->op, ins->type, ins->arg_count);
-        uint32_t id = twin->id;
-        *twin = *ins;
-        twin->id = id;
-        twin->args = twin->own_args;
-        memcpy(twin->args, ins->args, ins->arg_count * sizeof(Ins *));
+        Ins *twin = ins_copy(jit, ins);
         ir_append(copy, twin);
         ins->forward = twin;
         if (ins->type != IR_VOID)

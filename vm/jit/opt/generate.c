@@ -23,14 +23,6 @@ typedef struct {
     VECTOR(Transfer) transfers;
 } Edge;
 
-/* What is done for a block besides its own instructions. */
-typedef struct {
-    VECTOR(Edge *) edges;
-    const Edge *moved_first, *moved_last;
-    BlockList followers; /* blocks made for its edges */
-    bool is_edge;
-} BlockPlan;
-
 /* Where a web changes place within a block, or where a segment of it begins. */
 typedef struct {
     uint32_t position, end;
@@ -39,14 +31,30 @@ typedef struct {
 
 typedef VECTOR(Event) EventList;
 
+/* How far emitting has come through the events. */
+typedef struct {
+    uint32_t next_split, next_root;
+    EventList live_roots;
+} Cursor;
+
+/* What is done for a block besides its own instructions. */
+typedef struct {
+    VECTOR(Edge *) edges;
+    const Edge *moved_first, *moved_last;
+    BlockList followers; /* blocks made for its edges */
+    bool is_edge;
+    const Cursor *start; /* of a dispatch block, once it has been emitted */
+} BlockPlan;
+
 typedef struct {
     Jit *jit;
     Allocation allocation;
     Emitter *emitter;
     Checker *checker;  /* may be NULL */
     BlockPlan **plans; /* by block id */
-    EventList splits, roots, live_roots;
-    uint32_t next_split, next_root;
+    EventList splits, roots;
+    Cursor cursor;
+    uint32_t repeated_cases; /* in the copies of dispatch blocks so far */
     VECTOR(Move) moves;
     VECTOR(Place) operands, live;
 } Generator;
@@ -279,8 +287,8 @@ static void emit_edge(Generator *generator, const Edge *edge)
 
 static void emit_splits_at(Generator *generator, uint32_t position)
 {
-    for (; generator->next_split < generator->splits.count; generator->next_split++) {
-        const Event *split = &generator->splits.items[generator->next_split];
+    for (; generator->cursor.next_split < generator->splits.count; generator->cursor.next_split++) {
+        const Event *split = &generator->splits.items[generator->cursor.next_split];
         if (split->position != position)
             break;
         Reg from = web_reg_at(split->web, position - 1), to = web_reg_at(split->web, position);
@@ -293,9 +301,9 @@ static void emit_splits_at(Generator *generator, uint32_t position)
 static LiveSet live_set_at(Generator *generator, uint32_t position)
 {
     Arena *arena = &generator->jit->arena;
-    EventList *open = &generator->live_roots;
-    for (; generator->next_root < generator->roots.count; generator->next_root++) {
-        const Event *root = &generator->roots.items[generator->next_root];
+    EventList *open = &generator->cursor.live_roots;
+    for (; generator->cursor.next_root < generator->roots.count; generator->cursor.next_root++) {
+        const Event *root = &generator->roots.items[generator->cursor.next_root];
         if (root->position > position)
             break;
         VECTOR_PUSH(arena, *open, *root);
@@ -342,6 +350,18 @@ static void emit_arrivals(Generator *generator, const Ins *first)
     flush_moves(generator, false);
 }
 
+static Place place_of_operand(Generator *generator, const Ins *value, uint32_t position)
+{
+    if (!ir_is_fused(value))
+        return place_of_value(generator, value, position);
+    Place address[2];
+    for (uint32_t i = 0; i < value->arg_count; i++)
+        address[i] = place_of_value(generator, value->args[i], position);
+    if (generator->checker)
+        checker_instruction(generator->checker, value, address, (LiveSet){0});
+    return emit_fused_load(generator->emitter, value, address);
+}
+
 static void generate_instruction(Generator *generator, const Ins *ins, const BlockPlan *plan)
 {
     emit_splits_at(generator, ins->mark + AT_GAP);
@@ -349,13 +369,15 @@ static void generate_instruction(Generator *generator, const Ins *ins, const Blo
     generator->operands.count = 0;
     for (uint32_t i = 0; i < ins->arg_count; i++)
         VECTOR_PUSH(&generator->jit->arena, generator->operands,
-                    place_of_value(generator, ins->args[i], ins->mark + AT_USE));
+                    place_of_operand(generator, ins->args[i], ins->mark + AT_USE));
     Place result = place_of_value(generator, ins, ins->mark + AT_DEFINE);
     LiveSet live = ir_effects(ins) & IR_COLLECTS ? live_set_at(generator, ins->mark + AT_ACROSS) : (LiveSet){0};
     if (generator->checker)
         checker_instruction(generator->checker, ins, generator->operands.items, live);
     if (!ins->next)
         emit_edge(generator, plan->moved_last);
+    if (ins->op == IR_JUMP)
+        return; /* see generate_jump */
     emit_instruction(generator->emitter, ins, result, generator->operands.items, live);
     note_defined(generator, ins, result, result);
     emit_arrivals(generator, ins->next);
@@ -371,13 +393,63 @@ static void check_edges(Generator *generator, const BlockPlan *plan)
     }
 }
 
+/* The head of an interpreter's loop: a few instructions, and a switch among many cases. */
+static bool is_dispatch(const Block *block)
+{
+    enum { MIN_CASES = 8, MAX_INSTRUCTIONS = 10 };
+    if (block->last->op != IR_SWITCH || block->successor_count <= MIN_CASES)
+        return false;
+    uint32_t count = 0;
+    FOR_EACH_INS (ins, block)
+        count += ins->op == IR_CALL ? MAX_INSTRUCTIONS : ins->op != IR_PHI;
+    return count <= MAX_INSTRUCTIONS;
+}
+
+static Cursor copy_cursor(const Generator *generator, const Cursor *cursor)
+{
+    Cursor copy = {cursor->next_split, cursor->next_root, {0}};
+    for (uint32_t i = 0; i < cursor->live_roots.count; i++)
+        VECTOR_PUSH(&generator->jit->arena, copy.live_roots, cursor->live_roots.items[i]);
+    return copy;
+}
+
+static void generate_instructions(Generator *generator, const Block *block)
+{
+    FOR_EACH_INS (ins, block)
+        if (ins_has_position(ins))
+            generate_instruction(generator, ins, generator->plans[block->id]);
+}
+
+/* In place of a jump back to a dispatch block, its code is emitted again ("threading"). That saves a taken branch for
+ * each case, and lets the processor predict the next case from this one. Every value is already where that code wants
+ * it. */
+static void generate_jump(Generator *generator, const Block *block, const Block *next)
+{
+    enum { MAX_REPEATED_CASES = 4096 };
+    Block *target = block->successors[0];
+    const Cursor *start = generator->plans[target->id]->start;
+    if (!start || block->cold || generator->repeated_cases + target->successor_count > MAX_REPEATED_CASES) {
+        emit_instruction(generator->emitter, block->last, (Place){0}, NULL, (LiveSet){0});
+        return;
+    }
+    Cursor cursor = generator->cursor;
+    Checker *checker = generator->checker;
+    generator->repeated_cases += target->successor_count;
+    generator->cursor = copy_cursor(generator, start);
+    generator->checker = NULL;
+    emit_block_again(generator->emitter, target, next);
+    generate_instructions(generator, target);
+    generator->cursor = cursor;
+    generator->checker = checker;
+}
+
 static void generate_block(Generator *generator, Block *block, const Block *next)
 {
-    const BlockPlan *plan = generator->plans[block->id];
+    BlockPlan *plan = generator->plans[block->id];
     if (plan->is_edge) {
         emit_block(generator->emitter, block, next, false);
         emit_edge(generator, plan->moved_last);
-        emit_instruction(generator->emitter, block->last, (Place){0}, NULL, (LiveSet){0});
+        generate_jump(generator, block, next);
         return;
     }
     const BlockSpan *span = span_of(&generator->allocation, block);
@@ -386,9 +458,14 @@ static void generate_block(Generator *generator, Block *block, const Block *next
     if (generator->checker)
         checker_begin_block(generator->checker, block);
     emit_arrivals(generator, block->first);
-    FOR_EACH_INS (ins, block)
-        if (ins_has_position(ins))
-            generate_instruction(generator, ins, plan);
+    if (span->cycle && span->cycle->from == span->from && is_dispatch(block)) {
+        Cursor *start = ARENA_NEW(&generator->jit->arena, Cursor);
+        *start = copy_cursor(generator, &generator->cursor);
+        plan->start = start;
+    }
+    generate_instructions(generator, block);
+    if (block->last->op == IR_JUMP)
+        generate_jump(generator, block, next);
     if (generator->checker)
         check_edges(generator, plan);
 }

@@ -213,6 +213,17 @@ Ins *ins_insert_phi(Jit *jit, Block *block, IrType type)
     return phi;
 }
 
+Ins *ins_copy(Jit *jit, const Ins *ins)
+{
+    Ins *copy = ir_new(jit, ins->op, ins->type, ins->arg_count);
+    uint32_t id = copy->id;
+    *copy = *ins;
+    copy->id = id;
+    copy->forward = NULL;
+    copy->args = memcpy(copy->own_args, ins->args, ins->arg_count * sizeof(Ins *));
+    return copy;
+}
+
 void ins_add_operand(Jit *jit, Ins *ins, Ins *operand)
 {
     if (ins->arg_count == UINT16_MAX)

@@ -152,6 +152,7 @@ Ins *ins_insert_load(Jit *jit, Ins *position, Storage storage, Ins *base, int32_
 Ins *ins_insert_store(Jit *jit, Ins *position, Storage storage, Ins *value, Ins *base, int32_t offset);
 Ins *ins_insert_phi(Jit *jit, Block *block, IrType type); /* its operands are the caller's to fill */
 
+Ins *ins_copy(Jit *jit, const Ins *ins); /* with the same operands; to be put in a block */
 void ins_add_operand(Jit *jit, Ins *ins, Ins *operand);
 void ins_move_before(Ins *position, Ins *ins); /* it keeps its IL position */
 

@@ -416,6 +416,13 @@ void induction_require_no_wrap(const Induction *induction, Guards *guards, const
         require_widenings_exact(induction, guards, memory_index(element), last_iteration);
 }
 
+void induction_require_access(const Induction *induction, Guards *guards, const Ins *access, Ins *last_iteration)
+{
+    induction_require_no_wrap(induction, guards, access, last_iteration);
+    if (access->flags & IR_MAY_FAULT)
+        guards_require_non_null(guards, induction_insert_address(induction, guards->end, access));
+}
+
 /* In each iteration the first byte of `a` is some way from that of `b`. Over the whole loop, that distance lies between
  * `lowest` and `lowest + spread`. The two overlap if any is above minus the size of `a`, and below the size of `b`.
  * If they are in different objects, the collector may change the distance, but they never overlap. */

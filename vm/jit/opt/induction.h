@@ -81,6 +81,8 @@ Extremes induction_insert_extremes(const Induction *induction, Ins *position, In
                                    bool is_unsigned);
 /* Ensures what the stride of an access's address assumes. */
 void induction_require_no_wrap(const Induction *induction, Guards *guards, const Ins *access, Ins *last_iteration);
+/* Likewise, and that the access needs no null check. */
+void induction_require_access(const Induction *induction, Guards *guards, const Ins *access, Ins *last_iteration);
 /* Ensures that two accesses, whose addresses have constant strides, never touch the same byte. */
 void induction_require_disjoint(const Induction *induction, Guards *guards, const Ins *a, const Ins *b,
                                 Ins *last_iteration);

@@ -226,11 +226,12 @@ static void gather_block(Allocation *allocation, const BlockSpan *span)
                 defined->defining_weight = weight;
             }
         }
+        uint32_t position = ir_is_fused(ins) ? ins->next->mark : ins->mark;
         for (uint32_t i = 0; ins->op != IR_PHI && i < ins->arg_count; i++) {
-            if (ir_floats(ins->args[i]))
+            if (ir_floats(ins->args[i]) || ir_is_fused(ins->args[i]))
                 continue;
-            Web *web = extend(allocation, ins->args[i], span->from, ins->mark + AT_ACROSS);
-            VECTOR_PUSH(arena, web->uses, (Use){ins->mark + AT_USE, wanted_reg(allocation->jit, ins, i), weight});
+            Web *web = extend(allocation, ins->args[i], span->from, position + AT_ACROSS);
+            VECTOR_PUSH(arena, web->uses, (Use){position + AT_USE, wanted_reg(allocation->jit, ins, i), weight});
         }
     }
 }

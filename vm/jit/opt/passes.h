@@ -26,14 +26,17 @@
     X(peel_loops)            /* loops.c */ \
     X(carry_stores)          /* carry_stores.c */ \
     X(vectorize_loops)       /* vectorize.c */ \
-    X(reduce_strength)       /* reduce_strength.c */ \
     X(form_selects)          /* selects.c */ \
+    X(unroll_partly)         /* unroll_partly.c */ \
+    X(reduce_strength)       /* reduce_strength.c */ \
     X(duplicate_tails)       /* tails.c */ \
     X(expand_divisions)      /* division.c */ \
     X(fold_addresses)        /* addresses.c */ \
+    X(sink_steps)            /* sink.c */ \
     X(strip_mine_loops)      /* strip_mine.c */ \
     X(remove_polls)          /* polls.c */ \
-    X(trim_fresh_stores)     /* fresh_objects.c */
+    X(trim_fresh_stores)     /* fresh_objects.c */ \
+    X(fuse_loads)            /* fuse_loads.c */
 /* clang-format on */
 
 #define AS_PROTOTYPE(name) bool name(Jit *jit);

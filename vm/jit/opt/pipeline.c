@@ -96,10 +96,20 @@ static void improve_loops(Jit *jit)
     }
     RUN(clean_graph);
     RUN(carry_stores);
-    bool changed = RUN(vectorize_loops);
-    if (changed)
+    if (RUN(vectorize_loops)) {
         remove_redundancy(jit);
-    if (RUN(reduce_strength) || changed)
+        tidy(jit);
+    }
+}
+
+/* After form_selects, which may have made a loop's body one block. */
+static void finish_loops(Jit *jit)
+{
+    if (RUN(unroll_partly)) {
+        RUN(number_values);
+        tidy(jit);
+    }
+    if (RUN(reduce_strength))
         tidy(jit);
 }
 
@@ -128,21 +138,27 @@ void optimizer_run_passes(Jit *jit)
     dissolve_all(jit);
     thread_all(jit);
 
-    if (has_cycle(jit))
+    bool has_loops = has_cycle(jit);
+    if (has_loops)
         improve_loops(jit);
 
     if (RUN(form_selects))
         tidy(jit);
+    if (has_loops)
+        finish_loops(jit);
     if (RUN(duplicate_tails))
         tidy(jit);
     if (RUN(expand_divisions))
         RUN(number_values);
     RUN(fold_addresses);
     RUN(remove_dead_code);
+    if (has_loops)
+        RUN(sink_steps);
     RUN(strip_mine_loops);
     RUN(remove_polls);
     RUN(clean_graph);
     RUN(trim_fresh_stores); /* no safepoint may be added after it */
+    RUN(fuse_loads);        /* nothing may be put between such a load and its user */
 }
 
 struct Code *optimizer_compile(Jit *jit)
