@@ -22,8 +22,10 @@ check-musl: musl ## run the programs, and the tests of the command that depend o
 	$(call conform_on,musl,programs,,test/programs)
 	$(WITH_SDK) CLIVM=build/musl/run PYTHONPATH=test:test/command:test/musl python3 -m unittest test_musl
 
-check-musl-all: check-musl ## run the programs under each tier, and the packages, on musl
+check-musl-all: check-musl ## run the programs under each tier and on .NET 11, and the packages, on musl
 	$(call conform_on,musl,baseline,--tier=baseline,test/programs)
 	$(call conform_on,musl,optimized,--tier=optimized,test/programs)
 	$(call conform_on,musl,stress,--stress=gc,test/programs/gc)
 	$(call conform_on,musl,packages,,test/packages)
+	$(WITH_SDK) build/musl/run --class-library="$$(test/net11.py $(RID_musl))" --copy-library=build/musl/net11
+	$(call conform_on,musl,net11,--class-library=$(abspath build/musl/net11),--target net11-async test/programs test/net11)

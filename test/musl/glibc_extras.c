@@ -3,6 +3,7 @@
  * Debian builds no libraries for musl. With these, its jansson, zlib and libelf can be linked into clivm, and its ICU,
  * OpenSSL and libstdc++ can be loaded by the tests. A build on Alpine uses none of this. */
 #include <locale.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -141,6 +142,41 @@ size_t __strftime_l(char *to, size_t size, const char *format, const struct tm *
     return strftime_l(to, size, format, time, locale);
 }
 
+/* Registers the destructor of a thread_local. CoreCLR's is how it learns that a thread has ended. */
+typedef struct Destructor {
+    struct Destructor *next;
+    void (*destroy)(void *);
+    void *object;
+} Destructor;
+
+static pthread_key_t destructors;
+
+static void run_destructors(void *list)
+{
+    for (Destructor *item = list, *next; item; item = next) {
+        next = item->next;
+        item->destroy(item->object);
+        free(item);
+    }
+}
+
+static void make_key(void)
+{
+    pthread_key_create(&destructors, run_destructors);
+}
+
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)library;
+    pthread_once(&once, make_key);
+    Destructor *item = malloc(sizeof *item);
+    if (!item)
+        return -1;
+    *item = (Destructor){pthread_getspecific(destructors), destroy, object};
+    return pthread_setspecific(destructors, item);
+}
+
 /* Libraries import these, but no test reaches them. */
 #define UNREACHED(name)                                          \
     void name(void)                                              \
@@ -153,7 +189,6 @@ UNREACHED(getcontext)
 UNREACHED(makecontext)
 UNREACHED(setcontext)
 UNREACHED(_dl_find_object)
-UNREACHED(__cxa_thread_atexit_impl)
 
 #endif
 

@@ -62,6 +62,8 @@ class Musl(test_with.StandInTest):
 
     def test_an_apphost_below_a_shell(self) -> None:
         self.make_from("apphost")
+        self.assert_ran(self.execute(self.app, DOTNET_ROOT=str(ROOT), **DEBIAN_LIBRARIES),
+                        "CoreCLR False\nexit handler\n")
         self.assert_ran(self.execute(CLIVM, test_with.LIMIT, "--with", "sh", "-c", "./MyApp; exit $?"),
                         test_with.LIMITED)
         self.assert_ran(self.execute(CLIVM, self.app))
