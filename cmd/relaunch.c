@@ -14,11 +14,12 @@
 
 typedef VECTOR(const char *) Words;
 
-/* SystemNative_ForkAndExecProcess. */
-typedef int32_t StartProcess(const char *file, const char *const *argv, const char *const *variables,
-                             const char *folder, int32_t pipes_input, int32_t pipes_output, int32_t pipes_error,
-                             int32_t sets_user, uint32_t user, uint32_t group, uint32_t *groups, int32_t group_count,
-                             int32_t *process, int32_t *input, int32_t *output, int32_t *error);
+/* SystemNative_ForkAndExecProcess. What follows `argv` depends on the version of .NET, but is up to 16 integers and
+ * pointers. They are passed on as words; those past the last are whatever the caller's stack holds. */
+#define FURTHER_WORDS(X) X(a), X(b), X(c), X(d), X(e), X(f), X(g), X(h), X(i), X(j), X(k), X(l), X(m), X(n), X(o), X(p)
+#define AS_PARAMETER(name) uintptr_t name
+#define AS_ARGUMENT(name) name
+typedef int32_t StartProcess(const char *file, const char *const *argv, FURTHER_WORDS(AS_PARAMETER));
 
 static struct {
     Arena arena;
@@ -81,17 +82,13 @@ static void rewrite(Arena *arena, const char *file, const char *const *arguments
 
 /* ---- The shim's functions ---- */
 
-static int32_t start_process(const char *file, const char *const *argv, const char *const *variables,
-                             const char *folder, int32_t pipes_input, int32_t pipes_output, int32_t pipes_error,
-                             int32_t sets_user, uint32_t user, uint32_t group, uint32_t *groups, int32_t group_count,
-                             int32_t *process, int32_t *input, int32_t *output, int32_t *error)
+static int32_t start_process(const char *file, const char *const *argv, FURTHER_WORDS(AS_PARAMETER))
 {
     Arena arena = {0};
     Words command = {0};
     rewrite(&arena, file, argv + 1, &command);
-    int32_t result = relaunch.start_process(
-        command.count ? command.items[0] : file, command.count ? command.items : argv, variables, folder, pipes_input,
-        pipes_output, pipes_error, sets_user, user, group, groups, group_count, process, input, output, error);
+    int32_t result = relaunch.start_process(command.count ? command.items[0] : file,
+                                            command.count ? command.items : argv, FURTHER_WORDS(AS_ARGUMENT));
     KEEP_ERRNO;
     arena_free(&arena);
     return result;

@@ -4,6 +4,7 @@
 
 # A copy of its own, with a native image, so that build/library holds only what the machine has installed.
 NET11 = --class-library=$(abspath $(BUILD))/net11/library
+ALL_STRESS := --stress=gc,tier,pitch
 NET11_ARM = --class-library=$(abspath build)/aarch64/net11/library
 
 net11: $(BUILD)/net11/done ## stage .NET 11's class library in build/net11/library
@@ -22,9 +23,9 @@ conform_11_on_arm = $(call conform_on,aarch64,net11-$(1),$(NET11_ARM) $(2),--tar
 
 check-net11: all net11 ## run the tests of what .NET 11 changes, and a part of the programs on it
 	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test:test/command python3 -m unittest discover -s test/net11
-	$(call conform_11,programs,,test/net11 $(addprefix test/programs/,threads interop reflection apps))
+	$(call conform_11,programs,,test/net11 $(addprefix test/programs/,threads interop apps))
 	$(call conform_11,optimized,--tier=optimized,test/net11)
-	$(call conform_11,stress,--stress=gc --stress=tier --stress=pitch,test/net11)
+	$(call conform_11,stress,$(ALL_STRESS),test/net11)
 
 check-net11-all: check-net11 ## run all programs and packages on .NET 11, with runtime async and without
 	$(call conform_11,baseline,--tier=baseline,test/programs test/packages test/net11)

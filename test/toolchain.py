@@ -295,6 +295,7 @@ def programs(paths: list[Path], target: Target = NET10) -> list[Program]:
     files = [f for p in paths for f in (sorted(p.rglob("*")) if p.is_dir() else [p])]
     found = [Program(f.resolve(), target) for f in files
              if f.suffix in (".cs", ".il") and not f.name.endswith(".lib.cs")]
+    found = [program for program in found if program.directives("target") in ([], [target.name])]
     if not found:
         sys.exit("no programs in " + " ".join(map(str, paths)))
     return found

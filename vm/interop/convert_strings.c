@@ -5,6 +5,7 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/types/construct.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/overload.h"
 
@@ -218,5 +219,6 @@ bool chars_to_utf8(const uint16_t *chars, size_t count, uint8_t *native, size_t 
 
 void chars_from_utf8(uint16_t *chars, const uint8_t *native, size_t size_bytes)
 {
-    utf16_from_utf8(chars, (const char *)native, whole_characters(native, size_bytes));
+    utf16_from_utf8(chars, (const char *)native,
+                    contract->drops_cut_character ? whole_characters(native, size_bytes) : size_bytes);
 }

@@ -4,6 +4,7 @@
 #include "vm/interop/marshaler.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 
 bool marshal_to_native(const Marshaler *marshaler, MarshalSite site)
@@ -402,7 +403,7 @@ static bool fixed_array_to_native(const Marshaler *marshaler, MarshalSite *site)
     if (!holds_utf8(marshaler))
         return elements_to_native(marshaler, site, site->native, marshaler->count);
     return chars_to_utf8(array_data(site_array(site)), marshaler->count, site->native, marshaler->count) ||
-           throw_new(INTEROP_NAMESPACE, "COMException",
+           throw_new(contract->long_text_error.name_space, contract->long_text_error.name,
                      "The UTF-8 of an embedded char array is longer than its SizeConst.");
 }
 

@@ -11,6 +11,7 @@
 #include "vm/interop/library.h"
 #include "vm/interop/plan.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/contract.h"
 
 typedef struct {
     _Atomic(void *) function; /* NULL until a call has found it */
@@ -77,7 +78,7 @@ bool interop_prelink(Method *method)
 {
     Error err;
     Pinvoke *pinvoke = pinvoke_of(method, &err);
-    return pinvoke ? bind_function(&pinvoke->binding) != NULL : throw_error(&err);
+    return pinvoke ? !contract->prelink_binds || bind_function(&pinvoke->binding) : throw_error(&err);
 }
 
 /* Such a type needs no plan, whatever its module says of marshalling. */

@@ -6,6 +6,7 @@
 #include "vm/base/reader.h"
 #include "vm/base/zone.h"
 #include "vm/stubs/delegate.h"
+#include "vm/types/contract.h"
 #include "vm/types/field.h"
 
 enum { CHAR_SET_UNICODE = 3 };
@@ -69,14 +70,14 @@ static bool plan_array_length(Crossing *crossing, const MarshalSpec *spec, const
     return is_integer(length) || refuse(err, "Array size control parameter type not supported.");
 }
 
-/* dotnet copies an array of structs even if they are blittable, so native code may overwrite an [In] one unseen, and
+/* .NET 10 copies an array of structs even if they are blittable, so native code may overwrite an [In] one unseen, and
  * finds zeros in an [Out] one. Only where it would copy both ways does pinning come to the same. */
 static bool can_pin_array(const Crossing *crossing)
 {
     const Marshaler *element = crossing->marshaler->element;
     return marshaler_is_blittable(element) &&
            (element->type->storage != STORAGE_STRUCT || element->type == CORELIB_TYPE("System", "Decimal") ||
-            (crossing->in && crossing->out));
+            (crossing->in && crossing->out) || contract->pins_struct_arrays);
 }
 
 static Passing choose_passing(const Crossing *crossing, bool is_result)

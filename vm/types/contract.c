@@ -9,6 +9,9 @@
 
 static const Contract contracts[] = {
     {.major = 10,
+     .prelink_binds = true,
+     .drops_cut_character = true,
+     .long_text_error = {"System.Runtime.InteropServices", "COMException"},
      .members = {
          [CONTRACT_DELEGATE_LIST]  = FIELD("System", "MulticastDelegate", "_invocationList"),
          [CONTRACT_DELEGATE_COUNT] = FIELD("System", "MulticastDelegate", "_invocationCount"),
@@ -19,6 +22,9 @@ static const Contract contracts[] = {
      }},
     {.major = 11,
      .has_runtime_async = true,
+     .has_managed_waits = true,
+     .pins_struct_arrays = true,
+     .long_text_error = {"System", "ArgumentException"},
      .members = {
          [CONTRACT_DELEGATE_LIST]  = FIELD("System", "Delegate", "_helperObject"),
          [CONTRACT_DELEGATE_COUNT] = FIELD("System", "Delegate", "_extraData"),

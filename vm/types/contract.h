@@ -20,7 +20,12 @@ typedef enum {
 typedef struct {
     uint32_t major;
     bool has_runtime_async;
-    bool has_managed_waits;                     /* a wait handle is the library's own object, and not a Waitable */
+    bool has_managed_waits; /* a wait handle is the library's own object, and not a Waitable */
+    /* In these four, clivm's marshalling follows that version's CoreCLR. */
+    bool pins_struct_arrays;                    /* an array of blittable structs is never copied */
+    bool prelink_binds;                         /* Marshal.Prelink looks for the native function too */
+    bool drops_cut_character;                   /* from the end of a char array's UTF-8, where it would become U+FFFD */
+    TypeName long_text_error;                   /* the exception for a char array whose UTF-8 does not fit its field */
     CorelibName members[CONTRACT_MEMBER_COUNT]; /* all zeros where this version has none */
 } Contract;
 

@@ -98,6 +98,22 @@ static bool is_sound_constructor(Member method)
            !(flags & (METHOD_ATTR_STATIC | METHOD_ATTR_VIRTUAL));
 }
 
+/* By the name alone, since no type is loaded here. The compiler checks that it is the class library's. */
+static bool returns_task(Member method)
+{
+    static const char names[][12] = {"Task", "Task`1", "ValueTask", "ValueTask`1"};
+    Reader blob = member_signature(method).blob;
+    signature_read_head(&blob);
+    signature_skip_modifiers(&blob);
+    uint8_t code = read_u8(&blob);
+    code = code == ELEMENT_TYPE_GENERICINST ? read_u8(&blob) : code;
+    Token token = code == ELEMENT_TYPE_CLASS || code == ELEMENT_TYPE_VALUETYPE ? signature_read_token(&blob) : 0;
+    for (size_t i = 0; token_table(token) == TABLE_TYPE_REF && i < COUNT_OF(names); i++)
+        if (string_equals(metadata_string(type_image(method.owner), token, TYPE_REF_NAME), names[i]))
+            return true;
+    return false;
+}
+
 static const char *method_fault(Member method)
 {
     const Type *type = method.owner;
@@ -122,6 +138,8 @@ static const char *method_fault(Member method)
     if ((impl_flags & IMPL_ATTR_ASYNC) && type->module != corelib && !contract->has_runtime_async)
         return "Method '{member}' in type '{type}' from assembly '{assembly}' is a runtime-async method, which .NET 10 "
                "does not support.";
+    if ((impl_flags & IMPL_ATTR_ASYNC) && type->module != corelib && !returns_task(method))
+        return "Method '{member}' in type '{type}' from assembly '{assembly}' is async, but does not return a task.";
     if ((impl_flags & IMPL_ATTR_ASYNC) && (impl_flags & IMPL_ATTR_SYNCHRONIZED))
         return "Method '{member}' in type '{type}' from assembly '{assembly}' cannot be both async and synchronized.";
     if (type_is_value_type(type) && (impl_flags & IMPL_ATTR_SYNCHRONIZED))

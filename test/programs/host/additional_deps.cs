@@ -13,7 +13,7 @@ class Program {
              "libraries":{"Extra/1.0.0":{"type":"package","serviceable":true,"sha512":"","path":"extra/1.0.0"}}}
             """);
         string arch = System.Runtime.InteropServices.RuntimeInformation.ProcessArchitecture.ToString().ToLowerInvariant();
-        File.Copy(self, Path.Combine(folder.CreateSubdirectory($"{arch}/net10.0/extra/1.0.0/lib").FullName, "Extra.dll"));
+        File.Copy(self, Path.Combine(folder.CreateSubdirectory($"{arch}/net{Environment.Version.Major}.0/extra/1.0.0/lib").FullName, "Extra.dll"));
         var start = new ProcessStartInfo(Environment.GetEnvironmentVariable("TEST_RUNTIME") ?? Environment.ProcessPath, [self, "x"]);
         start.Environment["DOTNET_ADDITIONAL_DEPS"] = deps;
         start.Environment["DOTNET_SHARED_STORE"] = folder.FullName;

@@ -35,11 +35,12 @@ static unsafe class Program
         Marshal.StructureToPtr(new Label { Text = "ab\0d".ToCharArray(), After = -1 }, (nint)(&native), false);
         Console.WriteLine(native.ToString("X"));
         try { Marshal.StructureToPtr(new Label { Text = "日本語版".ToCharArray() }, (nint)(&native), false); }
-        catch (COMException) { Console.WriteLine("too long for the field"); }
+        catch (Exception e) { Console.WriteLine($"too long for the field: {e.GetType().Name}"); }
 
         var buffer = new byte[32];
         "été"u8.CopyTo(buffer);
-        lend((char[] text, int size) => { Console.WriteLine(Show(text)); text[0] = '日'; }, buffer, 8);
+        if (Environment.Version.Major == 10) // .NET 11 aborts where the text has outgrown the buffer
+            lend((char[] text, int size) => { Console.WriteLine(Show(text)); text[0] = '日'; }, buffer, 8);
         lend((StringBuilder text, int size) => Console.WriteLine($"{text}, capacity {text.Capacity}"), buffer, 8);
     }
 }

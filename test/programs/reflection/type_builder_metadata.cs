@@ -12,12 +12,12 @@ const MethodAttributes Static = MethodAttributes.Public | MethodAttributes.Stati
 const TypeAttributes Struct = TypeAttributes.Public | TypeAttributes.Sealed;
 ModuleBuilder module = NewModule("First");
 
-TypeBuilder union = module.DefineType("Union", Struct, typeof(ValueType));
-union.SetCustomAttribute(Attribute<StructLayoutAttribute>([LayoutKind.Explicit], ("Size", 24), ("CharSet", CharSet.Unicode)));
-union.SetCustomAttribute(Attribute<SerializableAttribute>([]));
-union.DefineField("Whole", typeof(long), FieldAttributes.Public).SetOffset(0);
-union.DefineField("High", typeof(int), FieldAttributes.Public).SetCustomAttribute(Attribute<FieldOffsetAttribute>([4]));
-Type unionType = union.CreateType();
+TypeBuilder overlay = module.DefineType("Union", Struct, typeof(ValueType));
+overlay.SetCustomAttribute(Attribute<StructLayoutAttribute>([LayoutKind.Explicit], ("Size", 24), ("CharSet", CharSet.Unicode)));
+overlay.SetCustomAttribute(Attribute<SerializableAttribute>([]));
+overlay.DefineField("Whole", typeof(long), FieldAttributes.Public).SetOffset(0);
+overlay.DefineField("High", typeof(int), FieldAttributes.Public).SetCustomAttribute(Attribute<FieldOffsetAttribute>([4]));
+Type unionType = overlay.CreateType();
 object box = Activator.CreateInstance(unionType);
 unionType.GetField("Whole").SetValue(box, 7L << 32);
 Console.WriteLine($"layout: {unionType.Attributes}; {Marshal.SizeOf(unionType)} {unionType.GetField("High").GetValue(box)}");

@@ -9,7 +9,8 @@ lock (gate)
     Interrupt("lock", () => { lock (gate) { } });
 Interrupt("Monitor.Wait", () => { lock (gate) Monitor.Wait(gate); });
 Interrupt("Sleep", () => Thread.Sleep(Timeout.Infinite));
-Interrupt("Join", main.Join);
+if (Environment.Version.Major == 10) // .NET 11 does not interrupt a Join
+    Interrupt("Join", main.Join);
 Interrupt("WaitOne", () => never.WaitOne());
 Interrupt("WaitAny", () => WaitHandle.WaitAny([never, new Semaphore(0, 1)]));
 Interrupt("WaitAll", () => WaitHandle.WaitAll([never, new Mutex()]));

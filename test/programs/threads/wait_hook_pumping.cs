@@ -34,7 +34,8 @@ static class Program
             catch (FormatException) { Console.WriteLine($"{label} passes the hook's exception on"); }
         }
 
-        Try("Join", () => holder.Join(1_000_000));
+        if (Environment.Version.Major == 10) // .NET 11 does not give a Join to the hook
+            Try("Join", () => holder.Join(1_000_000));
         Try("TryEnter", () => Monitor.TryEnter(held, 1_000_000));
         lock (own)
         {

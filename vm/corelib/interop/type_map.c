@@ -131,15 +131,18 @@ static uint32_t combine(Method *method, uintptr_t first, uintptr_t second)
     return (uint32_t)hash;
 }
 
-static uint32_t hash_of_name(const char *name)
-{
-    Method *hash = HASH_METHOD("NameHashCode", 1);
-    return exception_is_pending() ? 0 : combine(hash, (uintptr_t)string_from_utf8(name), 0);
-}
-
 static uint32_t stir(uint32_t hash, uint32_t bits)
 {
     return hash + (hash << bits | hash >> (32 - bits));
+}
+
+/* The even bytes and the odd ones have a hash each. The library's own method takes other parameters in each version. */
+static uint32_t hash_of_name(const char *name)
+{
+    uint32_t halves[] = {0x6DA3B944, 0};
+    for (size_t i = 0; name[i]; i++)
+        halves[i % 2] = stir(halves[i % 2], 5) ^ (uint32_t)(int8_t)name[i];
+    return *name ? stir(halves[0], 8) ^ stir(halves[1], 8) : 0;
 }
 
 static uint32_t hash_of_type(const Type *type)
