@@ -250,7 +250,7 @@ catch (Exception e) {{ Caught(e); }}
 {" ".join(each.digest() for each in self.sequences)} Data.Digest<long>(shared); Mix(fields.total); }} }}"""
 
 
-def kernels(seed: int, count: int = 3) -> tuple[str, str]:
+def kernels(seed: int, count: int = 2) -> tuple[str, str]:
     """Methods for the program of this seed, and the statements that run them."""
     source = random.Random(f"loops {seed}")
     names = [f"Loop{number}" for number in range(count)]

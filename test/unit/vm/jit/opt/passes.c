@@ -7,7 +7,7 @@
  *     gives:
  *     the IR after those passes, or the word "same"
  *
- * The cases are written for 64-bit words. */
+ * The cases are written for 64-bit words. Those for one back end are in a folder with its name. */
 #include <glob.h>
 #include <stdio.h>
 
@@ -102,6 +102,7 @@ int main(void)
 {
     if (glob("test/unit/vm/jit/opt/cases/*.ir", 0, NULL, &files) != 0)
         fatal("no cases: run this from the top of the source tree");
+    (void)glob("test/unit/vm/jit/opt/cases/" TARGET_NAME "/*.ir", GLOB_APPEND, NULL, &files);
     TCase *tests = tcase_create("passes");
     tcase_add_loop_test(tests, cases_give_what_they_say, 0, POINTER_SIZE == 8 ? (int)files.gl_pathc : 0);
     int status = run_case("optimizer passes", tests);
