@@ -40,7 +40,7 @@ def expectation(program: Program, assembly: Path, options: argparse.Namespace) -
     """What the program must do, by its files or by a run on dotnet."""
     status = int(next(iter(program.directives("exit")), 0))
     if options.oracle or options.record:
-        run = program.run([program.target.dotnet(), str(assembly)], options.timeout)
+        run = program.run([*options.dotnet, str(assembly)], options.timeout)
         if run.status is None:
             raise Unjudgeable(f"no end within {options.timeout:g} s on dotnet")
         if options.oracle:
@@ -123,6 +123,8 @@ def parse_options() -> argparse.Namespace:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--oracle", action="store_true", help="expect what dotnet does, instead of NAME.out")
     source.add_argument("--record", action="store_true", help="first write each NAME.out from dotnet's output")
+    parser.add_argument("--dotnet", type=toolchain.command_line, metavar="COMMAND",
+                        help="the dotnet for those two (default: the SDK's)")
     parser.add_argument("--known-failures", type=Path, metavar="FILE", help="programs whose failure is tolerated")
     parser.add_argument("--tap", type=Path, metavar="FILE", help="write the results as TAP")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
@@ -138,7 +140,8 @@ def parse_options() -> argparse.Namespace:
         parser.error("--jobs, --runs and --timeout must be positive")
     options.cache = options.cache and options.cache.absolute()
     options.target = net11.chosen_target(options)
-    options.runtime = options.runtime or [options.target.dotnet()]
+    options.dotnet = options.dotnet or [options.target.dotnet()]
+    options.runtime = options.runtime or options.dotnet
     return options
 
 

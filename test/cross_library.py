@@ -44,11 +44,23 @@ def write_host(native: Path, folder: Path, scratch: Path) -> None:
     shutil.copytree(pack / "runtimes/linux-musl-x64/native", root / "templates")
 
 
+def write_coreclr(rid: str, cc: str, root: Path, scratch: Path) -> None:
+    """Adds the rest of the pack to a root that has its class library, with a `dotnet` to start it."""
+    pack = armhf_library.restore([(PACK + rid, VERSION)], scratch) / (PACK + rid) / VERSION
+    folder, resolver = root / "shared/Microsoft.NETCore.App" / VERSION, root / "host/fxr" / VERSION
+    shutil.copytree(pack / "runtimes" / rid / "native", folder, dirs_exist_ok=True)
+    resolver.mkdir(parents=True)
+    (folder / "libhostfxr.so").rename(resolver / "libhostfxr.so")
+    toolchain.tool([cc, "-o", str(root / "dotnet"), str(Path(__file__).with_name("arm") / "dotnet.c"),
+                    f"-L{resolver}", "-lhostfxr", f"-Wl,-rpath,$ORIGIN/host/fxr/{VERSION}"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rid", choices=["linux-arm64", "linux-arm", "linux-musl-x64"])
     parser.add_argument("cc", help="the C compiler for that processor")
     parser.add_argument("root", type=Path)
+    parser.add_argument("--coreclr", action="store_true", help="add CoreCLR, as ROOT/dotnet")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         shared = Path(scratch, "root", "shared")
@@ -62,6 +74,8 @@ def main() -> None:
         (shared / "Microsoft.AspNetCore.App").symlink_to(toolchain.dotnet_root() / "shared/Microsoft.AspNetCore.App")
         shutil.rmtree(options.root, ignore_errors=True)
         shutil.copytree(shared.parent, options.root, symlinks=True)
+        if options.coreclr:
+            write_coreclr(options.rid, options.cc, options.root, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@
     X(PLATFORM,              "System", "PlatformNotSupportedException") \
     X(NOT_SUPPORTED,         "System", "NotSupportedException") \
     X(ARGUMENT,              "System", "ArgumentException") \
+    X(ARGUMENT_OUT_OF_RANGE, "System", "ArgumentOutOfRangeException") \
     X(INVALID_OPERATION,     "System", "InvalidOperationException") \
     X(INVALID_CAST,          "System", "InvalidCastException") \
     X(NULL_REFERENCE,        "System", "NullReferenceException") \

@@ -8,7 +8,8 @@ enum { NOT_READ = -1, WIDE_VECTOR_BITS = 256, HEXADECIMAL = 16, DECIMAL = 10 };
 enum {
     FROM_AVX2 = ISA_AVX2 | ISA_WIDE_VECTORS,
     FROM_SSE42 = ISA_SSE42 | FROM_AVX2,
-    FROM_BASE = ISA_BASE | FROM_SSE42 | ISA_AES | ISA_ARM_CRC32,
+    ALL_OF_ARM = ISA_ARM_CRC32 | ISA_ARM_AES | ISA_ARM_SHA1 | ISA_ARM_SHA256 | ISA_ARM_DP | ISA_ARM_RDM,
+    FROM_BASE = ISA_BASE | FROM_SSE42 | ISA_AES | ALL_OF_ARM,
 };
 
 /* A switch hides its sets if it is 0, and a width if it is too small for them. The finer switches of earlier releases,
@@ -24,6 +25,11 @@ static const struct {
     {"EnableAVX2", FROM_AVX2, false},
     {"EnableAES", ISA_AES, false},
     {"EnableArm64Crc32", ISA_ARM_CRC32, false},
+    {"EnableArm64Aes", ISA_ARM_AES, false},
+    {"EnableArm64Sha1", ISA_ARM_SHA1, false},
+    {"EnableArm64Sha256", ISA_ARM_SHA256, false},
+    {"EnableArm64Dp", ISA_ARM_DP, false},
+    {"EnableArm64Rdm", ISA_ARM_RDM, false},
     {"MaxVectorTBitWidth", ISA_WIDE_VECTORS, true},
     {"PreferredVectorBitWidth", ISA_WIDE_VECTORS, true},
 };

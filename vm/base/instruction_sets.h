@@ -14,6 +14,11 @@ typedef enum {
     ISA_WIDE_VECTORS = 1 << 3,
     ISA_AES = 1 << 4, /* with PCLMULQDQ */
     ISA_ARM_CRC32 = 1 << 5,
+    ISA_ARM_AES = 1 << 6,
+    ISA_ARM_SHA1 = 1 << 7,
+    ISA_ARM_SHA256 = 1 << 8,
+    ISA_ARM_DP = 1 << 9,
+    ISA_ARM_RDM = 1 << 10,
 } InstructionSet;
 
 /* InstructionSet bits. The environment is read at the first call, since layouts and code depend on the answer. */

@@ -69,7 +69,10 @@ typedef enum {
 typedef enum {
     A64_VSHL = 0x4F005400, A64_VSSHR = 0x4F000400, A64_VSSRA = 0x4F001400, A64_VSSHLL = 0x0F00A400, A64_VSSHLL2 = 0x4F00A400,
 } SimdShiftOp;
-typedef enum { A64_DUP = 0x4E000C00, A64_INS = 0x4E001C00, A64_UMOV = 0x0E003C00 } SimdCopyOp;
+typedef enum {
+    A64_DUP      = 0x4E000C00, A64_INS      = 0x4E001C00, A64_UMOV       = 0x0E003C00,
+    A64_DUP_LANE = 0x4E000400, A64_INS_LANE = 0x6E000400, A64_DUP_SCALAR = 0x5E000400, /* the same, with no general register */
+} SimdCopyOp;
 
 /* Each takes the size of its access as a power of two. A signed load widens to 32 bits. */
 typedef enum { A64_STR = 0x38000000, A64_LDR = 0x38400000, A64_LDRS = 0x38C00000 } AccessOp;
@@ -138,7 +141,7 @@ void a64_convert(Assembler *as, ConversionOp op, Width integer_width, Width floa
 void a64_simd(Assembler *as, SimdOp op, uint32_t size, Reg to, Reg a, Reg b);
 /* "Shift by immediate". A shift to the right is by at least 1. */
 void a64_simd_shift(Assembler *as, SimdShiftOp op, uint32_t size, Reg to, Reg from, uint32_t amount);
-/* "Copy", between a lane and a general register. */
+/* "Copy", between a lane and a general register, or the first lane of another vector. */
 void a64_simd_copy(Assembler *as, SimdCopyOp op, uint32_t size, Reg to, Reg from, uint32_t lane);
 
 /* ---- Memory. `reg` may be of either class, except in an ordered access; a base may be SP. ---- */

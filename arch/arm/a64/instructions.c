@@ -1,9 +1,12 @@
-/* arch/arm/a64/instructions.c - the classes ArmBase and Crc32, whose instructions work on general registers. */
+/* arch/arm/a64/instructions.c - which classes of instructions there are; and ArmBase and Crc32, whose instructions
+ * work on general registers. */
 #include "arch/instructions.h"
 
 #include <sys/auxv.h>
 
 #include "arch/arm/a64/lower.h"
+#include "arch/arm/a64/simd_instructions.h"
+#include "vm/base/features_used.h"
 #include "vm/base/instruction_sets.h"
 
 /* `lane` is the type of the last operand. */
@@ -28,19 +31,47 @@ static const Row rows[] = {
     CRC("ComputeCrc32", A64_CRC32),
     CRC("ComputeCrc32C", A64_CRC32C),
 };
+
+static const struct {
+    char name[8];
+    uint32_t capabilities; /* the kernel's */
+    InstructionSet set;
+} classes[] = {
+    {"ArmBase", 0,                       ISA_BASE},
+    {"AdvSimd", 0,                       ISA_BASE},
+    {"Crc32",   HWCAP_CRC32,             ISA_ARM_CRC32},
+    {"Aes",     HWCAP_AES | HWCAP_PMULL, ISA_ARM_AES},
+    {"Sha1",    HWCAP_SHA1,              ISA_ARM_SHA1},
+    {"Sha256",  HWCAP_SHA2,              ISA_ARM_SHA256},
+    {"Dp",      HWCAP_ASIMDDP,           ISA_ARM_DP},
+    {"Rdm",     HWCAP_ASIMDRDM,          ISA_ARM_RDM},
+};
 /* clang-format on */
+
+uint32_t arch_feature_bits(void)
+{
+    uint32_t bits = HWCAP_ATOMICS;
+    for (uint32_t i = 0; i < COUNT_OF(classes); i++)
+        bits |= classes[i].capabilities;
+    return getauxval(AT_HWCAP) & bits;
+}
 
 bool arch_has_instruction_class(const char *family, const char *name)
 {
-    if (!string_equals(family, "Arm"))
-        return false;
-    if (string_equals(name, "Crc32"))
-        return getauxval(AT_HWCAP) & HWCAP_CRC32 && instruction_set_is_allowed(ISA_ARM_CRC32);
-    return string_equals(name, "ArmBase") && instruction_set_is_allowed(ISA_BASE);
+    for (uint32_t i = 0; string_equals(family, "Arm") && i < COUNT_OF(classes); i++) {
+        if (string_equals(classes[i].name, name)) {
+            uint32_t present = getauxval(AT_HWCAP) & classes[i].capabilities;
+            processor_features_used |= present;
+            return present == classes[i].capabilities && instruction_set_is_allowed(classes[i].set);
+        }
+    }
+    return false;
 }
 
 bool arch_find_recipe(const InstructionQuery *query, Recipe *recipe)
 {
+    if (query->vector_count || query->result.size_bytes)
+        return a64_find_simd_recipe(query, recipe);
     for (int32_t i = 0; i < (int32_t)COUNT_OF(rows); i++) {
         if (rows[i].lane == query->lane && string_equals(rows[i].name, query->name)) {
             *recipe = (Recipe){.kind = RECIPE_INSTRUCTION, .code = VECTOR_OP_COUNT + i};

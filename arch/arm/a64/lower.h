@@ -16,8 +16,8 @@ Lowering a64_lower_add_sub, a64_lower_logical, a64_lower_multiply, a64_lower_mul
 /* lower_memory.c */
 Lowering a64_lower_address, a64_lower_load, a64_lower_store, a64_lower_copy, a64_lower_zero, a64_lower_atomic,
     a64_lower_alloca, a64_lower_check_null;
-/* lower_vector.c, instructions.c */
-Lowering a64_lower_vector, a64_lower_named_instruction;
+/* lower_vector.c, instructions.c, simd_instructions.c */
+Lowering a64_lower_vector, a64_lower_named_instruction, a64_lower_simd_instruction;
 /* lower_branch.c */
 Lowering a64_lower_compare, a64_lower_select, a64_lower_check, a64_lower_branch, a64_lower_switch;
 /* lower_call.c */

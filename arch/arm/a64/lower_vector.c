@@ -62,14 +62,6 @@ bool arch_has_vector_op(VectorOp op, Lane lane)
     }
 }
 
-static Reg in_general_reg(Emitter *e, Place scalar, Reg scratch)
-{
-    if (scalar.kind == PLACE_REG && !a64_is_float(scalar.reg))
-        return scalar.reg;
-    arch_emit_load(e, scratch, scalar);
-    return scratch;
-}
-
 /* Each lane's top bit goes to its bottom. Then neighbours join, until each half has its bits in its first byte. */
 static void mask(Assembler *as, Reg to, Reg vector, uint32_t size)
 {
@@ -117,52 +109,41 @@ static void by_table(Assembler *as, const Ins *ins, Reg to, Reg a, Reg b)
                  size_of(lane), to, a, b);
 }
 
-/* FMLA adds to its target, and serves for scalars too. Where both factors need a scratch register, the second borrows
- * V0, which waits in X14 and X15. */
+/* FMLA adds to its target, and serves for scalars too. */
 static void multiply_add(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    Assembler *as = &e->as;
-    Place a = args[0], b = args[1];
-    bool borrows = a.kind != PLACE_REG && b.kind != PLACE_REG;
     arch_emit_load(e, V31, args[2]);
-    if (borrows) {
-        a64_simd_copy(as, A64_UMOV, BYTES_8, X14, V0, 0);
-        a64_simd_copy(as, A64_UMOV, BYTES_8, X15, V0, 1);
-    }
-    Reg first = emit_in_reg(e, a, V30);
-    a64_simd(as, A64_VFMLA, ins->lane == LANE_F64, V31, first, emit_in_reg(e, b, borrows ? V0 : V30));
-    if (borrows) {
-        a64_simd_copy(as, A64_INS, BYTES_8, V0, X14, 0);
-        a64_simd_copy(as, A64_INS, BYTES_8, V0, X15, 1);
-    }
+    Reg a = emit_in_reg(e, args[0], V30), b = emit_in_reg(e, args[1], V29);
+    a64_simd(&e->as, A64_VFMLA, ins->lane == LANE_F64, V31, a, b);
     emit_set_result(e, result, V31);
 }
 
-void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *args)
+static void insert(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
-    if (ins->vector_op >= VECTOR_OP_COUNT || ins->vector_op == VECTOR_MULTIPLY_ADD) {
-        (ins->vector_op == VECTOR_MULTIPLY_ADD ? multiply_add : a64_lower_named_instruction)(e, ins, result, args);
-        return;
-    }
+    Reg element = emit_in_reg(e, args[1], X15), to = result_reg(result, V31);
+    to = to == element ? V31 : to;
+    arch_emit_load(e, to, args[0]);
+    a64_simd_copy(&e->as, a64_is_float(element) ? A64_INS_LANE : A64_INS, size_of(ins->lane), to, element,
+                  ins->immediate);
+    emit_set_result(e, result, to);
+}
+
+static void operate(Emitter *e, const Ins *ins, Place result, const Place *args)
+{
     Assembler *as = &e->as;
     VectorOp op = ins->vector_op;
     uint32_t size = size_of(ins->lane), sign = lane_is_unsigned(ins->lane) ? A64_UNSIGNED : 0;
-    Reg to = ins->type == IR_V128 ? result_reg(result, V31) : ir_is_float(ins->type) ? X14 : result_reg(result, X14);
-    Reg a = args[0].type == IR_V128 ? emit_in_reg(e, args[0], V31) : in_general_reg(e, args[0], X14);
+    Reg to = result_reg(result, ins->type == IR_V128 ? V31 : X14);
+    Reg a = emit_in_reg(e, args[0], args[0].type == IR_V128 ? V31 : X14);
     Reg b = ins->arg_count > 1 && args[1].type == IR_V128 ? emit_in_reg(e, args[1], V30) : V0;
     switch (op) {
-    case VECTOR_FIRST:
-    case VECTOR_SPLAT: a64_simd_copy(as, A64_DUP, size, to, a, 0); break;
+    case VECTOR_SPLAT: a64_simd_copy(as, a64_is_float(a) ? A64_DUP_LANE : A64_DUP, size, to, a, 0); break;
     case VECTOR_PAIR:
         a64_move(as, WIDTH_64, to, a);
-        a64_simd_copy(as, A64_INS, BYTES_8, to, in_general_reg(e, args[1], X15), 1);
+        a64_simd_copy(as, A64_INS, BYTES_8, to, emit_in_reg(e, args[1], X15), 1);
         break;
-    case VECTOR_EXTRACT: a64_simd_copy(as, A64_UMOV, size, to, a, ins->immediate); break;
-    case VECTOR_INSERT:
-        b = in_general_reg(e, args[1], X15);
-        if (to != a)
-            a64_simd(as, A64_VORR, 0, to, a, a);
-        a64_simd_copy(as, A64_INS, size, to, b, ins->immediate);
+    case VECTOR_EXTRACT:
+        a64_simd_copy(as, a64_is_float(to) ? A64_DUP_SCALAR : A64_UMOV, size, to, a, ins->immediate);
         break;
     case VECTOR_MASK: mask(as, to, a, size); break;
     case VECTOR_SHL:
@@ -175,4 +156,25 @@ void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *arg
     default: by_table(as, ins, to, a, b); break;
     }
     emit_set_result(e, result, to);
+}
+
+static void first(Emitter *e, const Ins *ins UNUSED, Place result, const Place *args)
+{
+    Reg to = result_reg(result, V31);
+    arch_emit_load(e, to, args[0]);
+    emit_set_result(e, result, to);
+}
+
+void a64_lower_vector(Emitter *e, const Ins *ins, Place result, const Place *args)
+{
+    Lowering *lowering = operate;
+    if (ins->vector_op >= VECTOR_OP_COUNT)
+        lowering = ins->type == IR_V128 ? a64_lower_simd_instruction : a64_lower_named_instruction;
+    else if (ins->vector_op == VECTOR_MULTIPLY_ADD)
+        lowering = multiply_add;
+    else if (ins->vector_op == VECTOR_INSERT)
+        lowering = insert;
+    else if (ins->vector_op == VECTOR_FIRST)
+        lowering = first;
+    lowering(e, ins, result, args);
 }

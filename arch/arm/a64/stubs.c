@@ -1,7 +1,6 @@
 /* arch/arm/a64/stubs.c - the C side of stubs.S. */
 #include "arch/arm/a64/stubs.h"
 
-#include <sys/auxv.h>
 #include <ucontext.h>
 
 #include "arch/arm/a64/encode.h"
@@ -90,9 +89,4 @@ void arch_fault_divert(void *context, void (*function)(uintptr_t), uintptr_t arg
     machine->regs[X14] = (uintptr_t)function;
     machine->regs[X15] = 0;
     machine->regs[X0] = argument;
-}
-
-uint32_t arch_feature_bits(void)
-{
-    return getauxval(AT_HWCAP) & (HWCAP_ATOMICS | HWCAP_CRC32);
 }

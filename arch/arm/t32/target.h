@@ -31,6 +31,7 @@ enum {
     SAVES_HIGHEST_FIRST = 1,
     CODE_ADDRESS_BIT = 1,
     VECTOR_ARGUMENT_REGS = 0, /* how many can pass a struct's vectors to C; with none, a small one is refused */
+    NARROWEST_VECTOR_BYTES = 16, /* of the vector types that are accelerated, if any is */
     TARGET_SYNCS_CODE = 1,
     FRAME_LINK_BYTES = 8,
 };

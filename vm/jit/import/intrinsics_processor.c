@@ -6,6 +6,7 @@
 #include "arch/instructions.h"
 #include "vm/interop/icall.h"
 #include "vm/jit/import/build.h"
+#include "vm/jit/import/composites.h"
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/frame.h"
 #include "vm/jit/import/intrinsics.h"
@@ -48,10 +49,7 @@ static bool is_pointer(const Type *type)
 static void read_lane(const Type *type, Lane *lane)
 {
     Lane found;
-    if (lane_of_element(is_pointer(type)         ? type->element
-                        : memory_is_vector(type) ? type->args->items[0]
-                                                 : type,
-                        &found))
+    if (lane_of_element(is_pointer(type) ? type->element : vector_type_of(type) ? type->args->items[0] : type, &found))
         *lane = found;
 }
 
@@ -60,15 +58,20 @@ static InstructionQuery describe(const Expansion *x)
     const Signature *signature = x->signature;
     uint32_t count = signature->param_count, used = 0;
     InstructionQuery query = {.name = method_name(x->method),
+                              .class_name = type_name(outermost(x->method->owner)),
+                              .result = composite_shape_of(signature->result),
                               .is_wide = memory_vector_type(signature->result) == IR_V256};
     query.stores = count == 2 && is_pointer(signature->params[0]) && signature->result->storage == STORAGE_VOID;
     for (uint32_t i = query.stores; i < count && used + 1 < sizeof query.operands; i++) {
         const Type *type = signature->params[i];
         bool is_constant = i + 1 == count && type->storage == STORAGE_U8 && query.operands[0] == 'v';
-        query.operands[used++] = is_constant ? 'i' : is_pointer(type) || memory_is_vector(type) ? 'v' : 's';
+        query.operands[used++] = is_constant ? 'i' : is_pointer(type) || vector_type_of(type) ? 'v' : 's';
         if (!is_constant)
             read_lane(type, &query.lane);
         query.is_wide |= memory_vector_type(type) == IR_V256;
+        VectorShape shape = composite_shape_of(type);
+        if (shape.size_bytes && query.vector_count < COUNT_OF(query.vectors))
+            query.vectors[query.vector_count++] = shape;
     }
     query.result_lane = query.lane;
     read_lane(signature->result, &query.result_lane);
@@ -109,8 +112,18 @@ static Ins *argument(Expansion *x, uint32_t index)
     return x->args[index].kind == VALUE_STRUCT ? vector_of_struct(x->im, x->args[index]) : x->args[index].ins;
 }
 
+static Ins *build_instruction(Importer *im, int32_t code, uint8_t constant, IrType type, uint32_t count, Ins **operands)
+{
+    Ins *ins = build(im, IR_VECTOR, type, count, operands);
+    ins->vector_op = code;
+    ins->immediate = constant;
+    return ins;
+}
+
 static Value apply(Expansion *x, const InstructionQuery *query, const Recipe *recipe, uint8_t constant)
 {
+    if (recipe->kind == RECIPE_COMPOSITE)
+        return composite_apply(x, query, recipe->code, constant);
     Importer *im = x->im;
     Type *type = x->signature->result;
     Ins *operands[sizeof query->operands] = {0};
@@ -119,15 +132,17 @@ static Value apply(Expansion *x, const InstructionQuery *query, const Recipe *re
         Ins *arg = argument(x, i);
         operands[count++] = is_pointer(x->signature->params[i]) ? load_low_lanes(im, arg, recipe->memory_bytes) : arg;
     }
+    if (recipe->first_code) {
+        operands[count - 1] = build_instruction(im, recipe->first_code, constant, IR_V128, 1, &operands[count - 1]);
+        constant = 0;
+    }
     bool gives_vector = query->stores || type->storage == STORAGE_STRUCT;
     Ins *result = operands[0];
     if (recipe->kind == RECIPE_INSTRUCTION) {
         IrType result_type = query->stores  ? result->type
-                             : gives_vector ? memory_vector_type(type)
+                             : gives_vector ? vector_type_of(type)
                                             : ir_storage_type(type->storage);
-        result = build(im, IR_VECTOR, result_type, count, operands);
-        result->vector_op = recipe->code;
-        result->immediate = constant;
+        result = build_instruction(im, recipe->code, constant, result_type, count, operands);
     }
     if (!query->stores)
         return gives_vector ? vector_as_struct(im, result, type) : scalar(result);
@@ -135,21 +150,55 @@ static Value apply(Expansion *x, const InstructionQuery *query, const Recipe *re
     return (Value){0};
 }
 
+/* Which parameter is the constant, or 0 if none is. */
+static uint32_t position_of_constant(const Expansion *x, const InstructionQuery *query, const Recipe *recipe)
+{
+    if (recipe->constant_position || recipe->kind == RECIPE_COMPOSITE)
+        return recipe->constant_position;
+    return strchr(query->operands, 'i') ? x->signature->param_count - 1U : 0;
+}
+
+static uint32_t count_of_constants(const Recipe *recipe)
+{
+    return recipe->constant_count ? recipe->constant_count : UINT8_MAX + 1;
+}
+
+static bool is_allowed_constant(const Ins *operand, const Recipe *recipe)
+{
+    return operand->op == IR_CONST &&
+           (uint32_t)((uint8_t)operand->value - recipe->least_constant) < count_of_constants(recipe);
+}
+
 /* For an immediate operand that is not a constant: a switch, with the instruction once for each value. */
 static Value apply_by_switch(Expansion *x, const InstructionQuery *query, const Recipe *recipe)
 {
     Importer *im = x->im;
-    uint32_t last = x->signature->param_count - 1U;
-    Block *from = build_end(im, IR_SWITCH, ARGS(build_narrow(im, x->args[last].ins, STORAGE_U8)), UINT8_MAX + 1)->block;
+    uint32_t position = position_of_constant(x, query, recipe), count = count_of_constants(recipe);
+    Ins *number = build_binary(im, IR_SUB, IR_I32, build_narrow(im, x->args[position].ins, STORAGE_U8),
+                               build_int(im, recipe->least_constant), 0);
+    if (count <= UINT8_MAX)
+        build_check(im, COND_UGE, number, build_int(im, (int32_t)count), ERR_ARGUMENT_OUT_OF_RANGE);
+    Block *from = build_end(im, IR_SWITCH, ARGS(number), count)->block;
     Returns returns = {0};
-    for (uint32_t constant = 0; constant <= UINT8_MAX; constant++) {
-        build_begin(im, from->successors[constant] = build_new_block(im, false));
+    for (uint32_t n = 0; n < count; n++) {
+        build_begin(im, from->successors[n] = build_new_block(im, false));
         im->builder->temporaries_in_use = 0;
-        for (uint32_t i = 0; i < last; i++)
-            x->args[i] = frame_load(im, i);
-        flow_add_return(im, &returns, apply(x, query, recipe, (uint8_t)constant));
+        for (uint32_t i = 0; i < x->signature->param_count; i++)
+            if (i != position)
+                x->args[i] = frame_load(im, i);
+        flow_add_return(im, &returns, apply(x, query, recipe, (uint8_t)(recipe->least_constant + n)));
     }
     return flow_join(im, &returns, x->signature->result);
+}
+
+static Value apply_shift_by_vector(Expansion *x, const Recipe *recipe)
+{
+    Importer *im = x->im;
+    Ins *vector = argument(x, 0);
+    Ins *count = build_binary(im, IR_MUL, IR_I32, x->args[1].ins, build_int(im, recipe->direction), 0);
+    Ins *counts = vector_op((Lanes){im, LANE_I8, IR_V128}, VECTOR_SPLAT, count, count);
+    Ins *shifted = build_instruction(im, recipe->by_vector_code, 0, IR_V128, ARGS(vector, counts));
+    return vector_as_struct(im, shifted, x->signature->result);
 }
 
 static Value apply_scalar(Expansion *x, IrOp op)
@@ -221,11 +270,12 @@ static bool expand_instruction(Expansion *x)
         x->result = flow_join(im, &(Returns){0}, x->signature->result);
         return true;
     }
-    const Ins *constant = strchr(query.operands, 'i') ? x->args[x->signature->param_count - 1].ins : NULL;
+    uint32_t position = position_of_constant(x, &query, &recipe);
+    const Ins *constant = position ? x->args[position].ins : NULL;
     if (constant && recipe.kind == RECIPE_GATHER)
         return expand_gather(x, constant);
-    bool is_unknown = constant && constant->op != IR_CONST;
-    if ((is_unknown || recipe.kind == RECIPE_FUNCTION) && !is_own_body)
+    bool is_unknown = constant && !is_allowed_constant(constant, &recipe);
+    if (((is_unknown && !recipe.by_vector_code) || recipe.kind == RECIPE_FUNCTION) && !is_own_body)
         return leave_to_its_own_body(x);
     if (recipe.kind == RECIPE_FUNCTION)
         x->result = lower_call(im, CALL_RUNTIME, build_pointer(im, recipe.function), x->signature, x->args, NULL);
@@ -235,6 +285,8 @@ static bool expand_instruction(Expansion *x)
         x->result = apply_scalar(x, recipe.code);
     else if (recipe.kind == RECIPE_MASKED)
         x->result = apply_masked(x);
+    else if (is_unknown && recipe.by_vector_code)
+        x->result = apply_shift_by_vector(x, &recipe);
     else if (is_unknown)
         x->result = apply_by_switch(x, &query, &recipe);
     else if (recipe.kind != RECIPE_HINT)

@@ -1,20 +1,46 @@
-/* vm/jit/import/intrinsics_vector.c - the portable vector methods of Vector128, Vector256 and Vector<T>.
+/* vm/jit/import/intrinsics_vector.c - the portable vector methods of Vector64 to Vector256, and of Vector<T>.
  *
  * All of them have IL that works, much of it in terms of the others, so only the basic ones are expanded. A vector is a
  * struct like any other until a method is applied to it; the optimizer then finds its slot accessed as one value. */
 #include "vm/jit/import/arrays.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/intrinsics.h"
-#include "vm/jit/import/memory.h"
 #include "vm/jit/import/vector_build.h"
 
 /* The arguments, loaded. A scalar of the lane's type that stands for a vector has been made one. */
 typedef struct {
     Lanes lanes;
-    IrType result_type; /* IR_VOID for a scalar */
     Ins *args[WIDE_VECTOR_BYTES];
     uint32_t count, variant;
+    uint32_t size_bytes, result_bytes; /* of the types, which tells a Vector64 from a Vector128 */
 } Operands;
+
+static uint32_t count_of_lanes(const Operands *o)
+{
+    return o->size_bytes / lane_bytes(o->lanes.lane);
+}
+
+static bool is_of_halves(const Operands *o)
+{
+    return o->size_bytes == HALF_VECTOR_BYTES;
+}
+
+static Ins *half_of(const Operands *o, Ins *whole, uint32_t half)
+{
+    Importer *im = o->lanes.im;
+    if (whole->type == IR_V256)
+        return vector_half(im, whole, half);
+    return vector_from_double(im, vector_half_as_double(im, whole, half));
+}
+
+/* Makes a vector of `size_bytes` from two that are half as wide. */
+static Ins *join(const Operands *o, uint32_t size_bytes, Ins *low, Ins *high)
+{
+    Importer *im = o->lanes.im;
+    if (size_bytes == WIDE_VECTOR_BYTES)
+        return vector_pair(im, low, high);
+    return vector_insert((Lanes){im, LANE_F64, IR_V128}, low, 1, vector_half_as_double(im, high, 0));
+}
 
 enum { ALL = 0x10, ANY = 0x20, CONDITION_MASK = 0xF };
 
@@ -27,22 +53,22 @@ static Ins *operation(Operands *o)
 static Ins *resize(Operands *o)
 {
     Ins *a = o->args[0];
-    if (a->type == o->result_type)
+    if (o->size_bytes == o->result_bytes)
         return a;
-    if (a->type == IR_V256)
-        return vector_half(o->lanes.im, a, o->variant);
-    return vector_pair(o->lanes.im, a, o->variant ? a : vector_of_bits(o->lanes, 0));
+    if (o->size_bytes > o->result_bytes)
+        return half_of(o, a, o->variant);
+    return join(o, o->result_bytes, a, o->variant ? a : vector_of_bits(o->lanes, 0));
 }
 
 static Ins *from_halves(Operands *o)
 {
-    return vector_pair(o->lanes.im, o->args[0], o->args[1]);
+    return join(o, o->result_bytes, o->args[0], o->args[1]);
 }
 
 static Ins *with_half(Operands *o)
 {
-    Ins *kept = vector_half(o->lanes.im, o->args[0], !o->variant);
-    return vector_pair(o->lanes.im, o->variant ? kept : o->args[1], o->variant ? o->args[1] : kept);
+    Ins *kept = half_of(o, o->args[0], !o->variant);
+    return join(o, o->result_bytes, o->variant ? kept : o->args[1], o->variant ? o->args[1] : kept);
 }
 
 static Ins *constant(Operands *o)
@@ -50,9 +76,9 @@ static Ins *constant(Operands *o)
     return vector_of_bits(o->lanes, o->variant ? UINT64_MAX : 0);
 }
 
-static Ins *lane_count(Operands *o)
+static Ins *count(Operands *o)
 {
-    return build_int(o->lanes.im, (int32_t)lanes_count(o->lanes));
+    return build_int(o->lanes.im, (int32_t)count_of_lanes(o));
 }
 
 static Ins *complement(Operands *o)
@@ -98,6 +124,19 @@ static Ins *choose(Operands *o)
     return vector_select(o->lanes, o->args[0], o->args[1], o->args[2]);
 }
 
+static Ins *top_bits_of(const Operands *o, Lanes lanes, Ins *vector)
+{
+    Ins *bits = vector_op(lanes, VECTOR_MASK, vector, vector);
+    if (!is_of_halves(o))
+        return bits;
+    return build_binary(lanes.im, IR_AND, IR_I32, bits, build_int(lanes.im, (1 << lanes_count(lanes) / 2) - 1), 0);
+}
+
+static Ins *top_bits(Operands *o)
+{
+    return top_bits_of(o, o->lanes, o->args[0]);
+}
+
 static Ins *compare(Operands *o)
 {
     Importer *im = o->lanes.im;
@@ -106,10 +145,10 @@ static Ins *compare(Operands *o)
     Ins *lanes = vector_compare(o->lanes, differs ? COND_EQ : condition, o->args[0], o->args[1]);
     if (!lanes || !(o->variant & (ALL | ANY)))
         return lanes;
-    Ins *bits = vector_op(lanes_of(o->lanes, LANE_U8), VECTOR_MASK, lanes, lanes);
+    Ins *bits = top_bits_of(o, lanes_of(o->lanes, LANE_U8), lanes);
     if (o->variant & ALL || differs)
         return build_compare(im, differs ? COND_NE : COND_EQ, bits,
-                             build_int(im, lanes->type == IR_V128 ? UINT16_MAX : -1));
+                             build_int(im, (int32_t)((UINT64_C(1) << o->size_bytes) - 1)));
     return build_compare(im, COND_NE, bits, build_int(im, 0));
 }
 
@@ -129,19 +168,31 @@ static Ins *to_integers(Operands *o)
     return vector_to_integers(o->lanes, o->args[0]);
 }
 
+static Ins *widen_upper(Operands *o)
+{
+    Ins *a = is_of_halves(o)
+                 ? vector_op(lanes_of(o->lanes, LANE_I64), VECTOR_SHR, o->args[0], build_int(o->lanes.im, 32))
+                 : o->args[0];
+    return vector_op(o->lanes, is_of_halves(o) ? VECTOR_WIDEN_LOW : VECTOR_WIDEN_HIGH, a, a);
+}
+
 static Ins *narrow(Operands *o)
 {
+    if (is_of_halves(o))
+        o->args[0] = o->args[1] = join(o, VECTOR_BYTES, o->args[0], o->args[1]);
     return vector_narrow(o->lanes, o->args[0], o->args[1]);
 }
 
 static Ins *shuffle(Operands *o)
 {
+    if (is_of_halves(o))
+        o->args[0] = join(o, VECTOR_BYTES, o->args[0], vector_of_bits(o->lanes, 0));
     return vector_shuffle(o->lanes, o->args[0], o->args[1], o->variant);
 }
 
 static Ins *sum(Operands *o)
 {
-    return vector_sum(o->lanes, o->count == 1 ? o->args[0] : multiply(o));
+    return vector_sum(o->lanes, o->count == 1 ? o->args[0] : multiply(o), o->size_bytes);
 }
 
 static Ins *round_lanes(Operands *o)
@@ -154,7 +205,7 @@ static Ins *round_lanes(Operands *o)
 
 static bool names_a_lane(const Operands *o, const Ins *index)
 {
-    return index->op == IR_CONST && (uint64_t)index->value < lanes_count(o->lanes);
+    return index->op == IR_CONST && (uint64_t)index->value < count_of_lanes(o);
 }
 
 static Ins *element(Operands *o)
@@ -178,7 +229,7 @@ static Ins *indices(Operands *o)
 {
     Importer *im = o->lanes.im;
     IrType type = lane_type(o->lanes.lane);
-    for (o->count = 0; o->count < lanes_count(o->lanes); o->count++)
+    for (o->count = 0; o->count < count_of_lanes(o); o->count++)
         o->args[o->count] = ir_is_float(type) ? build_float(im, type, o->count) : ir_const(im->jit, type, o->count);
     return from_elements(o);
 }
@@ -200,8 +251,8 @@ typedef struct {
     {"op_" symbol, parameters, variant, expand}, {name, parameters, variant, expand}
 
 static const VectorMethod methods[] = {
-    {"get_Count", "", 0, lane_count},
-    {"get_ElementCount", "", 0, lane_count},
+    {"get_Count", "", 0, count},
+    {"get_ElementCount", "", 0, count},
     {"get_Zero", "", false, constant},
     {"get_AllBitsSet", "", true, constant},
     {"get_Indices", "", 0, indices},
@@ -212,6 +263,8 @@ static const VectorMethod methods[] = {
     {"GetUpper", "V", 1, resize},
     {"WithLower", "VV", 0, with_half},
     {"WithUpper", "VV", 1, with_half},
+    {"ToVector128", "V", false, resize},
+    {"ToVector128Unsafe", "V", false, resize},
     {"ToVector256", "V", false, resize},
     {"ToVector256Unsafe", "V", false, resize},
     {"CreateScalar", "s", 0, from_elements},
@@ -219,7 +272,7 @@ static const VectorMethod methods[] = {
     {"ToScalar", "v", 0, element},
     {"GetElement", "vi", 0, element},
     {"WithElement", "vis", 0, with_element},
-    {"ExtractMostSignificantBits", "v", VECTOR_MASK, operation},
+    {"ExtractMostSignificantBits", "v", 0, top_bits},
     OPERATOR("Addition", "Add", "vv", VECTOR_ADD, operation),
     OPERATOR("Subtraction", "Subtract", "vv", VECTOR_SUB, operation),
     OPERATOR("Multiply", "Multiply", "vv", 0, multiply),
@@ -260,7 +313,7 @@ static const VectorMethod methods[] = {
     {"ConvertToInt32", "v", 0, to_integers},
     {"ConvertToInt32Native", "v", VECTOR_FLOAT_TO_INT, operation},
     {"WidenLower", "v", VECTOR_WIDEN_LOW, operation},
-    {"WidenUpper", "v", VECTOR_WIDEN_HIGH, operation},
+    {"WidenUpper", "v", 0, widen_upper},
     {"Narrow", "vv", 0, narrow},
     {"Shuffle", "vv", false, shuffle},
     {"ShuffleNative", "vv", true, shuffle},
@@ -270,6 +323,11 @@ static const VectorMethod methods[] = {
 /* clang-format on */
 
 static const VectorMethod reinterpretation = {"As", "V", 0, resize};
+
+static bool is_vector(const Type *type)
+{
+    return vector_type_of(type) != IR_VOID;
+}
 
 /* False for an element type that vectors do not take, whose methods throw. */
 static bool lane_of(const Type *vector, Lane *lane)
@@ -281,40 +339,40 @@ static bool lane_of(const Type *vector, Lane *lane)
 static Type *subject_of(Expansion *x)
 {
     for (uint32_t i = 0; i < x->signature->param_count; i++)
-        if (memory_is_vector(x->signature->params[i]))
+        if (is_vector(x->signature->params[i]))
             return x->signature->params[i];
     Type *owner = x->method->owner;
-    if (memory_is_vector(x->signature->result))
+    if (is_vector(x->signature->result))
         return x->signature->result;
-    return owner->args && type_load_value(owner, x->im->err) && memory_is_vector(owner) ? owner : NULL;
+    return owner->args && type_load_value(owner, x->im->err) && is_vector(owner) ? owner : NULL;
 }
 
-static bool fits(const VectorMethod *method, const Signature *signature, const Type *scalar_type, Lanes lanes)
+static bool fits(const VectorMethod *method, const Signature *signature, const Type *scalar_type, uint32_t lane_count)
 {
     bool is_per_lane = method->parameters[0] == '*';
-    if (signature->param_count != (is_per_lane ? lanes_count(lanes) : strlen(method->parameters)))
+    if (signature->param_count != (is_per_lane ? lane_count : strlen(method->parameters)))
         return false;
     for (uint32_t i = 0; i < signature->param_count; i++) {
         const Type *type = signature->params[i];
         char wanted = method->parameters[is_per_lane ? 0 : i];
-        if (memory_is_vector(type) ? wanted != 'v' && wanted != 'V'
-            : wanted == 'i'        ? type->element_type != ELEMENT_TYPE_I4
-                                   : wanted == 'V' || type != scalar_type)
+        if (is_vector(type) ? wanted != 'v' && wanted != 'V'
+            : wanted == 'i' ? type->element_type != ELEMENT_TYPE_I4
+                            : wanted == 'V' || type != scalar_type)
             return false;
     }
     return true;
 }
 
-static const VectorMethod *find_method(Expansion *x, const Type *scalar_type, Lanes lanes)
+static const VectorMethod *find_method(Expansion *x, const Type *scalar_type, uint32_t lane_count)
 {
     /* An explicit implementation of ISimdVector means what the method of its last name does. */
     const char *name = method_name(x->method), *dot = strrchr(name, '.');
     name = dot ? dot + 1 : name;
-    if (strncmp(name, "As", 2) == 0 && memory_is_vector(x->signature->result))
-        return fits(&reinterpretation, x->signature, NULL, lanes) ? &reinterpretation : NULL;
+    if (strncmp(name, "As", 2) == 0 && is_vector(x->signature->result))
+        return fits(&reinterpretation, x->signature, NULL, lane_count) ? &reinterpretation : NULL;
     for (const VectorMethod *method = methods; method < methods + COUNT_OF(methods); method++)
         if (method->name[0] == name[0] && string_equals(method->name, name) &&
-            fits(method, x->signature, scalar_type, lanes))
+            fits(method, x->signature, scalar_type, lane_count))
             return method;
     return NULL;
 }
@@ -337,15 +395,16 @@ static bool expand_vector_method(Expansion *x)
     Type *subject = signature->has_this ? NULL : subject_of(x), *result_type = signature->result;
     if (!subject)
         return false;
-    Operands o = {.lanes = {.im = x->im, .type = memory_vector_type(subject)},
-                  .result_type = memory_vector_type(result_type),
-                  .count = signature->param_count};
+    Operands o = {.lanes = {.im = x->im, .type = vector_type_of(subject)},
+                  .count = signature->param_count,
+                  .size_bytes = subject->value_size,
+                  .result_bytes = result_type->value_size};
     Lane result_lane;
     bool gives_struct = result_type->storage == STORAGE_STRUCT;
     if (!lane_of(subject, &o.lanes.lane) ||
-        (gives_struct && (o.result_type == IR_VOID || !lane_of(result_type, &result_lane))))
+        (gives_struct && (!is_vector(result_type) || !lane_of(result_type, &result_lane))))
         return false;
-    const VectorMethod *method = find_method(x, subject->args->items[0], o.lanes);
+    const VectorMethod *method = find_method(x, subject->args->items[0], count_of_lanes(&o));
     if (!method)
         return false;
     o.variant = method->variant;
@@ -359,7 +418,7 @@ static bool expand_vector_method(Expansion *x)
 
 static bool is_accelerated(Expansion *x)
 {
-    return expand_to_int(x, arch_vector_bytes() >= x->variant);
+    return expand_to_int(x, x->variant >= NARROWEST_VECTOR_BYTES && x->variant <= arch_vector_bytes());
 }
 
 static bool is_element_supported(Expansion *x)
@@ -375,7 +434,7 @@ static bool access_memory(Expansion *x)
     uint32_t first = x->variant == IR_STORE;
     Type *type = first ? signature->params[0] : signature->result;
     Lane lane;
-    if (!memory_is_vector(type) || !lane_of(type, &lane))
+    if (!is_vector(type) || !lane_of(type, &lane))
         return false;
     Memory memory = memory_indirect(x->im, x->args[first].ins);
     if (signature->param_count > first + 1)
@@ -401,10 +460,10 @@ static bool access_memory(Expansion *x)
 /* clang-format on */
 
 static const Intrinsic rows[] = {
+    VECTOR_ROWS("Vector64", HALF_VECTOR_BYTES),
     VECTOR_ROWS("Vector128", VECTOR_BYTES),
     VECTOR_ROWS("Vector256", WIDE_VECTOR_BYTES),
     VECTOR_ROWS("Vector", VECTOR_BYTES),
-    {"Vector64", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
     {"Vector512", "get_IsHardwareAccelerated", intrinsic_constant, false, 0},
 };
 

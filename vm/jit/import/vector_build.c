@@ -1,7 +1,6 @@
 /* vm/jit/import/vector_build.c - vector arithmetic, composed from the operations that the back end has. */
 #include "vm/jit/import/vector_build.h"
 #include "vm/jit/import/build.h"
-#include "vm/jit/import/memory.h"
 
 IrType lane_type(Lane lane)
 {
@@ -17,23 +16,67 @@ bool lane_of_element(const Type *type, Lane *lane)
     return element >= ELEMENT_TYPE_I1 && element <= ELEMENT_TYPE_R8;
 }
 
+static bool is_half(const Type *type)
+{
+    return type->value_size == HALF_VECTOR_BYTES;
+}
+
+IrType vector_type_of(const Type *type)
+{
+    if (NARROWEST_VECTOR_BYTES > (uint32_t)HALF_VECTOR_BYTES || !is_half(type))
+        return memory_vector_type(type);
+    bool is_vector = type->args && type->module == corelib && string_equals(type_name(type), "Vector64`1");
+    return is_vector && arch_vector_bytes() ? IR_V128 : IR_VOID;
+}
+
+Ins *vector_half_as_double(Importer *im, Ins *vector, uint32_t half)
+{
+    return vector_extract((Lanes){im, LANE_F64, IR_V128}, vector, half);
+}
+
+Ins *vector_from_double(Importer *im, Ins *low_half)
+{
+    if (low_half->op == IR_VECTOR && low_half->vector_op == VECTOR_EXTRACT && low_half->immediate == 0)
+        return low_half->args[0];
+    return vector_op((Lanes){im, LANE_F64, IR_V128}, VECTOR_FIRST, low_half, low_half);
+}
+
+static Storage storage_of_vector(const Type *type)
+{
+    return is_half(type) ? STORAGE_F64 : ir_type_storage(memory_vector_type(type));
+}
+
+Ins *vector_load(Importer *im, Memory memory, const Type *type)
+{
+    Ins *value = memory_load_scalar(im, memory, storage_of_vector(type));
+    return is_half(type) ? vector_from_double(im, value) : value;
+}
+
+void vector_store(Importer *im, Memory memory, const Type *type, Ins *vector)
+{
+    memory_store_scalar(im, memory, storage_of_vector(type),
+                        is_half(type) ? vector_half_as_double(im, vector, 0) : vector);
+}
+
 Value vector_as_struct(Importer *im, Ins *vector, Type *type)
 {
     Ins *temporary = memory_new_temporary(im, type);
-    memory_store_scalar(im, memory_at(temporary, 0, 0), ir_type_storage(vector->type), vector);
+    vector_store(im, memory_at(temporary, 0, 0), type, vector);
     return (Value){.kind = VALUE_STRUCT, .ins = temporary, .type = type};
 }
 
 /* A method's last argument has often just been stored, and is then not loaded back. */
 Ins *vector_of_struct(Importer *im, Value value)
 {
-    Storage storage = ir_type_storage(memory_vector_type(value.type));
+    Storage storage = storage_of_vector(value.type);
     const Ins *last = im->builder->block->last;
     while (last && last->op == IR_LOAD && last->args[0]->op == IR_SLOT_ADDRESS)
         last = last->previous;
     bool is_stored = last && last->op == IR_STORE && last->storage == storage && last->arg_count == 2 &&
                      last->args[1] == value.ins && last->offset == 0;
-    return is_stored ? last->args[0] : memory_load_scalar(im, memory_at(value.ins, 0, 0), storage);
+    if (!is_stored)
+        return vector_load(im, memory_at(value.ins, 0, 0), value.type);
+    return is_half(value.type) ? vector_from_double(im, last->args[0]) : last->args[0];
 }
 
 static Lanes halved(Lanes lanes)
@@ -379,7 +422,7 @@ static Ins *sum_of(Lanes lanes, Ins *a, uint32_t first, uint32_t count)
 }
 
 /* Neighbours first, which is the order that the class library adds floats in. */
-Ins *vector_sum(Lanes lanes, Ins *a)
+Ins *vector_sum(Lanes lanes, Ins *a, uint32_t size_bytes)
 {
     if (a && lanes.type == IR_V256 && !lane_is_float(lanes.lane)) {
         lanes = halved(lanes);
@@ -389,5 +432,6 @@ Ins *vector_sum(Lanes lanes, Ins *a)
     Lanes words = lanes_of(lanes, LANE_I64);
     for (int32_t bits = (int32_t)lane_bits(lanes); bits < 64; bits *= 2)
         a = vector_op(lanes, VECTOR_ADD, a, vector_op(words, VECTOR_SHR, a, build_int(lanes.im, bits)));
-    return a ? narrow_to_lane(lanes, sum_of(lanes, a, 0, lanes_count(words))) : NULL;
+    return a ? narrow_to_lane(lanes, sum_of(lanes, a, 0, MIN(lanes_count(words), size_bytes / sizeof(uint64_t))))
+             : NULL;
 }

@@ -1,11 +1,15 @@
 /* vm/jit/import/vector_build.h - vector arithmetic, composed from the operations that the back end has.
  *
  * A result is NULL where an operation is missing, or where an operand is NULL. What was built on the way is pure and
- * unused, and both tiers drop it. */
+ * unused, and both tiers drop it.
+ *
+ * Where the target accelerates Vector64, it is the low half of an IR_V128 whose high half is unspecified. */
 #pragma once
 
-#include "vm/jit/import/importer.h"
+#include "vm/jit/import/memory.h"
 #include "vm/jit/ir/vector.h"
+
+enum { HALF_VECTOR_BYTES = VECTOR_BYTES / 2 };
 
 typedef struct {
     Importer *im;
@@ -30,6 +34,9 @@ static inline uint32_t lanes_count(Lanes lanes)
 
 IrType lane_type(Lane lane);
 bool lane_of_element(const Type *type, Lane *lane); /* false for a type that vectors do not hold */
+IrType vector_type_of(const Type *type);            /* as memory_vector_type, but for an accelerated Vector64 too */
+Ins *vector_load(Importer *im, Memory memory, const Type *type);
+void vector_store(Importer *im, Memory memory, const Type *type, Ins *vector);
 Value vector_as_struct(Importer *im, Ins *vector, Type *type);
 Ins *vector_of_struct(Importer *im, Value value);
 
@@ -38,6 +45,8 @@ Ins *vector_of_bits(Lanes lanes, uint64_t bits);          /* in every lane */
 Ins *vector_of_elements(Lanes lanes, Ins *const *elements, uint32_t count); /* the lanes after those are 0 */
 Ins *vector_pair(Importer *im, Ins *low, Ins *high);
 Ins *vector_half(Importer *im, Ins *wide, uint32_t half);
+Ins *vector_half_as_double(Importer *im, Ins *vector, uint32_t half); /* of an IR_V128 */
+Ins *vector_from_double(Importer *im, Ins *low_half);
 Ins *vector_extract(Lanes lanes, Ins *vector, uint32_t index);
 Ins *vector_insert(Lanes lanes, Ins *vector, uint32_t index, Ins *element);
 Ins *vector_multiply_add(Lanes lanes, Ins *a, Ins *b, Ins *c); /* rounded once; of scalars too */
@@ -52,7 +61,7 @@ Ins *vector_abs(Lanes lanes, Ins *a);
 Ins *vector_narrow(Lanes lanes, Ins *a, Ins *b);
 /* An index out of range gives 0, unless `is_native`: then it gives whatever is quickest. */
 Ins *vector_shuffle(Lanes lanes, Ins *a, Ins *indices, bool is_native);
-Ins *vector_sum(Lanes lanes, Ins *a);
+Ins *vector_sum(Lanes lanes, Ins *a, uint32_t size_bytes); /* of so many of its bytes */
 
 /* vector_memory.c. A mask selects the lanes whose top bit it has set, and no other lane's memory is touched. */
 Ins *vector_load_masked(Lanes lanes, Ins *pointer, Ins *mask); /* the other lanes are 0 */

@@ -182,6 +182,11 @@ Ins *vector_simplify(Jit *jit, Ins *ins)
         __attribute__((fallthrough));
     case VECTOR_INSERT:
     case VECTOR_AND: return ins->type == IR_V128 ? simplify_assembled(jit, ins) : NULL;
+    case VECTOR_FIRST: {
+        bool is_from_first =
+            is_op(a, VECTOR_EXTRACT) && a->immediate == 0 && lane_bytes(a->lane) >= lane_bytes(ins->lane);
+        return is_from_first ? ins_current(a->args[0]) : NULL;
+    }
     case VECTOR_SPLAT: return ins_is_constant(a, 0) ? ir_const(jit, ins->type, 0) : NULL;
     case VECTOR_OR:
     case VECTOR_XOR: return b->op == IR_CONST ? a : a->op == IR_CONST ? b : NULL;

@@ -179,6 +179,12 @@ static void want_vectors(uint32_t size, Reg d, Reg n, Reg m)
     WANT("dup v%d.%s, %c%d", d, s, r, n);
     a64_simd_copy(&as, A64_INS, size, V0 + d, n, lane);
     WANT("ins v%d.%c[%u], %c%d", d, "bhsd"[size], lane, r, n);
+    a64_simd_copy(&as, A64_DUP_LANE, size, V0 + d, V0 + n, lane);
+    WANT("dup v%d.%s, v%d.%c[%u]", d, s, n, "bhsd"[size], lane);
+    a64_simd_copy(&as, A64_DUP_SCALAR, size, V0 + d, V0 + n, lane);
+    WANT("dup %c%d, v%d.%c[%u]", "bhsd"[size], d, n, "bhsd"[size], lane);
+    a64_simd_copy(&as, A64_INS_LANE, size, V0 + d, V0 + n, lane);
+    WANT("ins v%d.%c[%u], v%d.%c[0]", d, "bhsd"[size], lane, n, "bhsd"[size]);
     a64_simd_copy(&as, A64_UMOV, size, d, V0 + n, lane);
     WANT("umov %c%d, v%d.%c[%u]", r, d, n, "bhsd"[size], lane);
 }
