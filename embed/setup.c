@@ -131,7 +131,7 @@ static void use_own_image(const char *folder)
     static const char *const copies[] = {"", "library/"}; /* installed, and in the build's folder */
     for (size_t i = 0; i < COUNT_OF(copies); i++) {
         const char *path =
-            ARENA_JOIN(arena, setup.home, copies[i], "shared/" CORE_FRAMEWORK "/", version, LIBRARY_IMAGE_NAME);
+            ARENA_JOIN(arena, setup.home, copies[i], "shared/", CORE_FRAMEWORK, "/", version, LIBRARY_IMAGE_NAME);
         if (path_is_file(path))
             aot_use_library_image(path);
     }

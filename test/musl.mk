@@ -1,6 +1,6 @@
 # The Makefile's targets that build for musl on Debian for x86-64, and test there. On Alpine, plain `make` does it.
 
-.PHONY: musl check-musl check-musl-all
+.PHONY: musl lint-musl check-musl check-musl-all
 
 FOR_MUSL := VARIANT=musl CONFIG=build/musl/config.mk
 CC_musl := musl-gcc
@@ -18,7 +18,14 @@ build/musl/config.mk: configure scripts/setup test/musl/prepare test/musl/glibc_
 build/musl/run: test/musl/run
 	$(call step,WRITE,$@) cp $< $@
 
-check-musl: musl ## run the programs, and the tests of the command that depend on the C library, on musl
+# `make lint` sees only the halves of these that are for glibc.
+lint-musl: build/musl/config.mk
+	shellcheck test/musl/prepare test/musl/run
+	clang-format --dry-run -Werror test/musl/glibc_extras.c
+	clang-tidy --quiet vm/base/libc.c embed/redirect.c test/musl/glibc_extras.c -- $(LANGUAGE) -DFOR_LOADING \
+	    -nostdlibinc -isystem /usr/include/x86_64-linux-musl -include vm/base/musl.h
+
+check-musl: musl lint-musl ## run the programs, and the tests of the command that depend on the C library, on musl
 	$(call conform_on,musl,programs,,test/programs)
 	$(WITH_SDK) CLIVM=build/musl/run PYTHONPATH=test:test/command:test/musl python3 -m unittest test_musl
 
