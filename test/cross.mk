@@ -47,7 +47,7 @@ $(CROSS_TARGETS:%=build/%/run): build/%/run: test/run.in
 # $(call conform_on,TARGET,REPORT,OPTIONS,PROGRAMS)
 conform_on = $(WITH_SDK) echo "== $(1) $(2)" && mkdir -p build/reports && test/conformance.py \
     --runtime 'build/$(1)/run $(3)' --cc $(or $(CC_$(1)),$(TRIPLET_$(1))-gcc) --timeout 600 \
-    --known-failures $(firstword $(wildcard test/arm/known-failures-$(1).txt) test/known-failures.txt) \
+    --known-failures $(firstword $(wildcard test/*/known-failures-$(1).txt) test/known-failures.txt) \
     --tap build/reports/$(1)-$(2).tap --junit build/reports/$(1)-$(2).xml $(4)
 
 QUICK_PROGRAMS := $(addprefix test/programs/,interop optimizer threads/interlocked.cs gc/write_barriers.cs \

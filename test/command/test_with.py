@@ -120,7 +120,7 @@ class With(StandInTest):
 
     def test_build_servers_differ_by_options(self) -> None:
         command = ["--with", "sh", "-c", "echo $MSBUILDNODEHANDSHAKESALT"]
-        names = [self.succeed(CLIVM, *options, *command).stdout for options in ([], [], [LIMIT])]
+        names = [self.succeed(CLIVM, option, *command).stdout for option in ("--tier=auto", "--tier=auto", LIMIT)]
         self.assertRegex(names[0], r"clivm-\w+")
         self.assertEqual(names[0], names[1])
         self.assertNotEqual(names[0], names[2])

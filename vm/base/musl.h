@@ -32,6 +32,4 @@ void closefrom(int lowest);
 int renameat2(int from_folder, const char *from, int to_folder, const char *to, unsigned flags);
 int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline);
 
-int getentropy(void *buffer, size_t size_bytes); /* glibc has it in sys/random.h too */
-
 #endif
