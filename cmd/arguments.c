@@ -30,7 +30,7 @@
     X(PROFILE,        "profile",        "=cpu|alloc",                "at exit, report where the time or the memory went") \
     X(DEBUG,          "debug",          "",                          "keep APP's methods ready for a debugger, or for gdb") \
     X(VERIFY,         "verify",         "",                          "load and compile all of APP, list its faults, run nothing") \
-    X(STRESS,         "stress",         "=gc,tier,pitch",            "collect, optimize or pitch far more often") \
+    X(STRESS,         "stress",         "=gc,tier,pitch,deopt",      "collect, optimize, pitch or deoptimize far more often") \
     X(DISABLE_PASS,   "disable-pass",   "=LIST",                     "leave out these passes of the optimizer") \
     X(OPTIMIZE_FIRST, "optimize-first", "=N",                        "optimize only the first N methods") \
     X(MAKE_IMAGE,     "make-image",     "[=program|library]",        "run APP, and keep its code as a native image") \

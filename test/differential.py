@@ -13,7 +13,7 @@ from pathlib import Path
 import toolchain
 from random_csharp import assembly_source
 
-MODES = ["--tier=baseline", "--tier=optimized", "--tier=optimized --stress=gc", "--stress=tier"]
+MODES = ["--tier=baseline", "--tier=optimized", "--tier=optimized --stress=gc", "--stress=tier", "--stress=tier,deopt"]
 
 
 def build(seeds: range, folder: Path) -> Path:

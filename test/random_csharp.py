@@ -69,6 +69,7 @@ static class Common
     public static void Reset()
     {
         hash = 0;
+        ticks = 0;
         receivers = new Base[] { new Adder(), new Doubler(), new Divider(), new Adder() };
         steps = new IStep[] { new Counter(), new Doubler(), new Adder(), null };
         functions = new Func<int, int>[] { x => x - 3, Id, receivers[1].Twice, (Func<int, int>)steps[0].Step + Id };
@@ -76,7 +77,8 @@ static class Common
     public static int Apply(IStep step, int x) { try { return step.Step(x); } finally { Mix(x); } }
     public static string Word(int which) => words[(uint)which % 9] is { } word ? new string(word.AsSpan()) : null;
     public static ulong hash;
-    public static int fuel;
+    public static int fuel, ticks;
+    public static int Era(int length) => ticks++ / length;
     public static T Id<T>(T value) => value;
     public static void Mix(long value) => hash = (hash ^ (ulong)value) * 0x100000001B3 + (hash >> 29);
     public static void MixReal(double value) => Mix(double.IsNaN(value) ? 1 : BitConverter.DoubleToInt64Bits(value));
@@ -202,9 +204,10 @@ class Writer:
         return f"{method.name}({', '.join(arguments)})"
 
     def indirect_call(self, scope: Scope, depth: int) -> str:
-        """An int, from a receiver that is the same each time, or nearly always, or not."""
+        """An int, from a receiver that is the same each time, or nearly always, or for a while, or never."""
         x, fixed = self.value(scope, "int", depth), self.random.randrange(4)
-        which = self.random.choice([str(fixed), f"{self.value(scope, 'int', 0)} & 3", f"fuel < 19 ? {fixed} : 0"])
+        which = self.random.choice([str(fixed), f"{self.value(scope, 'int', 0)} & 3", f"fuel < 19 ? {fixed} : 0",
+                                    f"{fixed} + Era({self.random.randrange(3, 12)}) & 3"])
         receiver = self.random.choice([f"receivers[{which}]", f"receivers[{which}]", "((Base)new Doubler())"])
         step = self.random.choice([f"steps[{which}]", f"((IStep){receiver})", "((IStep)new Counter())"])
         return self.random.choice([
@@ -275,6 +278,8 @@ class Writer:
         if kind < 0.44:
             word = "abcdefghi"[:self.random.choice([0, 1, 2, 3, 4, 5, 9])]
             return f'(Word({self.value(scope, "int", 0)}) {self.random.choice(["==", "!="])} "{word}")'
+        if kind < 0.54:  # goes one way until the method has been optimized for that
+            return f"(Era({self.random.randrange(3, 20)}) {self.random.choice(['==', '!='])} 0)"
         type_ = self.random.choice(self.scalars)
         return (f"({self.value(scope, type_, depth)} {self.random.choice(COMPARISONS)} "
                 f"{self.operand(scope, type_, depth)})")
@@ -425,7 +430,8 @@ class Writer:
             variables = [Variable(self.name("a"), p.removeprefix("ref ")) for p in method.parameters]
             setup = " ".join(f"{v.type} {v.name} = {self.fresh(nothing, v.type, 0)};" for v in variables)
             call = self.call(Scope(variables, "void"), method, 0)
-            runs.append(f"try {{ fuel = 20; {setup} var r = {call}; {self.observe('r', method.result)} }} "
+            runs.append("for (int again = 0; again < 3; again++) "
+                        f"try {{ fuel = 20; {setup} var r = {call}; {self.observe('r', method.result)} }} "
                         "catch (Exception e) { Caught(e); }")
         observations = " ".join(self.observe(v.name, v.type) for v in statics)
         runs.append(f"try {{ {observations} }} catch (Exception e) {{ Caught(e); }}")

@@ -28,6 +28,7 @@
     X(DEBUGGER_OUTPUT,     "the debugger's socket, for one message") \
     X(TIMELINE,            "the samples of the timeline") \
     X(ALLOCATION_PROFILE,  "the allocation profiler's tallies") \
+    X(EXITS,               "the exits that optimized code has left by") \
     X(COMPILER_QUEUE,      "the methods that wait for the background compiler") \
     X(JOURNAL_WRITING,     "the writing of the cache's journal") \
     X(IMAGE_FILES,         "the opening of native images, and each load context's list of them") \

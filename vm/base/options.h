@@ -11,7 +11,7 @@ typedef enum { REPORT_NONE, REPORT_TEXT, REPORT_JSON } ReportFormat;
 typedef enum { PROFILE_NONE, PROFILE_CPU, PROFILE_ALLOC } ProfileKind;
 typedef enum { MAKE_NO_IMAGE, MAKE_PROGRAM_IMAGE, MAKE_LIBRARY_IMAGE } ImageToMake;
 enum { DUMP_IL = 1, DUMP_IR = 2, DUMP_ASM = 4 };
-enum { STRESS_GC = 1, STRESS_TIER = 2, STRESS_PITCH = 4 };
+enum { STRESS_GC = 1, STRESS_TIER = 2, STRESS_PITCH = 4, STRESS_DEOPT = 8 };
 
 /* The options of `dotnet exec`. Each is NULL if it was not given. */
 typedef struct {

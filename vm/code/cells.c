@@ -81,7 +81,7 @@ static void give_out_profiles(uintptr_t *cells)
         if (cell_symbol_kind(header->symbols[i]) == CELL_PROFILE) {
             profile->il_offset = cell_symbol_number(header->symbols[i]) % PROFILE_OF_DELEGATE;
             profile->is_of_delegate = cell_symbol_number(header->symbols[i]) / PROFILE_OF_DELEGATE;
-            cells[i] = (uintptr_t)profile++->samples;
+            cells[i] = (uintptr_t)profile++;
         }
     }
 }
@@ -157,20 +157,59 @@ void cells_free(uintptr_t *cells)
         keepable_free((uint8_t *)header_of(cells) - counter_bytes(header_of(cells)->counter_count));
 }
 
+static CallProfile *find_profile(uintptr_t *cells, uint32_t il_offset)
+{
+    for (uint32_t i = 0; cells && i < header_of(cells)->profile_count; i++)
+        if (profiles_of(cells)[i].il_offset == il_offset)
+            return &profiles_of(cells)[i];
+    return NULL;
+}
+
 const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset)
 {
-    for (uint32_t i = 0; method->cells && i < header_of(method->cells)->profile_count; i++)
-        if (profiles_of(method->cells)[i].il_offset == il_offset)
-            return &profiles_of(method->cells)[i];
-    return NULL;
+    return find_profile(method->cells, il_offset);
+}
+
+static uint32_t *counter_at(uintptr_t *cells, uint32_t index)
+{
+    return (uint32_t *)((uint8_t *)cells + cells_counter_offset(index));
 }
 
 bool cells_copy_counters(const Method *method, uint32_t *counts, uint32_t count)
 {
     count = method->cells ? MIN(count, header_of(method->cells)->counter_count) : 0;
     for (uint32_t i = 0; i < count; i++)
-        counts[i] = __atomic_load_n((uint32_t *)((uint8_t *)method->cells + cells_counter_offset(i)), __ATOMIC_RELAXED);
+        counts[i] = LOAD_RELAXED(*counter_at(method->cells, i));
     return count;
+}
+
+void cells_move_profile(uintptr_t *to, uintptr_t *from, uint32_t weight)
+{
+    if (!to || !from)
+        return;
+    for (uint32_t i = 0; i < MIN(header_of(to)->counter_count, header_of(from)->counter_count); i++) {
+        uint64_t sum = LOAD_RELAXED(*counter_at(to, i)) + (uint64_t)LOAD_RELAXED(*counter_at(from, i)) * weight;
+        STORE_RELAXED(*counter_at(to, i), (uint32_t)MIN(sum, INT32_MAX));
+        STORE_RELAXED(*counter_at(from, i), 0);
+    }
+    for (uint32_t i = 0; i < header_of(from)->profile_count; i++) {
+        CallProfile *source = &profiles_of(from)[i], *target = find_profile(to, source->il_offset);
+        if (target)
+            profile_move(target, source, weight);
+    }
+}
+
+/* It stays in the list, since another thread may be about to call through its descriptor. */
+bool cells_retire_loop(uintptr_t *cells, const void *entry)
+{
+    enum { NO_LOOP = INT32_MAX };
+    for (HotLoop *loop = cells ? header_of(cells)->loops : NULL; loop; loop = loop->next) {
+        if (loop->descriptor.code == entry && loop->il_offset != NO_LOOP) {
+            loop->il_offset = NO_LOOP;
+            return true;
+        }
+    }
+    return false;
 }
 
 HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new)

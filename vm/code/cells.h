@@ -4,10 +4,11 @@
  * whose value is expensive to make, or has an effect, is lazy: it is 0 until first used, and a symbol says what it
  * stands for. In code from a native image, all of them are.
  *
- * Threads: cells, samples and counters are written with plain stores, by whoever gets there. */
+ * Threads: cells, profiles and counters are written with plain stores, by whoever gets there. */
 #pragma once
 
 #include "vm/base/arena.h"
+#include "vm/code/profile.h"
 #include "vm/types/method.h"
 
 struct AotImage;
@@ -18,7 +19,7 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
 /*    name              subject    the value */
 #define CELL_KINDS(X) \
     X(CONSTANT,         NUMBER) /* the subject itself, known at once */ \
-    X(PROFILE,          NUMBER) /* the samples of the call at that IL offset */ \
+    X(PROFILE,          NUMBER) /* the CallProfile of the call or cast at that IL offset */ \
     X(STUB_POINTER,     NUMBER) /* what that token of a P/Invoke's stub stands for */ \
     X(STRING,           NUMBER) /* the literal at that offset of the module's user strings; the empty one for 0 */ \
     X(TYPE,             TYPE)   /* prepared */ \
@@ -39,7 +40,7 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
 typedef enum { CELL_KINDS(AS_CELL_KIND) CELL_KIND_COUNT } CellKind;
 #undef AS_CELL_KIND
 
-enum { CELL_KIND_BITS = 4, SUBJECT_ALIGNMENT = 8, SAMPLE_COUNT = 4, MAX_COUNTERS = INT16_MAX };
+enum { CELL_KIND_BITS = 4, SUBJECT_ALIGNMENT = 8, MAX_COUNTERS = INT16_MAX };
 
 CellSubject cell_subject(CellKind kind);
 
@@ -60,14 +61,7 @@ static inline uint32_t cell_symbol_number(uint32_t symbol)
     return symbol >> CELL_KIND_BITS;
 }
 
-/* What one virtual or delegate call has seen lately: addresses of types or of descriptors, and 0 for nothing yet. The
- * method's counter picks the sample to replace. */
-typedef struct {
-    uint32_t il_offset : 31, is_of_delegate : 1;
-    uint32_t samples[SAMPLE_COUNT];
-} CallProfile;
-
-/* Added to the IL offset in the subject of a CELL_PROFILE, where the samples are descriptors. */
+/* Added to the IL offset in the subject of a CELL_PROFILE that counts methods and not classes. */
 enum { PROFILE_OF_DELEGATE = 1 << 27 };
 
 /* A loop that optimized code is to take over. */
@@ -108,7 +102,11 @@ void cells_free(uintptr_t *cells);
 const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset);
 bool cells_copy_counters(const Method *method, uint32_t *counts, uint32_t count); /* false if there are none */
 HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
+/* The loop that `entry` takes over is to get new code. False if that has been said already. */
+bool cells_retire_loop(uintptr_t *cells, const void *entry);
 void cells_forget_loops(uintptr_t *cells);
+/* Between two compilations of the same IL: adds `weight` times the counts of `from`, and clears those. */
+void cells_move_profile(uintptr_t *to, uintptr_t *from, uint32_t weight);
 
 /* For the cache, which carries profiles from one process to another. `cells` may be NULL. */
 typedef struct {

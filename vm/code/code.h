@@ -2,7 +2,7 @@
  *
  * A method's header, instructions and tables are one block of the code cache, which never changes:
  *
- *     Code | instructions, constants | CodeHandler[] | CodeInline[] | sites | slot roots | live sets
+ *     Code | instructions, constants | CodeHandler[] | CodeInline[] | sites | slot roots | frame states | live sets
  *
  * A site is a row of small numbers for an instruction that may throw or collect. Rows are sorted by where their
  * instruction ends, and each column has as many bytes as its largest number needs, which may be none. Roots and live
@@ -32,6 +32,7 @@ typedef struct Code {
     uint16_t handler_count, inline_count;
     uint16_t column_widths;   /* SITE_WIDTH_BITS for each */
     uint16_t data_words : 13; /* the 32-bit constants after the instructions, or as many as this can count */
+    /* With `is_osr`, the code takes over from the frame that calls it: for a loop, or after an exit. */
     uint16_t is_optimized : 1, is_osr : 1, is_free : 1;
 } Code;
 
@@ -148,6 +149,9 @@ typedef struct {
 struct Arena;
 void root_list_add(struct Arena *arena, RootList *list, RootKind kind, Reg reg, int32_t offset, uint32_t words);
 void root_list_end(struct Arena *arena, RootList *list);
+
+/* Those of its exits, encoded: see vm/jit/ir/frame_state.h. */
+const uint8_t *code_frame_states(const Code *code);
 
 /* Visits the slots of a frame, unless the site is in a filter, and the site's live values. `regs` says where each
  * register's value is kept. */

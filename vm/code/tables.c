@@ -142,9 +142,22 @@ static void visit_list(const uint8_t *next, uint8_t *frame, uintptr_t *const *re
     }
 }
 
+static const uint8_t *first_list(const Code *code)
+{
+    return first_row(code) + (size_t)code->site_count * row_bytes(code);
+}
+
+const uint8_t *code_frame_states(const Code *code)
+{
+    const uint8_t *next = first_list(code);
+    while (read_number(&next) != FORM_END) /* a run's length is never 0 */
+        continue;
+    return next;
+}
+
 void code_visit_roots(const Code *code, Site site, uint8_t *frame, uintptr_t *const *regs, RootVisitor *visitor)
 {
-    const uint8_t *lists = first_row(code) + (size_t)code->site_count * row_bytes(code);
+    const uint8_t *lists = first_list(code);
     if (site.handler != IN_FILTER)
         visit_list(lists, frame, regs, visitor);
     if (site.live)

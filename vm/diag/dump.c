@@ -71,7 +71,8 @@ static void dump_method(Jit *jit)
     Text text = {0};
     text_add(&text, "=== ");
     method_format_name(&text, jit->method);
-    text_format(&text, " (%s)\n", jit->is_osr ? "optimized, from a loop" : jit->optimizing ? "optimized" : "baseline");
+    const char *baseline = jit->method->kind == METHOD_RESUMPTION ? "baseline, from an exit" : "baseline";
+    text_format(&text, " (%s)\n", !jit->optimizing ? baseline : jit->is_osr ? "optimized, from a loop" : "optimized");
     Bytes il = options.dump & DUMP_IL ? find_il(jit->method) : (Bytes){0};
     for (CilInstruction cil = {0}; cil.next_offset < il.size && cil_decode(il, cil.next_offset, &cil);) {
         text_format(&text, "    IL_%04x  %s", cil.offset, cil_name(cil.op));

@@ -19,6 +19,7 @@ static const char *const tier_names[] = {"baseline", "optimized"};
 typedef struct {
     JitTotals tiers[2];
     uint64_t tier_ups, replacements, inlines, declined;
+    uint64_t deoptimizations, reoptimizations;
     uint64_t pitches, pitched_methods, pitched_bytes;
     uint64_t image_methods, snapshot_methods, snapshot_optimized, shared_methods;
     struct Ignored {
@@ -51,7 +52,7 @@ static void add_method(Method *method, const CompiledMethod *compiled)
     add_to_totals(&thread_totals, compiled);
     lock_acquire(&lock);
     add_to_totals(&stats.tiers[compiled->optimized], compiled);
-    stats.replacements += compiled->is_osr;
+    stats.replacements += compiled->optimized && compiled->is_osr;
     stats.inlines += compiled->inline_count;
     for (uint32_t rank = LISTED; rank && compiled->nanoseconds > stats.dearest[rank - 1].compiled.nanoseconds; rank--) {
         if (rank < LISTED)
@@ -128,6 +129,20 @@ static void add_tier_up(UNUSED const Method *method)
     lock_release(&lock);
 }
 
+static void add_deoptimization(UNUSED const Method *method)
+{
+    lock_acquire(&lock);
+    stats.deoptimizations++;
+    lock_release(&lock);
+}
+
+static void add_reoptimization(UNUSED const Method *method)
+{
+    lock_acquire(&lock);
+    stats.reoptimizations++;
+    lock_release(&lock);
+}
+
 static void add_pitch(uint32_t methods, size_t freed_bytes)
 {
     lock_acquire(&lock);
@@ -143,6 +158,8 @@ void jit_stats_subscribe(void)
         .code_shared = add_shared_method,
         .method_compiled = add_method,
         .method_tiered_up = add_tier_up,
+        .method_deoptimized = add_deoptimization,
+        .reoptimization_asked = add_reoptimization,
         .optimizer_declined = add_declined,
         .image_method_loaded = add_image_method,
         .snapshot_methods_installed = add_snapshot_methods,
@@ -193,6 +210,9 @@ static void report_text(const Stats *now)
         text_format(&text,
                     "%" PRIu64 " of the image methods are the snapshot's, and %" PRIu64 " have its optimized code\n",
                     now->snapshot_methods, now->snapshot_optimized);
+    if (now->deoptimizations)
+        text_format(&text, "%" PRIu64 " deoptimizations, %" PRIu64 " methods optimized again\n", now->deoptimizations,
+                    now->reoptimizations);
     if (now->shared_methods)
         text_format(&text, "%" PRIu64 " baseline methods share another's code\n", now->shared_methods);
     for (const struct Ignored *row = now->ignored_images; row < now->ignored_images + LISTED && row->path; row++)
@@ -246,6 +266,8 @@ static void report_json(const Stats *now)
         uint64_t value;
     } counts[] = {{"tier_ups", now->tier_ups},
                   {"on_stack_replacements", now->replacements},
+                  {"deoptimizations", now->deoptimizations},
+                  {"reoptimizations", now->reoptimizations},
                   {"inlines", now->inlines},
                   {"declined_methods", now->declined},
                   {"pitches", now->pitches},

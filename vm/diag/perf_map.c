@@ -35,7 +35,7 @@ static void add_code(UNUSED const struct Jit *jit, const Code *code, UNUSED cons
     for (size_t i = 0; i < name.length; i++)
         if (name.data[i] == '\n')
             name.data[i] = ' ';
-    const char *tier = code->is_osr ? "osr" : code->is_optimized ? "optimized" : "baseline";
+    const char *tier = !code->is_optimized ? "baseline" : code->is_osr ? "osr" : "optimized";
     fprintf(perf_map, "%" PRIxPTR " %x %s [%s]\n", (uintptr_t)(code + 1), code_size(code), text_string(&name), tier);
     text_free(&name);
 }

@@ -62,7 +62,8 @@ static bool add_managed(Walk *walk, uintptr_t address, const FrameLink *frame, b
              number = code_inline(code, number)->caller)
             sample_add(&walk->sample, FRAME_METHOD, (const Method *)(uintptr_t)code_inline(code, number)->method);
         const Method *method = method_of(walk, code, frame);
-        sample_add(&walk->sample, method ? FRAME_METHOD : FRAME_LABEL, method ? (const void *)method : "[prologue]");
+        sample_add(&walk->sample, method ? FRAME_METHOD : FRAME_LABEL,
+                   method ? (const void *)method_original(method) : "[prologue]");
     }
     walk->skips_next = code->is_osr;
     return true;

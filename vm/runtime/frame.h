@@ -12,7 +12,7 @@ typedef struct {
     Site site;
     const FrameLink *link;   /* the frame pointer */
     const FrameLink *callee; /* the frame or Transition that it called */
-    bool is_replaced;        /* optimized code has taken over its loop, and stands for it */
+    bool is_replaced;        /* the frame that it called has taken over, and stands for it: see Code.is_osr */
     /* Where the frame's registers are kept: the callee-saved ones, and in the first frame whichever the stub saved. */
     uintptr_t *regs[KEPT_REG_COUNT];
 } Frame;

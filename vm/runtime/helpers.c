@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "vm/code/profile.h"
 #include "vm/runtime/call.h"
 #include "vm/runtime/exception.h"
 #include "vm/runtime/hooks.h"

@@ -15,6 +15,7 @@
     X(INITIALIZE_TYPE,    helper_initialize_type,      RUNTIME) \
     X(METHOD_IS_HOT,      runtime_hook_method_is_hot,  RUNTIME) \
     X(LOOP_IS_HOT,        runtime_hook_loop_is_hot,    RUNTIME) \
+    X(DEOPTIMIZE,         runtime_hook_deoptimize,     RUNTIME) \
     X(NEW_OBJECT,         helper_new_object,           RUNTIME) \
     X(NEW_VECTOR,         helper_new_vector,           RUNTIME) \
     X(NEW_ARRAY,          helper_new_array,            RUNTIME) \
@@ -36,6 +37,8 @@
     X(FILL_MANY_BYTES,    helper_fill_many_bytes,      RUNTIME) \
     X(THROW_MISSING,      runtime_hook_throw_missing,  RUNTIME) \
     X(CACHED_CAST,        type_cached_cast,            LEAF) \
+    X(COUNT_CLASS,        profile_count_class,         LEAF) \
+    X(COUNT_METHOD,       profile_count_method,        LEAF) \
     X(MOVE_REFERENCES,    gc_move_references,          LEAF) \
     X(CLEAR_REFERENCES,   helper_clear_references,     LEAF) \
     X(MOVE_BYTES,         memmove,                     LEAF) \

@@ -80,7 +80,7 @@ bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation 
         activation.il_offset = inlined->caller_il_offset;
         number = inlined->caller;
     }
-    return visit_method(&activation, frame_method(frame), visit, data);
+    return visit_method(&activation, method_original(frame_method(frame)), visit, data);
 }
 
 void stack_walk(Thread *thread, bool (*visit)(const Activation *activation, void *data), void *data)

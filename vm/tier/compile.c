@@ -9,11 +9,12 @@
 #include "vm/code/code.h"
 #include "vm/image/images.h"
 #include "vm/jit/import/import.h"
+#include "vm/jit/ir/frame_state.h"
 #include "vm/runtime/object.h"
+#include "vm/tier/deoptimize.h"
 #include "vm/tier/pitch.h"
 #include "vm/tier/publish.h"
 #include "vm/tier/retry.h"
-#include "vm/tier/tiering.h"
 #include "vm/types/il_source.h"
 
 static uintptr_t *finish_cells(const ImportResult *import)
@@ -27,7 +28,7 @@ static uintptr_t *finish_cells(const ImportResult *import)
 
 static void publish(const Jit *jit, const Code *code, const ImportResult *import)
 {
-    if (jit->is_osr)
+    if (jit->optimizing && jit->is_osr)
         publish_loop(jit->method, import->osr_il_offset, code);
     else if (jit->optimizing)
         publish_optimized(jit->method, code);
@@ -73,7 +74,9 @@ static bool attempt(Method *method, Request request, Method **culprit, Error *er
 {
     int64_t start = os_now_nanoseconds();
     Jit jit = {.method = method, .optimizing = request.optimizing, .is_osr = request.is_osr, .err = err};
-    ImportResult import = {.osr_il_offset = request.osr_il_offset, .first_count = tiering_first_count()};
+    ImportResult import = {.osr_il_offset = request.osr_il_offset};
+    import.may_exit = request.optimizing && deoptimize_allows_exits(method, request.is_osr);
+    import.exit_countdown = import.may_exit ? deoptimize_stress_countdown() : NULL;
     RAISE(compilation_started, &jit);
     const Code *code = run_stages(&jit, &import);
     uint32_t code_bytes = code ? code_size(code) : 0; /* publishing may free it */
@@ -115,6 +118,7 @@ static bool optimize(Method *method, Request request, Error *err)
     static _Atomic uint32_t attempts;
     if (atomic_fetch_add(&attempts, 1) >= options.optimize_limit)
         return error_set(err, ERR_NOT_SUPPORTED, "past --optimize-first");
+    deoptimize_gather_profiles(method);
     if (compile(method, request, err))
         return true;
     RAISE(optimizer_declined, method, err);
@@ -123,6 +127,9 @@ static bool optimize(Method *method, Request request, Error *err)
 
 bool compile_baseline(Method *method, Error *err)
 {
+    const Resumption *resumption = resumption_of(method);
+    if (resumption)
+        return compile(method, (Request){.is_osr = resumption->frame == 0}, err);
     aot_note_compiled(method);
     return compile(method, (Request){0}, err);
 }
@@ -149,7 +156,7 @@ bool compile_for_image(Method *method, ImageReceiver *receive, void *data, Error
 /* What cannot be inlined here may well be in the process that uses the snapshot, which has all its assemblies. */
 bool compile_for_snapshot(Method *method, ImageReceiver *receive, void *data, Error *err)
 {
-    ImportResult import = {.first_count = tiering_first_count()};
+    ImportResult import = {0};
     if (compile_unpublished(&(Jit){.method = method, .optimizing = true, .err = err}, &import, receive, data))
         return true;
     if (!import.inlining)
@@ -211,11 +218,12 @@ bool compile_ensure_code(Method *method, Error *err)
         return true;
     pitch_if_due(false);
     bool threw;
-    if (compile_take_from_image(method, &threw) || threw) {
+    bool is_whole = method->kind != METHOD_RESUMPTION;
+    if (is_whole && (compile_take_from_image(method, &threw) || threw)) {
         err->kind = ERR_PENDING;
         return !threw;
     }
-    if (options.tier == TIER_OPTIMIZED && import_may_optimize(method)) {
+    if (is_whole && options.tier == TIER_OPTIMIZED && import_may_optimize(method)) {
         if (compile_optimized(method, err))
             return true;
         if (err->kind == ERR_PENDING)

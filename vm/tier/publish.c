@@ -150,15 +150,31 @@ void publish_loop(Method *method, uint32_t il_offset, const Code *code)
     lock_release(&lock);
 }
 
+bool publish_retire_loop(const Code *code)
+{
+    lock_acquire(&lock);
+    bool was_current = cells_retire_loop(code->method->cells, code_entry(code));
+    lock_release(&lock);
+    return was_current;
+}
+
+void publish_move_profile(Method *resumption, uint32_t weight)
+{
+    lock_acquire(&lock);
+    cells_move_profile(resumption->original->cells, resumption->cells, weight);
+    lock_release(&lock);
+}
+
 bool import_hook_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile)
 {
     lock_acquire(&lock);
     const CallProfile *found = cells_find_profile(method, il_offset);
-    for (uint32_t i = 0; found && i < SAMPLE_COUNT; i++) {
-        uint32_t sample = __atomic_load_n(&found->samples[i], __ATOMIC_RELAXED);
-        profile->samples[i] = is_in_zone((const void *)(uintptr_t)sample) ? 0 : sample; /* it may have been freed */
-    }
+    if (found)
+        *profile = profile_copy(found);
     lock_release(&lock);
+    for (uint32_t row = 0; found && row < SAMPLE_COUNT; row++)
+        if (is_in_zone((const void *)(uintptr_t)profile->samples[row]))
+            profile->samples[row] = 0; /* it may have been freed */
     return found;
 }
 

@@ -32,6 +32,11 @@ void publish_resume(Suspension *suspension, bool keeps_code);
  * to compile it. */
 Method *publish_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 void publish_loop(Method *method, uint32_t il_offset, const Code *code);
+/* The loop that `code` takes over is to get new code. False if that has been said already. */
+bool publish_retire_loop(const Code *code);
+
+/* Adds what a METHOD_RESUMPTION has counted, `weight` times, to the profile of its method. */
+void publish_move_profile(Method *resumption, uint32_t weight);
 
 /* A method whose baseline code came out equal to an existing block, and that runs that block instead. The block's own
  * `method` is its owner. */

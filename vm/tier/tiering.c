@@ -11,11 +11,13 @@
 #include "vm/base/zone.h"
 #include "vm/jit/import/hooks.h"
 #include "vm/jit/import/import.h"
+#include "vm/jit/ir/frame_state.h"
 #include "vm/runtime/hooks.h"
 #include "vm/runtime/object.h"
 #include "vm/runtime/processors.h"
 #include "vm/runtime/thread_record.h"
 #include "vm/tier/compile.h"
+#include "vm/tier/deoptimize.h"
 #include "vm/tier/hooks.h"
 #include "vm/tier/publish.h"
 
@@ -88,6 +90,7 @@ static void tier_up(Method *method)
     Error err;
     if (compile_optimized(method, &err))
         RAISE(method_tiered_up, method);
+    atomic_fetch_and(&method->jit_flags, (uint8_t)~JIT_ASKED_AGAIN);
 }
 
 static void *run_compiler_thread(UNUSED void *argument)
@@ -172,6 +175,15 @@ static bool enqueue(Method *method)
     return queued;
 }
 
+void tiering_optimize(Method *method)
+{
+    if (enqueue(method))
+        return;
+    hide_thread();
+    tier_up(method);
+    show_thread();
+}
+
 static _Atomic uint32_t methods_asked;
 
 static int32_t second_count(void)
@@ -194,13 +206,10 @@ static bool ask_optimizer(Method *method)
     STORE_RELAXED(method->counter, is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_REPLACE_LOOP);
     if (atomic_fetch_or(&method->jit_flags, JIT_OPTIMIZER_ASKED) & JIT_OPTIMIZER_ASKED)
         return false;
-    if (tier_hook_use_kept_code(method))
-        return true;
-    methods_asked++;
-    if (!enqueue(method)) {
-        hide_thread();
-        tier_up(method);
-        show_thread();
+    /* Of a resumption, only the loops are optimized. */
+    if (method->kind != METHOD_RESUMPTION && !tier_hook_use_kept_code(method)) {
+        methods_asked++;
+        tiering_optimize(method);
     }
     return true;
 }
@@ -224,5 +233,9 @@ Method *runtime_hook_loop_is_hot(Method *method, uint32_t il_offset)
     hide_thread();
     compile_loop(method, il_offset, &err);
     show_thread();
+    /* The exit that led here is dear, however seldom it is taken. */
+    const Resumption *resumption = resumption_of(method);
+    if (resumption && resumption->outermost->jit_flags & JIT_OPTIMIZER_ASKED)
+        deoptimize_ask_again(resumption->outermost);
     return publish_find_loop(method, il_offset, &is_new);
 }

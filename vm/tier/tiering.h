@@ -11,5 +11,8 @@
 /* For a method that has just been given baseline code. */
 int32_t tiering_first_count(void);
 
+/* Now, or soon on the compiler's thread. Managed mode; may collect. */
+void tiering_optimize(Method *method);
+
 /* Keeps the zones of the methods that wait for the compiler's thread. With the world stopped. */
 void tiering_keep_zones(void);

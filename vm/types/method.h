@@ -15,12 +15,13 @@ struct Signature {
 };
 
 typedef enum {
-    METHOD_DEFINED,   /* by a MethodDef */
-    METHOD_ARRAY,     /* a method of an array type: `slot` is an ArrayMethod */
-    METHOD_UNBOXING,  /* takes a box for `this`, and goes on to `target`; has its owner, token and signature */
-    METHOD_SLOT,      /* stands in every virtual table for the slot `slot`, until that is first called */
-    METHOD_SYNTHETIC, /* its IL comes from `source`: a DynamicMethod or a stub of the VM's */
-    METHOD_THUNK,     /* `code` is a stub of the back end's, for good */
+    METHOD_DEFINED,    /* by a MethodDef */
+    METHOD_ARRAY,      /* a method of an array type: `slot` is an ArrayMethod */
+    METHOD_UNBOXING,   /* takes a box for `this`, and goes on to `target`; has its owner, token and signature */
+    METHOD_SLOT,       /* stands in every virtual table for the slot `slot`, until that is first called */
+    METHOD_SYNTHETIC,  /* its IL comes from `source`: a DynamicMethod or a stub of the VM's */
+    METHOD_THUNK,      /* `code` is a stub of the back end's, for good */
+    METHOD_RESUMPTION, /* goes on in the middle of `original`, after optimized code has left by an exit */
 } MethodKind;
 
 typedef enum { ARRAY_GET, ARRAY_SET, ARRAY_ADDRESS, ARRAY_CONSTRUCTOR } ArrayMethod;
@@ -51,6 +52,7 @@ struct Method {
     union {
         struct MethodSource *source; /* METHOD_SYNTHETIC */
         Method *declared;            /* a variant other than VARIANT_DECLARED */
+        Method *original;            /* METHOD_RESUMPTION */
     };
     uint16_t attributes, impl_attributes;
     uint16_t slot; /* through method_slot */
@@ -58,6 +60,7 @@ struct Method {
     _Atomic uint8_t jit_flags;  /* the compiler's */
     _Atomic uint16_t intrinsic; /* the compiler's */
     uint8_t variant;
+    _Atomic uint8_t reoptimizations;
 };
 
 /* A MethodDef, MemberRef or MethodSpec. Loads no more of the owner than finding the method takes. */
@@ -102,6 +105,12 @@ Method *method_boxed_entry(Method *method);
 static inline Method *method_unboxed(Method *method)
 {
     return method->kind == METHOD_UNBOXING ? method->target : method;
+}
+
+/* The method that the program sees, where this descriptor's code runs. */
+static inline Method *method_original(const Method *method)
+{
+    return method->kind == METHOD_RESUMPTION ? method->original : (Method *)method;
 }
 
 /* The virtual slot of a class's method, numbered as reflection expects, or NO_SLOT. Does not prepare the owner. */

@@ -83,6 +83,8 @@ Emitter *emit_begin(Jit *jit, RegSet saved)
     if (jit->optimizing)
         place_slots(emitter, false);
     list_slot_roots(emitter);
+    for (uint32_t i = 0; i < jit->frame_states.count; i++)
+        VECTOR_PUSH(&jit->arena, emitter->roots, jit->frame_states.items[i]);
     arch_emit_prologue(emitter, -(int32_t)zeroed_end, zeroed_end - emitter->pushed_bytes);
     return emitter;
 }

@@ -290,14 +290,15 @@ void build_jump(Importer *im, Block *target)
         build_end(im, IR_JUMP, 0, NULL, 1)->block->successors[0] = target;
 }
 
-void build_branch_to(Importer *im, Condition condition, Ins *a, Ins *b, Block *taken)
+Ins *build_branch_to(Importer *im, Condition condition, Ins *a, Ins *b, Block *taken)
 {
     if (im->builder->dead)
-        return;
+        return NULL;
     Block *next = build_new_block(im, false);
     Ins *branch = build_end(im, IR_BRANCH, ARGS(a, b), 2);
     branch->condition = (uint8_t)condition;
     branch->block->successors[0] = taken;
     branch->block->successors[1] = next;
     build_begin(im, next);
+    return branch;
 }

@@ -38,4 +38,5 @@ Block *build_new_block(Importer *im, bool cold);
 void build_begin(Importer *im, Block *block);
 Ins *build_end(Importer *im, IrOp op, uint32_t arg_count, Ins *const *args, uint32_t successor_count);
 void build_jump(Importer *im, Block *target);
-void build_branch_to(Importer *im, Condition condition, Ins *a, Ins *b, Block *taken); /* and goes on in a new block */
+/* Goes on in a new block. Returns the branch, or NULL in dead code. */
+Ins *build_branch_to(Importer *im, Condition condition, Ins *a, Ins *b, Block *taken);

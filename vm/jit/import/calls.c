@@ -196,6 +196,7 @@ static void import_call(Importer *im)
         throw_when_reached(im, ERR_INVALID_PROGRAM, "Vararg calling convention not supported.");
     if ((im->async || method_is_runtime_async(method)) && async_import_call(im, method))
         return;
+    im->own_call = (OwnCall){.is_open = true, .depth = im->depth};
     Value *args = calls_pop_arguments(im, signature);
     if (im->cil.op == CIL_CALL)
         import_push(im, calls_direct(im, method, args));
@@ -258,17 +259,20 @@ static Value construct(Importer *im, Method *constructor, const Signature *signa
     if (!type_is_value_type(type)) {
         Value object = args[0] = objects_new(im, type);
         frame_keep_temporary(im, object);
+        im->own_call = (OwnCall){.is_open = true, .constructed = object};
         calls_direct(im, constructor, args);
+        if (signature->param_count == 2 && type_is_delegate(type))
+            object.method = args[2].method;
         return object;
     }
     import_require(im, type_load_value(type, im->err));
     Ins *address = memory_new_temporary(im, type);
     memory_zero(im, memory_at(address, 0, 0), type);
     args[0] = scalar(address);
+    Value value = {.kind = VALUE_STRUCT, .ins = address, .type = type};
+    im->own_call = (OwnCall){.is_open = type->storage == STORAGE_STRUCT, .constructed = value};
     calls_direct(im, constructor, args);
-    if (type->storage == STORAGE_STRUCT)
-        return (Value){.kind = VALUE_STRUCT, .ins = address, .type = type};
-    return memory_load(im, memory_at(address, 0, 0), type);
+    return type->storage == STORAGE_STRUCT ? value : memory_load(im, memory_at(address, 0, 0), type);
 }
 
 static void import_new(Importer *im)

@@ -2,8 +2,11 @@
 #include "vm/jit/import/casts.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/memory.h"
+#include "vm/jit/import/site_profile.h"
 #include "vm/jit/import/values.h"
 #include "vm/types/known.h"
+
+#define SHARE_TO_TEST 0.15F
 
 /* CAST_FAILED where only running the cast can tell. */
 static CastResult decide(Importer *im, Value value, Type *to)
@@ -24,28 +27,60 @@ static CastResult decide(Importer *im, Value value, Type *to)
     return result == CAST_NO && !is_final ? CAST_FAILED : result;
 }
 
+/* Whether only a class's parents decide the cast. Any other needs a look-up in the cast cache. */
+static bool goes_by_parents(Type *to)
+{
+    return !type_is_interface(to) && !type_is_array(to) && !type_has_variance(to);
+}
+
+static void test_parents(Importer *im, Ins *actual, Type *to, Ins *wanted, Block *is_not)
+{
+    if (type_is_sealed(to)) {
+        build_branch_to(im, COND_NE, actual, wanted, is_not);
+        return;
+    }
+    if (to->depth >= TYPE_ANCESTOR_MIN) {
+        Ins *depth = memory_load_scalar(im, memory_at(actual, offsetof(Type, depth), IR_INVARIANT), STORAGE_U16);
+        build_branch_to(im, COND_LT, depth, build_int(im, to->depth), is_not);
+    }
+    Ins *ancestors =
+        memory_load_scalar(im, memory_at(actual, offsetof(Type, ancestors), IR_INVARIANT), STORAGE_POINTER);
+    Memory ancestor = memory_at(ancestors, (size_t)to->depth * POINTER_SIZE, IR_INVARIANT);
+    build_branch_to(im, COND_NE, memory_load_scalar(im, ancestor, STORAGE_POINTER), wanted, is_not);
+}
+
+/* The classes that the cast has often met get their answers without a look-up. */
+static void test_guesses(Importer *im, Ins *actual, Type *to, Block *is, Block *is_not)
+{
+    Guesses guesses = site_profile_guess(im);
+    Guards guards = {.untested = guesses.total};
+    for (uint32_t i = 0; i < guesses.count && guess_share(&guesses, i) >= SHARE_TO_TEST; i++) {
+        int32_t answer = type_cached_cast(guesses.items[i].likely, to);
+        if (answer < 0)
+            continue;
+        guard_test(im, &guards, actual, build_pointer(im, guesses.items[i].likely), guesses.items[i].times);
+        build_jump(im, answer ? is : is_not);
+        guard_fail(im, &guards);
+    }
+}
+
 /* Goes on where the object, which is not null, certainly is a `to`. */
 static void test_inline(Importer *im, Ins *object, Type *to, Ins *wanted, Block *is_not, Block *unsure)
 {
     Ins *actual = memory_object_type(im, object);
-    bool by_parents = !type_is_interface(to) && !type_is_array(to) && !type_has_variance(to);
-    if (by_parents && type_is_sealed(to)) {
-        build_branch_to(im, COND_NE, actual, wanted, is_not);
-    } else if (by_parents && to->depth < TYPE_ANCESTOR_MIN) {
-        Ins *ancestors =
-            memory_load_scalar(im, memory_at(actual, offsetof(Type, ancestors), IR_INVARIANT), STORAGE_POINTER);
-        Memory ancestor = memory_at(ancestors, (size_t)to->depth * POINTER_SIZE, IR_INVARIANT);
-        build_branch_to(im, COND_NE, memory_load_scalar(im, ancestor, STORAGE_POINTER), wanted, is_not);
-    } else {
-        Block *is = build_new_block(im, false);
-        if (!type_is_interface(to))
-            build_branch_to(im, COND_EQ, actual, wanted, is);
-        Ins *cached = build_helper(im, HELPER_CACHED_CAST, IR_I32, ARGS(actual, wanted));
-        build_branch_to(im, COND_GT, cached, build_int(im, 0), is);
-        build_branch_to(im, COND_LT, cached, build_int(im, 0), unsure);
-        build_jump(im, is_not);
-        build_begin(im, is);
+    if (goes_by_parents(to)) {
+        test_parents(im, actual, to, wanted, is_not);
+        return;
     }
+    Block *is = build_new_block(im, false);
+    test_guesses(im, actual, to, is, is_not);
+    if (!type_is_interface(to))
+        build_branch_to(im, COND_EQ, actual, wanted, is);
+    Ins *cached = build_helper(im, HELPER_CACHED_CAST, IR_I32, ARGS(actual, wanted));
+    build_branch_to(im, COND_GT, cached, build_int(im, 0), is);
+    build_branch_to(im, COND_LT, cached, build_int(im, 0), unsure);
+    build_jump(im, is_not);
+    build_begin(im, is);
 }
 
 static Ins *cast_inline(Importer *im, Ins *object, Type *to, bool throws)
@@ -90,6 +125,8 @@ void casts_import(Importer *im, Type *to, bool throws)
         return;
     }
     Ins *object = import_pop_as(im, IR_REF);
+    if (site_profile_is_wanted(im) && !goes_by_parents(to))
+        site_profile_count_class(im, object);
     if (im->jit->optimizing && !im->builder->block->cold)
         object = cast_inline(im, object, to, throws);
     else

@@ -7,6 +7,7 @@
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/branch_profile.h"
 #include "vm/jit/import/build.h"
+#include "vm/jit/import/exits.h"
 #include "vm/jit/import/frame.h"
 #include "vm/jit/import/handlers.h"
 #include "vm/jit/import/instructions.h"
@@ -107,13 +108,6 @@ static Value load_from_merge_slot(Importer *im, Value place)
     return place;
 }
 
-static float flow_share(const Importer *im)
-{
-    while (im && !im->current)
-        im = im->caller;
-    return im ? im->current->share : 1;
-}
-
 static void check_depth(Importer *im, uint32_t depth, uint32_t expected)
 {
     if (depth != expected)
@@ -150,27 +144,31 @@ static void note_widening(Importer *im, const IlBlock *target, uint32_t index)
                     (Widening){im->method, target->start, index, value.ins->type});
 }
 
-static IrType widened(const Importer *im, const IlBlock *target, uint32_t index)
+static IrType widened(const Importer *im, uint32_t il_offset, uint32_t index)
 {
     IrType type = IR_VOID;
     for (uint32_t i = 0; i < im->builder->widenings.count; i++) {
         const Widening *widening = &im->builder->widenings.items[i];
-        if (widening->method == im->method && widening->il_offset == target->start && widening->index == index)
+        if (widening->method == im->method && widening->il_offset == il_offset && widening->index == index)
             type = MAX(type, widening->type);
     }
     return type;
 }
 
-/* An edge out of a loop gets the block's whole share: however unlikely it is in one iteration, it is taken in the end.
- */
-static void add_share(const Importer *im, IlBlock *target, float chance)
+/* A variable's class is noted like a widening, at an offset that no block has. */
+enum { OFFSET_OF_VARIABLES = INT32_MAX };
+
+void flow_forget_class(Importer *im, uint32_t variable)
 {
-    bool leaves_loop = im->current && target->loop_depth < im->current->loop_depth;
-    target->share = MIN(target->share + flow_share(im) * (leaves_loop ? 1 : chance), 1);
+    VECTOR_PUSH(&im->jit->arena, im->builder->widenings, (Widening){im->method, OFFSET_OF_VARIABLES, variable, IR_REF});
 }
 
-/* `chance` is that of the edge, once the current block has been reached. */
-static void add_edge(Importer *im, Block *from, uint32_t successor, IlBlock *target, float chance)
+bool flow_class_is_forgotten(const Importer *im, uint32_t variable)
+{
+    return widened(im, OFFSET_OF_VARIABLES, variable) != IR_VOID;
+}
+
+static void add_edge(Importer *im, Block *from, uint32_t successor, IlBlock *target)
 {
     if (target->entry) {
         check_depth(im, im->depth, target->entry_depth);
@@ -188,8 +186,6 @@ static void add_edge(Importer *im, Block *from, uint32_t successor, IlBlock *tar
     for (uint32_t i = 0; i < im->depth; i++)
         edge->stack[i] = im->stack[i];
     im->waiting_count += !target->edges;
-    if (im->jit->optimizing)
-        add_share(im, target, chance);
     target->edges = edge;
 }
 
@@ -197,7 +193,17 @@ void flow_goto(Importer *im, IlBlock *target)
 {
     settle_stack(im, target->entry);
     if (!im->builder->dead)
-        add_edge(im, build_end(im, IR_JUMP, 0, NULL, 1)->block, 0, target, 1);
+        add_edge(im, build_end(im, IR_JUMP, 0, NULL, 1)->block, 0, target);
+}
+
+/* Makes a successor of `from` an exit. The way out of a loop is never cold: it is taken in the end. */
+static Block *add_exit(Importer *im, const Block *from, const ExitPlan *plan, bool leaves_loop)
+{
+    Block *block = ir_new_block(im->jit, from->handler);
+    block->cold = !leaves_loop;
+    build_begin(im, block);
+    exit_build(im, plan);
+    return block;
 }
 
 void flow_branch(Importer *im, Condition condition, Ins *a, Ins *b)
@@ -217,12 +223,49 @@ void flow_branch(Importer *im, Condition condition, Ins *a, Ins *b)
     settle_stack(im, taken->entry || next->entry);
     if (im->builder->dead)
         return;
-    int32_t odds = branch_profile_split(im, taken, next);
+    IlBlock *targets[] = {taken, next};
+    uint32_t unreached = !branch_profile_is_unreached(im, taken);
+    ExitPlan *plan =
+        branch_profile_is_unreached(im, targets[unreached]) ? exit_plan_at_block(im, targets[unreached]) : NULL;
     Ins *branch = build_end(im, IR_BRANCH, ARGS(a, b), 2);
-    branch->odds = odds;
+    branch->odds = branch_profile_odds(im, taken, next);
     branch->condition = (uint8_t)condition;
-    add_edge(im, branch->block, 0, taken, odds ? (float)odds / IR_ODDS : 1);
-    add_edge(im, branch->block, 1, next, 1 - (float)odds / IR_ODDS);
+    for (uint32_t way = 0; way < 2; way++) {
+        if (plan && way == unreached)
+            branch->block->successors[way] =
+                add_exit(im, branch->block, plan, targets[way]->loop_depth < im->current->loop_depth);
+        else
+            add_edge(im, branch->block, way, targets[way]);
+    }
+}
+
+/* Tests first for a case that most runs take, since a branch is quicker than a table and easier to predict. */
+static void test_usual_case(Importer *im, Ins *index, IlBlock *const *targets, const uint16_t *odds, uint32_t count)
+{
+    for (uint32_t i = 0; odds && i < count; i++) {
+        if (odds[i] < IR_ODDS * 2 / 3)
+            continue;
+        Ins *branch = build_branch_to(im, COND_EQ, index, build_int(im, (int32_t)i), NULL);
+        branch->odds = odds[i];
+        add_edge(im, branch->block, 0, targets[i]);
+    }
+}
+
+/* `targets` has the default last. The cases that have never run share one exit, which runs the switch again. */
+static void build_switch(Importer *im, Ins *index, IlBlock *const *targets, uint32_t count)
+{
+    const uint16_t *odds = branch_profile_case_odds(im, targets, count);
+    test_usual_case(im, index, targets, odds, count - 1);
+    ExitPlan *plan = odds ? exit_plan_at_instruction(im, im->depth + 1) : NULL;
+    Ins *jump = build_end(im, IR_SWITCH, 1, &index, count);
+    jump->case_odds = odds;
+    Block *from = jump->block, *exit = NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        if (plan && branch_profile_is_unreached(im, targets[i]))
+            from->successors[i] = exit = exit ?: add_exit(im, from, plan, false);
+        else
+            add_edge(im, from, i, targets[i]);
+    }
 }
 
 void flow_switch(Importer *im)
@@ -243,10 +286,10 @@ void flow_switch(Importer *im)
     settle_stack(im, true);
     if (im->builder->dead)
         return;
-    Block *from = build_end(im, IR_SWITCH, 1, &index, count + 1)->block;
-    for (uint32_t i = 0; i < count; i++)
-        add_edge(im, from, i, scan_block_at(im, cil_switch_target(&im->cil, i)), 1);
-    add_edge(im, from, count, next, 1);
+    IlBlock **targets = ARENA_ARRAY(&im->jit->arena, IlBlock *, count + 1);
+    for (uint32_t i = 0; i <= count; i++)
+        targets[i] = i < count ? scan_block_at(im, cil_switch_target(&im->cil, i)) : next;
+    build_switch(im, index, targets, count + 1);
 }
 
 /* Sets im->stack[index] to the value that the edges bring there, or to its merge slot; true for the latter. */
@@ -264,7 +307,7 @@ static bool merge_value(Importer *im, const IlBlock *target, uint32_t index)
     }
     if (target->is_open && merged.kind == VALUE_SCALAR)
         merged = scalar(merged.ins);
-    im->stack[index] = new_merge_slot(im, merged, widened(im, target, index));
+    im->stack[index] = new_merge_slot(im, merged, widened(im, target->start, index));
     for (const Edge *edge = target->edges; edge; edge = edge->next) {
         Reopened saved = reopen(im, edge->from);
         store_to_merge_slot(im, im->stack[index], edge->stack[index]);
@@ -321,25 +364,29 @@ static void begin_block(Importer *im, IlBlock *target)
     target->edges = NULL;
     im->waiting_count--;
     im->current = target;
-    if (target->is_loop_header) {
-        target->share = 1;
+    if (target->is_loop_header)
         frame_loop_header(im);
-    }
-    branch_profile_begin_block(im);
 }
 
-static void import_block(Importer *im, IlBlock *block)
+/* The rest of the current block, from `il_offset`. */
+static void import_instructions(Importer *im, uint32_t il_offset)
 {
-    begin_block(im, block);
+    const IlBlock *block = im->current;
+    if (il_offset == block->start)
+        branch_profile_count_block(im);
     im->prefix = (Prefixes){0};
-    for (im->cil.next_offset = block->start; im->cil.next_offset < block->end && !im->builder->dead;) {
+    im->prefixed_offset = il_offset;
+    for (im->cil.next_offset = il_offset; im->cil.next_offset < block->end && !im->builder->dead;) {
         if (!im->depth)
             im->builder->temporaries_in_use = 0;
         cil_decode(im->body.il, im->cil.next_offset, &im->cil);
         Bytes points = im->jit->debug_points;
         if (UNLIKELY(im->cil.offset < points.size) && points.data[im->cil.offset] && !im->caller)
             build_lazy_cell(im, CELL_DEBUG_POINT, im->cil.offset, IR_WORD);
+        if (UNLIKELY(im->builder->result->exit_countdown))
+            exit_build_for_stress(im);
         im->blocks_before = im->jit->blocks.count;
+        im->own_call.is_open = false;
         import_instruction(im);
     }
     if (!im->builder->dead)
@@ -355,8 +402,10 @@ static void import_waiting_blocks(Importer *im)
         IlBlock *block = im->order[im->next_in_order++];
         if (block->begins)
             handlers_enter(im, block);
-        if (block->edges)
-            import_block(im, block);
+        if (block->edges) {
+            begin_block(im, block);
+            import_instructions(im, block->start);
+        }
     }
 }
 
@@ -365,6 +414,17 @@ void flow_import_body(Importer *im, uint32_t entry_offset)
     flow_goto(im, scan_block_at(im, entry_offset));
     if (!im->caller)
         (void)setjmp(im->next_block);
+    import_waiting_blocks(im);
+}
+
+/* Any block may now be reached before those that come earlier in the order. All are therefore open. */
+void flow_resume_body(Importer *im, IlBlock *block, uint32_t il_offset)
+{
+    for (uint32_t i = 0; i < im->block_count; i++)
+        im->blocks[i].is_open = true;
+    im->current = block;
+    if (setjmp(im->next_block) == 0)
+        import_instructions(im, il_offset);
     import_waiting_blocks(im);
 }
 

@@ -4,11 +4,13 @@
 #include "vm/jit/import/body.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
+#include "vm/jit/import/exits.h"
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/handlers.h"
 #include "vm/jit/import/instructions.h"
 #include "vm/jit/import/lower.h"
 #include "vm/jit/import/memory.h"
+#include "vm/jit/import/resume.h"
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
@@ -20,9 +22,10 @@ static Memory slot_memory(Importer *im, Slot *slot)
     return memory_at(ir_slot_address(im->jit, slot, 0), 0, 0);
 }
 
-static Memory baseline_frame_memory(Importer *im, int32_t offset)
+/* At an offset from the address that `base` holds. */
+static Memory other_frame_memory(Importer *im, Slot *base, int32_t offset)
 {
-    Ins *frame = memory_load_scalar(im, slot_memory(im, im->builder->osr_frame), STORAGE_POINTER);
+    Ins *frame = memory_load_scalar(im, slot_memory(im, base), STORAGE_POINTER);
     frame->flags |= IR_NON_NULL;
     return (Memory){.base = frame, .offset = offset};
 }
@@ -54,8 +57,8 @@ static void place_variable(Importer *im, Variable *variable)
 
 Memory frame_variable(Importer *im, Variable *variable)
 {
-    if (variable->in_baseline_frame)
-        return baseline_frame_memory(im, variable->frame_offset);
+    if (variable->base)
+        return other_frame_memory(im, variable->base, variable->offset);
     if (!variable->slot)
         place_variable(im, variable);
     return slot_memory(im, variable->slot);
@@ -73,8 +76,30 @@ Value frame_load(Importer *im, uint32_t index)
     if (variable->value.type) {
         value.type = variable->value.type;
         value.exact = variable->value.exact;
+        variable->class_was_used = true;
     }
     return value;
+}
+
+/* A local has one class everywhere if all the stores that are imported agree on it, and no other code has stored to it,
+ * as that of a frame which this one takes over from has. That is assumed from the first store on. Where a later one
+ * proves it wrong, and may run before a load that has been imported already, the method is imported again. */
+static void note_class(Importer *im, uint32_t index, Value value)
+{
+    Variable *variable = &im->variables[index];
+    bool is_whole = im->jit->optimizing && (im->caller || !im->jit->is_osr);
+    if (!is_whole || index < im->arg_count || variable->address_taken || value.kind != VALUE_SCALAR ||
+        value.ins->type != IR_REF || (value.ins->op == IR_CONST && !value.ins->value))
+        return;
+    Type *class = import_exact_class(value);
+    if (!variable->was_stored && class && !flow_class_is_forgotten(im, index)) {
+        variable->value = (Value){.type = class, .exact = true};
+    } else if (variable->value.type && variable->value.type != class) {
+        variable->value = (Value){0};
+        if (variable->class_was_used && (im->has_loops || im->body.clause_count))
+            flow_forget_class(im, index);
+    }
+    variable->was_stored = true;
 }
 
 void frame_store(Importer *im, uint32_t index, Value value)
@@ -84,13 +109,7 @@ void frame_store(Importer *im, uint32_t index, Value value)
     value = import_coerce(im, value, variable->type);
     if (value.kind == VALUE_STRUCT)
         import_before_effect(im);
-    /* A local with one store has that value's class everywhere. But a handler's IL may be imported twice, and after
-     * on-stack replacement the baseline code has stored to the variable too, as a debugger may at any time. */
-    bool only_store = index >= im->arg_count && variable->store_count == 1 && !variable->address_taken &&
-                      !im->body.clause_count && (im->caller || !im->jit->is_osr) && !im->has_loops &&
-                      !im->jit->debug_points.data;
-    if (only_store && value.kind == VALUE_SCALAR && import_exact_class(value))
-        variable->value = (Value){.type = value.type, .exact = true};
+    note_class(im, index, value);
     memory_store(im, memory, variable->type, value);
 }
 
@@ -170,9 +189,9 @@ void frame_return_value(Importer *im, Value value)
         lower_return(im, value);
 }
 
-static const Signature *osr_signature(Importer *im)
+const Signature *import_takeover_signature(const Signature *signature)
 {
-    return signature_make(CALLCONV_DEFAULT, im->signature->result, (Type *[]){type_primitive(ELEMENT_TYPE_I)}, 1);
+    return signature_make(CALLCONV_DEFAULT, signature->result, (Type *[]){type_primitive(ELEMENT_TYPE_I)}, 1);
 }
 
 /* The optimized code runs the rest of the method, handlers and all, so this call is outside every try block. */
@@ -183,9 +202,7 @@ static void build_osr_call(Importer *im)
     for (uint32_t i = 0; i < builder->kept.count; i++)
         memory_store_scalar(im, memory_at(builder->kept.items[i], 0, 0), STORAGE_REF, ir_const(im->jit, IR_REF, 0));
     Ins *code = memory_load_scalar(im, slot_memory(im, builder->osr_frame), STORAGE_POINTER);
-    Value frame = scalar(build(im, IR_FRAME, IR_WORD, 0, NULL));
-    im->prefix.tail = false;
-    lower_return(im, lower_call(im, CALL_MANAGED, code, osr_signature(im), &frame, NULL));
+    lower_hand_over(im, code, build(im, IR_FRAME, IR_WORD, 0, NULL));
 }
 
 static void count_loop_iteration(Importer *im)
@@ -270,10 +287,12 @@ static void describe_variables_for_osr(Importer *im)
     result->variable_count = im->variable_count;
     result->can_be_replaced = true;
     result->variables = ARENA_ARRAY(&jit->arena, Slot *, im->variable_count);
-    result->in_place = ARENA_ARRAY(&jit->arena, bool, im->variable_count);
+    result->osr_places = ARENA_ARRAY(&jit->arena, uint8_t, im->variable_count);
     for (uint32_t i = 0; i < im->variable_count; i++) {
-        Slot *slot = result->variables[i] = im->variables[i].slot;
-        result->in_place[i] = slot && (slot->pinned || exposed[slot->id]);
+        const Variable *variable = &im->variables[i];
+        Slot *slot = result->variables[i] = variable->base ?: variable->slot;
+        bool stays = slot && (slot->pinned || exposed[slot->id]);
+        result->osr_places[i] = variable->base ? OSR_ELSEWHERE : stays ? OSR_IN_PLACE : OSR_COPIED;
     }
 }
 
@@ -289,14 +308,23 @@ static void describe_variables_for_debugger(Importer *im)
     }
 }
 
-static void take_over_variable(Importer *im, Variable *variable, int32_t offset)
+static void take_over_variable(Importer *im, Variable *variable, int32_t place)
 {
     import_require(im, type_load_value(variable->type, im->err));
-    variable->frame_offset = offset & ~OSR_IN_PLACE;
-    variable->in_baseline_frame = offset & OSR_IN_PLACE;
-    if (variable->in_baseline_frame)
+    Slot *frame = im->builder->osr_frame;
+    int32_t offset = place & ~OSR_PLACE_MASK;
+    if ((place & OSR_PLACE_MASK) == OSR_IN_PLACE) {
+        variable->base = frame;
+        variable->offset = offset;
         return;
-    Memory old = baseline_frame_memory(im, variable->frame_offset);
+    }
+    Memory old = other_frame_memory(im, frame, offset);
+    if ((place & OSR_PLACE_MASK) == OSR_ELSEWHERE) {
+        variable->base = memory_new_scalar_slot(im, IR_WORD)->slot;
+        memory_store_scalar(im, slot_memory(im, variable->base), STORAGE_POINTER,
+                            memory_load_scalar(im, old, STORAGE_POINTER));
+        return;
+    }
     memory_store(im, frame_variable(im, variable), variable->type, memory_load(im, old, variable->type));
     if (variable->slot->map) /* or it would keep its objects alive */
         memory_zero(im, old, variable->type);
@@ -304,11 +332,11 @@ static void take_over_variable(Importer *im, Variable *variable, int32_t offset)
 
 static void enter_from_baseline(Importer *im)
 {
-    const Signature *signature = osr_signature(im);
+    const Signature *signature = import_takeover_signature(im->signature);
     Variable frame = {.type = signature->params[0]};
     lower_parameters(im, signature, &frame);
     im->builder->osr_frame = frame.slot;
-    const int32_t *offsets = cells_variable_offsets(im->method->cells);
+    const int32_t *offsets = cells_variable_offsets(im->jit->method->cells);
     for (uint32_t i = 0; i < im->variable_count; i++)
         if (offsets[i] != OSR_UNUSED)
             take_over_variable(im, &im->variables[i], offsets[i]);
@@ -355,41 +383,56 @@ Importer *frame_new_importer(Jit *jit, Builder *builder, Method *method, const B
     im->module = method_module(method);
     im->context = method_context(method);
     im->body = *body;
+    im->frequency = im->case_share = 1;
     /* No instruction pushes more than one value net, whatever the header claims. */
     im->body.max_stack = MIN(body->max_stack, body->il.size);
     im->stack = ARENA_ARRAY(&jit->arena, Value, im->body.max_stack + STACK_SLACK);
     return im;
 }
 
-static void import_once(Jit *jit, Builder *builder)
+static void import_from_entry(Importer *im)
 {
-    ImportResult *result = builder->result;
-    Body body;
-    if (!body_find(jit->method, &body, jit->err))
-        longjmp(jit->abandon, 1);
-    if (body.synthetic && result->for_image && !method_is_async_stub(jit->method) &&
-        !(jit->method->attributes & METHOD_ATTR_PINVOKE_IMPL))
-        jit_fail(jit, ERR_NOT_SUPPORTED, "its IL is made at run time");
-    result->il_bytes = body.il.size;
-    Importer *im = frame_new_importer(jit, builder, jit->method, &body);
-    im->signature = import_method_signature(im, jit->method);
-    if ((im->signature->convention & CALLCONV_KIND_MASK) == CALLCONV_VARARG)
-        jit_fail(jit, ERR_INVALID_PROGRAM, "Vararg calling convention not supported.");
-    body_load_variables(im);
-    uint32_t entry_offset = jit->is_osr ? result->osr_il_offset : 0;
-    if (body.il.size)
+    Jit *jit = im->jit;
+    const Resumption *resumption = jit->optimizing ? NULL : resumption_of(jit->method);
+    bool takes_over_loop = jit->optimizing && jit->is_osr;
+    uint32_t entry_offset = takes_over_loop ? im->builder->result->osr_il_offset : 0;
+    if (im->body.il.size)
         scan_body(im, entry_offset);
     build_begin(im, ir_new_block(jit, NULL));
-    if (jit->is_osr)
+    if (resumption) {
+        resume_import(im, resumption);
+        return;
+    }
+    if (takes_over_loop)
         enter_from_baseline(im);
     else
         enter_from_caller(im);
     if (im->async)
-        async_enter(im, jit->is_osr);
-    if (body.il.size)
+        async_enter(im, takes_over_loop);
+    if (im->body.il.size)
         flow_import_body(im, entry_offset);
     else
         import_expansion(im);
+}
+
+static void import_once(Jit *jit, Builder *builder)
+{
+    ImportResult *result = builder->result;
+    Method *method = method_original(jit->method);
+    Body body;
+    if (!body_find(method, &body, jit->err))
+        longjmp(jit->abandon, 1);
+    if (body.synthetic && result->for_image && !method_is_async_stub(method) &&
+        !(method->attributes & METHOD_ATTR_PINVOKE_IMPL))
+        jit_fail(jit, ERR_NOT_SUPPORTED, "its IL is made at run time");
+    result->il_bytes = body.il.size;
+    Importer *im = frame_new_importer(jit, builder, method, &body);
+    im->signature = import_method_signature(im, method);
+    if ((im->signature->convention & CALLCONV_KIND_MASK) == CALLCONV_VARARG)
+        jit_fail(jit, ERR_INVALID_PROGRAM, "Vararg calling convention not supported.");
+    body_load_variables(im);
+    import_from_entry(im);
+    exits_finish(im);
     frame_leave(im);
     if (builder->osr_call) {
         build_osr_call(im);
@@ -410,6 +453,7 @@ void import_method(Jit *jit, ImportResult *result)
         if (builder->widenings.count == widening_count)
             return;
         *result = given;
+        jit->exit_buffer = NULL;
         jit->blocks.count = jit->slots.count = jit->handlers.count = jit->sites.count = 0;
     }
 }

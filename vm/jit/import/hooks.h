@@ -3,7 +3,7 @@
 
 #include "vm/code/cells.h"
 
-/* Copies the samples of a call, which may be pitched at any time. False if there are none. */
+/* Copies the profile of a call or a cast, which may be pitched at any time. False if there is none. */
 bool import_hook_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile);
 /* Likewise for the counters of its first `count` blocks. Those that it does not have are left as they are. */
 bool import_hook_read_counters(const Method *method, uint32_t *counts, uint32_t count);

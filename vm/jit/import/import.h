@@ -6,8 +6,9 @@
 
 /* How optimized code takes over a running loop. The baseline frame stays, and calls that code with its own address.
  * Most variables are then copied out of it; those whose address may have been kept are used where they are. For
- * each argument and local, cells_variable_offsets holds its offset in that frame, plus OSR_IN_PLACE or not. */
-enum { OSR_IN_PLACE = 1, OSR_UNUSED = INT32_MIN };
+ * each argument and local, cells_variable_offsets holds its offset in that frame, plus one of the first three
+ * of these. With OSR_ELSEWHERE, which only a resumption has, the frame holds the variable's address. */
+enum { OSR_COPIED, OSR_IN_PLACE, OSR_ELSEWHERE, OSR_PLACE_MASK, OSR_UNUSED = INT32_MIN };
 
 /* Something that the code may depend on: a token of a module, or else a type. */
 typedef struct {
@@ -19,10 +20,11 @@ typedef struct {
 } Mention;
 
 typedef struct ImportResult {
-    uint32_t osr_il_offset; /* given, if Jit.is_osr */
-    int32_t first_count;    /* given, if Jit.optimizing: where the counter of new baseline code starts */
-    bool for_image;         /* given: the code may assume nothing of this process */
-    bool lists_mentions;    /* given: `mentions` is to be filled */
+    uint32_t osr_il_offset;  /* given, if Jit.is_osr */
+    bool may_exit;           /* given, if Jit.optimizing: see exits.h */
+    int32_t *exit_countdown; /* given with that, under --stress=deopt */
+    bool for_image;          /* given: the code may assume nothing of this process */
+    bool lists_mentions;     /* given: `mentions` is to be filled */
     /* Given: no code is to be made. The question is whether an instruction still lacks its assembly. */
     struct Probe {
         uint32_t il_offset;
@@ -41,7 +43,7 @@ typedef struct ImportResult {
     bool can_be_replaced; /* a loop can be taken over, and the rest is filled */
     uint32_t variable_count;
     Slot **variables; /* NULL for one that is never used */
-    bool *in_place;
+    uint8_t *osr_places;
 
     /* For Jit.debug_points, which has `variables` filled too. */
     uint32_t described_count;
@@ -51,11 +53,14 @@ typedef struct ImportResult {
 static inline int32_t import_variable_offset(const ImportResult *result, uint32_t index)
 {
     const Slot *slot = result->variables[index];
-    return slot ? slot->offset + (result->in_place[index] ? OSR_IN_PLACE : 0) : OSR_UNUSED;
+    return slot ? slot->offset + result->osr_places[index] : OSR_UNUSED;
 }
 
 /* Fills the Jit with IR. */
 void import_method(Jit *jit, ImportResult *result);
+
+/* Of code that takes over from a frame of a method with this signature: it is given an address, and has that result. */
+const Signature *import_takeover_signature(const Signature *signature);
 
 /* Bits of Method.jit_flags. */
 enum {
@@ -64,6 +69,8 @@ enum {
     JIT_OPTIMIZER_ASKED = 1 << 2, /* it is queued, optimized or declined */
     JIT_IN_USE = 1 << 3,          /* while code is being pitched: it must stay */
     JIT_WARM = 1 << 4,            /* it has used up its first count */
+    JIT_ASKED_AGAIN = 1 << 5,     /* it has optimized code, and new code is on its way */
+    JIT_FAILED_TO_LOAD = 1 << 6,  /* an instruction was compiled as a throw, which a later compilation may put right */
 };
 
 /* With debug points, the IL offset of the instructions that put the arguments in their slots. They cannot throw. */

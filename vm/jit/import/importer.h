@@ -17,9 +17,10 @@
  * `(object)x == null` can be decided without the object. import_pop materializes such a value; import_peek does not. */
 typedef enum {
     VALUE_NONE,
-    VALUE_SCALAR, /* `ins`. A reference is null or a `type`, if that is given. A function pointer may have `method` */
-    VALUE_STRUCT, /* a `type`, at the SLOT_ADDRESS `ins` */
-    VALUE_BOX,    /* the box of a `type`, whose value is the scalar `ins` or the struct at `ins` */
+    VALUE_SCALAR,      /* `ins`. A reference is null or a `type`, if that is given. A function pointer or a new
+                          delegate may have `method` */
+    VALUE_STRUCT,      /* a `type`, at the SLOT_ADDRESS `ins` */
+    VALUE_BOX,         /* the box of a `type`, whose value is the scalar `ins` or the struct at `ins` */
     VALUE_TYPE_TOKEN,  /* the RuntimeTypeHandle of `type` */
     VALUE_FIELD_TOKEN, /* the RuntimeFieldHandle of `field` */
     VALUE_TYPE,        /* the RuntimeType of `type` */
@@ -43,11 +44,13 @@ typedef struct {
 /* An argument or a local. */
 typedef struct {
     Type *type;
-    Slot *slot;           /* NULL until first used, and where `value` stands for it */
-    int32_t frame_offset; /* if `in_baseline_frame` */
-    bool in_baseline_frame, pinned, address_taken;
+    Slot *slot; /* NULL until first used, and where `base` or `value` stands for it */
+    Slot *base; /* if it lies in another frame: holds an address, from which it is `offset` bytes on */
+    int32_t offset;
+    bool pinned, address_taken;
+    bool was_stored, class_was_used;
     uint8_t store_count; /* 0, 1, or 2 for more */
-    Value value;         /* of an inlined argument that never changes; or the class of a local that is stored once */
+    Value value;         /* of an inlined argument that never changes; or a local's one class */
 } Variable;
 
 /* A jump whose target has not been imported yet, with the evaluation stack that it carries. */
@@ -67,9 +70,13 @@ typedef struct IlBlock {
     uint32_t last_offset; /* of its last instruction */
     bool is_loop_header;
     bool is_open; /* jumps may arrive after it has been imported, so it has an `entry` of its own */
-    bool is_jump_target, is_counted, throws;
-    uint8_t loop_depth; /* optimized */
-    float share;        /* optimized: the fraction of the method's runs, or of its loop's iterations, that come here */
+    bool throws;
+    bool is_heavy; /* it calls, allocates, casts or reads a static */
+    /* For optimized code. The successors are the targets of its jumps, and then its handlers. */
+    uint8_t loop_depth;
+    uint32_t way_count; /* the edges that lead to it */
+    uint32_t jump_count, successor_count;
+    struct IlBlock **successors;
     uint8_t visit;
     Edge *edges;
     Block *entry;       /* if open, once imported */
@@ -111,6 +118,8 @@ typedef struct {
     Slot *result_buffer; /* holds the address to return a struct through */
     Slot *osr_frame;     /* optimized: holds the baseline frame's address. Baseline: the descriptor to call */
     Block *osr_call;
+    Block *exits_end;            /* where every exit goes on */
+    uint32_t exit_ins_count;     /* of Jit.ins_count, those that only exits need */
     Slot *lock;                  /* of a synchronized method */
     Handler *guard;              /* a fault clause of the VM's around the whole body: see handlers_guard_body */
     uint32_t suspension_sources; /* places so far from which a continuation may come: see async.c */
@@ -134,6 +143,14 @@ typedef struct {
     bool tail, readonly;
     Type *constrained;
 } Prefixes;
+
+/* The call that the current instruction itself makes, as opposed to one that its expansion needs. Only such a call can
+ * be left by an exit, since baseline code knows how to go on before it and after it. */
+typedef struct {
+    bool is_open;
+    uint32_t depth;    /* of the stack, with the arguments */
+    Value constructed; /* by `newobj` */
+} OwnCall;
 
 /* Expanding an instruction may push a few more values than the IL's maxstack allows. */
 enum { STACK_SLACK = 2 };
@@ -163,7 +180,9 @@ typedef struct Importer {
     IlBlock **order;
     uint32_t order_count, next_in_order, waiting_count;
     Region *regions;
-    uint32_t *counts; /* optimized: for each block, from the baseline tier. May be NULL */
+    uint32_t *counts;          /* optimized: for each block, from the baseline tier. May be NULL */
+    struct Liveness *liveness; /* optimized: NULL until an exit needs it */
+    bool has_choices;          /* conditional branches or switches */
     bool has_loops, has_calls, has_localloc, has_tail_call;
 
     bool must_expand; /* the method has no IL, and the call being imported stands for its body */
@@ -171,11 +190,16 @@ typedef struct Importer {
     IlBlock *current;
     CilInstruction cil;
     Prefixes prefix;
+    uint32_t prefixed_offset; /* where the instruction's prefixes begin */
+    OwnCall own_call;
+    /* How often the method is entered for each call of the compiled one, and the part of the current instruction's
+     * runs that pass the guards so far. */
+    float frequency, case_share;
     uint32_t blocks_before; /* Jit.blocks.count when the instruction began */
 
     /* Of an inlined call. */
     Handler *caller_handler;
-    bool caller_in_filter, caller_in_loop;
+    bool caller_in_filter;
     uint32_t inline_depth;
     Returns returns;
 

@@ -3,7 +3,9 @@
 #include "vm/interop/icall.h"
 #include "vm/jit/import/async.h"
 #include "vm/jit/import/body.h"
+#include "vm/jit/import/branch_profile.h"
 #include "vm/jit/import/build.h"
+#include "vm/jit/import/exits.h"
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/frame.h"
 #include "vm/jit/import/memory.h"
@@ -14,11 +16,13 @@
 /* Sizes are bytes of IL; budgets are instructions of IR in the whole compilation. */
 enum {
     TRIVIAL_SIZE = 16, /* no larger than a call of it */
+    SELDOM_SIZE = 24,
     USUAL_SIZE = 48,
-    LOOP_BONUS = 72,
-    WARM_BONUS = 48,
-    ARGUMENT_BONUS = 24,  /* for each one that inlining lets the optimizer see into */
-    COPY_BONUS_MAX = 240, /* in a loop, a byte for each that a call would copy to or from the stack */
+    OFTEN_BONUS = 72,
+    LOOP_BONUS = 48,
+    ARGUMENT_BONUS = 24,    /* for each one that inlining lets the optimizer see into */
+    COPY_BONUS_MAX = 240,   /* in a loop, a byte for each that a call would copy to or from the stack */
+    PRUNED_SIZE_MAX = 1000, /* of a method that may turn out small enough without the blocks that never run */
     THROWER_SIZE = 128,
     USUAL_BUDGET = 2500,
     LOOP_BUDGET = 6000,
@@ -27,10 +31,10 @@ enum {
     MAX_CLAUSES = 3,
 };
 
-/* The fraction of a loop's iterations that must make a call for it to get LOOP_BONUS, and of a method's runs for
- * WARM_BONUS. */
-#define SELDOM_SHARE 0.02F
-#define USUAL_SHARE 0.5F
+/* Times that a call is made, for each call of the compiled method. */
+#define SELDOM_BELOW 0.03F
+#define OFTEN_FROM 0.2F
+#define LOOP_FROM 1.5F
 
 static void forbid(Method *method, uint32_t flags)
 {
@@ -105,17 +109,32 @@ static uint32_t count_copied_bytes(const Signature *signature)
     return MIN(bytes, COPY_BONUS_MAX);
 }
 
-/* Whether the callee's baseline code has used up much of its counter: evidence that it really is called often. */
-static bool is_warm(const Importer *im, const Method *method)
+static Importer *open_callee(Importer *im, Method *method, const Body *body)
 {
-    int32_t counter = LOAD_RELAXED(method->counter);
-    int32_t first_count = im->builder->result->first_count;
-    return method->jit_flags & JIT_WARM || (counter > 0 && counter < first_count * 3 / 4);
+    Importer *callee = frame_new_importer(im->jit, im->builder, method, body);
+    callee->caller = im;
+    callee->signature = import_method_signature(im, method);
+    callee->inline_depth = im->inline_depth + 1;
+    callee->caller_handler = im->builder->block->handler;
+    callee->caller_in_filter = im->builder->block->in_filter;
+    callee->frequency = branch_profile_frequency(im);
+    body_load_variables(callee);
+    scan_body(callee, 0);
+    return callee;
 }
 
-static bool is_in_loop(const Importer *im)
+/* The size of what would be imported, given that exits stand in for the rest. */
+static uint32_t measure_reached(Importer *im, Method *method)
 {
-    return im->caller_in_loop || (im->current && im->current->loop_depth);
+    Body body;
+    if (!im->own_call.is_open || !exits_are_allowed(im) || !body_find(method, &body, im->err))
+        return UINT32_MAX;
+    ImportResult *progress = im->builder->result;
+    Method *outer = progress->inlining;
+    progress->inlining = method;
+    uint32_t size = branch_profile_reached_bytes(open_callee(im, method, &body));
+    progress->inlining = outer;
+    return size;
 }
 
 bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
@@ -123,7 +142,7 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     if (!im->jit->optimizing || im->prefix.tail || im->builder->dead || im->inline_depth >= DEPTH_LIMIT ||
         method->jit_flags & JIT_NEVER_INLINE || !jit_pass_is_enabled("inline"))
         return false;
-    uint32_t size = measure(im, method), spent = im->jit->ins_count;
+    uint32_t size = measure(im, method), spent = im->jit->ins_count - im->builder->exit_ins_count;
     if (!size || !may_inline(method))
         return false;
     /* A small recursive method is inlined into itself once, which halves its calls. */
@@ -140,14 +159,15 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
         return false;
     if (method->impl_attributes & IMPL_ATTR_AGGRESSIVE_INLINING || method->attributes & METHOD_ATTR_PINVOKE_IMPL)
         return spent < FORCED_BUDGET;
-    float share = im->current ? im->current->share : 1;
-    bool in_loop = is_in_loop(im) && share >= SELDOM_SHARE;
-    uint32_t limit = USUAL_SIZE + ARGUMENT_BONUS * (count_known_arguments(signature, args) + on_local);
-    if (in_loop)
-        limit += LOOP_BONUS + count_copied_bytes(signature);
-    else if (share >= USUAL_SHARE && is_warm(im, method))
-        limit += WARM_BONUS;
-    return size <= limit && spent < (in_loop ? LOOP_BUDGET : USUAL_BUDGET);
+    float frequency = branch_profile_frequency(im);
+    uint32_t limit = ARGUMENT_BONUS * (count_known_arguments(signature, args) + on_local);
+    limit += frequency < SELDOM_BELOW && !on_local ? SELDOM_SIZE : USUAL_SIZE;
+    limit += frequency >= OFTEN_FROM ? OFTEN_BONUS : 0;
+    limit += frequency >= LOOP_FROM ? LOOP_BONUS + count_copied_bytes(signature) : 0;
+    if (spent >= (frequency >= LOOP_FROM ? LOOP_BUDGET : USUAL_BUDGET))
+        return false;
+    return size <= limit ||
+           (frequency >= OFTEN_FROM && size <= PRUNED_SIZE_MAX && measure_reached(im, method) <= limit);
 }
 
 static void bind_argument(Importer *callee, Variable *variable, Value value)
@@ -180,20 +200,6 @@ static void release_variables(Importer *callee)
         if (variable->slot && (variable->slot->pinned || may_stay))
             memory_zero(callee, frame_variable(callee, variable), variable->type);
     }
-}
-
-static Importer *open_callee(Importer *im, Method *method, const Body *body)
-{
-    Importer *callee = frame_new_importer(im->jit, im->builder, method, body);
-    callee->caller = im;
-    callee->signature = import_method_signature(im, method);
-    callee->inline_depth = im->inline_depth + 1;
-    callee->caller_handler = im->builder->block->handler;
-    callee->caller_in_filter = im->builder->block->in_filter;
-    callee->caller_in_loop = is_in_loop(im);
-    body_load_variables(callee);
-    scan_body(callee, 0);
-    return callee;
 }
 
 static Value import_callee_body(Importer *im, Importer *callee, const Value *args)

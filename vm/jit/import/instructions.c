@@ -238,6 +238,7 @@ void import_instruction(Importer *im)
         return;
     import_operation(im);
     im->prefix = (Prefixes){0};
+    im->prefixed_offset = im->cil.next_offset;
 }
 
 bool import_next_is(const Importer *im, Opcode op)

@@ -74,10 +74,11 @@ bool intrinsic_expand(Importer *im, Method *method, Value *args, Value *result)
     Expansion x = {im, method, import_method_signature(im, method), args, row->variant, {0}};
     if (!(row->flags & INTRINSIC_TAKES_DEFERRED))
         calls_coerce(im, x.signature, args);
-    bool tail = im->prefix.tail;
-    im->prefix.tail = false;
+    bool tail = im->prefix.tail, is_own_call = im->own_call.is_open;
+    im->prefix.tail = im->own_call.is_open = false;
     bool expanded = row->expand(&x);
     im->prefix.tail = tail;
+    im->own_call.is_open = is_own_call;
     *result = x.result;
     return expanded;
 }

@@ -128,7 +128,9 @@ static Value receive_struct(Importer *im, Ins *call, const ArgPlace *place, Type
     return (Value){.kind = VALUE_STRUCT, .ins = copy, .type = type};
 }
 
-Value lower_call(Importer *im, CallKind kind, Ins *target, const Signature *signature, Value *args, Method *method)
+/* With `is_last`, the callee's result is the method's, and goes straight to its buffer if it has one. */
+static Value make_call(Importer *im, CallKind kind, Ins *target, const Signature *signature, Value *args,
+                       Method *method, bool is_last, Ins **made)
 {
     Jit *jit = im->jit;
     bool native = kind > CALL_DISPATCH, jumps = can_jump(im, kind, signature);
@@ -155,14 +157,14 @@ Value lower_call(Importer *im, CallKind kind, Ins *target, const Signature *sign
     Type *type = signature->result;
     Ins *buffer = NULL;
     if (layout->buffer_reg != NO_REG) {
-        buffer = jumps ? own_result_buffer(im) : memory_new_temporary(im, type);
+        buffer = jumps || is_last ? own_result_buffer(im) : memory_new_temporary(im, type);
         add_operand(&list, buffer, layout->buffer_reg, 0, 0);
     }
     if (jumps) {
         build_end(im, IR_TAIL_CALL, list.count, list.operands, 0)->call = list.call;
         return flow_join(im, &(Returns){0}, type);
     }
-    Ins *call = build(im, IR_CALL, ir_storage_type(type->storage), list.count, list.operands);
+    Ins *call = *made = build(im, IR_CALL, ir_storage_type(type->storage), list.count, list.operands);
     call->call = list.call;
     if (buffer)
         return (Value){.kind = VALUE_STRUCT, .ins = buffer, .type = type};
@@ -171,6 +173,26 @@ Value lower_call(Importer *im, CallKind kind, Ins *target, const Signature *sign
     if (type->storage == STORAGE_VOID)
         return (Value){0};
     return import_typed(native ? build_narrow(im, call, type->storage) : call, type);
+}
+
+Value lower_call(Importer *im, CallKind kind, Ins *target, const Signature *signature, Value *args, Method *method)
+{
+    Ins *call;
+    return make_call(im, kind, target, signature, args, method, false, &call);
+}
+
+Ins *lower_hand_over(Importer *im, Ins *descriptor, Ins *address)
+{
+    Ins *call;
+    Value argument = scalar(address);
+    im->prefix.tail = false;
+    Value result =
+        make_call(im, CALL_MANAGED, descriptor, import_takeover_signature(im->signature), &argument, NULL, true, &call);
+    if (im->builder->result_buffer)
+        build_end(im, IR_RETURN, 0, NULL, 0);
+    else
+        lower_return(im, result);
+    return call;
 }
 
 /* Stores of the PARAMs wait here until all of those stand at the top of the block. */

@@ -5,7 +5,7 @@
 #include "vm/jit/import/handlers.h"
 #include "vm/jit/import/tokens.h"
 
-enum { STARTS_INSTRUCTION = 1, STARTS_BLOCK = 2, ENDS_BY_THROW = 4, IS_JUMP_TARGET = 8 };
+enum { STARTS_INSTRUCTION = 1, STARTS_BLOCK = 2, ENDS_BY_THROW = 4, IS_HEAVY = 8 };
 enum { UNVISITED, ON_PATH, VISITED };
 
 static void mark_block(Importer *im, uint8_t *marks, int64_t offset)
@@ -14,12 +14,6 @@ static void mark_block(Importer *im, uint8_t *marks, int64_t offset)
         import_invalid(im, "control leaves the method's IL");
     im->block_count += !(marks[offset] & STARTS_BLOCK);
     marks[offset] |= STARTS_BLOCK;
-}
-
-static void mark_target(Importer *im, uint8_t *marks, int64_t offset)
-{
-    mark_block(im, marks, offset);
-    marks[offset] |= IS_JUMP_TARGET;
 }
 
 static void mark_end(Importer *im, uint8_t *marks, uint64_t offset)
@@ -51,17 +45,22 @@ static void note_instruction(Importer *im, uint8_t *marks, const CilInstruction 
     case CIL_CALL:
     case CIL_CALLI:
     case CIL_CALLVIRT:
-    case CIL_NEWOBJ: im->has_calls = true; return;
+    case CIL_NEWOBJ: im->has_calls = true; __attribute__((fallthrough));
+    case CIL_NEWARR:
+    case CIL_BOX:
+    case CIL_CASTCLASS:
+    case CIL_ISINST:
+    case CIL_LDSFLD: marks[cil->offset] |= IS_HEAVY; return;
     case CIL_LOCALLOC: im->has_localloc = true; return;
     case CIL_TAIL: im->has_tail_call = true; return;
     case CIL_JMP: im->has_tail_call = im->has_calls = true; break;
     case CIL_SWITCH:
         for (uint32_t i = 0; i < cil->operand; i++)
-            mark_target(im, marks, cil_switch_target(cil, i));
+            mark_block(im, marks, cil_switch_target(cil, i));
         break;
     default:
         if (cil_is_branch(cil->op))
-            mark_target(im, marks, cil->operand);
+            mark_block(im, marks, cil->operand);
         else if (cil_falls_through(cil->op))
             return;
     }
@@ -90,7 +89,6 @@ static void make_blocks(Importer *im, const uint8_t *marks)
             import_invalid(im, "control enters the middle of an instruction");
         if (marks[offset] & STARTS_BLOCK) {
             im->blocks[count].start = offset;
-            im->blocks[count].is_jump_target = marks[offset] & IS_JUMP_TARGET;
             im->block_at[offset] = ++count;
         }
         IlBlock *block = &im->blocks[count - 1];
@@ -98,6 +96,7 @@ static void make_blocks(Importer *im, const uint8_t *marks)
         if (marks[offset]) {
             block->last_offset = offset;
             block->throws = marks[offset] & ENDS_BY_THROW;
+            block->is_heavy |= (marks[offset] & IS_HEAVY) != 0;
         }
     }
 }
@@ -127,6 +126,20 @@ static void add_successor(Importer *im, PathStep *step, int64_t offset)
         VECTOR_PUSH(&im->jit->arena, step->successors, scan_block_at(im, offset));
 }
 
+/* Notes what only the optimizer wants to know. `loop_start` is where the block jumps back to, if it does. */
+static void describe_block(Importer *im, const PathStep *step, IlBlock *loop_start)
+{
+    IlBlock *block = step->block;
+    block->successor_count = step->successors.count;
+    block->successors = ARENA_ARRAY(&im->jit->arena, IlBlock *, block->successor_count);
+    for (uint32_t i = 0; i < block->successor_count; i++) {
+        block->successors[i] = step->successors.items[i];
+        block->successors[i]->way_count++;
+    }
+    for (IlBlock *inner = loop_start; inner && inner <= block; inner++)
+        inner->loop_depth += inner->loop_depth < UINT8_MAX;
+}
+
 /* A step of the depth-first search. The successors that are visited first come last in reverse postorder, and are
  * chosen to keep that order close to the IL's. */
 static void enter_block(Importer *im, PathStep *step, IlBlock *block)
@@ -147,14 +160,14 @@ static void enter_block(Importer *im, PathStep *step, IlBlock *block)
         add_successor(im, step, cil_switch_target(&last, i));
     for (uint32_t i = 0; im->body.clause_count && i < step->successors.count; i++)
         handlers_check_jump(im, block, step->successors.items[i], last.op == CIL_LEAVE);
+    block->jump_count = step->successors.count;
     for (const Region *region = block->guard; region; region = region->outer) {
         if (region->clause.kind == CLAUSE_FILTER)
             add_successor(im, step, region->clause.filter_offset);
         add_successor(im, step, region->clause.handler_offset);
     }
-    for (IlBlock *inner = backward && im->jit->optimizing ? scan_block_at(im, last.operand) : block + 1; inner <= block;
-         inner++)
-        inner->loop_depth += inner->loop_depth < UINT8_MAX;
+    if (im->jit->optimizing)
+        describe_block(im, step, backward ? scan_block_at(im, last.operand) : NULL);
 }
 
 static void order_blocks(Importer *im, IlBlock *entry)
@@ -162,6 +175,7 @@ static void order_blocks(Importer *im, IlBlock *entry)
     PathStep *path = ARENA_ARRAY(&im->jit->arena, PathStep, im->block_count);
     IlBlock **end = ARENA_ARRAY(&im->jit->arena, IlBlock *, im->block_count) + im->block_count;
     uint32_t length = 1;
+    entry->way_count = 1;
     enter_block(im, path, entry);
     im->order = end;
     while (length) {
@@ -192,6 +206,7 @@ void scan_body(Importer *im, uint32_t entry_offset)
             import_invalid(im, "an instruction is unknown or cut short");
         marks[cil->offset] |= STARTS_INSTRUCTION | (cil->op == CIL_THROW ? ENDS_BY_THROW : 0);
         branches |= cil_is_branch(cil->op) || cil->op == CIL_SWITCH;
+        im->has_choices |= (cil->op >= CIL_BRFALSE && cil->op <= CIL_BLT_UN) || cil->op == CIL_SWITCH;
         note_instruction(im, marks, cil);
     }
     im->cil = (CilInstruction){0};

@@ -48,6 +48,7 @@ void import_fail_load(Importer *im)
     bool has_branched = im->jit->optimizing && im->jit->blocks.count != im->blocks_before;
     if (may_pass || has_branched || im->caller || !im->current)
         longjmp(im->jit->abandon, 1);
+    atomic_fetch_or(&im->method->jit_flags, JIT_FAILED_TO_LOAD);
     RAISE(instruction_failed, im->method, im->cil.offset, im->err);
     build_load_failure(im);
     longjmp(im->next_block, 1);

@@ -86,9 +86,9 @@ Value import_materialize(Importer *im, Value value)
 {
     if (LIKELY(value.kind <= VALUE_STRUCT))
         return value;
-    /* The calls that this makes are not the one that a `tail.` prefix means. */
-    bool tail = im->prefix.tail;
-    im->prefix.tail = false;
+    /* The calls that this makes are not the instruction's own, which a `tail.` prefix means. */
+    bool tail = im->prefix.tail, is_own_call = im->own_call.is_open;
+    im->prefix.tail = im->own_call.is_open = false;
     switch (value.kind) {
     case VALUE_BOX: value = objects_box(im, value); break;
     case VALUE_TYPE_TOKEN: value = type_token(im, value.type); break;
@@ -97,6 +97,7 @@ Value import_materialize(Importer *im, Value value)
     default: value = runtime_type_of(im, value.ins); break;
     }
     im->prefix.tail = tail;
+    im->own_call.is_open = is_own_call;
     return value;
 }
 

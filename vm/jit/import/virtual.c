@@ -1,85 +1,87 @@
 /* vm/jit/import/virtual.c - virtual, interface and delegate calls.
  *
- * Baseline code samples each call's receivers. Optimized code tests for the classes, or a delegate's methods, that the
- * samples name, and calls those directly, which lets it inline them. */
+ * Baseline code counts each call's receivers. Optimized code tests for the classes, or a delegate's methods, that are
+ * common, and calls those directly, which lets it inline them. If there have never been others, it leaves those to an
+ * exit. */
 #include "vm/jit/import/virtual.h"
-#include "vm/jit/import/arrays.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
+#include "vm/jit/import/exits.h"
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/frame.h"
-#include "vm/jit/import/hooks.h"
 #include "vm/jit/import/inline.h"
 #include "vm/jit/import/intrinsics.h"
 #include "vm/jit/import/lower.h"
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/objects.h"
+#include "vm/jit/import/site_profile.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
 #include "vm/types/contract.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
-static bool takes_samples(const Importer *im)
-{
-    return !im->jit->optimizing && im->current && import_wants_profile(im->method);
-}
+/* The share of a call's runs from which a guess is tested for: if its method can be inlined, and if the test saves only
+ * a slow way of calling. */
+#define SHARE_TO_INLINE 0.08F
+#define SHARE_TO_CALL 0.3F
 
-static void sample(Importer *im, Ins *seen, uint32_t flags)
-{
-    Ins *samples = build(im, IR_CELL, IR_WORD, 0, NULL);
-    samples->cell_index = cells_add(&im->jit->arena, &im->builder->result->cells, CELL_PROFILE, im->cil.offset + flags);
-    Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
-    Ins *index = build_binary(im, IR_AND, IR_I32, memory_load_scalar(im, counter, STORAGE_I32),
-                              build_int(im, SAMPLE_COUNT - 1), 0);
-    memory_store_scalar(im, arrays_index(im, samples, 0, build_unsigned_word(im, index), sizeof(uint32_t)), STORAGE_I32,
-                        seen);
-}
-
-/* What the samples name, the commonest first. */
+/* A call that is being split into one for each guess, and one for the rest. */
 typedef struct {
-    uint32_t count, total;
-    struct Guess {
-        void *likely;
-        uint32_t votes;
-    } items[SAMPLE_COUNT];
-} Guesses;
+    const Signature *signature;
+    Guesses guesses;
+    Guards guards;
+    Returns returns;
+    bool has_inlined;
+} Split;
 
-static Guesses guess(const Importer *im)
+static Split split_begin(const Signature *signature, Guesses guesses)
 {
-    Guesses guesses = {0};
-    bool can_branch = im->jit->optimizing && im->current && !im->prefix.tail && !im->builder->block->cold;
-    CallProfile profile;
-    if (!can_branch || !import_hook_read_profile(im->method, im->cil.offset, &profile))
-        return guesses;
-    for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
-        void *seen = (void *)(uintptr_t)profile.samples[i];
-        if (!seen)
-            continue;
-        uint32_t at = 0;
-        while (at < guesses.count && guesses.items[at].likely != seen)
-            at++;
-        guesses.count += at == guesses.count;
-        guesses.total++;
-        struct Guess counted = {seen, guesses.items[at].votes + 1};
-        for (; at && guesses.items[at - 1].votes < counted.votes; at--)
-            guesses.items[at] = guesses.items[at - 1];
-        guesses.items[at] = counted;
-    }
-    return guesses;
+    return (Split){.signature = signature, .guesses = guesses, .guards = {.untested = guesses.total}};
 }
 
-static bool is_common(const Guesses *guesses, uint32_t index)
+/* Whether to test for a guess. If so, the call that follows has its share of the instruction's frequency. */
+static bool split_is_worthwhile(Importer *im, Split *split, float share, Method *target, const Value *args,
+                                bool is_slow)
 {
-    return 2 * guesses->items[index].votes >= guesses->total;
+    im->case_share = share;
+    bool inlines = share >= SHARE_TO_INLINE && inline_is_worthwhile(im, target, args);
+    split->has_inlined |= inlines;
+    bool is_worthwhile = inlines || (is_slow && share >= SHARE_TO_CALL);
+    im->case_share = is_worthwhile ? share : 1;
+    return is_worthwhile;
 }
 
-/* The block for receivers that fail the test of a guess. It is cold if the guesses so far cover every sample, and this
- * one is common: a site with many different receivers probably has more than the samples show. */
-static Block *block_for_others(Importer *im, const Guesses *guesses, uint32_t index, uint32_t *votes_so_far)
+static void split_end_case(Importer *im, Split *split, Value result)
 {
-    *votes_so_far += guesses->items[index].votes;
-    return build_new_block(im, *votes_so_far == guesses->total && is_common(guesses, index));
+    im->case_share = 1;
+    flow_add_return(im, &split->returns, result);
+    guard_fail(im, &split->guards);
+}
+
+/* Makes the rest an exit, if it has never happened, and if there is inlined code that gains from not being joined. */
+static bool split_exits(Importer *im, const Split *split)
+{
+    if (!split->has_inlined || split->guards.untested || split->guesses.total < RUNS_TO_SPECULATE ||
+        !im->own_call.is_open)
+        return false;
+    Block *rest = im->builder->block;
+    bool was_cold = rest->cold;
+    rest->cold = false; /* which it is only by these guards: there are no guesses in cold code */
+    ExitPlan *plan = exit_plan_at_instruction(im, im->own_call.depth);
+    rest->cold = was_cold || plan;
+    if (plan)
+        exit_build(im, plan);
+    return plan;
+}
+
+/* `rest` is the result of the ordinary call, unless that is dead code. */
+static Value split_join(Importer *im, Split *split, Value rest)
+{
+    if (!split->guards.otherwise)
+        return rest;
+    flow_add_return(im, &split->returns, rest);
+    return flow_join(im, &split->returns, split->signature->result);
 }
 
 static Value *copy_arguments(Importer *im, const Signature *signature, const Value *args)
@@ -114,44 +116,82 @@ static Value call_override(Importer *im, Method *target, Value *args)
     return calls_direct(im, method_unboxed(target), args);
 }
 
-static Value dispatch(Importer *im, Method *declaration, const Signature *signature, Value *args)
+static bool is_in_vtable(const Method *declaration)
 {
-    Ins *type = memory_object_type(im, args[0].ins);
-    if (takes_samples(im))
-        sample(im, type, 0);
-    if (type_is_interface(declaration->owner) || declaration->args || declaration->variant == VARIANT_ADAPTER)
-        return lower_call(im, CALL_DISPATCH, build_method(im, declaration), signature, args, declaration);
+    return !type_is_interface(declaration->owner) && !declaration->args && declaration->variant != VARIANT_ADAPTER;
+}
+
+static Ins *load_vtable_entry(Importer *im, Method *declaration, Ins *type)
+{
     uint32_t slot;
     import_require(im, method_slot(declaration, &slot, im->err));
     Ins *table = memory_load_scalar(im, memory_at(type, offsetof(Type, vtable), IR_INVARIANT), STORAGE_POINTER);
     /* An entry changes only from its METHOD_SLOT placeholder to the real method, and either may be called. */
-    Ins *target = memory_load_scalar(im, memory_at(table, (size_t)slot * POINTER_SIZE, IR_INVARIANT), STORAGE_POINTER);
-    return lower_call(im, CALL_MANAGED, target, signature, args, declaration);
+    return memory_load_scalar(im, memory_at(table, (size_t)slot * POINTER_SIZE, IR_INVARIANT), STORAGE_POINTER);
+}
+
+static Value dispatch(Importer *im, Method *declaration, const Signature *signature, Value *args)
+{
+    site_profile_count_class(im, args[0].ins);
+    Ins *type = memory_object_type(im, args[0].ins);
+    if (is_in_vtable(declaration))
+        return lower_call(im, CALL_MANAGED, load_vtable_entry(im, declaration, type), signature, args, declaration);
+    return lower_call(im, CALL_DISPATCH, build_method(im, declaration), signature, args, declaration);
+}
+
+/* The method that several classes have been seen to share here, as when nothing that is loaded overrides it; or NULL.
+ */
+static Method *find_shared_override(Importer *im, const Guesses *guesses, Method *declaration)
+{
+    if (guesses->count < 2 || !is_in_vtable(declaration))
+        return NULL;
+    Method *target = find_override(im, guesses->items[0].likely, declaration);
+    for (uint32_t i = 1; target && i < guesses->count; i++)
+        if (find_override(im, guesses->items[i].likely, declaration) != target)
+            return NULL;
+    return target && target->kind == METHOD_DEFINED ? target : NULL;
+}
+
+/* One test of the virtual table then serves for every class that inherits the method, seen or not. */
+static bool call_shared_override(Importer *im, Split *split, Method *declaration, const Value *args)
+{
+    Method *target = find_shared_override(im, &split->guesses, declaration);
+    if (!target || !split_is_worthwhile(im, split, 1, target, args, false))
+        return false;
+    Ins *entry = load_vtable_entry(im, declaration, memory_object_type(im, args[0].ins));
+    uint32_t times = split->guesses.total, listed = 0;
+    for (uint32_t i = 0; i < split->guesses.count; i++)
+        listed += split->guesses.items[i].times;
+    guard_test(im, &split->guards, entry, build_pointer(im, target), times - (times - listed + 1) / 2);
+    Value *own = copy_arguments(im, split->signature, args);
+    own[0].type = target->owner;
+    split_end_case(im, split, calls_direct(im, target, own));
+    return true;
+}
+
+static void call_each_guess(Importer *im, Split *split, Method *declaration, const Value *args)
+{
+    for (uint32_t i = 0; i < split->guesses.count; i++) {
+        Type *likely = split->guesses.items[i].likely;
+        Method *target = find_override(im, likely, declaration);
+        Value *own = copy_arguments(im, split->signature, args);
+        own[0].type = likely;
+        own[0].exact = true;
+        if (!target || !split_is_worthwhile(im, split, guess_share(&split->guesses, i), method_unboxed(target), own,
+                                            !is_in_vtable(declaration)))
+            continue;
+        guard_test(im, &split->guards, memory_object_type(im, args[0].ins), build_pointer(im, likely),
+                   split->guesses.items[i].times);
+        split_end_case(im, split, call_override(im, target, own));
+    }
 }
 
 static Value dispatch_with_guesses(Importer *im, Method *declaration, const Signature *signature, Value *args)
 {
-    Guesses guesses = guess(im);
-    Returns returns = {0};
-    for (uint32_t i = 0, votes = 0; i < guesses.count; i++) {
-        Type *likely = guesses.items[i].likely;
-        Method *target = find_override(im, likely, declaration);
-        /* A test for a class that is not common pays only by what inlining saves. */
-        if (!target || (!is_common(&guesses, i) && !inline_is_worthwhile(im, method_unboxed(target), args)))
-            continue;
-        Block *otherwise = block_for_others(im, &guesses, i, &votes);
-        build_branch_to(im, COND_NE, memory_object_type(im, args[0].ins), build_pointer(im, likely), otherwise);
-        Value *own = copy_arguments(im, signature, args);
-        own[0].type = likely;
-        own[0].exact = true;
-        flow_add_return(im, &returns, call_override(im, target, own));
-        build_begin(im, otherwise);
-    }
-    Value result = dispatch(im, declaration, signature, args);
-    if (!returns.count)
-        return result;
-    flow_add_return(im, &returns, result);
-    return flow_join(im, &returns, signature->result);
+    Split split = split_begin(signature, site_profile_guess(im));
+    if (!call_shared_override(im, &split, declaration, args))
+        call_each_guess(im, &split, declaration, args);
+    return split_join(im, &split, split_exits(im, &split) ? (Value){0} : dispatch(im, declaration, signature, args));
 }
 
 bool virtual_has_one_target(const Method *method)
@@ -218,7 +258,7 @@ static bool fits_delegate(Importer *im, Method *method, const Signature *invoke)
 
 #define DELEGATE_FIELD(name) CORELIB_FIELD("System", "Delegate", name)
 
-/* The method to sample. A static delegate has it in `_methodPtrAux`, and others in `_methodPtr`. In a delegate with an
+/* The method to count. A static delegate has it in `_methodPtrAux`, and others in `_methodPtr`. In a delegate with an
  * invocation count, `_methodPtrAux` may hold anything. */
 static Ins *delegate_callee(Importer *im, Ins *delegate, Ins *code)
 {
@@ -228,29 +268,33 @@ static Ins *delegate_callee(Importer *im, Ins *delegate, Ins *code)
     return build_select(im, COND_EQ, second, zero, code, second);
 }
 
+/* A delegate that this code has just made needs no profile. Value numbering then usually decides its guard. */
+static Guesses guess_callees(const Importer *im, Value delegate)
+{
+    if (!delegate.method || !im->jit->optimizing || im->prefix.tail || im->builder->dead || im->builder->block->cold)
+        return site_profile_guess(im);
+    uint32_t times = RUNS_TO_SPECULATE - 1; /* too few for an exit, since no profile could correct it */
+    return (Guesses){.count = 1, .total = times, .items = {{delegate.method, times}}};
+}
+
 Value virtual_call_delegate(Importer *im, const Signature *invoke, Value *args)
 {
+    Split split = split_begin(invoke, guess_callees(im, args[0]));
     Ins *delegate = args[0].ins;
     Ins *code = load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtr"));
+    if (site_profile_is_wanted(im))
+        site_profile_count_method(im, delegate_callee(im, delegate, code));
     args[0] = scalar(load_delegate_field(im, delegate, DELEGATE_FIELD("_target")));
-    if (takes_samples(im))
-        sample(im, delegate_callee(im, delegate, code), PROFILE_OF_DELEGATE);
-    Guesses guesses = guess(im);
-    Returns returns = {0};
-    for (uint32_t i = 0, votes = 0; i < guesses.count && is_common(&guesses, i); i++) {
-        Method *likely = guesses.items[i].likely;
-        bool is_static = likely->attributes & METHOD_ATTR_STATIC;
-        if (!fits_delegate(im, likely, invoke) || !inline_is_worthwhile(im, likely, args + is_static))
+    for (uint32_t i = 0; i < split.guesses.count; i++) {
+        Method *likely = split.guesses.items[i].likely;
+        bool is_static = likely->attributes & METHOD_ATTR_STATIC; /* its delegate goes through a stub */
+        if (!fits_delegate(im, likely, invoke) ||
+            !split_is_worthwhile(im, &split, guess_share(&split.guesses, i), likely, args + is_static, is_static))
             continue;
         Ins *actual = is_static ? load_delegate_field(im, delegate, DELEGATE_FIELD("_methodPtrAux")) : code;
-        Block *otherwise = block_for_others(im, &guesses, i, &votes);
-        build_branch_to(im, COND_NE, actual, build_pointer(im, likely), otherwise);
-        flow_add_return(im, &returns, calls_direct(im, likely, copy_arguments(im, invoke, args) + is_static));
-        build_begin(im, otherwise);
+        guard_test(im, &split.guards, actual, build_pointer(im, likely), split.guesses.items[i].times);
+        split_end_case(im, &split, calls_direct(im, likely, copy_arguments(im, invoke, args) + is_static));
     }
-    Value result = lower_call(im, CALL_MANAGED, code, invoke, args, NULL);
-    if (!returns.count)
-        return result;
-    flow_add_return(im, &returns, result);
-    return flow_join(im, &returns, invoke->result);
+    return split_join(im, &split,
+                      split_exits(im, &split) ? (Value){0} : lower_call(im, CALL_MANAGED, code, invoke, args, NULL));
 }

@@ -12,7 +12,7 @@ struct Jit {
     Arena scratch; /* emptied after each of the optimizer's passes, so nothing in the graph may point into it */
     Method *method;
     bool optimizing;
-    bool is_osr;    /* the code takes over a loop: it is called with the baseline frame's address, and returns for it */
+    bool is_osr;    /* the code takes over from the frame that calls it, and returns for it: see Code.is_osr */
     bool is_traced; /* a tool follows this compilation: see vm/base/events.h */
     /* From a debugger, for baseline code: a byte for each IL offset. Where that is not 0, the code loads a lazy cell of
      * the kind DEBUG_POINT first. With these, every instruction has a site, and the variables are described. */
@@ -27,6 +27,8 @@ struct Jit {
     VECTOR(Block *) search_space; /* graph_order's, kept from one call to the next */
     uint32_t ins_count, block_count;
     uint32_t outgoing_bytes; /* the most stack arguments of any call */
+    Slot *exit_buffer;       /* NULL if there are no exits */
+    VECTOR(uint8_t) frame_states;
     bool has_alloca;
     bool has_wide_vectors; /* some instruction is, or once was, an IR_V256 */
 

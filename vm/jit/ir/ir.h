@@ -109,6 +109,7 @@ enum {
     X(FENCE,         IR_READS | IR_WRITES)  /* of the kind `fence` */ \
     X(ALLOCA,        IR_STAYS)              /* a bytes, unsigned; 16-byte aligned; zeroed if IR_ZEROED */ \
     X(KEEP_ALIVE,    IR_STAYS) \
+    X(DEOPTIMIZE,    IR_READS | IR_STAYS)   /* an exit: its operands are those of `state`, and a jump follows */ \
     X(CHECK,         IR_THROWS)             /* throws `error_kind` if a `condition` b */ \
     X(CHECK_NULL,    IR_THROWS)             /* a is a reference, or a byref that may be read if it is not null */ \
     X(POLL,          IR_COLLECTS | IR_STAYS) \
@@ -176,7 +177,9 @@ typedef struct Slot {
     bool unused;   /* the optimizer has done away with it */
     const ValueMap *map; /* may be NULL */
     Type *type;          /* of a struct; otherwise NULL */
-    int32_t offset;      /* from the frame pointer, once the frame is laid out */
+    Type *object_type;   /* of an object that did not need the heap; otherwise NULL */
+    uint32_t object_length;
+    int32_t offset; /* from the frame pointer, once the frame is laid out */
 } Slot;
 
 /* One exception clause. Before it enters `entry` or `filter`, the unwinder fills `state`. A catch or finally block is
@@ -212,7 +215,8 @@ typedef enum {
 typedef struct {
     uint8_t kind;
     Reg result_reg;
-    bool is_pure; /* a CALL_LEAF whose result depends on its operands alone, and which does nothing else */
+    bool must_not_poll; /* no safepoint may be put before it; the callee polls */
+    bool is_pure;       /* a CALL_LEAF whose result depends on its operands alone, and which does nothing else */
     uint32_t stack_bytes;
     Method *method; /* where known: for dumps and for the optimizer */
     struct CallArg {
@@ -249,13 +253,15 @@ struct Ins {
     };
     Ins **args;
     union {
-        int64_t value;        /* CONST */
-        uint32_t cell_index;  /* CELL */
-        Rounding rounding;    /* ROUND */
-        Fence fence;          /* FENCE */
-        ErrorKind error_kind; /* CHECK */
-        Slot *slot;           /* SLOT_ADDRESS */
-        Call *call;           /* CALL, TAIL_CALL */
+        int64_t value;             /* CONST */
+        uint32_t cell_index;       /* CELL */
+        Rounding rounding;         /* ROUND */
+        Fence fence;               /* FENCE */
+        ErrorKind error_kind;      /* CHECK */
+        Slot *slot;                /* SLOT_ADDRESS */
+        Call *call;                /* CALL, TAIL_CALL */
+        struct FrameState *state;  /* DEOPTIMIZE */
+        const uint16_t *case_odds; /* SWITCH: for each successor, in IR_ODDS. May be NULL */
         struct {
             const ValueMap *map; /* COPY, ZERO: the references among the bytes. May be NULL */
             uint32_t size;       /* those two, NEW_OBJECT and NEW_VECTOR: in bytes */

@@ -8,6 +8,7 @@
 
 #include "loader/body.h"
 #include "vm/jit/ir/compilation.h"
+#include "vm/jit/ir/frame_state.h"
 #include "vm/jit/ir/vector.h"
 #include "vm/types/names.h"
 
@@ -73,6 +74,7 @@ static void print_details(Text *text, const Ins *ins)
     case IR_CELL: text_format(text, " cell_index=%u", ins->cell_index); break;
     case IR_ROUND: text_format(text, " rounding=%u", ins->rounding); break;
     case IR_FENCE: text_format(text, " fence=%u", ins->fence); break;
+    case IR_DEOPTIMIZE: frame_state_print(text, ins->state); break;
     case IR_CHECK: text_format(text, " error_kind=%u", ins->error_kind); break;
     case IR_COUNT_BLOCK: print_unless_zero(text, "counter_offset", ins->counter_offset); break;
     case IR_BRANCH: print_unless_zero(text, "odds", ins->odds); break;

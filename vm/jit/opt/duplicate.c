@@ -11,7 +11,7 @@ uint32_t duplication_cost(const Block *block)
 {
     uint32_t cost = 0;
     FOR_EACH_INS (ins, block)
-        if (ins->op == IR_CALL || ins->op == IR_TAIL_CALL)
+        if (ins->op == IR_CALL || ins->op == IR_TAIL_CALL || ins->op == IR_DEOPTIMIZE)
             cost += 2 + ins->arg_count;
         else if (ins->op == IR_SWITCH)
             cost += 2 + block->successor_count / 2;

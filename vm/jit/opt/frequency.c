@@ -4,8 +4,8 @@
  * Frequency flows from the entry along the forward edges, divided among a block's successors by their weights. At a
  * loop's header it is multiplied by the expected number of iterations, 1 / (1 - the chance of taking a back edge).
  *
- * The odds come from a method's first runs, and code is not optimized twice. Therefore they are never allowed to make a
- * loop rare, nor the way out of one. */
+ * The odds come from a method's first runs, and only an exit has code optimized again. Therefore they are never allowed
+ * to make a loop rare, nor the way out of one. */
 #include "vm/jit/opt/graph.h"
 
 #define ITERATIONS_PER_LOOP 8.0F
@@ -47,6 +47,9 @@ static float edge_weight(const Block *from, uint32_t successor)
     const Block *to = from->successors[successor];
     if (is_unlikely(to))
         return RARE_WEIGHT;
+    if (from->last->op == IR_SWITCH && from->last->case_odds) /* an average case weighs 1 */
+        return MAX((float)(from->last->case_odds[successor] * from->successor_count) / IR_ODDS,
+                   leaves_loop(from, to) || to->facts->mark & DOMINATES_CYCLE ? RARE_CHANCE : 0);
     if (!block_odds(from) || is_unlikely(from->successors[!successor]))
         return leaves_loop(from, to) ? 1 / ITERATIONS_PER_LOOP : 1;
     float chance = (float)(successor ? IR_ODDS - from->last->odds : from->last->odds) / IR_ODDS;

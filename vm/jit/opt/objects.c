@@ -1,6 +1,8 @@
 /* vm/jit/opt/objects.c - escape analysis: a new object or short array that is only read and written becomes a slot, and
  * so, mostly, a few values. This removes boxes, enumerators and closures once their users have been inlined.
  *
+ * An exit may name the object too: the allocation then sinks into the baseline code behind that exit (virtuals.h).
+ *
  * No phi may name the object, so one made in a loop is dead before the next is, and one slot serves for all. */
 #include "vm/jit/opt/passes.h"
 
@@ -27,6 +29,7 @@ static bool only_accesses(const Ins *user, uint32_t operand)
     case IR_ADDRESS: return operand == 0 && is_allocation(user->args[0]);
     case IR_COPY:
     case IR_ZERO: return true;
+    case IR_DEOPTIMIZE: return is_allocation(user->args[operand]) || !memory_index(user->args[operand]);
     default: return false;
     }
 }
@@ -61,6 +64,8 @@ static const ValueMap *map_of(Jit *jit, const Ins *object)
 static void move_to_slot(Jit *jit, Ins *object)
 {
     Slot *slot = ir_new_slot(jit, (uint32_t)size_of(object), sizeof(int64_t), map_of(jit, object));
+    slot->object_type = (Type *)(uintptr_t)object->args[0]->value;
+    slot->object_length = object->op == IR_NEW_VECTOR ? (uint32_t)object->args[1]->value : 0;
     Ins *address = ir_slot_address(jit, slot, 0), *zero = ins_insert(jit, object, IR_ZERO, IR_VOID, address, NULL);
     zero->size = slot->size;
     zero->map = slot->map;
@@ -71,6 +76,17 @@ static void move_to_slot(Jit *jit, Ins *object)
         ins_insert_store(jit, object, STORAGE_I32, ir_const(jit, IR_I32, object->args[1]->value), address,
                          offsetof(Sequence, length));
     ins_replace(object, address);
+}
+
+/* An exit must show plainly that it points into an object's slot. */
+static void fold_exit_addresses(Jit *jit, Ins *exit)
+{
+    for (uint32_t i = 0; i < exit->arg_count; i++) {
+        Ins *operand = exit->args[i];
+        const Ins *base = operand->op == IR_ADDRESS && !memory_index(operand) ? ins_current(operand->args[0]) : NULL;
+        if (base && base->op == IR_SLOT_ADDRESS)
+            exit->args[i] = ir_slot_address(jit, base->slot, base->offset + operand->offset);
+    }
 }
 
 /* Clears the flags that are true only of the heap, on accesses that now go to a slot. Even the header is no longer
@@ -86,6 +102,8 @@ static void forget_heap(Jit *jit)
             if (base && ins_current((Ins *)base)->op == IR_SLOT_ADDRESS)
                 ins->flags &= ~(IR_ELEMENT | IR_FIELD_OR_ELEMENT | IR_INVARIANT | IR_BARRIER);
             ins_update_operands(ins);
+            if (ins->op == IR_DEOPTIMIZE)
+                fold_exit_addresses(jit, ins);
         }
 }
 

@@ -52,12 +52,13 @@ static void remove_redundancy(Jit *jit)
 /* An object that only a dissolved one referred to can go in the next round. */
 static void dissolve_all(Jit *jit)
 {
+    promote_all(jit); /* a slot that only a dropped handler read may still hold one */
     while (RUN(dissolve_objects)) {
         tidy(jit);
         promote_all(jit);
         remove_redundancy(jit);
+        promote_all(jit);
     }
-    promote_all(jit);
 }
 
 static void version_all(Jit *jit)
@@ -167,6 +168,7 @@ struct Code *optimizer_compile(Jit *jit)
     if (CLIVM_DEBUG)
         verify_graph(jit, "import");
     optimizer_run_passes(jit);
+    lower_exits(jit);
     if (POINTER_SIZE == 4) {
         graph_order(jit);
         split_integers(jit);

@@ -16,7 +16,7 @@ static Ins *find_poll(const Block *block)
 
 static bool calls_managed_code(const Ins *ins)
 {
-    return (ins->op == IR_CALL || ins->op == IR_TAIL_CALL) &&
+    return (ins->op == IR_CALL || ins->op == IR_TAIL_CALL) && !ins->call->must_not_poll &&
            (ins->call->kind == CALL_MANAGED || ins->call->kind == CALL_DISPATCH);
 }
 

@@ -1,8 +1,8 @@
 /* vm/jit/opt/promote.c - scalar replacement: cuts slots into pieces, and makes an SSA variable of each piece.
  *
- * A slot escapes, and is left alone, if its address is used for anything but a plain access at a known offset. For the
- * others, the pieces come from how the slot is accessed and not from its fields, because the class library reinterprets
- * structs freely:
+ * A slot escapes, and is left alone, if its address is used for anything but a plain access at a known offset, or by an
+ * exit (virtuals.h). For the others, the pieces come from how the slot is accessed and not from its fields, because the
+ * class library reinterprets structs freely:
  *
  * 1. Mark a cut wherever an access begins or ends, and around each reference and each run of padding.
  * 2. Until nothing changes, share the cuts between slots that are copied to each other, and cut further any piece that
@@ -15,6 +15,7 @@
 #include "vm/jit/opt/passes.h"
 #include "vm/jit/opt/ssa.h"
 #include "vm/jit/opt/vectors.h"
+#include "vm/jit/opt/virtuals.h"
 
 /* A larger slot is better copied as a block. */
 enum { MAX_COPIED_BYTES = 128, MAX_SLOT_BYTES = IR_BLOCK_MAX };
@@ -92,12 +93,14 @@ static void note_access(Promoter *promoter, const Ins *ins, uint32_t operand)
     uint32_t size = bytes_accessed(ins, operand);
     if (!cutting)
         return;
-    if (size == 0 || at.offset < 0 || at.offset + size > cutting->slot->size) {
+    if ((size == 0 && ins->op != IR_DEOPTIMIZE) || at.offset < 0 || at.offset + size > cutting->slot->size) {
         cutting->escapes = true;
         return;
     }
     if (!cutting->bytes)
         cutting->bytes = arena_alloc(&promoter->jit->scratch, cutting->slot->size + 1);
+    if (ins->op == IR_DEOPTIMIZE)
+        return;
     uint8_t *bytes = cutting->bytes + at.offset;
     bytes[0] |= CUT_BEFORE;
     bytes[size] |= CUT_BEFORE;
@@ -530,8 +533,25 @@ static void rewrite_call(const Promoter *promoter, Ins *ins)
     ins->arg_count = (uint16_t)(count + 1);
 }
 
+static void rewrite_exit(const Promoter *promoter, Ins *exit)
+{
+    Jit *jit = promoter->jit;
+    for (uint32_t i = 0, count = exit->arg_count; i < count; i++) {
+        Position whole = {position_of(promoter, exit->args[i], 0).cutting, 0};
+        if (!whole.cutting || !virtual_begin(jit, exit, whole.cutting->slot))
+            continue;
+        FOR_EACH_PIECE (piece, whole, whole.cutting->slot->size)
+            virtual_add_field(jit, exit, (uint32_t)piece->offset, piece->storage,
+                              load_piece(jit, exit, whole.cutting, piece));
+    }
+}
+
 static void rewrite_access(const Promoter *promoter, Ins *ins)
 {
+    if (ins->op == IR_DEOPTIMIZE) {
+        rewrite_exit(promoter, ins);
+        return;
+    }
     if (ins->op == IR_CALL) {
         rewrite_call(promoter, ins);
         return;

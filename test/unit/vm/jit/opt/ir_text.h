@@ -1,7 +1,7 @@
 /* Reads IR in the form that ir_print writes, and writes it with values and blocks numbered in order.
  *
  * A block that has phis names its predecessors, as `b2: ; from b0, b1`. Calls are to constants, and pass nothing in
- * particular. `address` stands for a type without references. */
+ * particular. An exit has one frame, with its operands on the stack. `address` stands for a type without references. */
 #pragma once
 
 #include <check.h>
@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #include "loader/body.h"
+#include "vm/jit/ir/frame_state.h"
 #include "vm/jit/opt/passes.h"
 
 enum { MAX_NAMES = 200, MAX_OPERANDS = 8 };
@@ -161,6 +162,14 @@ static void read_details(Parser *parser, Ins *ins)
             break;
 }
 
+static void describe_exit(Jit *jit, Ins *exit)
+{
+    FrameState *state = exit->state = ARENA_NEW(&jit->arena, FrameState);
+    VECTOR_PUSH(&jit->arena, state->frames, (StateFrame){0});
+    for (uint32_t i = 0; i < exit->arg_count; i++)
+        VECTOR_PUSH(&jit->arena, state->items, (StateItem){.kind = ITEM_STACK, .number = i});
+}
+
 static void read_instruction(Parser *parser)
 {
     Jit *jit = parser->jit;
@@ -182,6 +191,8 @@ static void read_instruction(Parser *parser)
     for (Ins *operand; ins->arg_count < MAX_OPERANDS && (operand = read_operand(parser)); accept(parser, ","))
         ins->args[ins->arg_count++] = operand;
     read_details(parser, ins);
+    if (ins->op == IR_DEOPTIMIZE)
+        describe_exit(jit, ins);
     if (accept(parser, "->")) {
         BlockList successors = read_blocks(parser);
         parser->block->successors = successors.items;

@@ -1,0 +1,34 @@
+"""Optimized code leaves out the paths that have never run, and is replaced once they do."""
+
+from __future__ import annotations
+
+import json
+
+from harness import CLIVM, CommandTest, built, output_of
+
+PROGRAM = "programs/optimizer/deoptimization"
+
+
+class SpeculationTest(CommandTest):
+    def report_of(self, *options: str) -> dict[str, int]:
+        done = self.succeed(CLIVM, "--jit-stats=json", *options, built(PROGRAM))
+        self.assertEqual(done.stdout, output_of(PROGRAM))
+        report: dict[str, int] = json.loads(done.stderr)
+        return report
+
+    def test_each_kind_of_state_survives_an_exit(self) -> None:
+        report = self.report_of("--stress=tier")
+        self.assertGreater(report["deoptimizations"], 100)
+        self.assertGreater(report["reoptimizations"], 10)
+
+    def test_exits_survive_pitching(self) -> None:
+        report = self.report_of("--stress=tier,pitch")
+        self.assertGreater(report["pitches"], 0)
+        self.assertGreater(report["deoptimizations"], 0)
+
+    def test_speculation_can_be_turned_off(self) -> None:
+        self.assertEqual(self.report_of("--stress=tier", "--disable-pass=speculation")["deoptimizations"], 0)
+
+    def test_an_object_that_escapes_only_on_an_unseen_path_is_not_allocated(self) -> None:
+        done = self.succeed(CLIVM, "--stress=tier", built("command/speculating"))
+        self.assertEqual(done.stdout.splitlines(), ["Enumerate 0 9", "Box 0 -100", "Close 0 -199"])
