@@ -166,12 +166,14 @@ void points_reach(Method *method, uint32_t il_offset, uintptr_t *cell)
 {
     Frame frame;
     frame_first(&frame, current_thread->transition);
-    Arrival arrival = {.frame = {.method = method_declared(method), .il_offset = il_offset, .address = (uintptr_t)frame.link}};
+    Arrival arrival = {
+        .frame = {.method = method_declared(method), .il_offset = il_offset, .address = (uintptr_t)frame.link}};
     lock_acquire(&session.lock);
     const DescribedCode *described = arrival.frame.described = points_find(frame.code);
     if (described && session.is_connected) {
         arrival.kinds = described->points.data[il_offset];
-        arrival.has_breakpoint = arrival.kinds & POINT_STATEMENT && breakpoints_exist_at(arrival.frame.method, il_offset);
+        arrival.has_breakpoint =
+            arrival.kinds & POINT_STATEMENT && breakpoints_exist_at(arrival.frame.method, il_offset);
         arrival.has_step = step_wants(arrival.frame.method, arrival.kinds);
     }
     bool is_wanted = arrival.has_breakpoint || arrival.has_step;
