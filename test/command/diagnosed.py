@@ -37,15 +37,25 @@ def reply(connection: socket.socket) -> tuple[int, bytes]:
     return int.from_bytes(header[16:18], "big"), receive(connection, int.from_bytes(header[14:16], "little") - 20)
 
 
+class DiagnosticTest(CommandTest):
+    """A subclass may run the same tests on another version of .NET."""
+
+    options: tuple[str, ...] = ()
+
+    def assembly(self, program: str) -> Path:
+        return built(program)
+
+
 class Running:
     """A program that has said `ready`, and that ends when its input does."""
 
-    def __init__(self, test: CommandTest, program: str, *arguments: str, options: tuple[str, ...] = (),
+    def __init__(self, test: DiagnosticTest, program: str, *arguments: str, options: tuple[str, ...] = (),
                  waits: bool = True, **environment: str) -> None:
         self.test = test
         self.process = subprocess.Popen(
-            [CLIVM, *options, built(program), *arguments], text=True, cwd=test.folder, stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE, env=os.environ | toolchain.ENVIRONMENT | {"TMPDIR": str(test.folder)} | environment)
+            [CLIVM, *test.options, *options, test.assembly(program), *arguments], text=True, cwd=test.folder,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            env=os.environ | toolchain.ENVIRONMENT | {"TMPDIR": str(test.folder)} | environment)
         test.enterContext(self.process)
         test.addCleanup(self.process.kill)
         self.pid = str(self.process.pid)

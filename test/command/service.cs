@@ -30,6 +30,7 @@ static class Service
     static readonly Counter<int> orders = meter.CreateCounter<int>("orders");
     static readonly object till = new();
     static object receipt;
+    static volatile int served;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static long AddUpPrices(int count)
@@ -64,6 +65,7 @@ static class Service
             orders.Add(1);
             ShopEvents.Log.Sold("tèa", 3);
             ShopEvents.Log.Browsed("jam");
+            served++;
             Thread.Sleep(5);
         }
     }
@@ -78,6 +80,8 @@ static class Service
                 line = Load();
             if (line == "collect")
                 GC.Collect();
+            if (line == "contend")
+                Contend();
             for (int i = 0; line == "flood" && i < 200_000; i++)
                 ShopEvents.Log.Sold(new string('x', 500), i);
             Console.WriteLine(line);
@@ -86,6 +90,14 @@ static class Service
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static string Load() => System.Reflection.Assembly.Load("System.Formats.Tar").GetName().Name;
+
+    // Returns once the clerks have waited for the till, and have served a few times more.
+    static void Contend()
+    {
+        long contentions = Monitor.LockContentionCount + 3;
+        int count = served + 10;
+        SpinWait.SpinUntil(() => Monitor.LockContentionCount >= contentions && served >= count);
+    }
 
     static void Main()
     {

@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from diagnosed import OK, Running, message, reply
-from harness import CHECKOUT, CLIVM, TIMEOUT_SECONDS, CommandTest, built
+from diagnosed import OK, DiagnosticTest, Running, message, reply
+from harness import CHECKOUT, CLIVM, TIMEOUT_SECONDS, built
 
 PROGRAM = "command/troubled"
 HOSTILE = "</script><img src=x onerror=window.injected=1>\x1b[2J\nend"
@@ -21,7 +21,7 @@ INSPECT_HEAP = 0xC102
 Report = dict[str, Any]
 
 
-class InspectTest(CommandTest):
+class InspectTest(DiagnosticTest):
     def text(self, kind: str, *words: str) -> str:
         return self.succeed(CLIVM, f"--inspect={kind}", *words).stdout
 
@@ -35,9 +35,9 @@ class InspectTest(CommandTest):
 
     def stacks_once(self, program: Running, is_settled: Callable[[Report], bool]) -> Report:
         """The program's threads may still be on their way into their waits."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 20
         while not is_settled(report := self.report("stacks", program.pid)):
-            self.assertLess(time.monotonic(), deadline, report)
+            self.assertLess(time.monotonic(), deadline, self.text("stacks", "report.json"))
         return report
 
 

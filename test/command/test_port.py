@@ -8,9 +8,9 @@ import sys
 import time
 import unittest
 
-from diagnosed import (BAD_ENCODING, ERROR, MAGIC, NOT_SUPPORTED, OK, UNKNOWN_COMMAND, UNKNOWN_MAGIC, Running, counted,
-                       message, receive, reply)
-from harness import TIMEOUT_SECONDS, CommandTest
+from diagnosed import (BAD_ENCODING, ERROR, MAGIC, NOT_SUPPORTED, OK, UNKNOWN_COMMAND, UNKNOWN_MAGIC, DiagnosticTest,
+                       Running, counted, message, receive, reply)
+from harness import TIMEOUT_SECONDS
 
 PROGRAM = "command/echo_lines"
 PROCESS_INFO, RESUME, ENVIRONMENT, PROCESS_INFO_3, DUMP_3 = 0x0400, 0x0401, 0x0402, 0x0408, 0x0103
@@ -20,7 +20,7 @@ def refusal(hresult: int) -> tuple[int, bytes]:
     return ERROR, struct.pack("<I", hresult)
 
 
-class Port(CommandTest):
+class Port(DiagnosticTest):
     def test_it_describes_the_process(self) -> None:
         program = Running(self, PROGRAM, "an argument", PLANTED="vålue")
         code, info = program.ask(PROCESS_INFO_3)

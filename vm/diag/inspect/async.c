@@ -2,7 +2,10 @@
  *
  * The compiler turns an async method into a state machine. When it first suspends, the library moves that into a box,
  * which is also the method's task. The machine keeps an awaiter for what it waits on, so a box leads to its callee. A
- * task that is no box, such as Task.WhenAll's, is found from below: it is the continuation of what it waits on. */
+ * task that is no box, such as Task.WhenAll's, is found from below: it is the continuation of what it waits on.
+ *
+ * With runtime async, one task stands for several methods. It has a list of their continuations, innermost first, which
+ * may begin with one of the library's that holds what they wait on. */
 #include <stdlib.h>
 
 #include "gc/walk.h"
@@ -12,6 +15,7 @@
 #include "vm/diag/inspect/peek.h"
 #include "vm/diag/inspect/stacks.h"
 #include "vm/diag/port/wire.h"
+#include "vm/jit/import/async_plan.h"
 #include "vm/types/names.h"
 
 enum { MAX_CHAIN = 200, MAX_TASKS_BETWEEN = 16, MAX_GROUPS = 1000 };
@@ -21,6 +25,7 @@ enum { MAX_CHAIN = 200, MAX_TASKS_BETWEEN = 16, MAX_GROUPS = 1000 };
 typedef struct {
     const Type *box;
     Type *machine; /* NULL if `box` is none */
+    bool has_continuations;
     const Field *machine_field, *flags_field;
 } BoxType;
 
@@ -62,15 +67,6 @@ static void add_method_name(Text *text, const Type *machine)
     text_format(text, "::%.*s", (int)(end - name - 1), name + 1);
 }
 
-void add_task_name(Text *text, const Object *task)
-{
-    const Type *machine = machine_of(object_type(task));
-    if (machine)
-        add_method_name(text, machine);
-    else
-        type_format_name(text, object_type(task), NAME_NAMESPACE);
-}
-
 /* Each await stores its own number in the state: `ldc.i4 n; dup; stloc; stfld state`. UINT32_MAX if none does. */
 static uint32_t offset_of_await(const Method *move_next, int32_t state)
 {
@@ -92,15 +88,62 @@ static uint32_t offset_of_await(const Method *move_next, int32_t state)
     return UINT32_MAX;
 }
 
+/* ---- Runtime async ---- */
+
+static bool is_runtime_async_task(const Type *type)
+{
+    return type->module == corelib && string_equals(type_name(type), "RuntimeAsyncTask`1");
+}
+
+/* NULL while it runs. */
+static const Object *first_continuation(const Object *task)
+{
+    const Object *first = peek_reference(task, "m_stateObject");
+    return first && peek_base(object_type(first), "System.Runtime.CompilerServices", "Continuation") ? first : NULL;
+}
+
+/* NULL for the library's continuations, and for those of the VM's stubs. */
+static const AwaitPoint *point_of(const Object *continuation)
+{
+    if (!is_methods_continuation(object_type(continuation)))
+        return NULL;
+    const AwaitPoint *point =
+        OBJECT_FIELD(AwaitPoint *, continuation, peek_field(object_type(continuation), "ResumeInfo"));
+    return point && method_is_runtime_async(point->resumed) && !method_is_await_helper(method_declared(point->resumed))
+               ? point
+               : NULL;
+}
+
+static const AwaitPoint *outermost_point(const Object *task)
+{
+    const AwaitPoint *outermost = NULL;
+    for (const Object *next = first_continuation(task); next; next = peek_reference(next, "Next"))
+        outermost = point_of(next) ? point_of(next) : outermost;
+    return outermost;
+}
+
+void add_task_name(Text *text, const Object *task)
+{
+    const Type *machine = machine_of(object_type(task));
+    const AwaitPoint *point = is_runtime_async_task(object_type(task)) ? outermost_point(task) : NULL;
+    if (machine)
+        add_method_name(text, machine);
+    else if (point)
+        method_format_name(text, method_declared(point->resumed));
+    else
+        type_format_name(text, object_type(task), NAME_NAMESPACE);
+}
+
 /* ---- Suspended calls ---- */
 
 typedef struct {
     Type *machine;
     int32_t state;
+    const AwaitPoint *point; /* in place of those, with runtime async */
 } Await;
 
 typedef struct Call {
-    const Object *box, *awaited; /* the second may be NULL */
+    const Object *box, *awaited; /* NULL where the caller or the callee shares its task; the second also if unknown */
     Await await;
     struct Call *caller;
     bool has_callee, is_listed;
@@ -124,7 +167,8 @@ static const BoxType *box_type_of(Finder *finder, const Type *type)
     BoxType *known = table_find(&finder->box_types, hash, is_box_type, type);
     if (!known) {
         known = ARENA_NEW(&finder->arena, BoxType);
-        *known = (BoxType){type, machine_of(type), peek_field(type, "StateMachine"), peek_field(type, "m_stateFlags")};
+        *known = (BoxType){type, machine_of(type), is_runtime_async_task(type), peek_field(type, "StateMachine"),
+                           peek_field(type, "m_stateFlags")};
         known->machine = known->machine_field ? known->machine : NULL;
         table_add(&finder->box_types, hash, known);
     }
@@ -149,6 +193,32 @@ static const Object *find_awaited(const Type *machine, const uint8_t *fields)
     return NULL;
 }
 
+static Call *add_call(Finder *finder, Call call)
+{
+    Call *kept = memcpy(ARENA_NEW(&finder->arena, Call), &call, sizeof call);
+    VECTOR_PUSH(&finder->arena, finder->calls, kept);
+    return kept;
+}
+
+static void note_continuations(Finder *finder, const Object *task)
+{
+    const Object *first = first_continuation(task), *awaited = NULL;
+    if (first && !is_methods_continuation(object_type(first)))
+        awaited = peek_reference(first, peek_field(object_type(first), "Task") ? "Task" : "Source");
+    Call *callee = NULL;
+    for (const Object *next = first; next; next = peek_reference(next, "Next")) {
+        if (!point_of(next))
+            continue;
+        Call *call = add_call(
+            finder, (Call){.awaited = callee ? NULL : awaited, .await.point = point_of(next), .has_callee = callee});
+        if (callee)
+            callee->caller = call;
+        callee = call;
+    }
+    if (callee)
+        callee->box = task;
+}
+
 static void note_object(void *context, Object *object)
 {
     enum { TASK_IS_COMPLETE = 0x1600000 };
@@ -156,6 +226,8 @@ static void note_object(void *context, Object *object)
     if (!finder->last_type || finder->last_type->box != object_type(object))
         finder->last_type = box_type_of(finder, object_type(object));
     const BoxType *box = finder->last_type;
+    if (box->has_continuations)
+        note_continuations(finder, object);
     if (!box->machine || (box->flags_field && OBJECT_FIELD(int32_t, object, box->flags_field) & TASK_IS_COMPLETE))
         return;
     Type *machine = box->machine;
@@ -167,18 +239,12 @@ static void note_object(void *context, Object *object)
         machine = object_type((const Object *)fields);
     }
     const Field *state_field = state_field_of(machine);
-    Call call = {object,
-                 find_awaited(machine, fields),
-                 {machine, state_field ? OBJECT_FIELD(int32_t, fields, state_field) : 0},
-                 NULL,
-                 false,
-                 false};
+    int32_t state = state_field ? OBJECT_FIELD(int32_t, fields, state_field) : 0;
+    const Object *awaited = find_awaited(machine, fields);
     /* A negative state is that of a method that runs. A pooled box, which has no flags, is idle if it awaits nothing.
      */
-    if (call.await.state < 0 || (!box->flags_field && !call.awaited))
-        return;
-    Call *kept = memcpy(ARENA_NEW(&finder->arena, Call), &call, sizeof call);
-    VECTOR_PUSH(&finder->arena, finder->calls, kept);
+    if (state >= 0 && (box->flags_field || awaited))
+        add_call(finder, (Call){.box = object, .awaited = awaited, .await = {machine, state, NULL}});
 }
 
 /* ---- Chains ---- */
@@ -241,7 +307,8 @@ static bool is_same_group(const void *item, const void *key)
     if ((a->awaited ? a->awaited->type : 0) != (b->awaited ? b->awaited->type : 0) || a->length != b->length)
         return false;
     for (uint32_t i = 0; i < a->length; i++)
-        if (a->awaits[i].machine != b->awaits[i].machine || a->awaits[i].state != b->awaits[i].state)
+        if (a->awaits[i].machine != b->awaits[i].machine || a->awaits[i].state != b->awaits[i].state ||
+            a->awaits[i].point != b->awaits[i].point)
             return false;
     return true;
 }
@@ -252,20 +319,27 @@ static int compare_counts(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
+static json_t *await_as_json(const Await *await)
+{
+    if (await->point)
+        return frame_as_json(method_declared(await->point->resumed), NULL, await->point->il_offset);
+    SCOPED_TEXT(name);
+    add_method_name(&name, await->machine);
+    Method *move_next = method_find(await->machine, "MoveNext", 0);
+    if (!move_next)
+        return json_pack("{so}", "method", json_name(text_string(&name)));
+    uint32_t il_offset = offset_of_await(move_next, await->state);
+    json_t *frame = frame_as_json(move_next, text_string(&name), il_offset);
+    if (il_offset == UINT32_MAX)
+        json_object_del(frame, "line");
+    return frame;
+}
+
 static json_t *group_as_json(const Group *group, bool is_cycle)
 {
     json_t *frames = json_array();
-    for (const Await *await = group->awaits; await < group->awaits + group->length; await++) {
-        SCOPED_TEXT(name);
-        add_method_name(&name, await->machine);
-        Method *move_next = method_find(await->machine, "MoveNext", 0);
-        uint32_t il_offset = move_next ? offset_of_await(move_next, await->state) : UINT32_MAX;
-        json_t *frame = move_next ? frame_as_json(move_next, text_string(&name), il_offset)
-                                  : json_pack("{so}", "method", json_name(text_string(&name)));
-        if (il_offset == UINT32_MAX)
-            json_object_del(frame, "line");
-        json_array_append_new(frames, frame);
-    }
+    for (uint32_t i = 0; i < group->length; i++)
+        json_array_append_new(frames, await_as_json(&group->awaits[i]));
     SCOPED_TEXT(awaited);
     if (group->awaited)
         add_task_name(&awaited, group->awaited);
@@ -305,7 +379,8 @@ void stacks_add_async(json_t *report)
         follow_chain(finder.calls.items[i], &chain);
         uint32_t hash = chain.awaited ? chain.awaited->type : 0;
         for (uint32_t link = 0; link < chain.length; link++)
-            hash = hash_mix(hash, (uintptr_t)chain.awaits[link].machine + (uint32_t)chain.awaits[link].state);
+            hash = hash_mix(hash, (uintptr_t)chain.awaits[link].machine + (uintptr_t)chain.awaits[link].point +
+                                      (uint32_t)chain.awaits[link].state);
         Group *group = table_find(&by_chain, hash, is_same_group, &chain);
         if (group) {
             group->count++;

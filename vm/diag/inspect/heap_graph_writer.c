@@ -74,7 +74,9 @@ static void write_slot_name(Writer *out, const Type *type, uint32_t offset)
 {
     SCOPED_TEXT(name);
     const Field *field = peek_field_at(type, offset - (type_is_value_type(type) ? (uint32_t)sizeof(Object) : 0));
-    if (field)
+    if (is_methods_continuation(type) && field && offset > field->offset)
+        text_add(&name, "[variable]");
+    else if (field)
         add_field_name(&name, field);
     write_text(out, &name);
 }

@@ -54,6 +54,12 @@ const Type *peek_base(const Type *type, const char *name_space, const char *name
     return type;
 }
 
+bool is_methods_continuation(const Type *type)
+{
+    return type->parent && type->parent->token == type->token && type->module == corelib &&
+           string_equals(type_name(type), "Continuation");
+}
+
 typedef struct {
     RootVisitor base;
     void (*visit)(void *context, Object *object);

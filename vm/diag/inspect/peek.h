@@ -17,6 +17,9 @@ int32_t peek_int32(const Object *object, const char *field);
 /* The class of that name among a type and its bases, or NULL. */
 const Type *peek_base(const Type *type, const char *name_space, const char *name);
 
+/* Whether the VM has made the type for a runtime-async method. It has its base's name, and fields that have none. */
+bool is_methods_continuation(const Type *type);
+
 /* The objects that a frame's variables refer to or point into. During a walk of the heap. */
 void peek_frame(const Frame *frame, void (*visit)(void *context, Object *object), void *context);
 

@@ -4,6 +4,7 @@
  * library's, the innermost frames say which one it is, and their variables lead to the object. */
 #include "vm/diag/inspect/peek.h"
 #include "vm/diag/inspect/stacks.h"
+#include "vm/diag/port/wire.h"
 #include "vm/runtime/sync/monitor.h"
 #include "vm/runtime/sync/waitable.h"
 #include "vm/runtime/thread_record.h"
@@ -71,7 +72,8 @@ enum { MAX_SEARCHED_FRAMES = 24 };
 typedef struct {
     int32_t thread_id;
     const Primitive *primitive;
-    const Object *object;
+    const Method *method;
+    const Object *object, *condition; /* the second is what a Lock's pulses go through */
     bool has_left_library;
 } Search;
 
@@ -95,8 +97,10 @@ static bool note_activation(const Activation *activation, void *data)
         !(strncmp(name_space, "System.Threading", strlen("System.Threading")) == 0 ||
           string_equals(name_space, "System.Collections.Concurrent") || string_equals(type_name(outermost), "Interop"));
     for (size_t i = 0; i < COUNT_OF(primitives) && !search->has_left_library; i++)
-        if (is_primitives_method(&primitives[i], method))
+        if (is_primitives_method(&primitives[i], method)) {
             search->primitive = &primitives[i];
+            search->method = method;
+        }
     return !search->has_left_library;
 }
 
@@ -108,6 +112,12 @@ static void note_variable(void *context, Object *object)
     if (!search->object && peek_base(object_type(object), primitive->name_space, primitive->type) &&
         !(primitive->owner == joined_thread && peek_int32(object, "_managedThreadId") == search->thread_id))
         search->object = object;
+}
+
+static void note_condition(void *context, Object *object)
+{
+    if (peek_base(object_type(object), "System.Threading", "Condition"))
+        ((Search *)context)->condition = object;
 }
 
 static Search search_frames(const Thread *thread)
@@ -125,7 +135,32 @@ static Search search_frames(const Thread *thread)
     /* The primitive's innermost frame has the object, unless it has no more use for it. */
     for (uint32_t i = searched_count - 1; search.primitive && i < count; i++)
         peek_frame(&frames[i], note_variable, &search);
+    for (uint32_t i = 0; i < searched_count; i++)
+        peek_frame(&frames[i], note_condition, &search);
+    if (search.condition && string_equals(search.primitive->kind, "pulse"))
+        search.object = peek_reference(search.condition, "_lock");
     return search;
+}
+
+/* Only the VM's own waits record a deadline. For the library's, it goes by the overload that the program called. */
+static bool takes_timeout(const Method *method)
+{
+    SCOPED_TEXT(signature);
+    method_format_signature(&signature, method);
+    const char *parameters = strchr(text_string(&signature), '(');
+    return parameters && (strstr(parameters, "Int32") || strstr(parameters, "TimeSpan"));
+}
+
+/* Where the library keeps the mutexes, it notes in each thread's object what that waits for. */
+static Thread *owner_of_awaited_mutex(const Thread *thread)
+{
+    const Object *info = thread->record->object ? peek_reference(*thread->record->object, "_waitInfo") : NULL;
+    Array *awaited =
+        info && peek_int32(info, "_waitedCount") == 1 ? (Array *)peek_reference(info, "_waitedObjects") : NULL;
+    const Object *waitable = awaited ? *(Object **)awaited->data : NULL;
+    const Object *ownership = waitable ? peek_reference(waitable, "_ownershipInfo") : NULL;
+    const Object *owner = ownership ? peek_reference(ownership, "_thread") : NULL;
+    return owner ? joined_thread(owner, thread) : NULL;
 }
 
 static void describe_object(Wait *wait, const Object *object)
@@ -142,8 +177,11 @@ static void find_library_wait(const Thread *thread, Wait *wait)
     Search search = search_frames(thread);
     if (!search.primitive)
         return;
-    wait->kind = search.primitive->kind;
-    if (!search.object || string_equals(wait->kind, "sleep") || string_equals(wait->kind, "work"))
+    wait->owner = owner_of_awaited_mutex(thread);
+    wait->kind = wait->owner ? "mutex" : search.primitive->kind;
+    if (contract->has_managed_waits)
+        wait->has_deadline = takes_timeout(search.method);
+    if (wait->owner || !search.object || string_equals(wait->kind, "sleep") || string_equals(wait->kind, "work"))
         return;
     const Object *locked = monitor_object_of_library_lock(search.object);
     if (string_equals(wait->kind, "task"))
@@ -181,7 +219,7 @@ Wait wait_of(Thread *thread)
         type_format_name(&wait.subject, initialized, NAME_NAMESPACE);
         return wait;
     }
-    wait.has_deadline = !thread->record->sleeps_for_good && !contract->has_managed_waits;
+    wait.has_deadline = !thread->record->sleeps_for_good;
     bool awaits_pulse;
     int32_t owner_id;
     const Object *object = monitor_awaited_by(thread->record, &awaits_pulse, &owner_id);

@@ -460,6 +460,14 @@ bool session_is_stopped(const Session *session)
     return tracing.is_abandoned || !(LOAD_RELAXED(tracing.running) & bit_of(session));
 }
 
+uint32_t session_last_sequence(const Session *session)
+{
+    lock_acquire(&tracing.lock);
+    uint32_t sequence = session->sequence;
+    lock_release(&tracing.lock);
+    return sequence;
+}
+
 const Record *session_next(Session *session)
 {
     if (!session->reading || session->read_bytes == session->reading->used_bytes) {

@@ -108,6 +108,7 @@ uint64_t session_id(const Session *session);
 const SessionConfig *session_config(const Session *session);
 int64_t session_start_nanoseconds(const Session *session);
 bool session_is_stopped(const Session *session);
+uint32_t session_last_sequence(const Session *session); /* of an event that it has kept or dropped */
 
 typedef struct {
     uint32_t size_bytes;  /* with what follows it */

@@ -215,6 +215,15 @@ void nettrace_add_event(Nettrace *out, const Event *event, const Text *payload)
     add_event(out, &header, 0, (const uint8_t *)payload->data);
 }
 
+void nettrace_end_records(Nettrace *out, uint32_t last_sequence)
+{
+    nettrace_flush(out);
+    out->sequence = last_sequence + out->extra_events;
+    SCOPED_TEXT(point);
+    put_sequence_point(out, &point);
+    send_text(out, &point);
+}
+
 static void put_calendar_time(Text *to, int64_t monotonic_nanoseconds)
 {
     struct timespec now;

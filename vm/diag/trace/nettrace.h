@@ -35,6 +35,9 @@ void nettrace_add_record(Nettrace *out, const Record *record);
 /* One of the runtime's events, which has not been through a session's buffer. It gets the latest time so far. */
 void nettrace_add_event(Nettrace *out, const Event *event, const Text *payload);
 
+/* After the session's last record: the reader learns of the events that were dropped after that one. */
+void nettrace_end_records(Nettrace *out, uint32_t last_sequence);
+
 /* Both are false once a write has failed. The second ends the stream, and frees the writer's memory. */
 bool nettrace_flush(Nettrace *out);
 bool nettrace_end(Nettrace *out);

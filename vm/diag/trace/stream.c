@@ -129,6 +129,7 @@ static bool write_stream(const Stream *stream)
         if (!is_last)
             session_await(session, FLUSH_NANOSECONDS, false);
     }
+    nettrace_end_records(&out, session_last_sequence(session));
     if (!out.has_failed)
         rundown_write(&out, stream->rundown_keywords);
     return nettrace_end(&out);
