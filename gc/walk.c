@@ -1,5 +1,7 @@
 #include "gc/walk.h"
 
+#include <sys/mman.h>
+
 #include "gc/background.h"
 #include "gc/finalizers.h"
 #include "gc/handles.h"
@@ -125,10 +127,12 @@ bool gc_walk_begin(void)
     }
     walk.unscanned = (uint64_t *)(walk.stack + STACK_CAPACITY);
     walk.entries = (Entry *)(walk.unscanned + walk.card_count);
+    /* They are read at random. Huge pages spare most of the misses in the TLB. */
+    madvise((void *)((uintptr_t)walk.entries & -os_page_size()), walk.card_count * sizeof(Entry), MADV_HUGEPAGE);
     mark();
     uint64_t count = 0;
     for (Entry *entry = walk.entries; entry < walk.entries + walk.card_count; entry++) {
-        if (entry->reached) { /* the pages of the others stay untouched */
+        if (entry->reached) {
             entry->count_before = (uint32_t)count;
             count += count_bits(entry->reached);
         }
@@ -158,11 +162,24 @@ uint32_t gc_walk_number(const Object *object)
     return entry->count_before + count_bits(entry->reached & (granule_bit(heap_offset(object)) * 2 - 1));
 }
 
+static inline void prefetch_entry(UNUSED void *context, Object **slot)
+{
+    if (card_of(*slot) < walk.card_count)
+        __builtin_prefetch(&walk.entries[card_of(*slot)]);
+}
+
+/* A visitor is likely to ask for the numbers of what an object refers to, so those are fetched a little ahead. */
 void gc_walk_objects(void (*visit)(void *context, Object *object), void *context)
 {
-    for (size_t card = 0; card < walk.card_count; card++)
+    enum { CARDS_AHEAD = 4 };
+    for (size_t card = 0; card < walk.card_count; card++) {
+        size_t ahead = MIN(card + CARDS_AHEAD, walk.card_count - 1);
+        for (uint64_t bits = walk.entries[ahead].reached; bits; bits &= bits - 1)
+            if (!(shape_of(card_first_object(ahead, bits))->flags & SHAPE_HAS_COMPONENTS))
+                object_visit(card_first_object(ahead, bits), prefetch_entry, NULL);
         for (uint64_t bits = walk.entries[card].reached; bits; bits &= bits - 1)
             visit(context, card_first_object(card, bits));
+    }
 }
 
 void gc_walk_slots(Object *object, GcSlotVisitor *visit, void *context)
