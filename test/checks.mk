@@ -1,7 +1,7 @@
 # The Makefile's targets for tests, linters and benchmarks.
 
-.PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages check-sdk soak bench \
-    lint lint-layers lint-back-end lint-scripts analyze format
+.PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages check-sdk check-tools \
+    soak bench lint lint-layers lint-back-end lint-scripts analyze format
 
 # test/unit mirrors the source folders, and therefore has the tests of this back end alone.
 UNIT_FOLDERS := $(FOLDERS:%=test/unit/%)
@@ -16,7 +16,7 @@ conform = $(WITH_SDK) echo "== $(1)" && mkdir -p $(BUILD)/reports && test/confor
 
 check: unit check-scripts check-programs ## run the quick tests: unit, command line and programs
 
-check-all: check check-modes check-packages check-sdk ## run all tests
+check-all: check check-modes check-packages check-sdk check-tools ## run all tests
 
 # Unit tests link against an archive, so that each takes only the modules that it uses.
 $(BUILD)/libclivm.a: $(filter-out %/cmd/main.c.o,$(OBJECTS))
@@ -49,6 +49,9 @@ check-packages: all ## run the programs that use NuGet packages, packed too, tri
 
 check-sdk: all ## run the SDK's commands, such as dotnet test, under --with
 	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test:test/command python3 -m unittest discover -s test/sdk
+
+check-tools: all ## run dotnet-counters, -trace, -stack and -gcdump against clivm, and the reports' pages in Chromium
+	$(WITH_SDK) CLIVM=$(BUILD)/clivm PYTHONPATH=test:test/command python3 -m unittest discover -s test/tools
 
 SOAK_MINUTES := 20
 soak: all ## run a web service, then the C# compiler, for SOAK_MINUTES each

@@ -184,7 +184,8 @@ class Stacks(InspectTest):
         program = Running(self, PROGRAM, "waits")
         report = self.stacks_once(program, lambda report: waits(report) == expected)
         self.assertEqual([len(deadlock["threads"]) for deadlock in report["deadlocks"]], [2, 2])
-        self.assertIn('"</script><img src=x onerror=window.injected=1>?[2J?end" sleeps', self.text("stacks", program.pid))
+        self.assertIn('"</script><img src=x onerror=window.injected=1>?[2J?end" sleeps',
+                      self.text("stacks", program.pid))
 
 
 class Cpu(InspectTest):

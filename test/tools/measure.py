@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what looking inside costs: the port at start-up, a snapshot of 1 GB, and a default trace (which needs wrk)."""
+"""Measures what looking inside costs: the port at start-up, a snapshot of 1 GB, or a trace (which needs wrk)."""
 
 from __future__ import annotations
 
@@ -22,7 +22,8 @@ from diagnosed import counted, message, receive, reply  # noqa: E402
 from harness import CLIVM, built  # noqa: E402
 
 # What dotnet-trace collect asks for.
-DEFAULT_PROVIDERS = {"Microsoft-Windows-DotNETRuntime": 0x100003801D, "Microsoft-DotNETCore-SampleProfiler": 0xF00000000000}
+DEFAULT_PROVIDERS = {"Microsoft-Windows-DotNETRuntime": 0x100003801D,
+                     "Microsoft-DotNETCore-SampleProfiler": 0xF00000000000}
 
 
 def status_kib(pid: int, name: str) -> int:
@@ -46,7 +47,7 @@ def snapshot() -> None:
         assert program.stdout and program.stdout.readline()
         Path(f"/proc/{program.pid}/clear_refs").write_text("5")  # forgets the peak so far
         before_kib = status_kib(program.pid, "VmRSS")
-        done = subprocess.run(["time", "-f", "%e s, with %M KiB in the tool", CLIVM, "--inspect=heap", str(program.pid)],
+        done = subprocess.run(["time", "-f", "%e s, %M KiB in the tool", CLIVM, "--inspect=heap", str(program.pid)],
                               capture_output=True, text=True, check=True)
         extra_kib = status_kib(program.pid, "VmHWM") - before_kib
         start = time.perf_counter()
@@ -54,8 +55,8 @@ def snapshot() -> None:
             reply(port)
             pause_seconds = time.perf_counter() - start
             graph_bytes = sum(map(len, iter(lambda: port.recv(1 << 20), b"")))
-        print(f"snapshot of {done.stdout.splitlines()[0].split(': ')[1]}: {done.stderr.strip()} and {extra_kib} KiB more "
-              f"in the program, which pauses for {pause_seconds:.1f} s and writes {graph_bytes >> 20} MiB")
+        print(f"snapshot of {done.stdout.splitlines()[0].split(': ')[1]}: {done.stderr.strip()} and {extra_kib} KiB "
+              f"more in the program, which pauses for {pause_seconds:.1f} s and writes {graph_bytes >> 20} MiB")
 
 
 def connect(pid: int, request: bytes) -> socket.socket:
@@ -66,7 +67,7 @@ def connect(pid: int, request: bytes) -> socket.socket:
 
 
 def requests_per_second(url: str, seconds: int) -> float:
-    output = subprocess.run(["wrk", "-t1", "-c32", f"-d{seconds}", url], capture_output=True, text=True, check=True).stdout
+    output = subprocess.check_output(["wrk", "-t1", "-c32", f"-d{seconds}", url], text=True)
     return float(re.findall(r"Requests/sec: +(\S+)", output)[0])
 
 

@@ -105,8 +105,8 @@ class Service(ToolTest):
 
     def record(self, commands: list[str], megabytes: int = 64) -> Events:
         """The stream is read only once the commands are done."""
-        providers = [struct.pack("<QI", keywords, 5) + counted(name) + counted("")
-                     for name, keywords in (("Shop", 2**64 - 1), (RUNTIME, GC | LOADER | JIT | CONTENTION | EXCEPTIONS))]
+        wanted = {"Shop": 2**64 - 1, RUNTIME: GC | LOADER | JIT | CONTENTION | EXCEPTIONS}
+        providers = [struct.pack("<QI", keywords, 5) + counted(name) + counted("") for name, keywords in wanted.items()]
         stream = self.program.connect(message(0x0202, struct.pack("<III", megabytes, 1, 2) + b"".join(providers)))
         code, session = reply(stream)
         self.assertEqual(code, OK)
@@ -144,8 +144,10 @@ class Service(ToolTest):
 
 class FromTheStart(ToolTest):
     def test_trace_starts_the_program(self) -> None:
-        self.tool("dotnet-trace", "collect", "-o", "trace.nettrace", "--", CLIVM, built("bench/startup/hello"))
-        self.assertIn("Main", [event["fields"]["MethodName"] for event in self.events("trace.nettrace")["Method/LoadVerbose"]])
+        self.tool("dotnet-trace", "collect", "-o", "trace.nettrace", "--", CLIVM, "--no-images",
+                  built("bench/startup/hello"))
+        loads = self.events("trace.nettrace")["Method/LoadVerbose"]
+        self.assertIn("Main", [event["fields"]["MethodName"] for event in loads])
 
     def test_the_environment_asks_for_a_file(self) -> None:
         program = Running(self, "command/service", DOTNET_EnableEventPipe="1", DOTNET_EventPipeConfig="Shop::4")

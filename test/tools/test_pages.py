@@ -26,7 +26,7 @@ class Pages(DiagnosticTest):
         super().setUp()
         driver = self.enterContext(subprocess.Popen(["chromedriver", "--port=0"], stdout=subprocess.PIPE, text=True))
         self.addCleanup(driver.terminate)
-        port = next(match[1] for line in driver.stdout or [] if (match := re.search(r"successfully on port (\d+)", line)))
+        port = next(match[1] for line in driver.stdout or [] if (match := re.search(r"fully on port (\d+)", line)))
         self.url = f"http://127.0.0.1:{port}/session"
         options = {"binary": shutil.which("chromium"), "args": BROWSER_OPTIONS + ["--no-sandbox"] * (os.geteuid() == 0)}
         capabilities = {"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}}
@@ -36,7 +36,8 @@ class Pages(DiagnosticTest):
     def send(self, path: str, body: object = None, method: str | None = None) -> Any:
         request = urllib.request.Request(self.url + path, None if body is None else json.dumps(body).encode(),
                                          method=method)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=TIMEOUT_SECONDS) as answer:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(request, timeout=TIMEOUT_SECONDS) as answer:
             return json.load(answer)["value"]
 
     def element(self, xpath: str) -> str:
@@ -56,8 +57,8 @@ class Pages(DiagnosticTest):
 
     def tearDown(self) -> None:
         self.assertEqual(self.send("/se/log", {"type": "browser"}), [])
-        script = "return [window.injected ?? 0, document.images.length, performance.getEntriesByType('resource').length]"
-        self.assertEqual(self.send("/execute/sync", {"script": script, "args": []}), [0, 0, 0])
+        script = "return [window.injected, document.images.length, performance.getEntriesByType('resource').length]"
+        self.assertEqual(self.send("/execute/sync", {"script": script, "args": []}), [None, 0, 0])
 
     def test_one_walks_from_a_type_to_the_root_that_retains_it(self) -> None:
         self.open_report("--inspect=heap", Running(self, PROGRAM, "leak").pid)

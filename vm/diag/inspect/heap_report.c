@@ -30,10 +30,11 @@ static json_t *largest_by(json_t *array, const char *member, size_t limit)
     return sorted;
 }
 
-static void add_to_member(json_t *object, const char *name, long long amount)
+/* A saved report may hold any numbers, so sums wrap. */
+static void add_to_member(json_t *object, const char *name, uint64_t amount)
 {
-    json_object_set_new(object, name,
-                        json_integer((json_int_t)((uint64_t)member_number(object, name) + (uint64_t)amount)));
+    amount += (uint64_t)member_number(object, name);
+    json_object_set_new(object, name, json_integer((json_int_t)amount));
 }
 
 /* ---- Paths and holders ---- */
@@ -94,8 +95,8 @@ static json_t *holders_as_json(const HeapAnalysis *heap, const PathTree *tree, c
             json_object_set(by_key, key, holder);
             json_array_append_new(holders, holder);
         }
-        add_to_member(holder, "count", (long long)path->count);
-        add_to_member(holder, "bytes", (long long)path->bytes_below);
+        add_to_member(holder, "count", path->count);
+        add_to_member(holder, "bytes", path->bytes_below);
     }
     json_decref(by_key);
     return largest_by(holders, "bytes", HOLDERS_PER_TYPE);
@@ -146,7 +147,7 @@ static json_t *roots_as_json(const HeapAnalysis *heap)
     json_t *roots = json_array();
     for (uint32_t i = 0; i < heap->roots.count; i++) {
         json_t *root = root_as_json(&heap->roots.items[i]);
-        add_to_member(root, "retained_bytes", (long long)heap->roots.items[i].retained_bytes);
+        add_to_member(root, "retained_bytes", heap->roots.items[i].retained_bytes);
         json_array_append_new(roots, root);
     }
     return largest_by(roots, "retained_bytes", LISTED_ROOTS);
@@ -170,9 +171,14 @@ bool heap_report_add(json_t *report, int graph_file)
 
 /* ---- Comparing ---- */
 
+static void add_change(json_t *change, const json_t *from, const char *name, bool is_earlier)
+{
+    uint64_t amount = (uint64_t)member_number(from, name);
+    add_to_member(change, name, is_earlier ? -amount : amount);
+}
+
 static void add_changes(json_t *by_name, json_t *changes, const json_t *heap, bool is_earlier)
 {
-    static const char *const members[] = {"count", "bytes"};
     const json_t *type;
     FOR_EACH_ITEM (type, heap, "types") {
         const char *name = member_text(type, "name");
@@ -182,10 +188,8 @@ static void add_changes(json_t *by_name, json_t *changes, const json_t *heap, bo
             json_object_set(by_name, name, change);
             json_array_append_new(changes, change);
         }
-        for (size_t i = 0; i < COUNT_OF(members); i++) {
-            uint64_t amount = (uint64_t)member_number(type, members[i]);
-            add_to_member(change, members[i], (long long)(is_earlier ? -amount : amount));
-        }
+        add_change(change, type, "count", is_earlier);
+        add_change(change, type, "bytes", is_earlier);
     }
 }
 
@@ -195,16 +199,16 @@ void heap_report_compare(json_t *report, const json_t *earlier)
     json_t *by_name = json_object(), *all = json_array(), *changes = json_array(), *change;
     add_changes(by_name, all, after, false);
     add_changes(by_name, all, before, true);
-    size_t index;
-    json_array_foreach(all, index, change) if (member_number(change, "count") || member_number(change, "bytes"))
-        json_array_append(changes, change);
-    json_object_set_new(
-        report, "since",
-        json_pack("{sssIsIso}", "time", member_text(earlier, "time"), "objects",
-                  (json_int_t)((uint64_t)member_number(after, "objects") - (uint64_t)member_number(before, "objects")),
-                  "bytes",
-                  (json_int_t)((uint64_t)member_number(after, "bytes") - (uint64_t)member_number(before, "bytes")),
-                  "types", largest_by(changes, "bytes", SIZE_MAX)));
+    for (size_t i = 0; (change = json_array_get(all, i)); i++)
+        if (member_number(change, "count") || member_number(change, "bytes"))
+            json_array_append(changes, change);
+    json_t *since =
+        json_pack("{ssso}", "time", member_text(earlier, "time"), "types", largest_by(changes, "bytes", SIZE_MAX));
+    add_change(since, after, "objects", false);
+    add_change(since, before, "objects", true);
+    add_change(since, after, "bytes", false);
+    add_change(since, before, "bytes", true);
+    json_object_set_new(report, "since", since);
     json_decref(all);
     json_decref(by_name);
 }

@@ -12,6 +12,12 @@
 #include "vm/types/contract.h"
 #include "vm/types/names.h"
 
+/* Whether monitors, mutexes and joins are the class library's own objects, and not the VM's. */
+static bool library_keeps_waits(void)
+{
+    return contract_has(CONTRACT_THREAD_EXIT);
+}
+
 /* ---- Owners ---- */
 
 static Thread *thread_with_id(int32_t id, bool is_os_id)
@@ -25,7 +31,7 @@ static Thread *thread_with_id(int32_t id, bool is_os_id)
 /* Where Lock stands in for monitors, it has their managed ids. */
 static Thread *owner_of_lock(const Object *lock, UNUSED const Thread *waiter)
 {
-    return thread_with_id(peek_int32(lock, "_owningThreadId"), !contract->has_managed_waits);
+    return thread_with_id(peek_int32(lock, "_owningThreadId"), !library_keeps_waits());
 }
 
 /* Readers are not recorded in the lock. A thread that upgrades waits for those, and not for itself. */
@@ -179,7 +185,7 @@ static void find_library_wait(const Thread *thread, Wait *wait)
         return;
     wait->owner = owner_of_awaited_mutex(thread);
     wait->kind = wait->owner ? "mutex" : search.primitive->kind;
-    if (contract->has_managed_waits)
+    if (library_keeps_waits())
         wait->has_deadline = takes_timeout(search.method);
     if (wait->owner || !search.object || string_equals(wait->kind, "sleep") || string_equals(wait->kind, "work"))
         return;

@@ -4,12 +4,12 @@
 #include "vm/runtime/call.h"
 #include "vm/types/known.h"
 
-static const char tracing[] = "System.Diagnostics.Tracing";
+#define TRACING "System.Diagnostics.Tracing"
 
 /* Trimming may replace a switch's getter with its value, which then stands in the configuration too. */
 static bool is_switched_on(const char *getter_name, const char *property)
 {
-    Method *getter = method_find(CORELIB_TYPE(tracing, "EventSource"), getter_name, 0);
+    Method *getter = method_find(CORELIB_TYPE(TRACING, "EventSource"), getter_name, 0);
     uintptr_t is_on;
     if (getter)
         return call_words(getter, &is_on, NULL) && (uint8_t)is_on;
@@ -20,9 +20,9 @@ static bool is_switched_on(const char *getter_name, const char *property)
 void default_sources_make(void)
 {
     if (!is_switched_on("get_IsSupported", "System.Diagnostics.Tracing.EventSource.IsSupported") ||
-        !type_initialize(CORELIB_TYPE(tracing, "NativeRuntimeEventSource")) ||
-        !type_initialize(CORELIB_TYPE(tracing, "RuntimeEventSource")) ||
+        !type_initialize(CORELIB_TYPE(TRACING, "NativeRuntimeEventSource")) ||
+        !type_initialize(CORELIB_TYPE(TRACING, "RuntimeEventSource")) ||
         !is_switched_on("get_IsMeterSupported", "System.Diagnostics.Metrics.Meter.IsSupported"))
         return;
-    call_words(CORELIB_METHOD(tracing, "EventSourceInitHelper", "GetMetricsEventSource", 0), NULL, NULL);
+    call_words(CORELIB_METHOD(TRACING, "EventSourceInitHelper", "GetMetricsEventSource", 0), NULL, NULL);
 }

@@ -310,7 +310,7 @@ static bool describe(Session *session, Event *event)
     event_add_metadata(&metadata, event);
     Record *record = reserve_record(session, 0, metadata.length);
     if (record) {
-        memcpy(record->frames, metadata.data, metadata.length);
+        memcpy(record_frames(record), metadata.data, metadata.length);
         event->described |= bit_of(session);
     }
     return record;
@@ -349,7 +349,7 @@ void event_write(Event *event, const EventPart *parts, uint32_t part_count, Even
         record->provider = event->provider;
         record->activity = context.activity ? *context.activity : event_activity;
         record->related_activity = context.related_activity ? *context.related_activity : (Guid){0};
-        uint8_t *next = mempcpy(record->frames, frames, count * sizeof *frames);
+        uint8_t *next = mempcpy(record_frames(record), frames, count * sizeof *frames);
         for (uint32_t i = 0; i < part_count; i++)
             if (parts[i].size_bytes)
                 next = mempcpy(next, (const void *)(uintptr_t)parts[i].address, parts[i].size_bytes);

@@ -118,12 +118,17 @@ typedef struct {
     int64_t nanoseconds;
     const void *provider; /* only to compare */
     Guid activity, related_activity;
-    uintptr_t frames[]; /* innermost first; then the payload */
 } Record;
+
+/* The frames follow the record, innermost first, and the payload follows those. */
+static inline uintptr_t *record_frames(const Record *record)
+{
+    return (uintptr_t *)(record + 1);
+}
 
 static inline const uint8_t *record_payload(const Record *record)
 {
-    return (const uint8_t *)(record->frames + record->frame_count);
+    return (const uint8_t *)(record_frames(record) + record->frame_count);
 }
 
 /* The oldest record, which lasts until the next call; NULL if there is none. */

@@ -135,7 +135,7 @@ static bool is_same_stack(const void *item, const void *key)
 
 static uint32_t stack_id(Nettrace *out, const Record *record)
 {
-    KnownStack key = {out->stack_ids.count + 1, record->frame_count * POINTER_SIZE, record->frames};
+    KnownStack key = {out->stack_ids.count + 1, record->frame_count * POINTER_SIZE, record_frames(record)};
     if (!record->frame_count)
         return 0;
     uint32_t hash = hash_bytes(key.frames, key.size_bytes);
