@@ -12,6 +12,8 @@
 #include <getopt.h>
 #include <stdlib.h>
 
+#define SPACES " \t\r\n" /* what separates the words of CLIVM_OPTIONS */
+
 /* A value that starts with a bracket may be left out. The words between bars are numbered in their order. */
 /* clang-format off */
 #define OPTIONS(X) \
@@ -188,6 +190,13 @@ static bool affects_code(OptionId id)
     return id < OPTION_RUNTIME_CONFIG || id > OPTION_FX_VERSION; /* the host's only choose files */
 }
 
+void arguments_append(Text *variable, const char *name, const char *value)
+{
+    text_format(variable, "%s--%s%s", variable->length ? " " : "", name, *value ? "=" : "");
+    for (; *value; value++)
+        text_format(variable, "%s%c", strchr(SPACES, *value) ? "\\" : "", *value);
+}
+
 /* --report is passed on by itself, since its path must be made absolute. */
 static void note_for_other_processes(Command *command, OptionId id, const char *value)
 {
@@ -197,9 +206,7 @@ static void note_for_other_processes(Command *command, OptionId id, const char *
         command->own_option = option_texts[id].name;
         return;
     }
-    text_format(&command->vm_options, " --%s%s%s", option_texts[id].name, *value ? "=" : "", value);
-    if (strpbrk(value, ARGUMENTS_SPACES))
-        command->spaced_value = value;
+    arguments_append(&command->vm_options, option_texts[id].name, value);
 }
 
 static void add_probing_path(const char *path)
@@ -303,7 +310,20 @@ static int parse_words(Command *command, int argc, char **argv, const char *wher
     return optind;
 }
 
-/* Its words are separated by white space. They stay allocated, because `options` points into them. */
+/* Cuts the next word out of `*rest`, or returns NULL. White space ends a word, unless a backslash comes before it. */
+static char *cut_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, SPACES), *from = word, *to = word;
+    for (; *from && !strchr(SPACES, *from); from++) {
+        from += from[0] == '\\' && from[1] && strchr(SPACES, from[1]);
+        *to++ = *from;
+    }
+    *rest = from + (*from != '\0');
+    *to = '\0';
+    return to == word ? NULL : word;
+}
+
+/* Its words stay allocated, because `options` points into them. */
 bool arguments_parse_text(Command *command, const char *variable)
 {
     *command = (Command){.action = ACTION_RUN};
@@ -313,10 +333,10 @@ bool arguments_parse_text(Command *command, const char *variable)
         return true;
     free(text);
     text = checked_strdup(variable);
-    char **words = checked_calloc(strlen(text) + 2, sizeof *words), *rest = NULL;
+    char **words = checked_calloc(strlen(text) + 2, sizeof *words), *rest = text;
     int count = 0;
     words[count++] = "clivm";
-    for (char *word = strtok_r(text, ARGUMENTS_SPACES, &rest); word; word = strtok_r(NULL, ARGUMENTS_SPACES, &rest))
+    for (char *word; (word = cut_word(&rest));)
         words[count++] = word;
     int end = parse_words(command, count, words, " in CLIVM_OPTIONS");
     if (end >= 0 && end < count)

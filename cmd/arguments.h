@@ -5,8 +5,6 @@
 
 #include "vm/base/text.h"
 
-#define ARGUMENTS_SPACES " \t\r\n" /* what separates the words of CLIVM_OPTIONS */
-
 typedef enum {
     ACTION_RUN,
     ACTION_HELP,
@@ -32,12 +30,11 @@ typedef struct {
     const char *pack_with; /* names with commas between them, or NULL */
     const char *report_path;
     InspectKind inspected;
-    const char *since;        /* an earlier report of the heap, or NULL */
-    uint32_t seconds;         /* of --inspect=cpu; 0 for the default */
-    Text vm_options;          /* those for a running VM, which --with passes on; each after a space */
-    const char *spaced_value; /* one of their values that has white space, or NULL */
-    const char *own_option;   /* the name of one on the command line that only this process could honour, or NULL */
-    bool shares_report;       /* other processes write to that file too */
+    const char *since;      /* an earlier report of the heap, or NULL */
+    uint32_t seconds;       /* of --inspect=cpu; 0 for the default */
+    Text vm_options;        /* those for a running VM, which --with passes on, as for CLIVM_OPTIONS */
+    const char *own_option; /* the name of one on the command line that only this process could honour, or NULL */
+    bool shares_report;     /* other processes write to that file too */
     bool pack_extract;
     bool fills_in_background;
     bool stays_local;  /* --no-connect */
@@ -53,6 +50,9 @@ bool arguments_parse_environment(Command *command);
 
 /* The same with `variable`, which may be NULL, for the value of CLIVM_OPTIONS. */
 bool arguments_parse_text(Command *command, const char *variable);
+
+/* Adds an option to a value for CLIVM_OPTIONS. `value` may be empty. */
+void arguments_append(Text *variable, const char *name, const char *value);
 
 /* Whether it is `exec`, or one of the options spelled in full. */
 bool arguments_is_host_word(const char *word);

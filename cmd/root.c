@@ -235,8 +235,7 @@ int32_t root_make(const Command *command)
 {
     SCOPED_ARENA(arena);
     Maker maker = {.arena = &arena, .home = with_find_home(&arena)};
-    const char *vm_options = maker.home ? with_options(&arena, command) : NULL;
-    maker.installation = vm_options ? find_installation(&arena) : NULL;
+    maker.installation = maker.home ? find_installation(&arena) : NULL;
     if (!maker.installation || !check(path_make_folders(ARENA_JOIN(&arena, command->target, "/")), command->target))
         return EXIT_BAD_SETUP;
     maker.root = resolve_folder(&arena, command->target);
@@ -247,6 +246,6 @@ int32_t root_make(const Command *command)
         print_error("%s: is part of the .NET installation; give --make-root another folder", maker.root);
         return EXIT_BAD_SETUP;
     }
-    bool ok = clear(&maker) && write_own_folder(&maker, vm_options) && mirror_folder(&maker, "");
+    bool ok = clear(&maker) && write_own_folder(&maker, with_options(&arena, command)) && mirror_folder(&maker, "");
     return ok ? EXIT_SUCCESS : EXIT_BAD_SETUP;
 }

@@ -36,15 +36,13 @@ const char *with_find_home(Arena *arena)
 
 const char *with_options(Arena *arena, const Command *command)
 {
-    const char *report = command->report_path ? path_absolute(arena, command->report_path) : "";
-    const char *spaced = strpbrk(report, ARGUMENTS_SPACES) ? report : command->spaced_value;
-    if (spaced) {
-        print_error("'%s' has white space, which CLIVM_OPTIONS cannot carry to other processes; choose another",
-                    spaced);
-        return NULL;
-    }
-    const char *text = ARENA_JOIN(arena, text_string(&command->vm_options), *report ? " --report=" : "", report);
-    return text + (*text == ' ');
+    Text text = {0};
+    text_add(&text, text_string(&command->vm_options));
+    if (command->report_path)
+        arguments_append(&text, "report", path_absolute(arena, command->report_path));
+    const char *result = arena_string(arena, text_string(&text));
+    text_free(&text);
+    return result;
 }
 
 static void add_redirect_library(Arena *arena, const char *path)
@@ -65,8 +63,6 @@ bool with_prepare_environment(const char *home, const Command *command)
         return false;
     }
     const char *vm_options = with_options(&arena, command);
-    if (!vm_options)
-        return false;
     setenv("CLIVM_OPTIONS", vm_options, true);
     setenv("DOTNET_WATCH_RESTART_ON_RUDE_EDIT", "true", false); /* it would ask after every edit */
     add_redirect_library(&arena, ARENA_JOIN(&arena, home, WITH_REDIRECT_FILE));

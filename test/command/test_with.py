@@ -74,10 +74,10 @@ class With(StandInTest):
         self.assert_ran(self.run_with(self.app, CLIVM_OPTIONS=LIMIT), LIMITED)
 
     def test_processes_share_the_report_and_the_library_image(self) -> None:
-        (self.folder / "report").write_text("from an earlier run\n")
-        self.execute(CLIVM, "--jit-stats=json", "--report=report", "--with", "sh", "-c", 'cd /; "$0" "$1" "$0" "$1"',
-                     toolchain.dotnet(), self.assembly)
-        reports = [json.loads(line) for line in (self.folder / "report").read_text().splitlines()]
+        (self.folder / "a\\ b").write_text("from an earlier run\n")
+        self.execute(CLIVM, "--jit-stats=json", "--report=a\\ b", "--with", "sh", "-c",
+                     'cd /; "$0" "$1" "$0" "$1"', toolchain.dotnet(), self.assembly)
+        reports = [json.loads(line) for line in (self.folder / "a\\ b").read_text().splitlines()]
         self.assertEqual([report["image_methods"] > 0 for report in reports], [True, True])
 
     def test_the_program_sees_what_it_does_on_dotnet(self) -> None:
@@ -130,7 +130,6 @@ class With(StandInTest):
         self.assert_refused(self.run_with("dotnet", "test", PATH=str(self.folder)), 127, "install the .NET SDK")
         self.assert_refused(self.run_with(self.assembly), 126, "leave out --with")
         self.assert_refused(self.execute(CLIVM, "--verify", "--with", "true"), 125, "--verify")
-        self.assert_refused(self.execute(CLIVM, "--report=a b", "--with", "true"), 125, "white space")
         self.assert_refused(self.execute(CLIVM, "--report=no/file", "--with", "true"), 125, "no/file")
         self.assert_refused(self.execute(CLIVM, "--pack=out", "--with", "true"), 125, "exclude each other")
         self.assert_refused(self.execute(shutil.copy(CLIVM, self.folder), "--with", "true"), 125, "libcoreclr.so")
