@@ -80,7 +80,8 @@ class Sequence:
             self.kind, f"{self.name}[{index}]")
 
     def length(self) -> str:
-        return self.name + {"list": ".Count", "jagged": "[row].Length", "grid": ".GetLength(1)"}.get(self.kind, ".Length")
+        members = {"list": ".Count", "jagged": "[row].Length", "grid": ".GetLength(1)"}
+        return self.name + members.get(self.kind, ".Length")
 
     def setup(self, like: Sequence | None) -> str:
         """Declares the argument, and the store of elements behind it, which may be that of an earlier argument."""

@@ -1,6 +1,7 @@
 /* vm/jit/opt/addresses.c - folds sums and shifts into the base, index and scale of memory operands.
  *
  * It comes after the passes that ask about aliasing, since it hides which field or element an access is to. */
+#include "vm/jit/opt/induction.h"
 #include "vm/jit/opt/passes.h"
 
 enum { MAX_SCALE = 3 };
@@ -116,6 +117,44 @@ static bool fold_index(Ins *ins, const bool *is_dirty)
     return true;
 }
 
+/* For a checked access, the I32 that its index was widened from; else NULL. */
+static Ins *checked_index(const Ins *ins)
+{
+    if ((ins->op != IR_LOAD && ins->op != IR_STORE && ins->op != IR_ADDRESS) || !memory_index(ins) ||
+        !access_is_checked(ins))
+        return NULL;
+    const Ins *index = memory_index(ins);
+    return index->op == IR_WIDEN && index->flags & IR_UNSIGNED && !ir_floats(index->args[0]) ? index->args[0] : NULL;
+}
+
+/* In a loop, a[i + c] becomes an offset from a[i], unless a check needs the sum anyway. The sum is within bounds, so
+ * that is exact if i is not negative: because c is, or because i has been an index too. */
+static bool fold_neighbours(Jit *jit)
+{
+    const Block **indexes_from = ARENA_ARRAY(&jit->scratch, const Block *, jit->ins_count);
+    bool *is_tested = ARENA_ARRAY(&jit->scratch, bool, jit->ins_count), changed = false;
+    FOR_EACH_BLOCK (block, jit->blocks)
+        FOR_EACH_INS (ins, block) {
+            if (ins->op == IR_CHECK)
+                is_tested[ins->args[0]->id] = true;
+            Ins *sum = block->facts->loop ? checked_index(ins) : NULL;
+            if (!sum)
+                continue;
+            if (!indexes_from[sum->id] || !block_dominates(indexes_from[sum->id], block))
+                indexes_from[sum->id] = block;
+            if (sum->op != IR_ADD || sum->args[1]->op != IR_CONST || is_tested[sum->id] || !is_near(sum, ins))
+                continue;
+            int64_t addend = sum->args[1]->value, offset = ins->offset + addend * (1 << ins->scale);
+            const Block *known = indexes_from[sum->args[0]->id];
+            if (!fits_int8(addend) || !fits_int32(offset) || (addend > 0 && !(known && block_dominates(known, block))))
+                continue;
+            ins->args[ins->arg_count - 1] = ins_insert_widened(jit, ins, sum->args[0], true);
+            ins->offset = (int32_t)offset;
+            changed = true;
+        }
+    return changed;
+}
+
 /* a + (b << n) becomes an ADDRESS, which is one instruction, if nothing else uses the shift. */
 static void make_address(Ins *sum)
 {
@@ -156,7 +195,8 @@ bool fold_addresses(Jit *jit)
         FOR_EACH_INS (ins, block)
             if (ins->op == IR_MUL)
                 split_product(jit, ins);
-    bool changed = has_loops && clean_counters(jit);
+    bool changed = has_loops && fold_neighbours(jit);
+    changed |= has_loops && clean_counters(jit);
     graph_count_uses(jit);
     const bool *is_dirty = find_dirty_upper_halves(jit);
     FOR_EACH_BLOCK (block, jit->blocks)

@@ -153,13 +153,48 @@ static void settle_transfers(Generator *generator, Edge *edge)
     edge->transfers.count = kept;
 }
 
+static bool edge_overwrites(const Generator *generator, const Edge *edge, const Ins *value)
+{
+    const Web *web = web_of(&generator->allocation, value);
+    uint32_t position = edge->from->last->mark + AT_USE;
+    for (uint32_t i = 0; web && i < edge->transfers.count; i++)
+        if (edge->transfers.items[i].to == web_reg_at(web, position))
+            return true;
+    return ir_is_fused(value);
+}
+
+/* The moves of a loop's back edge can be made before its branch, if they write only registers that neither the branch
+ * nor the way out needs. That saves a jump in each iteration. */
+static bool can_move_before_branch(const Generator *generator, const Edge *edge)
+{
+    const Block *from = edge->from;
+    const BlockPlan *plan = generator->plans[from->id];
+    if (from->last->op != IR_BRANCH || !edge_retreats(from, edge->to) || plan->moved_last)
+        return false;
+    for (uint32_t i = 0; i < edge->transfers.count; i++)
+        if (edge->transfers.items[i].to == NO_REG)
+            return false;
+    const Edge *other = plan->edges.items[plan->edges.items[0] == edge];
+    const InsList *live_in = &span_of(&generator->allocation, other->to)->live_in;
+    for (uint32_t i = 0; i < live_in->count; i++)
+        if (edge_overwrites(generator, edge, live_in->items[i]))
+            return false;
+    FOR_EACH_PHI (phi, other->to)
+        if (edge_overwrites(generator, edge, phi->args[other->index]))
+            return false;
+    for (uint32_t i = 0; i < from->last->arg_count; i++)
+        if (edge_overwrites(generator, edge, from->last->args[i]))
+            return false;
+    return true;
+}
+
 /* The moves of an edge go at one of its ends if that is the edge's alone, or else in a block of their own: right after
  * its source if it is rare or likely, and otherwise out of the way. */
 static void place_transfers(Generator *generator, Edge *edge, BlockList *outliers)
 {
     Jit *jit = generator->jit;
     BlockPlan *source = generator->plans[edge->from->id];
-    if (edge->from->last->op == IR_JUMP) {
+    if (edge->from->last->op == IR_JUMP || can_move_before_branch(generator, edge)) {
         source->moved_last = edge;
     } else if (edge->to->predecessors.count == 1) {
         generator->plans[edge->to->id]->moved_first = edge;

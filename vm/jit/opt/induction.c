@@ -403,7 +403,7 @@ bool access_is_checked(const Ins *access)
 {
     const Ins *base = memory_base(access);
     if (memory_index(access))
-        return access->flags & IR_ELEMENT || (access->op == IR_LOAD && access->is_checked);
+        return access->flags & IR_ELEMENT || (access->op != IR_STORE && access->is_checked);
     return base->op == IR_ADDRESS && (base->is_checked || base->flags & IR_ELEMENT);
 }
 

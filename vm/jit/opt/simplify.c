@@ -418,7 +418,7 @@ static bool fold_constants_into_address(Ins *ins)
         !fold_offset(ins, is_sum ? base->args[1]->value : base->offset))
         return false;
     Ins *inner = ins->args[memory_base_position(ins)] = operand(base, 0);
-    if (base->flags & IR_ELEMENT)
+    if (base->flags & IR_ELEMENT && (!index || ins->is_checked)) /* an element's own index is always a checked one */
         ins->flags |= IR_ELEMENT;
     else if (ins->op != IR_ADDRESS && inner->type == IR_REF && may_be_array(inner))
         ins->flags |= IR_FIELD_OR_ELEMENT;

@@ -54,8 +54,9 @@ bool sink_steps(Jit *jit)
             previous = ins->previous;
             if (!steps_phi(ins))
                 continue;
-            Block *latch = ins->mark == 1 ? way_back(ins) : NULL;
-            if (latch && latch != block && latch->facts->loop == block->facts->loop) {
+            Block *latch = way_back(ins);
+            if (latch && latch != block && latch->facts->loop == block->facts->loop &&
+                ins->mark == 1U + uses(latch->last, ins)) {
                 ins_move_before(latch->last, ins);
                 changed = true;
             } else {
