@@ -156,6 +156,9 @@ static CastResult test_instance(Object *object, Type *type, bool must_succeed, E
     Type *from = object_type(object);
     if (from == type)
         return CAST_YES;
+    int32_t cached = type_cached_cast(from, type); /* which has no answer that depends on the object */
+    if (cached >= 0)
+        return cached ? CAST_YES : CAST_NO;
     if (type_is_nullable(type))
         return from == type->args->items[0] ? CAST_YES : CAST_NO;
     KEEP_ERRNO;

@@ -24,8 +24,11 @@
 /* Optimizing a method costs about as much time as COUNT_TO_BREAK_EVEN calls lose by running baseline code. In a small
  * program, most methods that reach COUNT_TO_OPTIMIZE go on far past that, and optimizing early pays. In a large one
  * most do not. Therefore, after EAGER_METHODS have been optimized, each further one raises the threshold for the rest.
- */
+ *
+ * That changes if the program turns out to last, and so the threshold falls again after LASTING_NANOSECONDS. It falls
+ * only while the compiler's thread keeps up, or lukewarm methods would make the hot ones wait. */
 enum { COUNT_TO_OPTIMIZE = 1000, COUNT_TO_BREAK_EVEN = 20000, EAGER_METHODS = 1000, COUNT_PER_FURTHER_METHOD = 40 };
+enum { LASTING_NANOSECONDS = 1000000000, LONG_QUEUE = 200 };
 enum { COUNT_TO_REPLACE_LOOP = 20000, COUNT_UNDER_STRESS = 2 };
 enum { COMPILER_STACK_BYTES = 4 << 20 };
 
@@ -39,6 +42,7 @@ static struct {
     Lock working; /* held by the compiler's thread while it may hold any other lock */
     Job *first, **end;
     Method *current;
+    _Atomic uint32_t length;
     _Atomic uint32_t posted; /* a futex */
     bool thread_started;
 } queue = {.lock = LOCK_INIT(RANK_COMPILER_QUEUE), .working = LOCK_INIT(RANK_COMPILER_JOB), .end = &queue.first};
@@ -104,6 +108,7 @@ static void *run_compiler_thread(UNUSED void *argument)
         if (job && !(queue.first = job->next))
             queue.end = &queue.first;
         queue.current = job ? job->method : NULL;
+        queue.length -= job != NULL;
         lock_release(&queue.lock);
         if (job)
             tier_up(job->method);
@@ -166,6 +171,7 @@ static bool enqueue(Method *method)
         job->method = method;
         *queue.end = job;
         queue.end = &job->next;
+        queue.length++;
     } else {
         free(job);
     }
@@ -186,21 +192,31 @@ void tiering_optimize(Method *method)
 
 static _Atomic uint32_t methods_asked;
 
-static int32_t second_count(void)
+/* How much more than COUNT_TO_OPTIMIZE a method needs now. */
+static uint32_t further_count(void)
 {
+    static _Atomic int64_t large_since;
     uint32_t asked = methods_asked;
     if (asked <= EAGER_METHODS || is_stressed())
         return 0;
-    return (int32_t)MIN((uint64_t)(asked - EAGER_METHODS) * COUNT_PER_FURTHER_METHOD, COUNT_TO_BREAK_EVEN);
+    int64_t now = os_now_nanoseconds();
+    if (!large_since)
+        large_since = now;
+    float share = LASTING_NANOSECONDS / (float)MAX(now - large_since, LASTING_NANOSECONDS);
+    if (processor_count() > 1) /* then the program does not wait for the optimizer */
+        share = MAX(share * share * share, MIN((float)queue.length / LONG_QUEUE, 1));
+    return (uint32_t)(share *
+                      (float)MIN((uint64_t)(asked - EAGER_METHODS) * COUNT_PER_FURTHER_METHOD, COUNT_TO_BREAK_EVEN));
 }
 
-/* Called when a method's counter runs out. Starts its optimization, or the first time may only give it a second count.
- * False if the optimizer has been asked already. */
+/* Called when a method's counter runs out. Starts its optimization, or else gives it another count. False if the
+ * optimizer has been asked already. */
 static bool ask_optimizer(Method *method)
 {
-    int32_t delay = atomic_fetch_or(&method->jit_flags, JIT_WARM) & JIT_WARM ? 0 : second_count();
-    if (delay) {
-        STORE_RELAXED(method->counter, delay);
+    uint32_t flags = atomic_fetch_or(&method->jit_flags, JIT_WARM), rounds = LOAD_RELAXED(method->further_rounds);
+    if (!(flags & JIT_OPTIMIZER_ASKED) && rounds < further_count() / COUNT_TO_OPTIMIZE) {
+        STORE_RELAXED(method->further_rounds, (uint8_t)(rounds + 1));
+        STORE_RELAXED(method->counter, COUNT_TO_OPTIMIZE);
         return true;
     }
     STORE_RELAXED(method->counter, is_stressed() ? COUNT_UNDER_STRESS : COUNT_TO_REPLACE_LOOP);

@@ -60,6 +60,7 @@ struct Method {
     _Atomic uint8_t jit_flags;  /* the compiler's */
     _Atomic uint16_t intrinsic; /* the compiler's */
     uint8_t variant;
+    uint8_t further_rounds; /* the times that `counter` has been started again */
     _Atomic uint8_t reoptimizations;
 };
 

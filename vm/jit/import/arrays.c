@@ -82,6 +82,16 @@ static Type *exact_element(Value array)
     return type && type_is_array(type) ? type->element : NULL;
 }
 
+/* Nothing checks that a variable of an interface type holds such an object, so that says nothing. */
+static bool fits_declared_element(Importer *im, Value array, Value value)
+{
+    const Type *type = array.type;
+    if (!type || type->element_type != ELEMENT_TYPE_SZARRAY || !type_is_reference(type->element) || im->builder->dead)
+        return false;
+    return type->element == known_type(KNOWN_OBJECT) || (value.type && !type_is_interface(value.type) &&
+                                                         type_can_cast(value.type, type->element, im->err) == CAST_YES);
+}
+
 /* Arrays are covariant, so a store of a reference is checked against what the array was made to hold. */
 static void check_store(Importer *im, Value array, Value value)
 {
@@ -94,6 +104,12 @@ static void check_store(Importer *im, Value array, Value value)
         return;
     }
     Block *done = build_new_block(im, false), *unusual = build_new_block(im, true);
+    /* An array is nearly always of its declared type, which a value that is declared as its element then fits. */
+    if (!element && fits_declared_element(im, array, value)) {
+        Ins *branch =
+            build_branch_to(im, COND_EQ, memory_object_type(im, array.ins), build_pointer(im, array.type), done);
+        branch->odds = IR_ODDS * 99 / 100;
+    }
     build_branch_to(im, COND_EQ, value.ins, ir_const(im->jit, IR_REF, 0), done);
     Ins *wanted = element ? build_pointer(im, element) : element_class(im, array.ins);
     Ins *actual = memory_object_type(im, value.ins);
