@@ -1,4 +1,4 @@
-/* vm/jit/opt/exits.c - turns each IR_DEOPTIMIZE into stores to the exit buffer, after the last pass.
+/* vm/jit/opt/exits.c - turns each IR_DEOPTIMIZE into stores to the exit buffer, once nothing moves any more.
  *
  * The buffer is no root, so no safepoint may lie between those stores and the helper that the exits go on to. */
 #include "vm/jit/ir/frame_state.h"
@@ -101,4 +101,6 @@ void lower_exits(Jit *jit)
     for (uint32_t i = 0; i < exits.count; i++)
         lower_exit(jit, exits.items[i]);
     remove_dead_code(jit);
+    if (CLIVM_DEBUG)
+        verify_graph(jit, "lower_exits");
 }

@@ -46,7 +46,7 @@ OPTIMIZER_PASSES(AS_PROTOTYPE)
 /* Runs every pass that --disable-pass does not name. */
 void optimizer_run_passes(Jit *jit);
 
-/* Replaces every IR_DEOPTIMIZE. No pass may follow that moves instructions or adds a safepoint. */
+/* Replaces every IR_DEOPTIMIZE. No pass may follow that adds a safepoint. */
 void lower_exits(Jit *jit);
 
 /* Puts Jit.blocks in the order to emit them, the rare ones last, and makes `cold` say which those are. */

@@ -159,7 +159,8 @@ void optimizer_run_passes(Jit *jit)
     RUN(remove_polls);
     RUN(clean_graph);
     RUN(trim_fresh_stores); /* no safepoint may be added after it */
-    RUN(fuse_loads);        /* nothing may be put between such a load and its user */
+    lower_exits(jit);
+    RUN(fuse_loads); /* nothing may be put between such a load and its user */
 }
 
 struct Code *optimizer_compile(Jit *jit)
@@ -168,7 +169,6 @@ struct Code *optimizer_compile(Jit *jit)
     if (CLIVM_DEBUG)
         verify_graph(jit, "import");
     optimizer_run_passes(jit);
-    lower_exits(jit);
     if (POINTER_SIZE == 4) {
         graph_order(jit);
         split_integers(jit);
