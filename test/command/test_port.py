@@ -4,13 +4,15 @@ import os
 import signal
 import socket
 import struct
+import subprocess
 import sys
 import time
 import unittest
 
+import toolchain
 from diagnosed import (BAD_ENCODING, ERROR, MAGIC, NOT_SUPPORTED, OK, UNKNOWN_COMMAND, UNKNOWN_MAGIC, DiagnosticTest,
                        Running, counted, message, receive, reply)
-from harness import TIMEOUT_SECONDS
+from harness import CLIVM, TIMEOUT_SECONDS
 
 PROGRAM = "command/echo_lines"
 PROCESS_INFO, RESUME, ENVIRONMENT, PROCESS_INFO_3, DUMP_3 = 0x0400, 0x0401, 0x0402, 0x0408, 0x0103
@@ -100,3 +102,24 @@ class Port(DiagnosticTest):
         os.set_blocking(program.process.stdout.fileno(), True)
         self.assertEqual(program.read(), "ready")
         program.finish()
+
+    def test_a_launchers_program_has_a_port_of_its_own(self) -> None:
+        launcher = self.enterContext(subprocess.Popen([CLIVM, f"--serve={self.folder}/launcher"]))
+        self.addCleanup(launcher.terminate)
+        while not (self.folder / "launcher").exists():
+            time.sleep(0.01)
+        client = Running(self, PROGRAM, options=(f"--connect={self.folder}/launcher",))
+        [port] = self.folder.glob("dotnet-diagnostic-*")
+        self.assertIn("Program::Main", self.succeed(CLIVM, "--inspect=stacks", port.name.split("-")[2],
+                                                    TMPDIR=str(self.folder)).stdout)
+        client.finish()
+        self.assertFalse(port.exists())
+
+    def test_the_shared_library_has_one_too(self) -> None:
+        if not CLIVM.with_name("libcoreclr.so").exists():
+            self.skipTest("this build has no shared library")
+        program = Running(self, PROGRAM, options=("--with", toolchain.dotnet()))
+        self.assertIn("Program::Main", self.succeed(CLIVM, "--inspect=stacks", program.pid).stdout)
+        self.assertIn("System.String", self.succeed(CLIVM, "--inspect=heap", program.pid).stdout)
+        program.finish()
+        self.assertEqual(program.sockets(), [])
