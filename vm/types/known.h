@@ -69,7 +69,7 @@ enum { CORELIB_NOT_A_METHOD = -1 };
 #define IF_CONSTANT(value) (__builtin_constant_p(value) ? (value) : 0)
 
 #define CORELIB_TYPE(name_space, name) \
-    CORELIB_NAMED(Type *, corelib_type(name_space, name), name_space, name, 0, CORELIB_NOT_A_METHOD)
+    CORELIB_NAMED(Type *, corelib_type(name_space, name), name_space, name, NULL, CORELIB_NOT_A_METHOD)
 #define CORELIB_FIELD(name_space, type, name)                                                           \
     CORELIB_NAMED(Field *, corelib_field(corelib_type(name_space, type), name), name_space, type, name, \
                   CORELIB_NOT_A_METHOD)
