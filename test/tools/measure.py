@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 sys.dont_write_bytecode = True
@@ -66,30 +67,36 @@ def connect(pid: int, request: bytes) -> socket.socket:
     return port
 
 
-def requests_per_second(url: str, seconds: int) -> float:
+def used_seconds(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # the clock that clock_getcpuclockid gives
+
+
+def microseconds_per_request(pid: int, url: str, seconds: int) -> float:
+    """Of the service's processor time."""
+    before = used_seconds(pid)
     output = subprocess.check_output(["wrk", "-t1", "-c32", f"-d{seconds}", url], text=True)
-    return float(re.findall(r"Requests/sec: +(\S+)", output)[0])
+    return 1e6 * (used_seconds(pid) - before) / int(re.findall(r"(\d+) requests in", output)[0])
 
 
 def tracing() -> None:
     providers = [struct.pack("<QI", keywords, 4) + counted(name) + counted("")
                  for name, keywords in DEFAULT_PROVIDERS.items()]
     request = message(0x0202, struct.pack("<III", 256, 1, len(providers)) + b"".join(providers))
-    with subprocess.Popen([CLIVM, built("soak/service")], stdout=subprocess.PIPE) as service:
+    with subprocess.Popen([CLIVM, built("soak/service")], stdout=subprocess.PIPE) as service, ExitStack() as stack:
+        stack.callback(service.terminate)
         assert service.stdout
         url, ratios = f"http://127.0.0.1:{int(service.stdout.readline())}/json/1", []
-        requests_per_second(url, 8)
-        for _ in range(25):
-            plain = requests_per_second(url, 1)
+        microseconds_per_request(service.pid, url, 8)
+        for _ in range(20):
+            plain = microseconds_per_request(service.pid, url, 1)
             with connect(service.pid, request) as stream:
                 session = reply(stream)[1]
                 reader = threading.Thread(target=receive, args=(stream, 1 << 30))
                 reader.start()
-                ratios.append(requests_per_second(url, 1) / plain)
+                ratios.append(microseconds_per_request(service.pid, url, 1) / plain)
                 connect(service.pid, message(0x0201, session)).close()
                 reader.join()
-        service.terminate()
-    print(f"web service, traced: {statistics.median(ratios) - 1:+.1%} requests a second, of {plain:.0f}")
+    print(f"web service, traced: {statistics.median(ratios) - 1:+.1%} processor time for a request of {plain:.1f} µs")
 
 
 if __name__ == "__main__":
