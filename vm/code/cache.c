@@ -176,13 +176,31 @@ static size_t take_from_end(size_t size_bytes)
     return start;
 }
 
-Code *code_allocate(uint32_t block_bytes, Code **writable)
+/* The gap before the block is a free block, so it must have room for a header. */
+static size_t take_on_line(size_t size_bytes)
+{
+    size_t gap_bytes = -(cache.used + sizeof(Code)) % CODE_LINE_BYTES;
+    gap_bytes += gap_bytes && gap_bytes < sizeof(Code) ? CODE_LINE_BYTES : 0;
+    bool is_sparse = cache.free_bytes > cache.used / 4; /* then filling the holes matters more */
+    if (is_sparse || cache.used + gap_bytes + size_bytes > cache.views.size_bytes)
+        return SIZE_MAX;
+    if (gap_bytes) {
+        size_t gap = take_from_end(gap_bytes);
+        make_free_block(gap, gap + gap_bytes);
+        cache.free_bytes += gap_bytes;
+    }
+    return take_from_end(size_bytes);
+}
+
+static Code *allocate(uint32_t block_bytes, bool on_line, Code **writable)
 {
     int saved_errno = errno;
     lock_acquire(&cache.lock);
     if (UNLIKELY(!cache.views.executable))
         open_cache();
-    size_t size_bytes = align_up(block_bytes, CODE_ALIGNMENT), start = take_free_block(size_bytes);
+    size_t size_bytes = align_up(block_bytes, CODE_ALIGNMENT), start = on_line ? take_on_line(size_bytes) : SIZE_MAX;
+    if (start == SIZE_MAX)
+        start = take_free_block(size_bytes);
     if (start == SIZE_MAX)
         start = take_from_end(size_bytes);
     lock_release(&cache.lock);
@@ -191,6 +209,16 @@ Code *code_allocate(uint32_t block_bytes, Code **writable)
         return NULL;
     *writable = block_at(start);
     return (Code *)(cache.views.executable + start);
+}
+
+Code *code_allocate(uint32_t block_bytes, Code **writable)
+{
+    return allocate(block_bytes, false, writable);
+}
+
+Code *code_allocate_on_line(uint32_t block_bytes, Code **writable)
+{
+    return allocate(block_bytes, true, writable);
 }
 
 void code_set_header(Code *writable, Code *header)

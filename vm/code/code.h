@@ -21,7 +21,7 @@
 
 typedef enum { SITE_END, SITE_IL_OFFSET, SITE_INLINED, SITE_HANDLER, SITE_LIVE, SITE_COLUMNS } SiteColumn;
 
-enum { CODE_ALIGNMENT = 16, SITE_WIDTH_BITS = 3 };
+enum { CODE_ALIGNMENT = 16, CODE_LINE_BYTES = 64, SITE_WIDTH_BITS = 3 };
 
 typedef struct Code {
     _Alignas(
@@ -73,6 +73,8 @@ typedef struct {
 
 /* Room for a block of `block_bytes`: the caller fills it through `*writable`. NULL when the cache is full. */
 Code *code_allocate(uint32_t block_bytes, Code **writable);
+/* Likewise, with the instructions at a multiple of CODE_LINE_BYTES unless the cache is full, or full of holes. */
+Code *code_allocate_on_line(uint32_t block_bytes, Code **writable);
 /* Completes `header` with the size of the block, and stores it there. Other threads' allocations read headers. */
 void code_set_header(Code *writable, Code *header);
 /* For a block that is filled and has never run. If a recent one that was offered here differs only in its `method`,

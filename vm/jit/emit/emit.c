@@ -3,6 +3,8 @@
 #include "vm/jit/emit/emitter.h"
 #include "vm/runtime/thread.h"
 
+_Static_assert((int)ASSEMBLER_LINE_BYTES == CODE_LINE_BYTES, "loops are fitted to the lines that code is placed on");
+
 enum { SPILL_BYTES = 8, MAX_FRAME_BYTES = 1 << 28, MAX_DATA_WORDS = (1 << 13) - 1 };
 
 /* ---- The frame ---- */
@@ -281,10 +283,11 @@ Code *emit_finish(Emitter *emitter)
     uint32_t site_bytes = code_plan_sites(&header, rows, site_count);
 
     /* Sites are written and read four bytes at a time, so that many must follow them. */
-    Code *writable, *code = code_allocate(header.handlers_offset + header.handler_count * sizeof(CodeHandler) +
-                                              header.inline_count * sizeof(CodeInline) + site_bytes +
-                                              MAX(emitter->roots.count, sizeof(uint32_t)),
-                                          &writable);
+    Code *writable,
+        *code = (as->needs_whole_lines ? code_allocate_on_line : code_allocate)(
+            header.handlers_offset + header.handler_count * sizeof(CodeHandler) +
+                header.inline_count * sizeof(CodeInline) + site_bytes + MAX(emitter->roots.count, sizeof(uint32_t)),
+            &writable);
     if (!code)
         jit_fail(jit, ERR_OUT_OF_MEMORY, "There is no room left for compiled code.");
     code_set_header(writable, &header);

@@ -105,16 +105,21 @@ START_TEST(every_pc_finds_its_block)
 {
     enum { BLOCKS = 2000 };
     static const Code *blocks[BLOCKS];
+    const Code *last = NULL;
     random_seed(1);
     for (uint32_t i = 0; i < BLOCKS; i++) {
         Code *writable;
-        blocks[i] = code_allocate(sizeof(Code) + 1 + random_below(random_below(10) ? 200 : 5000), &writable);
+        bool on_line = random_below(8) == 0;
+        uint32_t size_bytes = sizeof(Code) + 1 + random_below(random_below(10) ? 200 : 5000);
+        blocks[i] = (on_line ? code_allocate_on_line : code_allocate)(size_bytes, &writable);
+        EXPECT(!on_line || (uintptr_t)(blocks[i] + 1) % CODE_LINE_BYTES == 0, "block %u does not begin a line", i);
+        last = blocks[i] > last ? blocks[i] : last;
         writable->method = &method;
     }
     for (uint32_t i = 0; i < BLOCKS; i++)
         for (uintptr_t pc = (uintptr_t)code_entry(blocks[i]); pc < (uintptr_t)blocks[i] + blocks[i]->block_bytes; pc++)
             EXPECT(code_find(pc) == blocks[i], "a pc of block %u is not found", i);
-    ck_assert_ptr_null(code_find((uintptr_t)blocks[BLOCKS - 1] + blocks[BLOCKS - 1]->block_bytes));
+    ck_assert_ptr_null(code_find((uintptr_t)last + last->block_bytes));
     ck_assert_ptr_null(code_find((uintptr_t)&method));
     ck_assert_ptr_null(code_find((uintptr_t)code_install_thunk((Bytes){(const uint8_t *)"thunk", 5})));
 }
