@@ -3,6 +3,7 @@
 #include "vm/debugger/eval/members.h"
 #include "vm/debugger/eval/names.h"
 #include "vm/debugger/modules.h"
+#include "vm/types/async.h"
 
 enum { MAX_LINKS = 16 }; /* between one machine and the next */
 
@@ -32,20 +33,23 @@ bool async_next_await(Reader *awaits, Await *await)
     return !awaits->overrun;
 }
 
-Method *async_move_next(Value *machine)
+/* NULL if it is no state machine after all. */
+static const StackFrame *waiting_call(Evaluator *ev, Value *machine)
 {
-    return method_find(machine->type, "MoveNext", 0);
-}
-
-uint32_t async_waiting_offset(Evaluator *ev, Value *machine)
-{
+    Method *move_next = method_find(machine->type, "MoveNext", 0);
     const Value *state = value_field_named(ev, machine, "<>1__state");
+    if (!move_next)
+        return NULL;
     Await await = {0};
-    Reader awaits = async_awaits(async_move_next(machine));
+    Reader awaits = async_awaits(move_next);
     for (int32_t left = state ? *(int32_t *)state->address : -1; left >= 0 && async_next_await(&awaits, &await);)
         left--;
-    return await.yield_offset;
+    StackFrame *call = ARENA_NEW(&ev->arena, StackFrame);
+    *call = (StackFrame){move_next, await.yield_offset, .saved = machine};
+    return call;
 }
+
+/* ---- A call's task ---- */
 
 /* The first of those fields that the value has and that is not null, by its run-time type. */
 static Value *first_field(Evaluator *ev, Value *owner, const char *const *names, size_t count)
@@ -61,72 +65,102 @@ static Value *first_field(Evaluator *ev, Value *owner, const char *const *names,
 #define FIRST_FIELD(ev, owner, ...) \
     first_field(ev, owner, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
 
-/* The builder of an async void method or of an iterator wraps another. */
-static Value *task_of(Evaluator *ev, Value *machine)
+static bool is_runtime_async(const StackFrame *frame)
 {
-    Value *builder = FIRST_FIELD(ev, machine, "<>t__builder");
+    return frame->method->kind == METHOD_DEFINED && method_is_runtime_async(frame->method);
+}
+
+/* The machine or the continuation; NULL if the method is not async, or its variables cannot be found. */
+static Value *state_of(Evaluator *ev, const StackFrame *frame)
+{
+    if (frame->saved)
+        return frame->saved;
+    if (is_runtime_async(frame))
+        return continuation_of_frame(ev, frame);
+    return async_is_move_next(frame->method) ? frame_value(ev, frame, 0) : NULL;
+}
+
+/* The builder of an async void method or of an iterator wraps another. */
+static Value *task_of(Evaluator *ev, const StackFrame *frame)
+{
+    Value *state = state_of(ev, frame);
+    if (state && is_runtime_async(frame))
+        return frame->saved ? frame->task : continuation_task_of_frame(ev, frame);
+    Value *builder = FIRST_FIELD(ev, state, "<>t__builder");
     return FIRST_FIELD(ev, FIRST_FIELD(ev, builder, "_builder", "_methodBuilder") ?: builder, "m_task");
 }
 
-Value *async_identity(Evaluator *ev, Value *machine, bool is_about_to_yield)
+Value *async_identity(Evaluator *ev, const StackFrame *frame, bool is_about_to_yield)
 {
-    if (value_is_reference(machine))
-        return machine;
+    Value *state = state_of(ev, frame);
+    if (!state || value_is_reference(state))
+        return state;
     /* A struct moves into its task at the first await. This property makes the task ahead of that. */
-    Value *builder = is_about_to_yield && !task_of(ev, machine) ? FIRST_FIELD(ev, machine, "<>t__builder") : NULL;
+    Value *builder = is_about_to_yield && !task_of(ev, frame) ? FIRST_FIELD(ev, state, "<>t__builder") : NULL;
     const DataMember *property = builder ? members_find(ev, builder->type, "ObjectIdForDebugger") : NULL;
     if (property)
         member_read(ev, property, builder);
-    return task_of(ev, machine);
+    return task_of(ev, frame);
 }
 
-bool async_has_task(Evaluator *ev, Value *machine)
+bool async_has_waited(Evaluator *ev, const StackFrame *frame)
 {
-    return task_of(ev, machine);
+    return task_of(ev, frame);
 }
+
+/* ---- Those that wait for it ---- */
 
 /* What is to run when a task completes, or a source of a ValueTask does. */
-static Value *continuation_of(Evaluator *ev, Value *awaited)
+static Value *waiter_of(Evaluator *ev, Value *awaited)
 {
     return FIRST_FIELD(ev, FIRST_FIELD(ev, awaited, "_valueTaskSource") ?: awaited, "m_continuationObject",
                        "_continuationState");
 }
 
-static Value *first_continuation(Evaluator *ev, Value *machine)
+static Value *first_waiter(Evaluator *ev, const StackFrame *frame)
 {
-    return continuation_of(ev, FIRST_FIELD(ev, machine, "<>v__promiseOfValueOrEnd") ?: task_of(ev, machine));
+    return waiter_of(ev, FIRST_FIELD(ev, state_of(ev, frame), "<>v__promiseOfValueOrEnd") ?: task_of(ev, frame));
 }
 
-bool async_is_awaited(Evaluator *ev, Value *machine)
+/* Runtime-async methods that await each other share one task. */
+static const StackFrame *caller_in_same_task(Evaluator *ev, const StackFrame *frame)
 {
-    return first_continuation(ev, machine);
+    Value *next = is_runtime_async(frame) ? FIRST_FIELD(ev, state_of(ev, frame), "Next") : NULL;
+    return next ? continuation_find_call(ev, next, task_of(ev, frame)) : NULL;
 }
 
-/* A continuation may be a delegate, a wrapper for a context, a list of several, or a task that combines others. */
+bool async_is_awaited(Evaluator *ev, const StackFrame *frame)
+{
+    return caller_in_same_task(ev, frame) || first_waiter(ev, frame);
+}
+
+/* A waiter may be a delegate, a wrapper for a context, a list of several, or a task that combines others. */
 static Value *follow(Evaluator *ev, Value *link)
 {
     Value *items = FIRST_FIELD(ev, link, "_items");
     for (uint32_t i = 0; items && type_is_array(items->type) && i < value_length(ev, items); i++)
         if (!value_is_null(value_element(ev, items, i)))
             return value_actual(ev, value_element(ev, items, i));
-    return continuation_of(ev, link) ?: FIRST_FIELD(ev, link, "_target", "m_action", "_continuation", "m_task");
+    return waiter_of(ev, link)
+               ?: FIRST_FIELD(ev, link, "_target", "m_action", "_continuation", "m_task", "RuntimeAsyncTask");
 }
 
-Value *async_caller(Evaluator *ev, Value *machine)
+const StackFrame *async_caller(Evaluator *ev, const StackFrame *frame)
 {
-    Value *link = first_continuation(ev, machine);
-    for (uint32_t i = 0; link && i < MAX_LINKS; i++, link = follow(ev, link)) {
-        Value *caller = FIRST_FIELD(ev, link, "StateMachine");
-        if (caller)
-            return async_move_next(caller) ? caller : NULL;
+    const StackFrame *caller = caller_in_same_task(ev, frame);
+    Value *link = caller ? NULL : first_waiter(ev, frame);
+    for (uint32_t i = 0; link && !caller && i < MAX_LINKS; i++, link = follow(ev, link)) {
+        Value *machine = FIRST_FIELD(ev, link, "StateMachine");
+        caller = machine ? waiting_call(ev, machine)
+                         : continuation_find_call(ev, FIRST_FIELD(ev, link, "m_stateObject"), link);
     }
-    return NULL;
+    return caller;
 }
 
-Value *async_own_caller(Evaluator *ev, Value *machine)
+const StackFrame *async_own_caller(Evaluator *ev, const StackFrame *frame)
 {
-    for (uint32_t i = 0; i < MAX_ASYNC_CALLERS && (machine = async_caller(ev, machine)); i++)
-        if (method_is_users_own(async_move_next(machine)))
-            return machine;
+    for (uint32_t i = 0; i < MAX_ASYNC_CALLERS && (frame = async_caller(ev, frame)); i++)
+        if (method_is_users_own(frame->method))
+            return frame;
     return NULL;
 }

@@ -8,6 +8,8 @@
 #include "vm/debugger/eval/names.h"
 #include "vm/debugger/modules.h"
 #include "vm/debugger/session.h"
+#include "vm/debugger/stepping.h"
+#include "vm/types/async.h"
 #include "vm/types/construct.h"
 
 typedef enum { FILTER_ALL, FILTER_USER_UNHANDLED, FILTER_COUNT } Filter;
@@ -85,16 +87,15 @@ static bool filter_matches(Evaluator *ev, Filter filter, const Type *type)
 
 /* ---- Deciding ---- */
 
-/* The compiler's catch around an async method only passes the exception on, to whoever awaits the method. One that
- * nobody awaits yet gets the benefit of the doubt. */
-static bool is_passed_to_library(Evaluator *ev, StackFrames stack, const StackFrame *catcher, const Type *type)
+/* An exception that leaves an async method is caught only to be passed on, to whoever awaits that. A method that nobody
+ * awaits yet gets the benefit of the doubt. */
+static bool is_passed_to_library(Evaluator *ev, StackFrames stack, const StackFrame *left, const Type *type)
 {
-    Value *machine = frame_async_machine(ev, catcher);
-    if (!machine || has_name(ev, type, "OperationCanceledException", strlen("OperationCanceledException")))
+    if (has_name(ev, type, "OperationCanceledException", strlen("OperationCanceledException")))
         return false;
-    if (async_has_task(ev, machine))
-        return async_is_awaited(ev, machine) && !async_own_caller(ev, machine);
-    for (const StackFrame *caller = catcher + 1; caller < stack.items + stack.count; caller++)
+    if (async_has_waited(ev, left))
+        return async_is_awaited(ev, left) && !async_own_caller(ev, left);
+    for (const StackFrame *caller = left + 1; caller < stack.items + stack.count; caller++)
         if (method_is_users_own(caller->method))
             return false;
     return true;
@@ -109,19 +110,18 @@ static const char *choose_break_mode(Evaluator *ev, const ExceptionRoute *route,
     bool wants_user_unhandled = route->catch_frame && filter_matches(ev, FILTER_USER_UNHANDLED, type);
     if (!wants_all && !wants_user_unhandled)
         return NULL;
-    StackFrames stack = frames_list(ev, current_thread->transition);
-    const StackFrame *catcher = NULL;
-    bool meets_own_code = false;
-    for (uint32_t i = 0; i < stack.count && (!route->catch_frame || stack.items[i].address <= route->catch_frame);
-         i++) {
-        meets_own_code |= method_is_users_own(stack.items[i].method);
-        catcher = stack.items[i].address == route->catch_frame ? &stack.items[i] : NULL;
-    }
-    if (wants_all && (meets_own_code || !session.just_my_code))
+    StackFrames stack = frames_list_own(ev);
+    const StackFrame *last_own = NULL; /* of the frames that the exception reaches */
+    for (uint32_t i = 0; i < stack.count && (!route->catch_frame || stack.items[i].address <= route->catch_frame); i++)
+        last_own = method_is_users_own(stack.items[i].method) ? &stack.items[i] : last_own;
+    if (wants_all && (last_own || !session.just_my_code))
         return "always";
-    bool is_caught_by_user = catcher && method_is_users_own(catcher->method) &&
-                             !(route->is_outermost_clause && is_passed_to_library(ev, stack, catcher, type));
-    return wants_user_unhandled && meets_own_code && !is_caught_by_user ? "userUnhandled" : NULL;
+    if (!wants_user_unhandled || !last_own)
+        return NULL;
+    bool catches = last_own->address == route->catch_frame;
+    bool leaves_async = catches ? route->is_outermost_clause && async_is_move_next(last_own->method)
+                                : method_is_runtime_async(last_own->method);
+    return (leaves_async ? is_passed_to_library(ev, stack, last_own, type) : !catches) ? "userUnhandled" : NULL;
 }
 
 static void decide(Evaluator *ev, void *data)
@@ -129,8 +129,10 @@ static void decide(Evaluator *ev, void *data)
     const ExceptionRoute *route = data;
     Value *exception = value_of_object(ev, *route->exception);
     const char *mode = choose_break_mode(ev, route, exception->type);
-    if (!mode)
+    if (!mode) {
+        step_note_exception(ev, route->catch_frame);
         return;
+    }
     const Value *field = value_field_named(ev, exception, "_message");
     const char *message = field && field->type == type_primitive(ELEMENT_TYPE_STRING) && !value_is_null(field)
                               ? value_string_text(ev, (String *)value_object(field))
@@ -143,6 +145,7 @@ static void decide(Evaluator *ev, void *data)
         .text = eval_format(ev, "%s%s%s", name_of_type(ev, exception->type), message ? ": " : "", message ?: ""),
         .exception = route->exception,
         .break_mode = mode});
+    step_note_exception(ev, route->catch_frame);
 }
 
 void exceptions_consider(const ExceptionRoute *route)

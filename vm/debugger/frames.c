@@ -8,12 +8,14 @@
 #include "vm/debugger/eval/names.h"
 #include "vm/debugger/modules.h"
 #include "vm/debugger/session.h"
+#include "vm/types/async.h"
 #include "vm/types/construct.h"
 
 /* ---- Frames ---- */
 
 typedef struct {
     Evaluator *ev;
+    const Thread *thread;
     Frame frame;
     StackFrames list;
 } Walk;
@@ -23,13 +25,13 @@ static bool add_activation(const Activation *activation, void *data)
     Walk *walk = data;
     VECTOR_PUSH(&walk->ev->arena, walk->list,
                 (StackFrame){activation->method, activation->il_offset, activation->frame,
-                             .described = points_find(walk->frame.code)});
+                             .described = points_find(walk->frame.code), .thread = walk->thread});
     return true;
 }
 
-StackFrames frames_list(Evaluator *ev, Transition *newest)
+StackFrames frames_list(Evaluator *ev, const Thread *thread, Transition *newest)
 {
-    Walk walk = {.ev = ev};
+    Walk walk = {.ev = ev, .thread = thread};
     lock_acquire(&session.lock);
     for (Transition *transition = newest; transition; transition = transition->previous)
         for (bool more = frame_first(&walk.frame, transition); more; more = frame_next(&walk.frame))
@@ -38,20 +40,18 @@ StackFrames frames_list(Evaluator *ev, Transition *newest)
     return walk.list;
 }
 
-/* An argument or a local. NULL if it has no place, or is a byref that refers to nothing yet. */
-static Value *frame_variable(Evaluator *ev, const StackFrame *frame, uint32_t index)
+Value *frame_value(Evaluator *ev, const StackFrame *frame, uint32_t index)
 {
+    if (frame->saved)
+        return method_is_runtime_async(frame->method) ? continuation_variable(ev, frame, index)
+               : index                                ? NULL
+                                                      : frame->saved;
     const DescribedCode *described = frame->described;
     if (!described || index >= described->variable_count || !described->variables[index].type)
         return NULL;
     Type *type = described->variables[index].type;
     void **address = (void **)(frame->address + (uintptr_t)(intptr_t)described->variables[index].offset);
     return type->element_type == ELEMENT_TYPE_BYREF && !*address ? NULL : value_at(ev, type, address);
-}
-
-Value *frame_async_machine(Evaluator *ev, const StackFrame *frame)
-{
-    return frame->machine || !async_is_move_next(frame->method) ? frame->machine : frame_variable(ev, frame, 0);
 }
 
 /* ---- Variables that the compiler has moved into objects ---- */
@@ -61,6 +61,7 @@ typedef struct {
     const StackFrame *frame;
     Module *module;
     const Image *pdb;
+    const Signature *signature; /* that has the IL's arguments */
     Scope *scope;
     uint32_t depth;
 } Builder;
@@ -121,7 +122,7 @@ static void declare(Builder *b, const char *name, Value *value)
 static void declare_arguments(Builder *b)
 {
     const Method *method = b->frame->method;
-    const Signature *signature = method->signature;
+    const Signature *signature = b->signature;
     const char **names = ARENA_ARRAY(&b->ev->arena, const char *, signature->param_count + 1u);
     TokenList rows = metadata_list(b->module->image, method->token, LIST_PARAMS);
     for (uint32_t i = 0; i < rows.count; i++) {
@@ -131,7 +132,7 @@ static void declare_arguments(Builder *b)
     }
     names[0] = "this";
     for (uint32_t position = !signature->has_this, index = 0; position <= signature->param_count; position++)
-        declare(b, names[position] ?: "", frame_variable(b->ev, b->frame, index++));
+        declare(b, names[position] ?: "", frame_value(b->ev, b->frame, index++));
 }
 
 /* A primitive, a string or an enum, whose type follows its value. The others are left out. */
@@ -158,14 +159,14 @@ static Value *read_constant(Builder *b, Token constant)
 static void declare_locals(Builder *b, Token scope)
 {
     enum { LOCAL_IS_HIDDEN = 1 };
-    const Signature *signature = b->frame->method->signature;
+    const Signature *signature = b->signature;
     TokenList locals = metadata_list(b->pdb, scope, LIST_LOCAL_VARIABLES);
-    for (uint32_t i = 0; i < locals.count && b->frame->described; i++) {
+    for (uint32_t i = 0; i < locals.count; i++) {
         Token local = token_list_at(locals, i);
         uint32_t index =
             signature->has_this + signature->param_count + metadata_value(b->pdb, local, LOCAL_VARIABLE_INDEX);
         if (!(metadata_value(b->pdb, local, LOCAL_VARIABLE_FLAGS) & LOCAL_IS_HIDDEN))
-            declare(b, metadata_string(b->pdb, local, LOCAL_VARIABLE_NAME), frame_variable(b->ev, b->frame, index));
+            declare(b, metadata_string(b->pdb, local, LOCAL_VARIABLE_NAME), frame_value(b->ev, b->frame, index));
     }
     TokenList constants = metadata_list(b->pdb, scope, LIST_LOCAL_CONSTANTS);
     for (uint32_t i = 0; i < constants.count; i++)
@@ -226,10 +227,8 @@ Scope *frame_scope(Evaluator *ev, const StackFrame *frame)
     b.pdb = module_pdb(b.module);
     if (!b.pdb)
         return b.scope;
-    if (frame->machine)
-        declare_fields(&b, frame->machine);
-    else if (frame->described)
-        declare_arguments(&b);
+    b.signature = eval_signature(ev, method_is_runtime_async(method) ? method_async_body(method) : method);
+    declare_arguments(&b);
     TokenList scopes = metadata_list(b.pdb, method->token, LIST_LOCAL_SCOPES);
     for (uint32_t i = 0; i < scopes.count; i++) {
         Token scope = token_list_at(scopes, i);

@@ -78,7 +78,7 @@ static void add_row(Evaluator *ev, Rows *rows, const StackFrame *frame, const ch
 static Rows list_rows(Inspection *in, const StoppedThread *thread)
 {
     Evaluator *ev = &in->ev;
-    StackFrames stack = frames_list(ev, thread->transition);
+    StackFrames stack = frames_list(ev, thread->thread, thread->transition);
     const StopCause *cause = &in->stop->cause;
     uint32_t first = 0;
     bool starts_in_source =
@@ -86,17 +86,15 @@ static Rows list_rows(Inspection *in, const StoppedThread *thread)
     while (starts_in_source && first < stack.count && !has_source(&stack.items[first]))
         first++;
     Rows rows = {0};
-    Value *caller = NULL;
+    const StackFrame *caller = NULL;
     for (uint32_t i = first < stack.count ? first : 0; i < stack.count && !caller; i++) {
         add_row(ev, &rows, &stack.items[i], NULL);
-        Value *machine = frame_async_machine(ev, &stack.items[i]);
-        caller = machine ? async_caller(ev, machine) : NULL;
+        caller = async_caller(ev, &stack.items[i]);
     }
     if (caller)
         add_row(ev, &rows, NULL, "[Async Callers]");
     for (uint32_t i = 0; caller && i < MAX_ASYNC_CALLERS; i++, caller = async_caller(ev, caller))
-        add_row(ev, &rows, &(StackFrame){async_move_next(caller), async_waiting_offset(ev, caller), .machine = caller},
-                NULL);
+        add_row(ev, &rows, caller, NULL);
     return rows;
 }
 
@@ -172,7 +170,7 @@ static Scope *find_scope(Inspection *in)
 static void answer_scopes(Inspection *in)
 {
     const Row *row = find_row(in);
-    bool is_too_old = !row->label && !row->frame.described && !row->frame.machine && has_source(&row->frame);
+    bool is_too_old = !row->label && !row->frame.described && !row->frame.saved && has_source(&row->frame);
     json_object_set_new(in->body, "scopes",
                         json_pack("[{ss ss si sb}]", "name", is_too_old ? "Locals (need clivm --debug)" : "Locals",
                                   "presentationHint", "locals", "variablesReference",

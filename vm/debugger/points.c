@@ -13,7 +13,7 @@
 #include "vm/debugger/session.h"
 #include "vm/debugger/stepping.h"
 #include "vm/debugger/stop.h"
-#include "vm/types/async.h"
+#include "vm/jit/import/async_plan.h"
 
 typedef struct {
     const Method *method;
@@ -48,8 +48,12 @@ static void mark_instructions(uint8_t *kinds, const Method *method, Bytes il)
         bool is_call = cil.op == CIL_CALL || cil.op == CIL_CALLVIRT || cil.op == CIL_CALLI || cil.op == CIL_NEWOBJ;
         if (is_call)
             mark(kinds, il.size, cil.next_offset, POINT_AFTER_CALL);
+        if (is_call && method_is_runtime_async(method)) {
+            mark(kinds, il.size, cil.offset + ASYNC_YIELD_POINT, POINT_YIELD);
+            mark(kinds, il.size, cil.offset + ASYNC_RESUME_POINT, POINT_RESUME);
+        }
         if (cil.op == CIL_RET)
-            mark(kinds, il.size, cil.offset, POINT_RETURN);
+            mark(kinds, il.size, cil.offset, POINT_RETURN | (method_is_runtime_async(method) ? POINT_COMPLETE : 0));
         SequencePoint statement;
         if (is_async && cil.op == CIL_CALL && !is_prefixed &&
             completes_task(method_module(method)->image, (Token)cil.operand) &&
@@ -167,13 +171,13 @@ void points_reach(Method *method, uint32_t il_offset, uintptr_t *cell)
     Frame frame;
     frame_first(&frame, current_thread->transition);
     Arrival arrival = {
-        .frame = {.method = method_declared(method), .il_offset = il_offset, .address = (uintptr_t)frame.link}};
+        .frame = {
+            .method = method, .il_offset = il_offset, .address = (uintptr_t)frame.link, .thread = current_thread}};
     lock_acquire(&session.lock);
     const DescribedCode *described = arrival.frame.described = points_find(frame.code);
     if (described && session.is_connected) {
         arrival.kinds = described->points.data[il_offset];
-        arrival.has_breakpoint =
-            arrival.kinds & POINT_STATEMENT && breakpoints_exist_at(arrival.frame.method, il_offset);
+        arrival.has_breakpoint = arrival.kinds & POINT_STATEMENT && breakpoints_exist_at(method, il_offset);
         arrival.has_step = step_wants(arrival.frame.method, arrival.kinds);
     }
     bool is_wanted = arrival.has_breakpoint || arrival.has_step;

@@ -19,7 +19,7 @@ typedef struct {
  * changed. */
 static Step step;
 static Table methods_on_stack;
-static Handle awaited; /* weak: the identity of the state machine that waits */
+static Handle awaited; /* weak: the identity of the call that waits */
 
 static bool is_same(const void *item, const void *key)
 {
@@ -41,7 +41,7 @@ static void set_locked(Step next)
         points_arm_all();
 }
 
-/* `stack` is the thread's; `identity` is that of the machine to wait for, or NULL. */
+/* `stack` is the thread's; `identity` is that of the call to wait for, or NULL. */
 static void update(Step next, StackFrames stack, const Value *identity)
 {
     lock_acquire(&session.lock);
@@ -104,7 +104,7 @@ static Step following(Step from, StepKind kind, int32_t thread_id, const StackFr
 /* A breakpoint can stop in a method that is not the user's own, and a step may then go on in it. */
 void step_begin(Evaluator *ev, StepKind kind, const StoppedThread *thread)
 {
-    StackFrames stack = frames_list(ev, thread->transition);
+    StackFrames stack = frames_list(ev, thread->thread, thread->transition);
     bool is_in_source = stack.count && stack.items[0].described;
     const StackFrame *frame = is_in_source ? stack.items : find_own_frame(stack, 0);
     Step next = {STEP_IN, thread->id, .frame = UINTPTR_MAX, .serial = current_step().serial};
@@ -124,7 +124,7 @@ static bool is_static_constructor(const Method *method)
  * work has nothing to do with the step. */
 static void leave(Evaluator *ev, Step now, const StackFrame *frame)
 {
-    StackFrames stack = frames_list(ev, current_thread->transition);
+    StackFrames stack = frames_list_own(ev);
     const StackFrame *caller = find_own_frame(stack, frame->address);
     Step next = {STEP_NONE, .serial = now.serial};
     if (caller)
@@ -135,18 +135,25 @@ static void leave(Evaluator *ev, Step now, const StackFrame *frame)
     update(next, stack, NULL);
 }
 
-static void await_machine(Evaluator *ev, Step next, Value *machine, bool is_about_to_yield)
+/* False if there is no such call. */
+static bool await_call(Evaluator *ev, Step next, const StackFrame *call, bool is_about_to_yield)
 {
-    const Value *identity = machine ? async_identity(ev, machine, is_about_to_yield) : NULL;
+    const Value *identity = call ? async_identity(ev, call, is_about_to_yield) : NULL;
     next.thread_id = 0;
     if (identity)
         update(next, (StackFrames){0}, identity);
+    return identity;
 }
 
-static bool is_awaited_machine(Evaluator *ev, const StackFrame *frame)
+static bool await_caller(Evaluator *ev, Step now, const StackFrame *frame)
 {
-    Value *machine = frame_async_machine(ev, frame);
-    const Value *identity = machine ? async_identity(ev, machine, false) : NULL;
+    return await_call(ev, (Step){STEP_OVER, .stops_on_return = true, .serial = now.serial}, async_own_caller(ev, frame),
+                      false);
+}
+
+static bool is_awaited_call(Evaluator *ev, const StackFrame *frame)
+{
+    const Value *identity = async_identity(ev, frame, false);
     lock_acquire(&session.lock);
     bool is_awaited = identity && awaited && *awaited == value_object(identity);
     lock_release(&session.lock);
@@ -167,7 +174,7 @@ static bool may_enter(Evaluator *ev, Step now, const StackFrame *frame)
 {
     if (now.kind == STEP_IN)
         return !(session.skips_accessors && is_accessor_or_operator(frame->method));
-    StackFrames stack = now.kind == STEP_TO_ENTRY ? frames_list(ev, current_thread->transition) : (StackFrames){0};
+    StackFrames stack = now.kind == STEP_TO_ENTRY ? frames_list_own(ev) : (StackFrames){0};
     for (uint32_t i = 0; i < stack.count; i++)
         if (is_static_constructor(stack.items[i].method))
             return false;
@@ -196,14 +203,22 @@ static void move_on(Evaluator *ev, Step now, const StackFrame *frame, uint8_t ki
 {
     if (kinds & POINT_YIELD) {
         now.stops_on_return = false;
-        await_machine(ev, now, frame_async_machine(ev, frame), true);
-    } else if (kinds & POINT_COMPLETE) {
-        Value *machine = frame_async_machine(ev, frame);
-        await_machine(ev, (Step){STEP_OVER, .stops_on_return = true, .serial = now.serial},
-                      machine ? async_own_caller(ev, machine) : NULL, false);
-    } else if (kinds & POINT_RETURN) {
+        await_call(ev, now, frame, true);
+    } else if (!(kinds & POINT_COMPLETE && await_caller(ev, now, frame)) && kinds & POINT_RETURN) {
         leave(ev, now, frame);
     }
+}
+
+/* A state machine catches every exception, and then completes. A runtime-async method has no such point. */
+void step_note_exception(Evaluator *ev, uintptr_t catch_frame)
+{
+    Step now = current_step();
+    if (now.thread_id != current_thread->managed_id || catch_frame <= now.frame)
+        return;
+    StackFrames stack = frames_list_own(ev);
+    for (const StackFrame *frame = stack.items; frame < stack.items + stack.count; frame++)
+        if (frame->address >= now.frame && frame->address < catch_frame && await_caller(ev, now, frame))
+            return;
 }
 
 void step_arrive(Evaluator *ev, const StackFrame *frame, uint8_t point_kinds, StopCause *cause)
@@ -213,11 +228,11 @@ void step_arrive(Evaluator *ev, const StackFrame *frame, uint8_t point_kinds, St
     bool is_followed = frame->address == now.frame && frame->method == now.method;
     if (now.kind == STEP_NONE)
         return;
-    if (!now.thread_id && point_kinds & POINT_RESUME && is_awaited_machine(ev, frame)) {
+    if (!now.thread_id && point_kinds & POINT_RESUME && is_awaited_call(ev, frame)) {
         if (now.stops_on_return)
             cause->reason = "step";
         else
-            update(following(now, now.kind, thread_id, frame), frames_list(ev, current_thread->transition), NULL);
+            update(following(now, now.kind, thread_id, frame), frames_list_own(ev), NULL);
     } else if (now.thread_id == thread_id && ends_here(ev, now, frame, point_kinds, is_followed)) {
         cause->reason = now.kind == STEP_TO_ENTRY ? "entry" : "step";
     } else if (now.thread_id == thread_id && is_followed) {

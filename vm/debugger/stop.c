@@ -62,7 +62,7 @@ static void find_threads(Stop *stop)
     for (Thread *thread = world_threads(); thread; thread = thread->next) {
         if ((!thread->transition && thread->managed_id != MAIN_THREAD_ID) || thread->is_never_held)
             continue;
-        StoppedThread found = {thread->managed_id, name_thread(&stop->arena, thread), thread->transition};
+        StoppedThread found = {thread->managed_id, name_thread(&stop->arena, thread), thread, thread->transition};
         VECTOR_PUSH(&stop->arena, stop->threads, found);
         StoppedThread *place = stop->threads.items + stop->threads.count - 1;
         for (; place > stop->threads.items && place[-1].id > found.id; place--)

@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
     int32_t id;
     const char *name;
-    Transition *transition;
+    const Thread *thread;
+    Transition *transition; /* as it was when the stop began */
 } StoppedThread;
 
 /* It does not change while it is served. */

@@ -141,10 +141,12 @@ static void *interrupt_wait(void *evaluator)
     Evaluator *ev = evaluator;
     thread_attach()->is_never_held = true;
     thread_enter_managed();
-    Method *interrupt = CORELIB_METHOD("System.Threading", "Thread", "Interrupt", 0);
+    Method *interrupt = method_find(known_type(KNOWN_THREAD), "Interrupt", 0);
     Error ignored;
-    if (method_signature(interrupt, &ignored) &&
-        !call_words(interrupt, NULL, (uintptr_t[]){(uintptr_t)*ev->thread->record->object}))
+    if (!interrupt) /* a trimmed program */
+        thread_interrupt(ev->thread->record);
+    else if (method_signature(interrupt, &ignored) &&
+             !call_words(interrupt, NULL, (uintptr_t[]){(uintptr_t)*ev->thread->record->object}))
         exception_take();
     lock_acquire(&calls.lock);
     ev->is_being_interrupted = false;
@@ -166,7 +168,7 @@ static void clear_interruption(Evaluator *ev)
     thread_enter_managed();
     Method *sleep =
         method_find_exact(known_type(KNOWN_THREAD), "Sleep", (Type *[]){type_primitive(ELEMENT_TYPE_I4)}, 1);
-    if (!call_words(sleep, NULL, (uintptr_t[]){1}))
+    if (sleep && !call_words(sleep, NULL, (uintptr_t[]){1}))
         exception_take();
 }
 
@@ -222,7 +224,7 @@ static void end_call(Evaluator *ev, ThreadState state)
         clear_interruption(ev);
     thread->on_poll = NULL;
     thread->last_pinvoke_error = state.last_pinvoke_error;
-    thread->record->interrupted |= state.was_interrupted;
+    thread->record->interrupted = state.was_interrupted;
 
     if (ev->has_overflowed)
         eval_fail(ev, "The evaluation overflowed the stack, and was aborted.");

@@ -227,6 +227,8 @@ static void resume_at(Importer *im, const AwaitPoint *point)
         memory_store(im, frame_variable(im, &im->variables[index]), field.type, value);
         im->builder->temporaries_in_use = 0;
     }
+    if (im->jit->debug_points.data)
+        build_lazy_cell(im, CELL_DEBUG_POINT, point->il_offset + ASYNC_RESUME_POINT, IR_WORD);
     if (point->is_guarded)
         throw_saved_exception(im, point);
     for (uint32_t i = 0; i < point->depth; i++)
@@ -332,6 +334,10 @@ static void finish_suspension(Importer *im, Ins *continuation, bool in_context)
     continuation = memory_load_scalar(im, memory_at(frame->filled, 0, 0), STORAGE_REF);
     if (frame->keeps_contexts)
         capture_contexts(im, continuation, in_context);
+    if (im->jit->debug_points.data) { /* the contexts are no longer needed */
+        memory_store_scalar(im, frame_variable(im, &frame->hidden[OWN_CONTINUATION]), STORAGE_REF, continuation);
+        build_lazy_cell(im, CELL_DEBUG_POINT, im->cil.offset + ASYNC_YIELD_POINT, IR_WORD);
+    }
     if (!frame->is_resumed)
         async_give_continuation(im, continuation);
     frame_return_value(im, frame->is_resumed ? scalar(continuation) : zero_of(im, frame->result));

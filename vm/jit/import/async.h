@@ -15,8 +15,6 @@ typedef struct AsyncFrame {
     Block *suspensions[2];
 } AsyncFrame;
 
-enum { ASYNC_HIDDEN_VARIABLES = 2 };
-
 /* Sets `im->async` if the IL is a runtime-async method's. Returns the signature that has its arguments. */
 const Signature *async_open(Importer *im);
 void async_declare_variables(Importer *im); /* once room has been made for them */

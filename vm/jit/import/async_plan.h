@@ -10,6 +10,12 @@
 /* The fields that lead every continuation, at the positions that the class library's flags can express. */
 enum { SAVED_EXECUTION_CONTEXT, SAVED_SCHEDULING_CONTEXT, SAVED_EXCEPTION, SAVED_FIXED_COUNT };
 
+enum { ASYNC_HIDDEN_VARIABLES = 2 }; /* after the locals: see async.c */
+
+/* With Jit.debug_points, an await has two more, which are numbered by offsets within its call instruction. At both, the
+ * first hidden variable holds the method's continuation. */
+enum { ASYNC_YIELD_POINT = 1, ASYNC_RESUME_POINT };
+
 typedef struct AwaitPoint {
     /* The class library's ResumeInfo. It gives `self` back when it adds the await to an exception's trace. */
     Method *resumed;
