@@ -166,15 +166,18 @@ bool pdb_find_position(const Image *pdb, Token method, uint32_t il_offset, Sourc
     return found;
 }
 
-Bytes pdb_method_note(const Image *pdb, Token method, PdbNote kind)
+Bytes pdb_note(const Image *pdb, Token owner, PdbNote kind)
 {
-    /* 54FD2AC5-E925-401A-9C2A-F94F171072F8 and 6DA9A61E-F8C7-4874-BE62-68BC5630DF71 */
+    /* 54FD2AC5-E925-401A-9C2A-F94F171072F8, 6DA9A61E-F8C7-4874-BE62-68BC5630DF71 and
+     * ED9FDF71-8879-4747-8ED3-FE5EDE3CE710 */
     static const uint8_t guids[][GUID_BYTES] = {
         [PDB_AWAITS] = {0xC5, 0x2A, 0xFD, 0x54, 0x25, 0xE9, 0x1A, 0x40, 0x9C, 0x2A, 0xF9, 0x4F, 0x17, 0x10, 0x72, 0xF8},
         [PDB_HOISTED_SCOPES] = {0x1E, 0xA6, 0xA9, 0x6D, 0xC7, 0xF8, 0x74, 0x48, 0xBE, 0x62, 0x68, 0xBC, 0x56, 0x30,
                                 0xDF, 0x71},
+        [PDB_TUPLE_NAMES] = {0x71, 0xDF, 0x9F, 0xED, 0x79, 0x88, 0x47, 0x47, 0x8E, 0xD3, 0xFE, 0x5E, 0xDE, 0x3C, 0xE7,
+                             0x10},
     };
-    TokenList notes = metadata_list(pdb, method, LIST_CUSTOM_DEBUG);
+    TokenList notes = metadata_list(pdb, owner, LIST_CUSTOM_DEBUG);
     for (uint32_t i = 0; i < notes.count; i++)
         if (memcmp(metadata_guid(pdb, token_list_at(notes, i), CUSTOM_DEBUG_KIND), guids[kind], GUID_BYTES) == 0)
             return metadata_blob(pdb, token_list_at(notes, i), CUSTOM_DEBUG_VALUE);

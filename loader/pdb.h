@@ -41,10 +41,10 @@ bool pdb_next_point(PointReader *points);
 /* The last visible sequence point at or before `il_offset`. */
 bool pdb_find_position(const Image *pdb, Token method, uint32_t il_offset, SourcePosition *position);
 
-/* The CustomDebugInformation that the C# compiler writes about a state machine's MoveNext. No bytes if there is none.
- */
-typedef enum { PDB_AWAITS, PDB_HOISTED_SCOPES } PdbNote;
-Bytes pdb_method_note(const Image *pdb, Token method, PdbNote kind);
+/* The CustomDebugInformation that the C# compiler writes: the first two kinds about a state machine's MoveNext, and the
+ * third about a LocalVariable. No bytes if there is none. */
+typedef enum { PDB_AWAITS, PDB_HOISTED_SCOPES, PDB_TUPLE_NAMES } PdbNote;
+Bytes pdb_note(const Image *pdb, Token owner, PdbNote kind);
 
 /* The method that the source has in place of a state machine's MoveNext, and the inverse. 0 if there is none. */
 Token pdb_kickoff_method(const Image *pdb, Token move_next);

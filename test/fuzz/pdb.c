@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (pdb_find_position(pdb, method, data[size - 1], &position))
             pdb_format_document(&document, pdb, position.document);
         text_free(&document);
-        pdb_method_note(pdb, method, PDB_AWAITS);
+        pdb_note(pdb, method, PDB_AWAITS);
         pdb_move_next_method(pdb, pdb_kickoff_method(pdb, method));
     }
     image_close(pdb);

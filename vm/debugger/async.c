@@ -10,7 +10,7 @@ enum { MAX_LINKS = 16 }; /* between one machine and the next */
 static Bytes awaits_note(const Method *method)
 {
     const Image *pdb = method->kind == METHOD_DEFINED ? module_pdb(method_module(method)) : NULL;
-    return pdb ? pdb_method_note(pdb, method->token, PDB_AWAITS) : (Bytes){0};
+    return pdb ? pdb_note(pdb, method->token, PDB_AWAITS) : (Bytes){0};
 }
 
 bool async_is_move_next(const Method *method)
@@ -108,6 +108,16 @@ bool async_has_waited(Evaluator *ev, const StackFrame *frame)
     return task_of(ev, frame);
 }
 
+static Value *promise_of_iterator(Evaluator *ev, const StackFrame *frame)
+{
+    return FIRST_FIELD(ev, state_of(ev, frame), "<>v__promiseOfValueOrEnd");
+}
+
+bool async_is_iterator(Evaluator *ev, const StackFrame *frame)
+{
+    return promise_of_iterator(ev, frame);
+}
+
 /* ---- Those that wait for it ---- */
 
 /* What is to run when a task completes, or a source of a ValueTask does. */
@@ -119,7 +129,7 @@ static Value *waiter_of(Evaluator *ev, Value *awaited)
 
 static Value *first_waiter(Evaluator *ev, const StackFrame *frame)
 {
-    return waiter_of(ev, FIRST_FIELD(ev, state_of(ev, frame), "<>v__promiseOfValueOrEnd") ?: task_of(ev, frame));
+    return waiter_of(ev, promise_of_iterator(ev, frame) ?: task_of(ev, frame));
 }
 
 /* Runtime-async methods that await each other share one task. */

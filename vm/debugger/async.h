@@ -27,6 +27,9 @@ Value *async_identity(Evaluator *ev, const StackFrame *frame, bool is_about_to_y
 bool async_has_waited(Evaluator *ev, const StackFrame *frame);
 bool async_is_awaited(Evaluator *ev, const StackFrame *frame);
 
+/* An async iterator has a task from its first await on, but may later be called like any method. */
+bool async_is_iterator(Evaluator *ev, const StackFrame *frame);
+
 /* The call that awaits this one, and the nearest such of the user's own. NULL if there is none, or it is not async. */
 const StackFrame *async_caller(Evaluator *ev, const StackFrame *frame);
 const StackFrame *async_own_caller(Evaluator *ev, const StackFrame *frame);

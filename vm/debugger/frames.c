@@ -6,6 +6,7 @@
 #include "vm/base/path.h"
 #include "vm/debugger/async.h"
 #include "vm/debugger/eval/names.h"
+#include "vm/debugger/eval/tuples.h"
 #include "vm/debugger/modules.h"
 #include "vm/debugger/session.h"
 #include "vm/types/async.h"
@@ -69,7 +70,7 @@ typedef struct {
 /* The PDB has a range of MoveNext's IL for each field whose name ends with a number. */
 static bool is_hoisted_in_scope(const Builder *b, const char *number)
 {
-    Reader ranges = reader_of(pdb_method_note(b->pdb, b->frame->method->token, PDB_HOISTED_SCOPES));
+    Reader ranges = reader_of(pdb_note(b->pdb, b->frame->method->token, PDB_HOISTED_SCOPES));
     uint32_t start = 0, length = 0;
     for (unsigned long left = strtoul(number, NULL, 10); left && !ranges.overrun; left--) {
         start = read_u32(&ranges);
@@ -101,7 +102,8 @@ static void declare_fields(Builder *b, Value *holder)
         if (string_equals(name, "<>4__this"))
             name = "this";
         if (*name != '<')
-            declare(b, name, value_field(b->ev, holder, field));
+            declare(b, name,
+                    tuple_name_by_attribute(b->ev, value_field(b->ev, holder, field), b->module, field->token));
     }
     b->depth--;
 }
@@ -123,16 +125,18 @@ static void declare_arguments(Builder *b)
 {
     const Method *method = b->frame->method;
     const Signature *signature = b->signature;
-    const char **names = ARENA_ARRAY(&b->ev->arena, const char *, signature->param_count + 1u);
-    TokenList rows = metadata_list(b->module->image, method->token, LIST_PARAMS);
-    for (uint32_t i = 0; i < rows.count; i++) {
-        uint32_t position = metadata_value(b->module->image, token_list_at(rows, i), PARAM_SEQUENCE);
+    Token *rows = ARENA_ARRAY(&b->ev->arena, Token, signature->param_count + 1u);
+    TokenList params = metadata_list(b->module->image, method->token, LIST_PARAMS);
+    for (uint32_t i = 0; i < params.count; i++) {
+        uint32_t position = metadata_value(b->module->image, token_list_at(params, i), PARAM_SEQUENCE);
         if (position <= signature->param_count)
-            names[position] = metadata_string(b->module->image, token_list_at(rows, i), PARAM_NAME);
+            rows[position] = token_list_at(params, i);
     }
-    names[0] = "this";
-    for (uint32_t position = !signature->has_this, index = 0; position <= signature->param_count; position++)
-        declare(b, names[position] ?: "", frame_value(b->ev, b->frame, index++));
+    for (uint32_t position = !signature->has_this, index = 0; position <= signature->param_count; position++) {
+        Value *value = tuple_name_by_attribute(b->ev, frame_value(b->ev, b->frame, index++), b->module,
+                                               position ? rows[position] : 0);
+        declare(b, position ? metadata_string(b->module->image, rows[position], PARAM_NAME) : "this", value);
+    }
 }
 
 /* A primitive, a string or an enum, whose type follows its value. The others are left out. */
@@ -166,7 +170,9 @@ static void declare_locals(Builder *b, Token scope)
         uint32_t index =
             signature->has_this + signature->param_count + metadata_value(b->pdb, local, LOCAL_VARIABLE_INDEX);
         if (!(metadata_value(b->pdb, local, LOCAL_VARIABLE_FLAGS) & LOCAL_IS_HIDDEN))
-            declare(b, metadata_string(b->pdb, local, LOCAL_VARIABLE_NAME), frame_value(b->ev, b->frame, index));
+            declare(b, metadata_string(b->pdb, local, LOCAL_VARIABLE_NAME),
+                    tuple_name_by_note(b->ev, frame_value(b->ev, b->frame, index),
+                                       pdb_note(b->pdb, local, PDB_TUPLE_NAMES)));
     }
     TokenList constants = metadata_list(b->pdb, scope, LIST_LOCAL_CONSTANTS);
     for (uint32_t i = 0; i < constants.count; i++)

@@ -87,9 +87,11 @@ static Rows list_rows(Inspection *in, const StoppedThread *thread)
         first++;
     Rows rows = {0};
     const StackFrame *caller = NULL;
+    bool has_resumed = false;
     for (uint32_t i = first < stack.count ? first : 0; i < stack.count && !caller; i++) {
         add_row(ev, &rows, &stack.items[i], NULL);
-        caller = async_caller(ev, &stack.items[i]);
+        caller = has_resumed ? NULL : async_caller(ev, &stack.items[i]);
+        has_resumed |= async_has_waited(ev, &stack.items[i]) && !async_is_iterator(ev, &stack.items[i]);
     }
     if (caller)
         add_row(ev, &rows, NULL, "[Async Callers]");

@@ -170,9 +170,10 @@ void points_reach(Method *method, uint32_t il_offset, uintptr_t *cell)
 {
     Frame frame;
     frame_first(&frame, current_thread->transition);
-    Arrival arrival = {
-        .frame = {
-            .method = method, .il_offset = il_offset, .address = (uintptr_t)frame.link, .thread = current_thread}};
+    Arrival arrival = {.frame = {.method = method_declared(method),
+                                 .il_offset = il_offset,
+                                 .address = (uintptr_t)frame.link,
+                                 .thread = current_thread}};
     lock_acquire(&session.lock);
     const DescribedCode *described = arrival.frame.described = points_find(frame.code);
     if (described && session.is_connected) {

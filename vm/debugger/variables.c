@@ -9,6 +9,7 @@
 #include "vm/debugger/eval/members.h"
 #include "vm/debugger/eval/names.h"
 #include "vm/debugger/eval/number.h"
+#include "vm/debugger/eval/tuples.h"
 #include "vm/types/known.h"
 
 /* A client that asks for no page gets at most this many elements, or as many ranges of them. */
@@ -96,7 +97,8 @@ static ContainerKind view_of(const DataMember *member)
 {
     if (member->is_static)
         return OF_STATICS;
-    return member->is_public || module_pdb(member->owner->module) ? OF_RAW_VALUE : OF_NON_PUBLIC;
+    bool is_wanted = member->is_public || module_pdb(member->owner->module) || browsable(member) == BROWSE_ROOT_HIDDEN;
+    return is_wanted ? OF_RAW_VALUE : OF_NON_PUBLIC;
 }
 
 typedef struct {
@@ -167,6 +169,13 @@ static void open_value(Evaluator *ev, Container *container)
         container->elements = container->value;
         return;
     }
+    if (container->kind == OF_VALUE && container->value->element_names) {
+        for (uint32_t i = 0; i < tuple_length(container->value->type); i++)
+            VECTOR_PUSH(&ev->arena, container->children,
+                        (Child){container->value->element_names[i], tuple_element(ev, container->value, i),
+                                .has_expression = true});
+        return;
+    }
     if (container->kind == OF_VALUE && eval_attempt(ev, open_proxy, container) && container->children.count)
         return;
     uint32_t other_views = add_members(ev, container, container->value, OF_RAW_VALUE);
@@ -174,7 +183,8 @@ static void open_value(Evaluator *ev, Container *container)
         add_group(ev, container, "Static members", OF_STATICS);
     if (other_views >> OF_NON_PUBLIC & 1)
         add_group(ev, container, "Non-Public members", OF_NON_PUBLIC);
-    if (container->kind == OF_VALUE && value_is_instance(ev, container->value, enumerable_type()))
+    if (container->kind == OF_VALUE && !container->elements &&
+        value_is_instance(ev, container->value, enumerable_type()))
         add_group(ev, container, "Results View", OF_RESULTS);
 }
 
@@ -331,7 +341,7 @@ static const char *child_expression(Evaluator *ev, const Container *container, c
         return child->name;
     const char *owner =
         container->kind == OF_STATICS ? name_of_type(ev, container->value->type) : container->expression;
-    return owner ? eval_format(ev, "%s%s%s", owner, child->member ? "." : "", child->name) : NULL;
+    return owner ? eval_format(ev, "%s%s%s", owner, *child->name == '[' ? "" : ".", child->name) : NULL;
 }
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "vm/debugger/eval/members.h"
 #include "vm/debugger/eval/names.h"
 #include "vm/debugger/eval/number.h"
+#include "vm/debugger/eval/tuples.h"
 #include "vm/types/known.h"
 
 /* A DebuggerDisplay may name a value that has one too, even itself. */
@@ -88,6 +89,17 @@ static char *array_text(Evaluator *ev, const Value *array)
         innermost = innermost->element;
     const char *start = name_of_type(ev, innermost);
     return eval_format(ev, "{%s[%s]%s}", start, lengths, name_of_type(ev, array->type->element) + strlen(start));
+}
+
+static char *tuple_text(Evaluator *ev, Value *tuple, DisplayFormat format)
+{
+    const char *elements = "";
+    ev->display_depth++;
+    for (uint32_t i = 0; i < tuple_length(tuple->type); i++)
+        elements =
+            eval_format(ev, "%s%s%s", elements, i ? ", " : "", display_value(ev, tuple_element(ev, tuple, i), format));
+    ev->display_depth--;
+    return eval_format(ev, "(%s)", elements);
 }
 
 /* ---- Templates ---- */
@@ -271,6 +283,8 @@ char *display_value(Evaluator *ev, Value *value, DisplayFormat format)
         return decimal_text(ev, value);
     if (type_is_array(type))
         return array_text(ev, value);
+    if (tuple_length(type) && !format.is_raw && ev->display_depth < MAX_DISPLAY_DEPTH)
+        return tuple_text(ev, value, format);
     Display display = {value, format, NULL};
     if (format.is_raw || ev->display_depth >= MAX_DISPLAY_DEPTH ||
         eval_attempt(ev, type_is_delegate(type) ? ask_delegate : ask_object, &display))

@@ -4,6 +4,7 @@
 #include "vm/debugger/eval/members.h"
 #include "vm/debugger/eval/names.h"
 #include "vm/debugger/eval/number.h"
+#include "vm/debugger/eval/tuples.h"
 #include "vm/types/construct.h"
 #include "vm/types/known.h"
 
@@ -256,6 +257,9 @@ static Meaning resolve_member(Evaluator *ev, Scope *scope, const Node *node)
         return member && member->is_static ? bind_member(ev, member, NULL) : resolve_inner_type(ev, scope, owner, node);
     }
     Value *self = load(ev, owner);
+    Value *element = tuple_find_element(ev, self, node->name);
+    if (element)
+        return means(element);
     DataMember *member = find_member_of(ev, scope, owner, self, node->name);
     if (!member)
         eval_fail(ev, "%s has no field or property %s.", name_of_type(ev, value_actual(ev, self)->type), node->name);

@@ -3,6 +3,7 @@
 #include "loader/signature.h"
 #include "vm/base/path.h"
 #include "vm/debugger/eval/names.h"
+#include "vm/debugger/eval/tuples.h"
 
 Bytes debugger_attribute(const Module *module, Token token, const char *name)
 {
@@ -139,9 +140,9 @@ static Value *holder(Evaluator *ev, const DataMember *member, Value *self)
 
 Value *member_read(Evaluator *ev, const DataMember *member, Value *self)
 {
-    if (!member->field)
-        return value_call(ev, member->getter, self, NULL);
-    return value_field(ev, holder(ev, member, self), member->field);
+    Value *value = member->field ? value_field(ev, holder(ev, member, self), member->field)
+                                 : value_call(ev, member->getter, self, NULL);
+    return tuple_name_by_attribute(ev, value, member->owner->module, member->token);
 }
 
 void member_write(Evaluator *ev, const DataMember *member, Value *self, Value *value)

@@ -77,6 +77,7 @@ static void expect(Parser *p, const char *text)
 
 static const char *parse_name(Parser *p)
 {
+    p->next = skip(skip(p->next, "global"), "::") ?: p->next;
     size_t length = name_length(p->next), at_sign = *p->next == '@';
     if (!length)
         fail_expecting(p, "a name");

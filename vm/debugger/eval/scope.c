@@ -150,11 +150,19 @@ Type *type_find_nested(Evaluator *ev, Type *enclosing, const char *name, const T
     return NULL;
 }
 
-Type *scope_find_type_in(Evaluator *ev, const Scope *scope, const char *name_space, const char *name,
+static Type *find_loaded(Evaluator *ev, const Scope *scope, const char *name_space, const char *name,
                          const TypeList *args)
 {
     Type *definition = find_definition(ev, home_of(scope), name_space, with_arity(ev, name, args));
     return definition ? instantiate(ev, definition, NULL, args) : NULL;
+}
+
+/* The program may not have needed its assembly so far. */
+Type *scope_find_type_in(Evaluator *ev, const Scope *scope, const char *name_space, const char *name,
+                         const TypeList *args)
+{
+    Type *type = find_loaded(ev, scope, name_space, name, args);
+    return type || !load_framework_assembly(ev, name_space) ? type : find_loaded(ev, scope, name_space, name, args);
 }
 
 static Type *find_argument(const Module *module, Token owner, const TypeList *args, const char *name)
@@ -205,11 +213,9 @@ Type *scope_find_type(Evaluator *ev, const Scope *scope, const char *name, const
         type = type_find_nested(ev, outer, name, args);
     Namespaces namespaces = list_namespaces(ev, scope);
     for (uint32_t i = 0; i < namespaces.count && !type; i++)
-        type = scope_find_type_in(ev, scope, namespaces.items[i], name, args);
-    /* The program may not have needed it so far. */
+        type = find_loaded(ev, scope, namespaces.items[i], name, args);
     for (uint32_t i = 0; i < namespaces.count && !type; i++)
-        if (load_framework_assembly(ev, namespaces.items[i]))
-            type = scope_find_type_in(ev, scope, namespaces.items[i], name, args);
+        type = scope_find_type_in(ev, scope, namespaces.items[i], name, args);
     return type;
 }
 

@@ -10,8 +10,9 @@
 typedef struct Value {
     Type *type; /* as declared, and never a byref. NULL for the literal null */
     void *address;
-    bool is_temporary; /* the program would not see a store to it */
-    bool is_constant;  /* an int then converts to any integer type that it fits */
+    bool is_temporary;          /* the program would not see a store to it */
+    bool is_constant;           /* an int then converts to any integer type that it fits */
+    const char **element_names; /* see tuples.h; may be NULL */
 } Value;
 
 typedef VECTOR(Value *) ValueList;

@@ -1,0 +1,7 @@
+public static class Plugin
+{
+    public static int Twice(int number)
+    {
+        return number * 2; // plugin
+    }
+}
