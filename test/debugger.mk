@@ -23,7 +23,7 @@ check-debugger: all $(NODE_TOOLS)/.package-lock.json $(DEBUGGED_PROGRAMS) ## tes
 check-net11: check-debugger-net11
 
 check-debugger-net11: net11 $(NODE_TOOLS)/.package-lock.json build/debugger/net11-async/built
-	$(call debug_with,$(BUILD)/clivm PROGRAMS=build/debugger/net11-async RUNTIME_ARGS=$(NET11))
+	$(call debug_with,$(BUILD)/clivm PROGRAMS=build/debugger/net11-async RUNTIME_ARGS="$(NET11)")
 
 check-cross check-debugger-cross: $(CROSS_TARGETS:%=check-debugger-%)
 

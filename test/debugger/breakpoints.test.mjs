@@ -80,6 +80,16 @@ test("generic methods, iterators, lambdas, async methods and later assemblies [q
     await s.finish();
 });
 
+test("an optimized library is debugged only without Just My Code", async (t) => {
+    for (const justMyCode of [true, false]) {
+        const s = await Session.launch(t, "debug/flow Kinds", { justMyCode, env: { PLUGIN: "../release/plugin.dll" } });
+        await s.breakAt(["plugin"], "plugin");
+        if (!justMyCode) await s.reach("plugin", undefined, "plugin");
+        await s.finish();
+        assert.match((await s.take("breakpoint")).breakpoint.message ?? "none", justMyCode ? /optimized library/ : /none/);
+    }
+});
+
 test("breakpoints on functions", async (t) => {
     const s = await Session.launch(t, "debug/flow Kinds");
     const names = ["Tests.Flow.Add(string, List<int>)", "Flow.Fetch", "Add(int)", "ow.Fetch"];

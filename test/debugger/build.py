@@ -17,6 +17,7 @@ BUILDS = [
     ("debug", "flow", DEBUG),
     ("debug", "values", DEBUG),
     ("debug", "plugin", [*DEBUG, "-target:library"]),
+    ("release", "plugin", ["-debug:embedded", "-target:library"]),
     ("release", "flow", ["-debug:portable"]),
     ("embedded", "flow", ["-optimize-", "-debug:embedded", f"-pathmap:{SOURCES}=C:\\agent\\src"]),
 ]

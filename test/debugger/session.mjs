@@ -19,6 +19,8 @@ export const sources = path.join(here, "programs");
 const runtimeArgs = process.env.RUNTIME_ARGS?.split(" ") ?? [];
 const PATIENCE_MILLISECONDS = 60_000;
 
+process.env.XDG_CACHE_HOME = "/dev/null"; // no test is to depend on what ran before it
+
 /**
  * The line that ends with the comment, in the source of a program.
  * @param {string} comment

@@ -55,6 +55,12 @@ static inline bool options_are_debugging(void)
     return UNLIKELY(options.debug || atomic_load_explicit(&options_debug_for_now, memory_order_relaxed));
 }
 
+/* A program that the debug adapter has launched is spared that work. */
+static inline bool options_are_describing_to_gdb(void)
+{
+    return options.debug && !options.debug_client;
+}
+
 void options_reset(void);
 
 /* An image holds the baseline code of --tier=auto, of which the tools that look into code know nothing. */

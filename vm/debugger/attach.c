@@ -23,36 +23,34 @@ static struct {
 
 static Methods running; /* under the session's lock */
 
+static const Code *code_of(const Method *method)
+{
+    return code_find((uintptr_t)atomic_load(&method->code));
+}
+
 static void add_if_compiled(Method *method, void *data)
 {
     Methods *methods = data;
-    if (atomic_load(&method->code) != arch_compile_stub)
+    if (code_of(method))
         VECTOR_PUSH(&methods->arena, methods->list, method);
 }
 
-static void find_methods_with_pdb(Methods *methods)
+/* Those whose code is a debugged method's, or has one inlined. */
+static Methods find_affected(void)
 {
-    uint32_t count;
-    Module **modules = assembly_list(&methods->arena, &count);
+    Methods methods = {0};
+    uint32_t count, kept = 0;
+    Module **modules = assembly_list(&methods.arena, &count);
     for (uint32_t i = 0; i < count; i++)
-        if (modules[i] != corelib && module_pdb(modules[i]))
-            methods_visit(modules[i], add_if_compiled, methods);
-}
-
-static bool inlines_debugged(const Code *code)
-{
-    for (uint32_t number = 1; number <= code->inline_count; number++)
-        if (import_is_debugged((Method *)(uintptr_t)code_inline(code, number)->method))
-            return true;
-    return false;
-}
-
-/* A DynamicMethod cannot be compiled twice. */
-static void add_if_inlining(const Code *code, void *data)
-{
-    if (code->method->kind == METHOD_DEFINED && !code->is_osr && inlines_debugged(code) &&
-        !import_is_debugged(code->method))
-        add_if_compiled(code->method, data);
+        methods_visit(modules[i], add_if_compiled, &methods);
+    for (uint32_t i = 0; i < methods.list.count; i++) {
+        Method *method = methods.list.items[i];
+        const Code *code = code_of(method);
+        if (import_is_debugged(method) || (code && import_inlines_debugged(code)))
+            methods.list.items[kept++] = method;
+    }
+    methods.list.count = kept;
+    return methods;
 }
 
 /* It outlives the session, for a method that is not called before that ends. */
@@ -85,15 +83,13 @@ static void note_frames(Thread *thread)
 
 void attach_late(void)
 {
-    Methods methods = {0};
     world_stop();
     options_debug_for_now = true;
     lock_acquire(&session.lock);
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         note_frames(thread);
     lock_release(&session.lock);
-    find_methods_with_pdb(&methods);
-    code_visit(add_if_inlining, &methods);
+    Methods methods = find_affected();
     for (uint32_t i = 0; i < methods.list.count; i++) {
         Suspension *suspension = suspend(methods.list.items[i]);
         VECTOR_PUSH(&outdated.arena, outdated.suspensions, suspension);
@@ -107,9 +103,9 @@ void attach_late(void)
 
 static bool has_old_code(const Method *method)
 {
-    const Code *code = code_find((uintptr_t)atomic_load(&method->code));
+    const Code *code = code_of(method);
     if (!code || !import_is_debugged(method))
-        return code && inlines_debugged(code);
+        return code && import_inlines_debugged(code);
     lock_acquire(&session.lock);
     bool is_old = !points_find(code);
     lock_release(&session.lock);
@@ -127,9 +123,8 @@ void attach_retry(void)
 
 void attach_undo(void)
 {
-    Methods methods = {0};
     world_stop();
-    find_methods_with_pdb(&methods);
+    Methods methods = find_affected();
     for (uint32_t i = 0; i < methods.list.count; i++)
         suspend(methods.list.items[i]);
     lock_acquire(&session.lock);

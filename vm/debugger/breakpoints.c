@@ -99,6 +99,9 @@ static void explain(Text *text, const Breakpoint *breakpoint)
                      "stop until that has returned. Start the program with `clivm --debug` to stop in it at any time.");
     } else if (search->miss == MISS_NOT_OWN_CODE) {
         text_add(text, "The method is marked DebuggerHidden, DebuggerStepThrough or DebuggerNonUserCode.");
+    } else if (search->miss == MISS_OPTIMIZED) {
+        text_add(text, "This is in an optimized library. Build that in the Debug configuration, or start again with "
+                       "justMyCode false.");
     } else if (search->miss == MISS_NO_CODE) {
         text_add(text, breakpoint->path ? "There is no code at or after this line." : "The method has no source.");
     } else if (search->miss == MISS_OTHER_FOLDER) {

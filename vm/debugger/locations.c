@@ -7,10 +7,13 @@
 #include "loader/signature.h"
 #include "vm/base/path.h"
 #include "vm/debugger/eval/names.h"
+#include "vm/jit/import/import.h"
 
 static void add(LocationSearch *search, Module *module, Token method, SequencePoint point)
 {
-    if (method_is_marked_as_not_own(module, method))
+    if (!import_debugs_module(module))
+        search->miss = MISS_OPTIMIZED;
+    else if (method_is_marked_as_not_own(module, method))
         search->miss = MISS_NOT_OWN_CODE;
     else
         VECTOR_PUSH(&search->arena, search->found, (Location){module, method, point});

@@ -14,7 +14,7 @@ typedef struct {
 typedef VECTOR(Location) Locations;
 
 /* Why a module had none, from the least to the most telling. */
-typedef enum { MISS_UNKNOWN, MISS_OTHER_FOLDER, MISS_NO_CODE, MISS_NOT_OWN_CODE } Miss;
+typedef enum { MISS_UNKNOWN, MISS_OTHER_FOLDER, MISS_NO_CODE, MISS_OPTIMIZED, MISS_NOT_OWN_CODE } Miss;
 
 typedef struct {
     Arena arena;

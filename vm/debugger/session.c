@@ -81,6 +81,9 @@ static json_t *begin(const json_t *request)
     if (dap_bool(settings, "stopAtEntry", false))
         step_to_entry();
     lock_release(&session.lock);
+    Module *program = host_entry_module();
+    if (!options.debug || string_equals(dap_command(request), "launch")) /* no code has points yet */
+        import_debug_only_debug_builds(session.just_my_code && program && import_is_debug_build(program));
     if (!options.debug)
         attach_late();
     session_send(dap_response(request, NULL));

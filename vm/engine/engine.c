@@ -51,7 +51,7 @@ static void subscribe_tools(void)
         perf_map_subscribe();
     if (options.debug)
         debugger_subscribe();
-    if (options.debug && !options.debug_client)
+    if (options_are_describing_to_gdb())
         debug_subscribe();
 }
 

@@ -98,7 +98,7 @@ static class Flow
         }
         Local(1);
         Fetch(5).Wait();
-        Assembly.LoadFrom(Path.Combine(AppContext.BaseDirectory, "plugin.dll")).GetType("Plugin").GetMethod("Twice").Invoke(null, [21]);
+        Assembly.LoadFile(Path.GetFullPath(Path.Combine(AppContext.BaseDirectory, Environment.GetEnvironmentVariable("PLUGIN") ?? "plugin.dll"))).GetType("Plugin").GetMethod("Twice").Invoke(null, [21]);
     }
 
     // ---- Steps ----

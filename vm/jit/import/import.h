@@ -79,6 +79,10 @@ enum { IL_OFFSET_OF_PROLOGUE = 0xFFFFFF };
 /* While options_are_debugging, whether the method has a PDB. It is then neither optimized, inlined nor taken from an
  * image. */
 bool import_is_debugged(const Method *method);
+bool import_debugs_module(Module *module);
+/* For Just My Code: from now on, an optimized library is not debugged, although it has a PDB. */
+void import_debug_only_debug_builds(bool is_so);
+bool import_inlines_debugged(const struct Code *code);
 bool import_is_debug_build(Module *module);
 
 /* False, for example, for a method of a Debug build. Its variables then keep their objects alive until it returns. */

@@ -3,6 +3,7 @@
 #include "loader/image.h"
 #include "vm/base/options.h"
 #include "vm/binder/assembly.h"
+#include "vm/code/code.h"
 #include "vm/jit/import/importer.h"
 #include "vm/types/async.h"
 
@@ -35,10 +36,31 @@ static BuildKind build_kind(const Method *method)
     return kind;
 }
 
+static _Atomic bool debugs_only_debug_builds;
+
+void import_debug_only_debug_builds(bool is_so)
+{
+    debugs_only_debug_builds = is_so;
+}
+
+bool import_debugs_module(Module *module)
+{
+    return module != corelib && module_pdb(module) &&
+           (!debugs_only_debug_builds || disables_optimization(module->image));
+}
+
 bool import_is_debugged(const Method *method)
 {
-    return options_are_debugging() && method->kind == METHOD_DEFINED && method_module(method) != corelib &&
-           !method_is_async_stub(method) && module_pdb(method_module(method));
+    return options_are_debugging() && method->kind == METHOD_DEFINED && !method_is_async_stub(method) &&
+           import_debugs_module(method_module(method));
+}
+
+bool import_inlines_debugged(const Code *code)
+{
+    for (uint32_t number = 1; number <= code->inline_count; number++)
+        if (import_is_debugged((Method *)(uintptr_t)code_inline(code, number)->method))
+            return true;
+    return false;
 }
 
 bool import_is_debug_build(Module *module)
