@@ -68,7 +68,7 @@ library: $(BUILD)/clivm ## copy the class library to build/library, without its 
 	    $< --copy-library=$(BUILD)/library || echo 'make: going on without a copy of the class library' >&2
 
 # An image is for one build of clivm. Without an SDK there is none, and programs start a little later.
-$(BUILD)/training/done: $(BUILD)/clivm $(wildcard training/*.cs) scripts/train | library
+$(BUILD)/training/done: $(BUILD)/clivm $(wildcard training/*.cs training/web/*) scripts/train | library
 	$(call step,TRAIN,library.image) if [ -d $(BUILD)/library ] && scripts/train $< $(@D); then touch $@; \
 	    else echo 'make: going on without a native image of the class library' >&2; fi
 
@@ -142,7 +142,8 @@ install-files:
 	install -D -m 644 scripts/clivm.bash "$(DESTDIR)$(completiondir)/clivm"
 	rm -rf "$(DESTDIR)$(bundledir)"
 	if [ -d $(BUILD)/library ]; then install -d "$(DESTDIR)$(bundledir)" && \
-	    cp -R $(BUILD)/library/. "$(DESTDIR)$(bundledir)" && chmod -R a+rX "$(DESTDIR)$(bundledir)"; fi
+	    cp -R $(BUILD)/library/. "$(DESTDIR)$(bundledir)" && chmod -R a+rX "$(DESTDIR)$(bundledir)" && \
+	    find "$(DESTDIR)$(bundledir)" -name '*.image' -exec touch {} +; fi # see AotModule.is_installed
 ifneq ($(SHARED_LIBRARIES),)
 	install -D -m 644 -t "$(DESTDIR)$(bundledir)" $(SHARED_LIBRARIES)
 	$(STRIP) --strip-debug $(foreach library,$(notdir $(SHARED_LIBRARIES)),"$(DESTDIR)$(bundledir)/$(library)")

@@ -12,7 +12,11 @@ static class Program
         {
             Basics.Terminal, Basics.Text, Basics.Numbers, Basics.Failures, Collections.Common, Storage.Files, Basics.Time,
             Concurrency.Tasks, Concurrency.Threads, Data.Json, Data.Reflection, Data.Patterns, Data.Emission,
-            Storage.Streams, Storage.Paths,
+            Storage.Streams, Storage.Paths, Frameworks.Models, Frameworks.Containers, Frameworks.Trees, Frameworks.Proxies,
+            Frameworks.Services,
+#if WEB
+            Web.Serve,
+#endif
         };
         foreach (Action part in parts)
             part();
