@@ -1,6 +1,8 @@
 /* cmd/connect.c - --connect, the launcher's client, and the socket calls that both sides use. */
 #include "cmd/launcher.h"
 #include "cmd/modes.h"
+#include "vm/base/path.h"
+#include "vm/base/table.h"
 #include "vm/base/text.h"
 #include "vm/binder/host.h"
 
@@ -8,6 +10,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -25,6 +28,19 @@ bool launcher_address(const char *path, struct sockaddr_un *address)
     }
     memcpy(address->sun_path, path, strlen(path) + 1);
     return true;
+}
+
+uint32_t launcher_program_key(const char *program)
+{
+    SCOPED_ARENA(arena);
+    return hash_string(path_absolute(&arena, program));
+}
+
+bool launcher_program_address(const char *path, uint32_t key, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    return (size_t)snprintf(address->sun_path, sizeof address->sun_path, "%s.%08x", path, key) <
+           sizeof address->sun_path;
 }
 
 bool launcher_peer_is_owner(int connection)
@@ -182,9 +198,9 @@ static void run_through(const char *socket_path, int connection, uint32_t open_s
     sigprocmask(SIG_SETMASK, &usual_mask, NULL);
 }
 
-void launcher_connect(const char *socket_path, int argc, char **argv)
+void launcher_connect(const char *socket_path, const char *program, int argc, char **argv)
 {
-    struct sockaddr_un address;
+    struct sockaddr_un address, prepared;
     if (!launcher_address(socket_path, &address))
         exit(EXIT_BAD_SETUP);
     uint32_t open_streams = 0;
@@ -192,6 +208,13 @@ void launcher_connect(const char *socket_path, int argc, char **argv)
         open_streams |= (uint32_t)(fcntl(stream, F_GETFD) >= 0) << stream;
 
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (launcher_program_address(socket_path, launcher_program_key(program), &prepared) &&
+        connect(connection, (const struct sockaddr *)&prepared, sizeof prepared) == 0 &&
+        launcher_peer_is_owner(connection))
+        run_through(socket_path, connection, open_streams, argc, argv);
+    close(connection);
+
+    connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     const char *fault = "it refused the request";
     if (connect(connection, (const struct sockaddr *)&address, sizeof address) != 0)
         fault = strerror(errno);

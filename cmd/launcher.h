@@ -5,6 +5,9 @@
  *   client   -> a byte for each signal to forward. Closing the connection kills the program
  *   launcher -> the program's wait status
  *
+ * Beside SOCKET, the launcher listens at SOCKET.KEY for each program that it has prepared, and a client tries that
+ * first. Either socket serves any request.
+ *
  * Each side talks only to a process of its own user. */
 #pragma once
 
@@ -29,6 +32,10 @@ char **launcher_split_strings(const Request *request, char *strings);
 
 /* False, after printing the line, if the path is too long. */
 bool launcher_address(const char *path, struct sockaddr_un *address);
+
+/* The KEY of a program as the command line names it, and its socket. False if that path is too long. */
+uint32_t launcher_program_key(const char *program);
+bool launcher_program_address(const char *path, uint32_t key, struct sockaddr_un *address);
 
 bool launcher_peer_is_owner(int connection);
 

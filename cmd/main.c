@@ -75,6 +75,7 @@ static int32_t run_command_line(const Command *command, int argc, char **argv)
     cache_use_command("/proc/self/exe"); /* this very build, even if the file is replaced */
     cache_allow_snapshot();
     int32_t status = program_open(argv[index], &program);
+    launcher_report_program(argv[index]);
     if (status != 0)
         return status;
     relaunch_prepare(&program);
@@ -90,7 +91,7 @@ static int32_t run_command_line(const Command *command, int argc, char **argv)
     return run(command, &program, argc - index - 1, argv + index + 1);
 }
 
-/* A client whose program does not suit what the launcher has loaded still gets a process, only a fresh one. */
+/* A client whose options do not suit what the launcher has prepared still gets a process, only a fresh one. */
 static int32_t serve(const char *socket_path)
 {
     static Arena arena;
@@ -101,10 +102,8 @@ static int32_t serve(const char *socket_path)
     Command command;
     if (!arguments_parse(argc, argv, &command) || command.action != ACTION_RUN)
         return EXIT_BAD_SETUP;
-    bool is_stale = command.affects_code || instruction_sets_are_stale();
-    int32_t status = is_stale ? HOST_NEEDS_FRESH_PROCESS : run_command_line(&command, argc, argv);
-    if (status != HOST_NEEDS_FRESH_PROCESS)
-        return status;
+    if (!command.affects_code && !instruction_sets_are_stale())
+        return run_command_line(&command, argc, argv);
     char **fresh = ARENA_ARRAY(&arena, char *, argc + 2);
     fresh[0] = argv[0];
     fresh[1] = "--no-connect";
@@ -138,6 +137,6 @@ int main(int argc, char **argv)
     case ACTION_RUN: break;
     }
     if (command.launcher && !command.stays_local)
-        launcher_connect(command.launcher, argc, argv);
+        launcher_connect(command.launcher, argv[command.program_index], argc, argv);
     return run_command_line(&command, argc, argv);
 }

@@ -25,5 +25,8 @@ int32_t debug_adapter_run(void);
  * state, with that client's command line. */
 void launcher_serve(const char *socket_path, int *argc, char ***argv);
 
+/* In that child, once it has opened the program or has failed to. Lets the launcher prepare for its next run. */
+void launcher_report_program(const char *program);
+
 /* Runs the command line through the launcher, and exits as the program does. Returns if no launcher takes it. */
-void launcher_connect(const char *socket_path, int argc, char **argv);
+void launcher_connect(const char *socket_path, const char *program, int argc, char **argv);

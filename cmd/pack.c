@@ -218,7 +218,7 @@ static void add_native_image(Pack *pack, const Module *app)
         if (pack->assemblies.items[i].image)
             VECTOR_PUSH(&pack->arena, assemblies, pack->assemblies.items[i].image);
     PackedAssemblies packed = {find_packed, pack, assemblies.items, assemblies.count,
-                               pack->extracts ? SIZE_MAX : pack->bundle.length / 2};
+                               pack->extracts ? SIZE_MAX : pack->bundle.length / 3};
     if (pack_image(app, &packed, &image))
         (pack->extracts ? bundle_add : bundle_store)(&pack->bundle, LIBRARY_IMAGE_NAME,
                                                      (Bytes){(const uint8_t *)image.data, (uint32_t)image.length});

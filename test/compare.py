@@ -4,6 +4,7 @@
 Time is the whole process's wall time, memory its peak resident set, and stall the longest
 gap that the program reports on standard error. A run whose output differs from NAME.out
 is a failure, not a time. Ratios are geometric means; below 1 favours the first runtime.
+Each run has an empty cache, unless --primed is given.
 """
 
 from __future__ import annotations
@@ -21,14 +22,15 @@ import toolchain
 from toolchain import Program
 
 Figures = dict[str, float]
+PRIMING_RUNS = 3
 UNITS = {"time": "{:.3f} s", "memory": "{:.1f} MiB", "stall": "{:.1f} ms"}
 
 
-def measure(program: Program, command: list[str], timeout: float) -> Figures | None:
+def measure(program: Program, command: list[str], timeout: float, cache: Path | None) -> Figures | None:
     """One run's figures, or None where it failed."""
-    with tempfile.NamedTemporaryFile("r") as peak:
+    with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         # GNU time reads the peak: a child of this script would inherit Python's own.
-        run = program.run(["/usr/bin/time", "-f", "%M", "-o", peak.name, *command], timeout)
+        run = program.run(["/usr/bin/time", "-f", "%M", "-o", peak.name, *command], timeout, cache or Path(empty))
         if run.status != 0 or run.stdout != program.expected_output().read_bytes():
             return None
         figures = {"time": run.seconds, "memory": int(peak.read()) / 1024}
@@ -44,11 +46,17 @@ def medians(runs: list[Figures | None]) -> Figures | None:
     return {key: statistics.median(run[key] for run in good) for key in good[0]}
 
 
-def compare(program: Program, runtimes: dict[str, list[str]], runs: int, timeout: float) -> dict[str, Figures | None]:
+def compare(program: Program, runtimes: dict[str, list[str]], runs: int, timeout: float,
+            cache: Path | None) -> dict[str, Figures | None]:
     """Each runtime's medians. The runtimes take turns, so that a change of load falls on all alike."""
     commands = {name: [*command, str(program.build(for_mono=name == "mono"))] for name, command in runtimes.items()
                 if name != "mono" or program.directives("mono") != ["no"]}
-    rounds = [{name: measure(program, command, timeout) for name, command in commands.items()} for _ in range(runs)]
+    for _ in range(PRIMING_RUNS):
+        if cache and "clivm" in commands:
+            measure(program, commands["clivm"], timeout, cache)
+            toolchain.fill_cache(runtimes["clivm"], cache)
+    rounds = [{name: measure(program, command, timeout, cache) for name, command in commands.items()}
+              for _ in range(runs)]
     return {name: medians([one_round[name] for one_round in rounds]) for name in commands}
 
 
@@ -65,6 +73,7 @@ def main() -> int:
     parser.add_argument("--no-mono", action="store_true", help="leave Mono out")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="runs of each program (default: 3)")
     parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one run (default: 120)")
+    parser.add_argument("--primed", action="store_true", help="keep one cache, and first run each program three times")
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be positive")
@@ -77,8 +86,10 @@ def main() -> int:
 
     ratios: dict[str, dict[str, list[float]]] = {peer: {} for peer in peers}
     failed = 0
+    kept = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    cache = Path(kept.name) if options.primed else None
     for program in toolchain.programs(options.paths, target):
-        results = compare(program, runtimes, options.runs, options.timeout)
+        results = compare(program, runtimes, options.runs, options.timeout, cache)
         failed += not all(results.values())
         print(f"{program.source.stem:22}" + " | ".join(f"{n} {show(f)}" for n, f in results.items()), flush=True)
         for peer in peers:

@@ -6,6 +6,7 @@
 
 #include "arch/arch.h"
 #include "arch/x86/stubs.h"
+#include "vm/base/features_used.h"
 
 enum { REX = 0x40, REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum { MOD_MEMORY = 0x00, MOD_DISP8 = 0x40, MOD_DISP32 = 0x80, MOD_REG = 0xC0, RM_SIB = 4, RM_DISP32 = 5 };
@@ -352,7 +353,7 @@ void arch_write_fixup(uint8_t *to, const Fixup *fixup, int32_t distance)
 #define IS_ACTIVE(glibc_name, gcc_name) (__builtin_cpu_supports(gcc_name) != 0)
 #endif
 
-bool x86_has(Feature feature)
+static bool is_present(Feature feature)
 {
     switch (feature) {
     case FEATURE_SSE41: return IS_ACTIVE(SSE4_1, "sse4.1");
@@ -363,17 +364,24 @@ bool x86_has(Feature feature)
     case FEATURE_BMI2: return IS_ACTIVE(BMI2, "bmi2");
     case FEATURE_AVX: return IS_ACTIVE(AVX, "avx");
     case FEATURE_AVX2: return IS_ACTIVE(AVX, "avx") && IS_ACTIVE(AVX2, "avx2");
-    case FEATURE_FMA: return x86_has(FEATURE_AVX2) && IS_ACTIVE(FMA, "fma");
+    case FEATURE_FMA: return is_present(FEATURE_AVX2) && IS_ACTIVE(FMA, "fma");
     case FEATURE_AES: return IS_ACTIVE(AES, "aes");
     case FEATURE_PCLMULQDQ: return IS_ACTIVE(PCLMULQDQ, "pclmul");
     default: return false;
     }
 }
 
+bool x86_has(Feature feature)
+{
+    bool has = is_present(feature);
+    processor_features_used |= (uint32_t)has << feature;
+    return has;
+}
+
 uint32_t arch_feature_bits(void)
 {
     uint32_t bits = 0;
     for (Feature feature = 0; feature < FEATURE_COUNT; feature++)
-        bits |= (uint32_t)x86_has(feature) << feature;
+        bits |= (uint32_t)is_present(feature) << feature;
     return bits;
 }

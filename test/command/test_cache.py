@@ -316,14 +316,14 @@ class FolderTest(CacheTest):
 
     def test_what_others_may_write_to_is_not_used(self) -> None:
         self.prime(*WORK)
-        saved = self.files()
-        for paths in [self.cache], list(self.cache.iterdir()), saved:
+        for folders in [self.cache], list(self.cache.iterdir()), []:
             for bit in 0o20, 0o2:
+                paths = folders or self.files()
                 for path in paths:
                     path.chmod(path.stat().st_mode | bit)
                 self.assert_unused(self.run_app(*WORK)[1])
                 self.fill()
-                for path in paths:
+                for path in folders:
                     path.chmod(path.stat().st_mode & ~bit)
 
     @as_root
@@ -465,6 +465,27 @@ class FolderTest(CacheTest):
         self.assert_sound()
 
 
+class LauncherTest(CacheTest):
+    def test_a_prepared_program_runs_from_its_snapshot_until_it_changes(self) -> None:
+        self.prime(*WORK)
+        launcher = self.enterContext(subprocess.Popen([CLIVM, f"--serve={self.folder}/socket"]))
+        self.addCleanup(launcher.terminate)
+        self.wait_for((self.folder / "socket").exists)
+
+        def prepared() -> list[str]:
+            children = self.execute("pgrep", "--parent", str(launcher.pid)).stdout.split()
+            maps = (self.execute("cat", f"/proc/{child}/maps").stdout for child in children)
+            return [child for child, text in zip(children, maps) if ".snapshot" in text]
+
+        for _ in range(2):
+            self.assertGreater(self.check("--connect=socket", *WORK)["snapshot_methods"], 0)
+            self.wait_for(prepared)
+        self.library.write_bytes(library_build("WIDER"))
+        self.assertEqual(self.check("--connect=socket", *WORK)["snapshot_methods"], 0)
+        launcher.terminate()
+        self.assertEqual((launcher.wait(TIMEOUT_SECONDS), list(self.folder.glob("socket*"))), (0, []))
+
+
 class GivenImageTest(CacheTest):
     def test_an_image_in_a_file_serves_under_another_path(self) -> None:
         self.environment = {}
@@ -501,10 +522,11 @@ class GivenImageTest(CacheTest):
     @unittest.skipUnless("avx2" in Path("/proc/cpuinfo").read_text(), "it hides features of x86-64")
     def test_an_image_serves_on_processors_with_other_features(self) -> None:
         lesser = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-AVX,-FMA,-BMI1,-BMI2,-LZCNT"}
-        for maker, user in ({}, lesser), (lesser, {}):
+        nearly = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-BMI2"}
+        for maker, user in ({}, nearly), ({}, lesser), (lesser, {}):
             self.environment = dict(maker)
             self.run_app("--make-image", "--image=app.image", *WORK)
             self.environment = dict(user)
             report = self.check("--image=app.image", *WORK)
             self.assertEqual(report["ignored_images"], [])
-            self.assertGreater(report["image_methods"], 2 * report["baseline"]["methods"])
+            self.assertGreater(report["image_methods"], report["baseline"]["methods"] if user is nearly else 100)

@@ -9,9 +9,11 @@
 #include "vm/base/lock.h"
 #include "vm/base/os.h"
 #include "vm/base/table.h"
+#include "vm/binder/dormant.h"
 #include "vm/binder/resolve_events.h"
 #include "vm/binder/unload.h"
 #include "vm/runtime/exception.h"
+#include "vm/types/evict.h"
 #include "vm/types/field.h"
 #include "vm/types/known.h"
 
@@ -37,6 +39,9 @@ typedef struct {
     Module **references; /* by AssemblyRef row; NULL until resolved */
     bool has_sought_pdb;
     Image *pdb;
+    bool is_watched; /* see dormant.h */
+    _Atomic bool has_changed;
+    const TypeList *dependents;
 } Assembly;
 
 LoadContext default_context;
@@ -283,12 +288,46 @@ void assembly_make_dormant(Module *module)
     bind_locked(&dormant_bindings, &assembly->identity, module);
 }
 
+void assembly_watch_file(Module *module, const TypeList *dependents)
+{
+    assembly_of(module)->is_watched = true;
+    assembly_of(module)->dependents = dependents;
+}
+
+/* The caller holds the lock. A dormant assembly whose file has changed too cannot be read any more. */
+static void evict(Assembly *assembly)
+{
+    SCOPED_ARENA(arena);
+    VECTOR(Module *) others = {0};
+    for (uint32_t i = 0; i < dormant_bindings.capacity; i++) {
+        const Binding *binding = dormant_bindings.entries[i].item;
+        const Image *image = binding ? binding->module->image : NULL;
+        if (image && (!binding->module->is_dormant || stamp_of_path(image_path(image)).hash == image_stamp(image).hash))
+            VECTOR_PUSH(&arena, others, binding->module);
+    }
+    types_evict(&assembly->module, assembly->dependents, others.items, others.count);
+    assembly->has_changed = true;
+}
+
+static bool has_changed(Module *module)
+{
+    Assembly *assembly = assembly_of(module);
+    if (assembly->is_watched && !assembly->has_changed &&
+        stamp_of_path(module->path).hash != image_stamp(module->image).hash) {
+        lock_acquire(&assemblies.lock);
+        if (module->is_dormant && !assembly->has_changed)
+            evict(assembly);
+        lock_release(&assemblies.lock);
+    }
+    return assembly->has_changed;
+}
+
 /* False if another thread was first. */
 static bool wake(Module *module)
 {
     Assembly *assembly = assembly_of(module);
     lock_acquire(&assemblies.lock);
-    bool was_dormant = module->is_dormant;
+    bool was_dormant = module->is_dormant && !assembly->has_changed;
     if (was_dormant) {
         bind_locked(&default_context.own, &assembly->identity, module);
         VECTOR_PUSH(&assemblies.arena, assemblies.all, assembly);
@@ -307,6 +346,8 @@ bool assembly_wake(Module *module, Error *err)
 {
     if (LIKELY(!module->is_dormant))
         return true;
+    if (has_changed(module))
+        return error_set(err, ERR_FILE_LOAD, "%s has changed", module->name);
     if (!current_thread && resolve_events_want_loads())
         return error_set(err, ERR_NEEDS_MANAGED, "AppDomain.AssemblyLoad has a handler");
     if (wake(module)) {
@@ -348,7 +389,10 @@ static Module *bind_from_host(const AssemblyName *name, Error *err)
         return find_fitting(&default_context.own, name, err);
     if (find(&dormant_bindings, name)) {
         Module *module = find_fitting(&dormant_bindings, name, err);
-        return module && assembly_wake(module, err) ? module : NULL;
+        if (!module || assembly_wake(module, err))
+            return module;
+        if (!assembly_of(module)->has_changed)
+            return NULL;
     }
     Image *image = host_open_assembly(name->name, culture_of(name), err);
     if (!image && err->kind == ERR_FILE_NOT_FOUND)

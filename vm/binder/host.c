@@ -559,30 +559,6 @@ static int32_t load_corelib(void)
     return 0;
 }
 
-int32_t host_open_library(void)
-{
-    Error err;
-    if (!framework_resolve(&host.config, options.class_library, &host.frameworks, &err))
-        return refuse(&err, EXIT_BAD_SETUP);
-    host.deps.exists = true; /* so that only the framework is searched */
-    list_native_folders();
-    return load_corelib();
-}
-
-/* Whether the program would have loaded the same files for the names that are loaded already. */
-static bool suits_loaded_assemblies(const Image *program)
-{
-    bool suits = string_equals(path_folder(&host.arena, corelib->path), core_framework()->folder);
-    uint32_t count;
-    Module **loaded = assembly_list(&host.arena, &count);
-    for (uint32_t i = 0; suits && i < count; i++) {
-        const char *name = loaded[i]->name;
-        suits = !find_named(&host.deps.assemblies, name, strlen(name)) &&
-                strcasecmp(name, image_assembly_name(program, ASSEMBLY_TOKEN).name) != 0;
-    }
-    return suits;
-}
-
 Module *(*host_restorer)(const Image *program, const char *corelib_path);
 
 void host_open_nothing(void)
@@ -594,25 +570,19 @@ void host_open_nothing(void)
 
 int32_t host_open(const char *app_path, Module **app)
 {
-    host = (Host){.lock = LOCK_INIT(RANK_APP_CONFIG),
-                  .arena = host.arena,
-                  .config.arena = &host.arena}; /* forgets what host_open_library found */
     Error err;
     Image *program = open_program(app_path, &err);
     if (!program)
         return refuse(&err, err.kind == ERR_FILE_NOT_FOUND ? EXIT_NO_PROGRAM : EXIT_NOT_RUNNABLE);
     bool is_configured = read_configuration(program, &err);
-    if (is_configured && !corelib && host_restorer)
+    if (is_configured && host_restorer)
         host.entry = host_restorer(program, ARENA_JOIN(&host.arena, core_framework()->folder, CORELIB_NAME ".dll"));
     if (host.entry) {
         image_close(program);
         *app = host.entry;
         return 0;
     }
-    int32_t status = !is_configured                     ? refuse(&err, EXIT_BAD_SETUP)
-                     : !corelib                         ? load_corelib()
-                     : suits_loaded_assemblies(program) ? 0
-                                                        : HOST_NEEDS_FRESH_PROCESS;
+    int32_t status = is_configured ? load_corelib() : refuse(&err, EXIT_BAD_SETUP);
     /* There is one CoreLib, and --verify may be asked about it. */
     if (status == 0 && string_equals(image_assembly_name(program, ASSEMBLY_TOKEN).name, corelib->name))
         *app = host.entry = corelib;

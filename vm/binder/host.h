@@ -14,11 +14,6 @@ enum { EXIT_BAD_SETUP = 125, EXIT_NOT_RUNNABLE = 126, EXIT_NO_PROGRAM = 127 };
  * code. On failure it has printed the line, and returns the exit status; otherwise 0. */
 int32_t host_open(const char *app_path, Module **app);
 
-/* For the launcher, which loads CoreLib and some of the library before it knows the program. The result is as above.
- * A later host_open gives HOST_NEEDS_FRESH_PROCESS, and prints nothing, if the program wants other files. */
-int32_t host_open_library(void);
-enum { HOST_NEEDS_FRESH_PROCESS = -1 };
-
 /* For the shared library, whose caller has resolved the program's files already: loads CoreLib from `core_folder`.
  * Everything that is given must stay. There is no program until host_add_program. The results are as above. */
 int32_t host_open_resolved(const RuntimeConfig *config, const char *core_folder, const PathList *assemblies);

@@ -49,10 +49,13 @@ static void join(JournalHead head, Bytes segment, Text *file)
     text_add_bytes(file, (const char *)segment.data, segment.size);
 }
 
-void journal_finish(AotBuilder *builder, JournalHead head, const char *library_image, Text *file)
+void journal_finish(AotBuilder *builder, JournalHead head, const char *library_image, const char *native_libraries,
+                    Text *file)
 {
     head.library_image = (uint32_t)builder->names.length;
     text_add_bytes(&builder->names, library_image, strlen(library_image) + 1);
+    head.native_libraries = (uint32_t)builder->names.length;
+    text_add_bytes(&builder->names, native_libraries, strlen(native_libraries) + 1);
     Text segment = {0};
     builder_finish(builder, BLOCKS_IN_ORDER, &segment);
     builder_free(builder);
@@ -69,7 +72,7 @@ bool journal_read(Bytes file, Journal *journal)
     Error ignored;
     return journal->head.checksum == checksum_of(journal->head, journal->segment) &&
            aot_read_tables(journal->segment, &journal->tables, &ignored) &&
-           journal->head.library_image < journal->tables.header->names.count;
+           MAX(journal->head.library_image, journal->head.native_libraries) < journal->tables.header->names.count;
 }
 
 bool journal_open(const char *path, Journal *journal)
@@ -87,6 +90,11 @@ bool journal_open(const char *path, Journal *journal)
 const char *journal_library_image(const Journal *journal)
 {
     return journal->tables.names + journal->head.library_image;
+}
+
+const char *journal_native_libraries(const Journal *journal)
+{
+    return journal->tables.names + journal->head.native_libraries;
 }
 
 bool journal_read_head(const char *path, JournalHead *head)

@@ -22,8 +22,9 @@ typedef struct {
     uint64_t snapshot_stamp; /* in a record. A snapshot is too large to be checked by reading it */
     int64_t started_nanoseconds;
     uint32_t flags;
-    uint32_t library_image; /* its path, within `names` */
-    uint64_t unused;        /* aligns the segment */
+    uint32_t library_image;    /* its path, within `names` */
+    uint32_t native_libraries; /* likewise: see warm.h */
+    uint32_t unused;           /* aligns the segment */
 } JournalHead;
 
 /* For AotModule.context. Other load contexts have the numbers after these. */
@@ -54,7 +55,8 @@ typedef struct {
 } Journal;
 
 /* Makes a journal's bytes, in an empty text. */
-void journal_finish(AotBuilder *builder, JournalHead head, const char *library_image, Text *file);
+void journal_finish(AotBuilder *builder, JournalHead head, const char *library_image, const char *native_libraries,
+                    Text *file);
 
 /* False unless the bytes, which are aligned as code is and must stay, are a sound journal of this build. */
 bool journal_read(Bytes file, Journal *journal);
@@ -62,6 +64,7 @@ bool journal_read(Bytes file, Journal *journal);
 bool journal_open(const char *path, Journal *journal);
 
 const char *journal_library_image(const Journal *journal);
+const char *journal_native_libraries(const Journal *journal);
 
 /* Reads no more than the head, and does not check it. */
 bool journal_read_head(const char *path, JournalHead *head);

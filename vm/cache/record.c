@@ -116,6 +116,6 @@ bool record_merge(const Journal *old, const Journal *journals, uint32_t count, T
     for (uint32_t i = 0; i < merger.notes.count; i++)
         journal_add_note(&merger.builder, *merger.notes.items[i]);
     table_free(&merger.by_subject);
-    journal_finish(&merger.builder, head, journal_library_image(base), record);
+    journal_finish(&merger.builder, head, journal_library_image(base), journal_native_libraries(base), record);
     return true;
 }

@@ -22,6 +22,7 @@
 #include "vm/cache/snapshot.h"
 #include "vm/cache/spawn.h"
 #include "vm/cache/usage.h"
+#include "vm/cache/warm.h"
 #include "vm/image/images.h"
 #include "vm/image/units.h"
 #include "vm/runtime/thread_record.h"
@@ -182,17 +183,20 @@ static void write_journal(bool is_running)
     JournalHead head = recorder.head;
     head.flags = (recorder.head.flags |= recorder.flags) | (is_full ? JOURNAL_WANTS_SNAPSHOT : 0) |
                  (snapshot_is_in_use() || recorder.journal_count ? 0 : JOURNAL_FROM_START);
-    Text file = {0};
+    Text file = {0}, libraries = {0};
     recorder.is_recording = may_write();
     if (recorder.is_recording) {
         name_entries(&log, is_full);
         address_map_free(&log.namer.numbers);
-        journal_finish(&log.namer.builder, head, aot_library_image_path(), &file);
+        if (is_full)
+            warm_list_libraries(&libraries);
+        journal_finish(&log.namer.builder, head, aot_library_image_path(), text_string(&libraries), &file);
         if (os_replace_file(path, file.data, file.length, 0600) == 0 && is_urgent)
             spawn_filler(recorder.program.cache, is_running);
         recorder.journal_count++;
     }
     text_free(&file);
+    text_free(&libraries);
     namer_free(&log.namer);
     free(log.entries);
 }
@@ -358,9 +362,16 @@ static Module *restore_program(const Image *program, const char *corelib_path)
     find_program(program, corelib_path);
     recorder.may_have_snapshot = recorder.program.stem && image_stamp(program).hash && snapshot_suits_process() &&
                                  !(recorder.flags & JOURNAL_DECLINED);
-    if (!recorder.may_have_snapshot || !recorder.program.has_record)
+    if (!recorder.may_have_snapshot || !recorder.program.has_record) {
+        snapshot_unmap_ahead();
         return NULL;
+    }
     return snapshot_restore(&recorder.program, image_path(program), corelib_path, &recorder.may_have_snapshot);
+}
+
+const char *warm_program_stem(void)
+{
+    return recorder.may_have_snapshot ? recorder.program.stem : NULL;
 }
 
 void cache_allow_snapshot(void)

@@ -207,8 +207,24 @@ static bool map_parts(int file, const SnapshotHeader *header)
     return true;
 }
 
-/* Returns the program's, if each is the very file that it was, and the one that the host would choose for its name. */
-static Module *map_assemblies(const Snapshot *kept, const char *program_path, const char *corelib_path)
+static bool refuse_module(const Module *module)
+{
+    static Arena arena;
+    return refuse(ARENA_JOIN(&arena, module->name, " has changed"));
+}
+
+static bool map_assemblies(const Snapshot *kept)
+{
+    for (uint32_t i = 0; i < kept->module_count; i++)
+        if (!image_map_again(kept->modules[i].module->image))
+            return refuse_module(kept->modules[i].module);
+    return true;
+}
+
+/* Returns the program's, if each is the one that the host would choose for its name. With `checks_stamps`, they were
+ * mapped some time ago. */
+static Module *check_assemblies(const Snapshot *kept, const char *program_path, const char *corelib_path,
+                                bool checks_stamps)
 {
     Module *program = NULL;
     for (uint32_t i = 0; i < kept->module_count; i++) {
@@ -216,9 +232,8 @@ static Module *map_assemblies(const Snapshot *kept, const char *program_path, co
         bool is_program = string_equals(module->path, program_path);
         bool is_chosen = i == 0 ? string_equals(module->path, corelib_path)
                                 : is_program || host_would_open(module->name, module->path);
-        if (!is_chosen || !image_map_again(module->image)) {
-            static Arena arena;
-            refuse(ARENA_JOIN(&arena, module->name, " has changed"));
+        if (!is_chosen || (checks_stamps && stamp_of_path(module->path).hash != image_stamp(module->image).hash)) {
+            refuse_module(module);
             return NULL;
         }
         program = is_program ? module : program;
@@ -242,43 +257,88 @@ static void adopt(const SnapshotHeader *header, Module *program)
     events_subscribe(&subscriber);
 }
 
-/* The variables are set last, when nothing can fail any more. */
-static Module *restore_from(int file, const char *program_path, const char *corelib_path, bool *is_possible)
-{
+/* A snapshot that is mapped, and not yet in use. */
+static struct {
+    uint64_t stamp; /* 0 for none */
     SnapshotHeader header;
-    if (!read_header(file, &header) || !(*is_possible = reserve_range(&header)))
-        return NULL;
-    Bytes variables = keep_variables();
-    uint8_t values[variables.size];
-    bool is_mapped =
-        read(file, values, sizeof values) == (ssize_t)sizeof values && (*is_possible = map_parts(file, &header));
-    Module *program = is_mapped ? map_assemblies(header.snapshot, program_path, corelib_path) : NULL;
-    if (program) {
-        memcpy((uint8_t *)variables.data, values, sizeof values);
-        adopt(&header, program);
-    } else {
-        os_unmap(header.start, range_bytes(&header));
-    }
-    return program;
+    uint8_t *variables;
+} mapped;
+
+void snapshot_unmap_ahead(void)
+{
+    if (mapped.stamp)
+        os_unmap(mapped.header.start, range_bytes(&mapped.header));
+    mapped.stamp = 0;
 }
 
+static bool map_file(int file, uint64_t stamp, bool *is_possible)
+{
+    if (!read_header(file, &mapped.header) || !(*is_possible = reserve_range(&mapped.header)))
+        return false;
+    mapped.stamp = stamp;
+    uint32_t size_bytes = keep_variables().size;
+    mapped.variables = checked_realloc(mapped.variables, size_bytes);
+    return read(file, mapped.variables, size_bytes) == (ssize_t)size_bytes &&
+           (*is_possible = map_parts(file, &mapped.header)) && map_assemblies(mapped.header.snapshot);
+}
+
+/* Sets `*was_mapped` if there was nothing to do but check the file. */
+static bool map_snapshot(const char *stem, uint64_t sealed_stamp, bool *was_mapped, bool *is_possible)
+{
+    static Arena arena;
+    report.path = ARENA_JOIN(&arena, stem, ".snapshot");
+    report.reason = NULL;
+    uint32_t size_bytes;
+    Stamp stamp;
+    int file = sealed_stamp ? user_cache_open(report.path, &size_bytes, &stamp) : -1;
+    if (file < 0)
+        return refuse(!sealed_stamp || errno == ENOENT ? NULL : user_cache_explain(errno));
+    bool is_sealed = stamp.hash == sealed_stamp || refuse("it has changed since it was written");
+    *was_mapped = mapped.stamp == stamp.hash;
+    if (!*was_mapped)
+        snapshot_unmap_ahead();
+    bool is_mapped = is_sealed && (*was_mapped || map_file(file, stamp.hash, is_possible));
+    close(file);
+    return is_mapped;
+}
+
+static void touch(Bytes bytes)
+{
+    for (size_t at = 0; at < bytes.size; at += os_page_size())
+        (void)*(const volatile uint8_t *)(bytes.data + at);
+}
+
+bool snapshot_map_ahead(const char *stem, uint64_t stamp)
+{
+    bool was_mapped, is_possible, is_mapped = map_snapshot(stem, stamp, &was_mapped, &is_possible);
+    report.reason = NULL;
+    if (!is_mapped) {
+        snapshot_unmap_ahead();
+        return false;
+    }
+    const SnapshotHeader *header = &mapped.header;
+    madvise(header->parts[PART_DATA].start, header->parts[PART_DATA].size_bytes, MADV_POPULATE_WRITE);
+    for (SnapshotPart part = 0; part < PART_COUNT; part++)
+        touch((Bytes){header->parts[part].start, header->parts[part].size_bytes});
+    for (uint32_t i = 0; i < header->snapshot->module_count; i++)
+        touch(image_metadata(header->snapshot->modules[i].module->image));
+    return true;
+}
+
+/* The variables are set last, when nothing can fail any more. */
 Module *snapshot_restore(const CachedProgram *cached, const char *program_path, const char *corelib_path,
                          bool *is_possible)
 {
-    static Arena arena;
-    if (!cached->record.snapshot_stamp)
-        return NULL;
-    report.path = ARENA_JOIN(&arena, cached->stem, ".snapshot");
-    uint32_t size_bytes;
-    Stamp stamp;
-    int file = user_cache_open(report.path, &size_bytes, &stamp);
-    if (file < 0) {
-        refuse(errno == ENOENT ? NULL : user_cache_explain(errno));
+    bool was_mapped = false;
+    Module *program = map_snapshot(cached->stem, cached->record.snapshot_stamp, &was_mapped, is_possible)
+                          ? check_assemblies(mapped.header.snapshot, program_path, corelib_path, was_mapped)
+                          : NULL;
+    if (!program) {
+        snapshot_unmap_ahead();
         return NULL;
     }
-    bool is_sealed = stamp.hash == cached->record.snapshot_stamp || refuse("it has changed since it was written");
-    Module *program = is_sealed ? restore_from(file, program_path, corelib_path, is_possible) : NULL;
-    close(file);
+    memcpy((uint8_t *)keep_variables().data, mapped.variables, keep_variables().size);
+    adopt(&mapped.header, program);
     return program;
 }
 

@@ -19,6 +19,11 @@ bool snapshot_suits_process(void);
 Module *snapshot_restore(const CachedProgram *cached, const char *program_path, const char *corelib_path,
                          bool *is_possible);
 
+/* For warm.h: maps a snapshot and its assemblies, and makes them resident. snapshot_restore then only checks them, and
+ * unmaps them if it wants others. */
+bool snapshot_map_ahead(const char *stem, uint64_t stamp);
+void snapshot_unmap_ahead(void);
+
 /* Reports on that, once the tools have subscribed. Returns whether snapshot_review has anything to do. */
 bool snapshot_start(void);
 

@@ -12,17 +12,20 @@
 #include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/binder/assembly.h"
+#include "vm/binder/dormant.h"
 #include "vm/cache/replay.h"
 #include "vm/cache/snapshot.h"
 #include "vm/cache/snapshot_format.h"
 #include "vm/cache/usage.h"
 #include "vm/image/dependencies.h"
+#include "vm/image/units.h"
 #include "vm/runtime/object.h"
 #include "vm/stubs/delegate.h"
 #include "vm/tier/compile.h"
 #include "vm/tier/resolve.h"
 #include "vm/tier/tiering.h"
 #include "vm/types/cast.h"
+#include "vm/types/construct.h"
 #include "vm/types/work.h"
 
 /* The range must leave room below it for the zones. */
@@ -95,6 +98,15 @@ static Group *find_group(Writer *writer, bool is_optimized)
     return group;
 }
 
+/* By the latest search. */
+static bool depends_on(const Writer *writer, uint32_t module)
+{
+    for (uint32_t i = 0; i < writer->search.list.count; i++)
+        if (writer->search.list.items[i].to == writer->replay.modules[module])
+            return true;
+    return false;
+}
+
 static void start_members(Writer *writer, const Placed *placed)
 {
     memset(writer->members, 0, writer->module_count);
@@ -156,14 +168,6 @@ static bool place_method(Writer *writer, Placed *placed)
         return false;
     }
     placed->kept = (KeptMethod){pack(method), pack(method->cells), pack(code_entry(code)), 0};
-    bool may_intern = !(writer->replay.journal->head.flags & JOURNAL_INTERNS);
-    for (uint32_t i = 0; i < placed->row->cell_count; i++) {
-        CellKind kind = cell_symbol_kind(cells_symbol(method->cells, i));
-        if (kind == CELL_STRING
-                ? may_intern && usage_has_resolved(&placed->note, placed->row->cell_count, i)
-                : kind == CELL_STUB_POINTER || usage_has_resolved(&placed->note, placed->row->cell_count, i))
-            resolve_cell_for_snapshot(method, i);
-    }
     /* A method's first call starts its module's initializer. */
     if (!module_initializer_type(method_module(method))) {
         start_members(writer, placed);
@@ -171,6 +175,17 @@ static bool place_method(Writer *writer, Placed *placed)
         VECTOR_PUSH(&writer->arena, group->methods, placed->kept);
     }
     return true;
+}
+
+static void resolve_cells(const Writer *writer, const Placed *placed)
+{
+    bool may_intern = !(writer->replay.journal->head.flags & JOURNAL_INTERNS);
+    for (uint32_t i = 0; i < placed->row->cell_count; i++) {
+        CellKind kind = cell_symbol_kind(cells_symbol(placed->method->cells, i));
+        bool was_used = usage_has_resolved(&placed->note, placed->row->cell_count, i);
+        if (kind == CELL_STUB_POINTER || (was_used && (kind != CELL_STRING || may_intern)))
+            resolve_cell_for_snapshot(placed->method, i);
+    }
 }
 
 static void redo_type_work(Writer *writer, const Note *note)
@@ -201,16 +216,53 @@ static void redo_type_work(Writer *writer, const Note *note)
     }
 }
 
-/* In the order of the run, so that what is used together lies together. */
+/* A run writes to the descriptor and the cells of each method that it calls, and to few types. Making them in separate
+ * passes keeps them on separate pages, so that those of the types can stay clean and shared. Within each pass, the
+ * order of the run puts together what is used together. */
 static void redo_notes(Writer *writer)
 {
+    const AotTables *tables = &writer->replay.journal->tables;
     Note note;
-    for (uint32_t at = 0; journal_next_note(&writer->replay.journal->tables, &at, &note);) {
+    Error ignored;
+    for (uint32_t at = 0; journal_next_note(tables, &at, &note);) {
+        const Entity *entity = &tables->entities[MIN(note.entities[0], tables->header->entities.count - 1)];
+        if (note.kind == NOTE_METHOD) {
+            aot_image_entity(writer->replay.image, entity->a, SORT_TYPE, &ignored);
+            aot_image_entity(writer->replay.image, entity->b, SORT_LIST, &ignored);
+        }
+    }
+    for (uint32_t at = 0; journal_next_note(tables, &at, &note);) {
         Placed placed = {.note = note, .method = replay_method(&writer->replay, &note)};
+        if (placed.method && place_method(writer, &placed))
+            VECTOR_PUSH(&writer->arena, writer->methods, placed);
+    }
+    for (uint32_t i = 0; i < writer->methods.count; i++)
+        resolve_cells(writer, &writer->methods.items[i]);
+    for (uint32_t at = 0; journal_next_note(tables, &at, &note);)
         if (note.kind != NOTE_METHOD)
             redo_type_work(writer, &note);
-        else if (placed.method && place_method(writer, &placed))
-            VECTOR_PUSH(&writer->arena, writer->methods, placed);
+}
+
+/* A shared framework is replaced by another folder, and not file by file. */
+static void watch_files(Writer *writer)
+{
+    Module **modules = writer->replay.modules;
+    VECTOR(Type *) *dependents = arena_alloc(&writer->arena, writer->module_count * sizeof *dependents);
+    for (uint32_t user = 1; user < writer->module_count; user++) {
+        for (Token token = token_make(TABLE_TYPE_DEF, 1); metadata_has(modules[user]->image, token); token++) {
+            Type *type = type_peek(modules[user], token);
+            if (!type)
+                continue;
+            dependencies_of_type(&writer->search, type);
+            for (uint32_t used = 1; used < writer->module_count; used++)
+                if (used != user && depends_on(writer, used))
+                    VECTOR_PUSH(&writer->arena, dependents[used], type);
+        }
+    }
+    for (uint32_t i = 1; i < writer->module_count; i++) {
+        if (!unit_of(modules[i])->framework)
+            assembly_watch_file(modules[i], type_list(dependents[i].items, dependents[i].count));
+        modules[i]->unit = NULL;
     }
 }
 
@@ -242,8 +294,7 @@ static void receive_optimized(Method *method, const Code *code, const ImportResu
     start_members(writer, optimizing->placed);
     bool has_initializer = false;
     for (uint32_t number = 1; number < writer->module_count; number++) {
-        for (uint32_t i = 0; i < writer->search.list.count; i++)
-            writer->members[number] |= writer->search.list.items[i].to == writer->replay.modules[number];
+        writer->members[number] |= depends_on(writer, number);
         has_initializer |= writer->members[number] && module_initializer_type(writer->replay.modules[number]);
     }
     Group *group = find_group(writer, true);
@@ -415,6 +466,7 @@ SnapshotResult snapshot_write(const char *stem, const Journal *record, Bytes met
         return SNAPSHOT_FAILED;
     redo_notes(&writer);
     optimize_methods(&writer);
+    watch_files(&writer);
 
     Snapshot *snapshot = PERMANENT_NEW(Snapshot);
     snapshot->file = writer.file;

@@ -244,6 +244,14 @@ static void visit_type(DependencySearch *search, const Type *type)
         visit_type(search, type->args->items[i]);
 }
 
+void dependencies_of_type(DependencySearch *search, const Type *type)
+{
+    search->visit++;
+    search->list.count = 0;
+    search->follows_classes = false;
+    visit_type(search, type);
+}
+
 bool dependencies_find(DependencySearch *search, const Method *method, const AotKey *key, const ImportResult *import)
 {
     search->visit++;

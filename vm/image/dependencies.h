@@ -34,4 +34,6 @@ typedef struct {
 /* False if something that the code depends on was reached in a way that links cannot express. The list has its module
  * even so, as a root. */
 bool dependencies_find(DependencySearch *search, const Method *method, const AotKey *key, const ImportResult *import);
+/* Lists the modules that a type is made of, its own among them. */
+void dependencies_of_type(DependencySearch *search, const Type *type);
 void dependencies_free(DependencySearch *search);

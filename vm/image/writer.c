@@ -88,7 +88,7 @@ static void add_method(Method *method, const Code *code, const ImportResult *imp
 {
     AotWriter *writer = data;
     const DependencySearch *search = &writer->search;
-    uint32_t features = processor_features_used | aot_this_target()->processor_features;
+    uint32_t features = processor_features_used;
     SCOPED_ARENA(arena);
     Words links = {0}, words = {0};
     AotKey key;

@@ -1,6 +1,7 @@
 /* vm/types/construct.c - types made of other types: instantiations, arrays, pointers, byrefs and function pointers. */
 #include "vm/types/construct.h"
 #include "vm/base/keep.h"
+#include "vm/types/evict.h"
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
 
@@ -100,9 +101,17 @@ bool type_can_be_argument(const Type *type)
     }
 }
 
+static KEPT InternSet instances;
+
+void instances_visit(void (*visit)(Type *type, void *data), void *data)
+{
+    for (uint32_t i = 0; i < instances.capacity; i++)
+        if (instances.entries[i].address)
+            visit(address_unpack(instances.entries[i].address), data);
+}
+
 Type *type_instantiate(Type *definition, const TypeList *args, Error *err)
 {
-    static KEPT InternSet instances;
     definition = definition->definition;
     if (args == definition->args)
         return definition;
