@@ -196,7 +196,8 @@ class Kernel:
 
     def way_out(self) -> str:
         sequence = self.pick(self.sequences)
-        seldom = f"{self.element(sequence)} {self.pick(['== 0', '== x', '< 1', '> 3'])}"
+        wanted = "x" if sequence.type == self.types[0] else f"({sequence.type})k"
+        seldom = f"{self.element(sequence)} {self.pick(['== 0', f'== {wanted}', '< 1', '> 3'])}"
         test = self.pick([seldom, seldom, seldom, self.condition(1)])
         return f"if ({test}) {self.pick(['break;', 'return i;', 'continue;', 'throw new FormatException();'])}"
 
