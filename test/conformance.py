@@ -130,7 +130,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
     parser.add_argument("--cc", default="cc", help="the compiler for NAME.c (default: cc)")
     parser.add_argument("--timeout", type=float, default=60, metavar="SECONDS", help="for one program (default: 60)")
-    parser.add_argument("--cache", type=Path, metavar="DIR", help="let clivm keep its cache here (default: it has none)")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="let clivm keep its cache here (default: none)")
     parser.add_argument("--runs", type=int, default=1, metavar="N", help="of each program; all must pass (default: 1)")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N",
                         help="programs to run at once (default: one for each processor)")

@@ -13,7 +13,7 @@ $(BUILD)/net11/done: $(BUILD)/clivm $(wildcard training/*.cs) scripts/train
 	$(WITH_SDK) $< --class-library="$$(test/net11.py)" --copy-library=$(@D)/library && \
 	    scripts/train $< $(BUILD)/training $(@D)/library && touch $@
 
-build/aarch64/net11/done: aarch64
+build/aarch64/net11/emulated: aarch64
 	$(WITH_SDK) build/aarch64/run --class-library="$$(test/net11.py linux-arm64)" --copy-library=$(@D)/library && \
 	    scripts/train build/aarch64/run build/aarch64/training $(@D)/library && touch $@
 
@@ -35,7 +35,7 @@ check-net11-all: check-net11 ## run all programs and packages on .NET 11, with r
 	$(call conform_11,machines-optimized,--tier=optimized,test/programs test/packages,net11)
 	$(call conform_11,machines-stress,--stress=gc,test/programs test/packages,net11)
 
-check-net11-aarch64: build/aarch64/net11/done ## run test/net11 on AArch64, under each tier
+check-net11-aarch64: build/aarch64/net11/emulated ## run test/net11 on AArch64, under each tier
 	$(call conform_11_on_arm,baseline,--tier=baseline,test/net11)
 	$(call conform_11_on_arm,optimized,--tier=optimized,test/net11)
 

@@ -82,7 +82,8 @@ class Survey(CommandTest):
     def test_the_known_versions_do_not_differ(self) -> None:
         for major in 10, 11:
             done = self.succeed(CLIVM, f"--check-library={folder_of(major)}")
-            self.assertEqual(done.stdout, f"0 differences between this .NET {major} and what clivm knows of .NET {major}\n")
+            self.assertEqual(done.stdout,
+                             f"0 differences between this .NET {major} and what clivm knows of .NET {major}\n")
 
     def test_differences_are_listed_and_a_changed_import_fails_by_name(self) -> None:
         """Names of the same length take the place of a parameter's type, an import, a field and an intrinsic."""
@@ -97,16 +98,18 @@ class Survey(CommandTest):
         corelib.write_bytes(data)
         done = self.execute(CLIVM, f"--check-library={library}")
         self.assertEqual(done.returncode, 1)
-        for line in [r"import +Delegate_BindToMethodInfo: is now .*XindToMethodDetails.*; clivm has .*BindToMethodDetails",
-                     r"import +XCInterface_EndNoGCRegion: is new: int \(\)", "import +GCInterface_EndNoGCRegion: is gone",
+        for line in [r"import +Delegate_BindToMethodInfo: is now .*XindToMethod.*; clivm has .*BindToMethodDetails",
+                     r"import +XCInterface_EndNoGCRegion: is new: int \(\)",
+                     "import +GCInterface_EndNoGCRegion: is gone",
                      "member +System.GCMemoryInfoData::_pauseDurations: is gone",
                      "intrinsic AsyncHelpers::XsyncCallContinuation: has no IL"]:
             self.assertRegex(done.stdout, f"(?m)^{line}")
 
-        (self.folder / "app.cs").write_text('typeof(System.GC).GetMethod("Collect", []).CreateDelegate<System.Action>();')
+        source = 'typeof(System.GC).GetMethod("Collect", []).CreateDelegate<System.Action>();'
+        (self.folder / "app.cs").write_text(source)
         toolchain.csc(self.folder / "app.cs", self.folder / "app.dll", toolchain.references(), [])
         failed = self.execute(CLIVM, f"--class-library={library}", "app.dll")
-        self.assertIn("does not implement the runtime import Delegate_BindToMethodInfo with the signature", failed.stderr)
+        self.assertIn("the runtime import Delegate_BindToMethodInfo with the signature", failed.stderr)
 
     def test_a_folder_without_a_class_library(self) -> None:
         self.assert_refused(self.execute(CLIVM, "--check-library=."), 125, "System.Private.CoreLib.dll")

@@ -63,7 +63,7 @@ bool intrinsic_replaces_body(Method *method)
 bool intrinsic_is_missing(Method *method)
 {
     const Intrinsic *row = find(method);
-    return !row;
+    return !row || (!row->name && intrinsic_is_processor_class(method->owner) && intrinsic_lacks_instruction(method));
 }
 
 bool intrinsic_expand(Importer *im, Method *method, Value *args, Value *result)

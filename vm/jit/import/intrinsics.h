@@ -57,6 +57,7 @@ extern const IntrinsicTable memory_intrinsics, number_intrinsics, type_intrinsic
 /* The `type` of the rows for Sse2, AdvSimd and their like. */
 #define ANY_PROCESSOR_CLASS "*"
 bool intrinsic_is_processor_class(const Type *type);
+bool intrinsic_lacks_instruction(Method *method); /* of such a class, which claims to be supported */
 
 static inline bool expand_to(Expansion *x, Ins *ins)
 {

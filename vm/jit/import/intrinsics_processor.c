@@ -78,6 +78,17 @@ static InstructionQuery describe(const Expansion *x)
     return query;
 }
 
+bool intrinsic_lacks_instruction(Method *method)
+{
+    Error ignored;
+    const Signature *signature = class_is_supported(method->owner) ? method_signature(method, &ignored) : NULL;
+    if (!signature)
+        return false;
+    InstructionQuery query = describe(&(Expansion){.method = method, .signature = signature});
+    Recipe recipe;
+    return !arch_find_recipe(&query, &recipe);
+}
+
 static Memory unaligned(Importer *im, Ins *pointer)
 {
     Memory memory = memory_indirect(im, pointer);
