@@ -1,6 +1,6 @@
 # The Makefile's targets that build for musl on Debian for x86-64, and test there. On Alpine, plain `make` does it.
 
-.PHONY: musl lint-musl check-musl check-musl-all
+.PHONY: musl lint-musl check-musl check-musl-net11 check-musl-all
 
 FOR_MUSL := VARIANT=musl CONFIG=build/musl/config.mk
 CC_musl := musl-gcc
@@ -29,10 +29,14 @@ check-musl: musl lint-musl ## run the programs, and the tests of the command tha
 	$(call conform_on,musl,programs,,test/programs)
 	$(WITH_SDK) CLIVM=build/musl/run PYTHONPATH=test:test/command:test/musl python3 -m unittest test_musl
 
-check-musl-all: check-musl ## run the programs under each tier and on .NET 11, and the packages, on musl
+check-musl-all: check-musl check-musl-net11 ## run the programs under each tier and on .NET 11, and the packages, on musl
 	$(call conform_on,musl,baseline,--tier=baseline,test/programs)
 	$(call conform_on,musl,optimized,--tier=optimized,test/programs)
 	$(call conform_on,musl,stress,--stress=gc,test/programs/gc)
 	$(call conform_on,musl,packages,,test/packages)
+
+# The variable also reaches the processes that a program starts.
+check-musl-net11: private export CLIVM_OPTIONS = --class-library=$(abspath build/musl/net11)
+check-musl-net11: musl
 	$(WITH_SDK) build/musl/run --class-library="$$(test/net11.py $(RID_musl))" --copy-library=build/musl/net11
-	$(call conform_on,musl,net11,--class-library=$(abspath build/musl/net11),--target net11-async test/programs test/net11)
+	$(call conform_on,musl,net11,,--target net11-async test/programs test/net11)
