@@ -198,6 +198,11 @@ bool thread_object_initialize(Object *object)
     return bind_object(record_new(THREAD_UNSTARTED), object, HANDLE_WEAK_TRACK_RESURRECTION);
 }
 
+bool thread_object_is_dead(Object *thread)
+{
+    return THREAD_FIELD(bool, thread, "_isDead");
+}
+
 ThreadRecord *thread_object_record(Object *object)
 {
     return THREAD_FIELD(ThreadRecord *, object, "_DONT_USE_InternalThread");

@@ -42,7 +42,9 @@ pid_t thread_os_id(int32_t id);
 bool thread_object_initialize(Object *object);
 void thread_object_finalize(Object *object);
 ThreadRecord *thread_object_record(Object *object); /* NULL once finalized */
-Object *thread_current_object(void);                /* may collect */
+/* On .NET 11, Join can return before the record is THREAD_STOPPED; this is true by then. */
+bool thread_object_is_dead(Object *thread);
+Object *thread_current_object(void); /* may collect */
 
 /* For a thread that asks for no size. Set at start-up. */
 extern size_t thread_default_stack_bytes;

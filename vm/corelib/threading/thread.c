@@ -70,7 +70,7 @@ static void set_background(ThreadRecord *record, int32_t background)
 static void set_priority(ObjectOnStack thread, int32_t priority)
 {
     const ThreadRecord *record = thread_object_record(*thread.slot);
-    if (!record || record->state & THREAD_STOPPED)
+    if (!record || thread_object_is_dead(*thread.slot))
         throw_new("System.Threading", "ThreadStateException", "Thread is dead; priority cannot be accessed.");
     else if (priority < PRIORITY_LOWEST || priority > PRIORITY_HIGHEST)
         throw_new("System", "ArgumentOutOfRangeException", "Value of flags is invalid.");
