@@ -109,7 +109,7 @@ test("a pause holds every thread, and a step goes on from it [quick]", async (t)
     await s.finish();
 });
 
-test("attaches to a program under --debug, twice, and leaves it running [quick]", async (t) => {
+test("attaches to a program under --debug, twice, and leaves it running", async (t) => {
     const program = startProgram(t, "debug/flow Running", ["--debug"]);
     await program.printed("ready");
     for (const processId of [program.pid, `${program.pid}`]) {

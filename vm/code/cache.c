@@ -269,18 +269,6 @@ static void give_back(size_t start, size_t end)
         madvise(cache.views.writable + first, last - first, MADV_REMOVE);
 }
 
-void code_visit(void (*visit)(const Code *code, void *data), void *data)
-{
-    lock_acquire(&cache.lock);
-    for (size_t start = 0; start < cache.used;) {
-        const Code *code = (const Code *)(cache.views.executable + start);
-        if (!code->is_free && code->method)
-            visit(code, data);
-        start += code->block_bytes;
-    }
-    lock_release(&cache.lock);
-}
-
 void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
 {
     lock_acquire(&cache.lock);

@@ -91,8 +91,6 @@ size_t code_used_bytes(void);
 void code_place_cache(void *memory, size_t size_bytes);
 /* Frees each method's block that `keep` does not want, and gives the pages back. With the world stopped. */
 void code_sweep(bool (*keep)(const Code *code, void *data), void *data);
-void code_visit(void (*visit)(const Code *code, void *data),
-                void *data); /* each method's block, under the cache's lock */
 
 /* Blocks that lie outside the cache, in a native image. */
 typedef struct {

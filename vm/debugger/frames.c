@@ -209,7 +209,7 @@ static void add_usings(Builder *b, Token imports)
             if (parts[kind] & ASSEMBLY)
                 read_compressed(&blob);
             directive.name_space = parts[kind] & NAMESPACE ? read_name(b, &blob) : NULL;
-            Error err = {ERR_NONE};
+            Error err = {.kind = ERR_NONE};
             directive.type =
                 parts[kind] & TYPE ? type_from_token(b->module, signature_read_token(&blob), NULL, &err) : NULL;
             eval_require(b->ev, directive.type || err.kind != ERR_PENDING, &err);

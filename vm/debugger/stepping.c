@@ -67,7 +67,7 @@ static Step current_step(void)
 
 void step_cancel(void)
 {
-    set_locked((Step){STEP_NONE});
+    set_locked((Step){.kind = STEP_NONE});
 }
 
 void step_to_entry(void)
