@@ -189,5 +189,5 @@ distclean: clean ## remove the configuration too
 help: ## show this list
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile test/*.mk | expand -t 16
 
-include test/checks.mk test/cross.mk test/musl.mk test/net11.mk test/fuzz.mk test/tsan.mk
+include test/checks.mk test/cross.mk test/musl.mk test/net11.mk test/debugger.mk test/fuzz.mk test/tsan.mk
 -include $(OBJECTS:.o=.d) $(EMBED_OBJECTS:.o=.d)

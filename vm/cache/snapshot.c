@@ -56,13 +56,21 @@ static void *address_of(uint32_t address)
     return (void *)(uintptr_t)address;
 }
 
+/* A debugger wants its own code for the methods that have a PDB. gdb must be told of each method, at its first call. */
+static bool suits_debugger(const KeptMethod *kept, bool is_optimized)
+{
+    const Code *optimized = (const Code *)address_of(kept->optimized - CODE_ADDRESS_BIT) - 1;
+    return !options_are_describing_to_gdb() && !import_is_debugged(address_of(kept->method)) &&
+           !(is_optimized && import_inlines_debugged(optimized));
+}
+
 /* Under the lock of publish.h. */
 static bool install(const KeptMethod *kept, bool is_optimized)
 {
     Method *method = address_of(kept->method);
     const void *present = atomic_load_explicit(&method->code, memory_order_relaxed);
     bool is_waiting = present == arch_compile_stub && !publish_is_suspended(method);
-    if (method->cells != address_of(kept->cells) ||
+    if (method->cells != address_of(kept->cells) || (options_are_debugging() && !suits_debugger(kept, is_optimized)) ||
         !(is_waiting || (is_optimized && present == address_of(kept->baseline))))
         return false;
     atomic_store_explicit(&method->code, address_of(is_optimized ? kept->optimized : kept->baseline),
@@ -80,13 +88,11 @@ static void count_installed(uint32_t method_count, uint32_t optimized_count)
     }
 }
 
-/* Under a debugger each method is left to its first call, which knows whether it may have this code. */
 static void install_group(const KeptGroup *group)
 {
     uint32_t count = 0;
     publish_lock();
-    for (uint32_t i = 0; i < group->method_count && !options_are_debugging() && !(group->is_optimized && is_reviewed);
-         i++)
+    for (uint32_t i = 0; i < group->method_count && !(group->is_optimized && is_reviewed); i++)
         count += install(&group->methods[i], group->is_optimized);
     publish_unlock();
     count_installed(group->is_optimized ? 0 : count, group->is_optimized ? count : 0);
@@ -135,7 +141,7 @@ static bool wake_all(const KeptGroup *group)
 bool tier_hook_use_kept_code(Method *method)
 {
     const KeptOptimized *kept = find_optimized(method);
-    if (!kept || !kept->group || options_are_debugging() || !wake_all(kept->group))
+    if (!kept || !kept->group || !wake_all(kept->group))
         return false;
     publish_lock();
     bool is_installed = install(&kept->code, true);
