@@ -35,6 +35,10 @@ lint: lint-javascript
 lint-javascript: $(NODE_TOOLS)/.package-lock.json ## lint the JavaScript and check its types
 	$(NODE_TOOLS)/.bin/eslint --config test/debugger/eslint.config.mjs test/debugger/*.mjs editors/vscode
 	$(NODE_TOOLS)/.bin/tsc --project test/debugger
+	mkdir -p build/pages && for page in vm/diag/*.html vm/diag/*/*.html; do \
+	    script=build/pages/$$(basename $$page .html).js && sed -n '/^<script>$$/,/^<.script>$$/{//!p}' $$page >$$script && \
+	    $(NODE_TOOLS)/.bin/eslint --config test/debugger/eslint.config.mjs $$script && \
+	    $(NODE_TOOLS)/.bin/tsc --allowJs --checkJs --noEmit --skipLibCheck --target es2022 $$script || exit; done
 
 vscode: build/clivm-debug.vsix ## package the VS Code extension as build/clivm-debug.vsix
 

@@ -48,16 +48,14 @@ def snapshot() -> None:
         assert program.stdout and program.stdout.readline()
         Path(f"/proc/{program.pid}/clear_refs").write_text("5")  # forgets the peak so far
         before_kib = status_kib(program.pid, "VmRSS")
-        done = subprocess.run(["time", "-f", "%e s, %M KiB in the tool", CLIVM, "--inspect=heap", str(program.pid)],
+        before_seconds = used_seconds(program.pid)
+        done = subprocess.run(["time", "-f", "%e %U %S %M", CLIVM, "--inspect=heap", str(program.pid)],
                               capture_output=True, text=True, check=True)
-        extra_kib = status_kib(program.pid, "VmHWM") - before_kib
-        start = time.perf_counter()
-        with connect(program.pid, message(0xC102, struct.pack("<I", 1))) as port:
-            reply(port)
-            pause_seconds = time.perf_counter() - start
-            graph_bytes = sum(map(len, iter(lambda: port.recv(1 << 20), b"")))
-        print(f"snapshot of {done.stdout.splitlines()[0].split(': ')[1]}: {done.stderr.strip()} and {extra_kib} KiB "
-              f"more in the program, which pauses for {pause_seconds:.1f} s and writes {graph_bytes >> 20} MiB")
+        seconds, user_seconds, system_seconds, tool_kib = map(float, done.stderr.split())
+        print(f"snapshot of {done.stdout.splitlines()[0].split(': ')[1]}: {seconds:.1f} s\n"
+              f"program: {used_seconds(program.pid) - before_seconds:.1f} s of processor time, "
+              f"{(status_kib(program.pid, 'VmHWM') - before_kib) >> 10} MiB more\n"
+              f"tool: {user_seconds + system_seconds:.1f} s of processor time, {tool_kib / 1024:.0f} MiB")
 
 
 def connect(pid: int, request: bytes) -> socket.socket:
