@@ -39,6 +39,8 @@ check-net11-aarch64: build/aarch64/net11/emulated ## run test/net11 on AArch64, 
 	$(call conform_11_on_arm,baseline,--tier=baseline,test/net11)
 	$(call conform_11_on_arm,optimized,--tier=optimized,test/net11)
 
+# Under qemu a program starts its children through the script, which does not pass the option on.
+check-net11-aarch64-all: private export CLIVM_OPTIONS = $(NET11_ARM)
 check-net11-aarch64-all: check-net11-aarch64 ## run all programs there too
 	$(call conform_11_on_arm,programs,,test/programs)
 
