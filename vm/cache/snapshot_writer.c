@@ -58,7 +58,6 @@ typedef struct {
     VECTOR(Group *) groups;
     Table groups_by_members;
     VECTOR(KeptOptimized) optimized;
-    VECTOR(uint32_t) starts;
     DependencySearch search;
     uint8_t *members; /* of the method at hand */
 } Writer;
@@ -289,8 +288,6 @@ static void receive_optimized(Method *method, const Code *code, const ImportResu
     AotKey key;
     aot_method_key(method, &key);
     dependencies_find(&writer->search, method, &key, import);
-    VECTOR_PUSH(&writer->arena, writer->starts,
-                (uint32_t)((const uint8_t *)code - writer->header.parts[PART_CODE].start));
     start_members(writer, optimizing->placed);
     bool has_initializer = false;
     for (uint32_t number = 1; number < writer->module_count; number++) {
@@ -354,9 +351,17 @@ static void keep_optimized(Writer *writer, Snapshot *snapshot)
         qsort(writer->optimized.items, writer->optimized.count, sizeof(KeptOptimized), compare_optimized);
     snapshot->optimized = KEEP_VECTOR(writer->optimized);
     snapshot->optimized_count = writer->optimized.count;
-    uint32_t size_bytes = writer->header.parts[PART_CODE].size_bytes = (uint32_t)code_used_bytes();
-    snapshot->optimized_code = (CodeSpan){
-        {writer->header.parts[PART_CODE].start, size_bytes}, KEEP_VECTOR(writer->starts), writer->starts.count};
+
+    /* Blocks follow one another without gaps, but some are free, and the methods' need not be in order. */
+    const uint8_t *start = writer->header.parts[PART_CODE].start;
+    VECTOR(uint32_t) starts = {0};
+    uint32_t end = 0;
+    for (const Code *code; end < CODE_ROOM_BYTES && (code = (const Code *)(start + end))->block_bytes;
+         end += code->block_bytes)
+        if (code->method)
+            VECTOR_PUSH(&writer->arena, starts, end);
+    writer->header.parts[PART_CODE].size_bytes = end;
+    snapshot->optimized_code = (CodeSpan){{start, end}, KEEP_VECTOR(starts), starts.count};
 }
 
 /* ---- The file ---- */
