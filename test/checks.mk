@@ -1,6 +1,6 @@
 # The Makefile's targets for tests, linters and benchmarks.
 
-.PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-packages check-sdk check-tools \
+.PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-cache check-packages check-sdk check-tools \
     soak bench lint lint-layers lint-back-end lint-scripts analyze format
 
 # test/unit mirrors the source folders, and therefore has the tests of this back end alone.
@@ -16,7 +16,7 @@ conform = $(WITH_SDK) echo "== $(1)" && mkdir -p $(BUILD)/reports && test/confor
 
 check: unit check-scripts check-programs ## run the quick tests: unit, command line and programs
 
-check-all: check check-modes check-packages check-sdk check-tools ## run all tests
+check-all: check check-modes check-cache check-packages check-sdk check-tools ## run all tests
 
 # Unit tests link against an archive, so that each takes only the modules that it uses.
 $(BUILD)/libclivm.a: $(filter-out %/cmd/main.c.o,$(OBJECTS))
@@ -41,6 +41,10 @@ check-modes: all ## run test/programs under each tier and under stress
 	$(call conform,baseline,--tier=baseline,test/programs)
 	$(call conform,optimized,--tier=optimized,test/programs)
 	$(call conform,stress,--stress=gc,$(addprefix test/programs/,core gc optimizer))
+
+check-cache: all ## run programs and packages four times each, with one cache; ONLY=programs picks all of those
+	rm -rf $(BUILD)/cache
+	$(call conform,cache,,--cache $(BUILD)/cache --runs 4 $(addprefix test/,$(or $(ONLY),programs/core programs/interop packages)))
 
 check-packages: all ## run the programs that use NuGet packages, packed too, trimmed programs, and the benchmarks once
 	$(call conform,packages,,test/packages test/bench)
