@@ -27,7 +27,7 @@ typedef enum {
     IR_I64,
     IR_F32,
     IR_F64,
-    IR_V128, /* these two as far as arch_vector_bytes allows. Their one CONST is 0, and no register passes them */
+    IR_V128, /* these two as far as arch_vector_bytes allows. Their one CONST is 0; only C gets one in a register */
     IR_V256,
     IR_REF,
     IR_BYREF,
