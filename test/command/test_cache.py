@@ -65,7 +65,8 @@ class CacheTest(CommandTest):
     def run_app(self, *words: str, app: Path | None = None) -> tuple[str, Any]:
         """The output and the statistics. Words that begin with dashes are options."""
         options = [word for word in words if word.startswith("--")]
-        done = self.succeed(CLIVM, "--jit-stats=json", *options, app or self.app, *words[len(options):], **self.environment)
+        done = self.succeed(CLIVM, "--jit-stats=json", *options, app or self.app, *words[len(options):],
+                            **self.environment)
         return done.stdout, json.loads(done.stderr)
 
     def check(self, *words: str, app: Path | None = None) -> Any:
@@ -187,8 +188,8 @@ class FillingTest(CacheTest):
 
     def test_a_long_run_optimizes_for_itself_in_the_end(self) -> None:
         self.prime("hot:5000", "read")
-        service = subprocess.Popen([CLIVM, "--jit-stats=json", self.app, "hot:5000", "read", "hot:100000000"], text=True,
-                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+        service = subprocess.Popen([CLIVM, "--jit-stats=json", self.app, "hot:5000", "read", "hot:100000000"],
+                                   text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                                    env=os.environ | self.environment)
         time.sleep(1.5)
         output, errors = service.communicate("\n", TIMEOUT_SECONDS)
@@ -316,7 +317,8 @@ class FolderTest(CacheTest):
 
     def test_what_others_may_write_to_is_not_used(self) -> None:
         self.prime(*WORK)
-        for folders in [self.cache], list(self.cache.iterdir()), []:
+        choices: list[list[Path]] = [[self.cache], list(self.cache.iterdir()), []]
+        for folders in choices:
             for bit in 0o20, 0o2:
                 paths = folders or self.files()
                 for path in paths:
@@ -401,7 +403,7 @@ class FolderTest(CacheTest):
         self.assert_silent("prlimit", "--fsize=2000000", **self.environment)
 
     def test_a_folder_that_is_read_only_or_full_costs_only_speed(self) -> None:
-        if self.execute("unshare", "--map-root-user", "--mount", "mount", "-t", "tmpfs", "none", self.folder).returncode:
+        if self.execute("unshare", "--map-root-user", "-m", "mount", "-t", "tmpfs", "none", self.folder).returncode:
             self.skipTest("no file system can be mounted here")
         self.home.mkdir()
         for mount_options in "ro", "size=4k", "size=100k", "size=400k", "nr_inodes=4", "noexec":
@@ -432,7 +434,8 @@ class FolderTest(CacheTest):
 
     def assert_sound(self) -> None:
         self.fill()
-        self.assertEqual([image for image in self.check(*WORK)["ignored_images"] if ".snapshot" not in image["path"]], [])
+        ignored = self.check(*WORK)["ignored_images"]
+        self.assertEqual([image for image in ignored if ".snapshot" not in image["path"]], [])
         self.prime(*WORK)
         report = self.check(*WORK)
         self.assertEqual((report["baseline"]["methods"], report["ignored_images"]), (0, []))
@@ -459,7 +462,8 @@ class FolderTest(CacheTest):
                 time.sleep(chance.random() * 0.02)
                 run.kill()
                 run.wait()
-            with subprocess.Popen([CLIVM, "--fill-cache"], env=os.environ | self.environment, start_new_session=True) as filler:
+            with subprocess.Popen([CLIVM, "--fill-cache"], env=os.environ | self.environment,
+                                  start_new_session=True) as filler:
                 time.sleep(chance.random() * 0.05)
                 os.killpg(filler.pid, signal.SIGKILL)
         self.assert_sound()
@@ -507,7 +511,8 @@ class GivenImageTest(CacheTest):
 
     def compiled_when_packed(self, *options: str) -> int:
         self.succeed(CLIVM, "--pack=packed", *options, self.app, **self.environment)
-        done = self.succeed("./packed", *WORK, CLIVM_OPTIONS="--jit-stats=json", XDG_CACHE_HOME=str(self.folder / "empty"))
+        done = self.succeed("./packed", *WORK, CLIVM_OPTIONS="--jit-stats=json",
+                            XDG_CACHE_HOME=str(self.folder / "empty"))
         self.assertEqual(done.stdout, self.run_app("--no-images", *WORK)[0])
         return int(json.loads(done.stderr)["baseline"]["methods"])
 
@@ -523,7 +528,8 @@ class GivenImageTest(CacheTest):
     def test_an_image_serves_on_processors_with_other_features(self) -> None:
         lesser = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-AVX,-FMA,-BMI1,-BMI2,-LZCNT"}
         nearly = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-BMI2"}
-        for maker, user in ({}, nearly), ({}, lesser), (lesser, {}):
+        full: dict[str, str] = {}
+        for maker, user in (full, nearly), (full, lesser), (lesser, full):
             self.environment = dict(maker)
             self.run_app("--make-image", "--image=app.image", *WORK)
             self.environment = dict(user)

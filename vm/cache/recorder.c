@@ -304,7 +304,7 @@ static void note_missed(const Method *method, bool is_known)
 
 static void note_loaded(const Method *method, bool is_known)
 {
-    STORE_RELAXED(recorder.known_count, recorder.known_count + 1);
+    atomic_fetch_add_explicit(&recorder.known_count, 1, memory_order_relaxed);
     if (!recorder.is_recording || !recorder.may_have_snapshot || is_known || is_in_zone(method))
         return;
     bool counts = (snapshot_is_in_use() || recorder.journal_count) && is_within_reach(method, true);
@@ -353,7 +353,7 @@ static void find_program(const Image *program, const char *corelib_path)
 {
     recorder.program = cached_program_find(program, corelib_path);
     recorder.is_found = true;
-    recorder.head.flags = recorder.flags =
+    recorder.flags = recorder.head.flags =
         recorder.program.has_record ? recorder.program.record.flags & (JOURNAL_INTERNS | JOURNAL_DECLINED) : 0;
 }
 

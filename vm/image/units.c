@@ -79,7 +79,8 @@ Unit *unit_of(Module *module)
         units.first = unit;
     }
     lock_release(&units.lock);
-    return module->unit = unit;
+    module->unit = unit;
+    return unit;
 }
 
 /* Assemblies are loaded before those that they use. So of two in one context, the first is the less widely shared. */
