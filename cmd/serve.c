@@ -15,6 +15,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/membarrier.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -146,6 +147,9 @@ static void keep_memory_past_exit(void)
     long self = syscall(SYS_pidfd_open, getpid(), 0);
     if (self < 0)
         return;
+    /* Once the memory is shared, the VM's registration for these would take a grace period of some 15 ms. */
+    syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+    syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
     clone(await_end, stack + sizeof stack, CLONE_VM | CLONE_PARENT | SIGCHLD, (void *)self);
     close((int)self);
 }
