@@ -165,7 +165,7 @@ class FillingTest(CacheTest):
         self.install("wider", "WIDER")
         words = "context:app", "context:wider", "collectible:wider", "collectible:app", "library"
         self.prime(*words)
-        self.assertLess(self.check(*words)["baseline"]["methods"], 3)  # reflection emits a stub of its own
+        self.assertLess(self.check(*words)["baseline"]["methods"], 10)  # a few have literals, which must unload
 
     def test_processes_under_with_fill_it_too(self) -> None:
         command = CLIVM, "--jit-stats=json", "--with", toolchain.dotnet(), self.app, *WORK

@@ -130,7 +130,7 @@ class ImageTest(CommandTest):
         whole = image.read_bytes()
         spans = whole.index(b"clivmni\0") + 32
         chance = random.Random(1)
-        for field in range(21):
+        for field in range(22):
             at = spans + 4 * field
             image.write_bytes(whole[:at] + chance.randrange(len(whole), 1 << 32).to_bytes(4, "little") + whole[at + 4:])
             self.assert_ignored(image, "it is damaged")

@@ -18,8 +18,8 @@ enum { BUILD_ID_BYTES = 20, MVID_BYTES = 16, ENTITIES_PER_CHUNK = 512 };
 /* What code is made for. */
 typedef struct {
     uint8_t build_id[BUILD_ID_BYTES];
-    uint32_t processor_features; /* arch_feature_bits */
     uint32_t hidden_sets;        /* instruction_sets_hidden */
+    uint32_t processor_features; /* arch_feature_bits */
 } AotTarget;
 
 typedef struct {

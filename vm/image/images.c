@@ -296,6 +296,21 @@ static void free_cells(void *method)
     ((Method *)method)->cells = NULL;
 }
 
+/* A cell holds only a literal that is interned for good, whereas a collectible assembly's must go when it does. */
+static bool would_keep_literal(const Method *method, const AotFile *file, const AotMethod *row)
+{
+    const uint32_t *symbols = aot_method_words(&file->tables, row)->symbols;
+    for (uint32_t i = 0; is_in_zone(method_module(method)) && i < row->cell_count; i++)
+        if (cell_symbol_kind(symbols[i]) == CELL_STRING && cell_symbol_number(symbols[i]))
+            return true;
+    return false;
+}
+
+static bool has_cells(const AotMethod *method)
+{
+    return method->cell_count || method->variable_count || method->counter_count || method->has_loops;
+}
+
 const Code *aot_find_code(Method *method, uintptr_t **cells, bool *threw)
 {
     AotKey key;
@@ -308,14 +323,14 @@ const Code *aot_find_code(Method *method, uintptr_t **cells, bool *threw)
         assembly_wake(key.modules[i], &err);
     *threw = !aot_find(&key, &find, &err);
     AotFile *file = find.method ? (AotFile *)aot_image_file(find.image) : NULL;
-    if (!file || !start_running(file)) {
+    if (!file || would_keep_literal(method, file, find.method) || !start_running(file)) {
         RAISE(image_method_missed, method, find.is_absent || file);
         return NULL;
     }
-    if (file->is_kept && method->cells && keep_has(method->cells)) {
+    if (file->is_kept && (method->cells ? keep_has(method->cells) : !has_cells(find.method))) {
         *cells = method->cells;
         if (method->code == arch_compile_stub) /* and so it was not counted with its group */
-            RAISE(image_method_loaded, method, true);
+            RAISE(snapshot_methods_installed, 1, 0);
         return (const Code *)aot_method_block(&file->tables, (uint32_t)(find.method - file->tables.methods)).data;
     }
     const Code *code = aot_image_instantiate(find.image, find.method, cells, &err);
