@@ -118,61 +118,6 @@ static void lower_end_filter(Emitter *e, Place verdict)
     a64_branch_register(&e->as, A64_RET, LR);
 }
 
-/* ---- Fixups ---- */
-
-/* A frame this large checks the stack's limit before it is made. A smaller one may wait for the poll, since it cannot
- * reach past the reserve that is kept below that limit for C code. */
-enum { CHECKED_FRAME_BYTES = 4096 };
-
-/* Only measures where `to` is NULL. */
-static uint32_t write_frame(uint8_t *to, const Fixup *fixup)
-{
-    uint8_t bytes[3 * ASSEMBLER_ROOM];
-    Assembler as;
-    as.section = as.sections;
-    as.sections[0] = (Section){.start = bytes, .next = bytes, .end = bytes + sizeof bytes};
-    int64_t frame_bytes = (int64_t)fixup->target - fixup->detail;
-    if (frame_bytes >= CHECKED_FRAME_BYTES) {
-        a64_add_constant(&as, X15, SP, -frame_bytes);
-        a64_load_from_thread(&as, X16, offsetof(Thread, overflow_limit));
-        a64_alu(&as, A64_SUBS, WIDTH_64, ZR, X15, X16);
-        uint32_t fits = a64_begin_skip(&as, CC_GE);
-        a64_call_stub(&as, STUB_OVERFLOW);
-        a64_end_skip(&as, fits);
-        a64_add_constant(&as, SP, X15, 0);
-    } else {
-        a64_add_constant(&as, SP, SP, -frame_bytes);
-    }
-    uint32_t size_bytes = assembler_position(&as).offset;
-    if (to)
-        memcpy(to, bytes, size_bytes);
-    return size_bytes;
-}
-
-uint32_t arch_fixup_size(const Fixup *fixup, int32_t distance)
-{
-    if (fixup->kind == FIXUP_FRAME)
-        return write_frame(NULL, fixup);
-    bool is_near = fixup->detail == CC_ALWAYS || a64_branch_reaches(fixup->detail, distance);
-    return is_near ? INSTRUCTION_BYTES : 2 * INSTRUCTION_BYTES;
-}
-
-void arch_write_fixup(uint8_t *to, const Fixup *fixup, int32_t distance)
-{
-    if (fixup->kind == FIXUP_FRAME) {
-        write_frame(to, fixup);
-        return;
-    }
-    uint32_t words[] = {A64_NOP, A64_NOP};
-    if (fixup->kind == FIXUP_JUMP && fixup->size == INSTRUCTION_BYTES) {
-        words[0] = a64_branch_word(fixup->detail, distance);
-    } else if (fixup->kind == FIXUP_JUMP) {
-        words[0] = a64_branch_word(a64_negate(fixup->detail), 2 * INSTRUCTION_BYTES);
-        words[1] = a64_branch_word(CC_ALWAYS, distance - INSTRUCTION_BYTES);
-    }
-    memcpy(to, words, fixup->size);
-}
-
 /* ---- Instructions ---- */
 
 void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place *args)
