@@ -42,9 +42,9 @@ check-modes: all ## run test/programs under each tier and under stress
 	$(call conform,optimized,--tier=optimized,test/programs)
 	$(call conform,stress,--stress=gc,$(addprefix test/programs/,core gc optimizer))
 
-check-cache: all ## run programs and packages four times each, with one cache; ONLY=programs picks all of those
+check-cache: all ## run some programs four times each, with one cache; ONLY='programs packages' runs all
 	rm -rf $(BUILD)/cache
-	$(call conform,cache,,--cache $(BUILD)/cache --runs 4 $(addprefix test/,$(or $(ONLY),programs/core programs/interop packages)))
+	$(call conform,cache,,--cache $(BUILD)/cache --runs 4 $(addprefix test/,$(or $(ONLY),programs/apps programs/interop programs/reflection)))
 
 check-packages: all ## run the programs that use NuGet packages, packed too, trimmed programs, and the benchmarks once
 	$(call conform,packages,,test/packages test/bench)
