@@ -30,7 +30,8 @@ class CommandTest(unittest.TestCase):
     """Each test runs its commands in an empty folder of its own."""
 
     def setUp(self) -> None:
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        # The process that fills a cache may still be writing there when the test ends.
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
 
     def execute(self, *command: str | Path, **environment: str) -> Completed:
         return subprocess.run(command, capture_output=True, text=True, cwd=self.folder, timeout=TIMEOUT_SECONDS,

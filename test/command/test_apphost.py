@@ -133,7 +133,7 @@ class SingleFile(ApphostTest):
         shutil.move(assembly.with_name("libown.so"), self.folder)
         self.bundle(assembly, COMPRESSED)
         self.assertEqual(self.ask("native:own", "assembly:Inside", "satellite:de"), ["True", "", "de"])
-        self.assertFalse((self.folder / "cache/clivm").exists())
+        self.assertEqual(list(self.folder.glob("cache/clivm/bundle-*")), [])
 
     def test_all_content_is_extracted(self) -> None:
         assembly = self.build("probe", "out")
