@@ -315,9 +315,7 @@ static void optimize_methods(Writer *writer)
     Placed *first = writer->methods.items, *end = first + writer->methods.count;
     for (Placed *placed = first; placed < end; placed++) {
         usage_restore_profile(&placed->note, writer->replay.image, placed->method);
-        placed->method->counter = tiering_first_count() - (int32_t)usage_count(&placed->note);
         placed->method->code = (const void *)(uintptr_t)placed->kept.baseline;
-        placed->method->jit_flags |= usage_flags(&placed->note) & USAGE_HOT ? JIT_WARM : 0;
     }
     for (Placed *placed = first; placed < end; placed++) {
         if (!is_worth_optimizing(placed))
@@ -332,7 +330,6 @@ static void optimize_methods(Writer *writer)
     for (Placed *placed = first; placed < end; placed++) {
         placed->method->counter = tiering_first_count();
         placed->method->code = arch_compile_stub;
-        placed->method->jit_flags &= (uint8_t)~JIT_WARM;
     }
 }
 

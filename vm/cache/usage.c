@@ -5,7 +5,7 @@
 #include "vm/tier/publish.h"
 #include "vm/tier/tiering.h"
 
-/* The note's numbers: these, a bit for each cell, the counters, and each CallProfile as it lies in memory. The note's
+/* The note's numbers: these, a bit for each cell, the counters, and each SiteProfile as it lies in memory. The note's
  * further entities are the samples of those, in order. */
 typedef struct {
     uint32_t flags, count;
@@ -13,7 +13,7 @@ typedef struct {
     uint32_t counter_count, profile_count;
 } Usage;
 
-enum { USAGE_WORDS = sizeof(Usage) / sizeof(uint32_t), PROFILE_WORDS = sizeof(CallProfile) / sizeof(uint32_t) };
+enum { USAGE_WORDS = sizeof(Usage) / sizeof(uint32_t), PROFILE_WORDS = sizeof(SiteProfile) / sizeof(uint32_t) };
 enum { WORD_BITS = 32, COUNT_WORTH_A_PROFILE = 8 };
 
 typedef VECTOR(uint32_t) Words;
@@ -75,11 +75,11 @@ void usage_note(Namer *namer, Method *method, bool was_compiled)
     Usage usage = {.flags = (was_compiled ? USAGE_COMPILED : 0) | (is_hot ? USAGE_HOT : 0),
                    .count = (uint32_t)(first_count - MIN(MAX(left, 0), first_count))};
     Words numbers = copy_cells(&arena, method, &usage);
-    CallProfile *profiles = (CallProfile *)(numbers.items + numbers.count) - usage.profile_count;
-    for (CallProfile *profile = profiles; profile < profiles + usage.profile_count; profile++) {
-        for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
-            VECTOR_PUSH(&arena, entities, name_sample(namer, profile->samples[i], profile->is_of_delegate));
-            profile->samples[i] = 0;
+    SiteProfile *profiles = (SiteProfile *)(numbers.items + numbers.count) - usage.profile_count;
+    for (SiteProfile *profile = profiles; profile < profiles + usage.profile_count; profile++) {
+        for (uint32_t i = 0; i < PROFILE_ROWS; i++) {
+            VECTOR_PUSH(&arena, entities, name_sample(namer, profile->seen[i], profile->is_of_delegate));
+            profile->seen[i] = 0;
         }
     }
     journal_add_note(&namer->builder,
@@ -95,7 +95,7 @@ static Usage read_usage(const Note *note)
     memcpy(&usage, note->numbers, MIN(note->number_count, USAGE_WORDS) * sizeof(uint32_t));
     uint64_t size = (uint64_t)USAGE_WORDS + bit_words(usage.cell_count) + usage.counter_count +
                     (uint64_t)usage.profile_count * PROFILE_WORDS;
-    bool is_whole = size == note->number_count && note->entity_count == 1 + usage.profile_count * SAMPLE_COUNT;
+    bool is_whole = size == note->number_count && note->entity_count == 1 + usage.profile_count * PROFILE_ROWS;
     return is_whole ? usage : (Usage){.flags = usage.flags};
 }
 
@@ -130,13 +130,13 @@ void usage_restore_profile(const Note *note, AotImage *image, Method *method)
     const uint32_t *counters = note->numbers + USAGE_WORDS + bit_words(usage.cell_count);
     if (usage.counter_count && usage.counter_count == parts.counter_count)
         memcpy(parts.counters, counters, usage.counter_count * sizeof *counters);
-    const CallProfile *saved = (const CallProfile *)(counters + usage.counter_count);
+    const SiteProfile *saved = (const SiteProfile *)(counters + usage.counter_count);
     for (uint32_t i = 0; i < usage.profile_count; i++) {
-        CallProfile *profile = (CallProfile *)cells_find_profile(method, saved[i].il_offset);
+        SiteProfile *profile = (SiteProfile *)cells_find_profile(method, saved[i].il_offset);
         if (!profile || profile->is_of_delegate != saved[i].is_of_delegate)
             continue;
         *profile = saved[i];
-        for (uint32_t k = 0; k < SAMPLE_COUNT; k++)
-            profile->samples[k] = find_sample(image, note->entities[1 + i * SAMPLE_COUNT + k], profile->is_of_delegate);
+        for (uint32_t k = 0; k < PROFILE_ROWS; k++)
+            profile->seen[k] = find_sample(image, note->entities[1 + i * PROFILE_ROWS + k], profile->is_of_delegate);
     }
 }

@@ -39,9 +39,9 @@ static CellHeader *header_of(uintptr_t *cells)
     return (CellHeader *)cells - 1;
 }
 
-static CallProfile *profiles_of(uintptr_t *cells)
+static SiteProfile *profiles_of(uintptr_t *cells)
 {
-    return (CallProfile *)(cells + header_of(cells)->cell_count);
+    return (SiteProfile *)(cells + header_of(cells)->cell_count);
 }
 
 int32_t *cells_variable_offsets(uintptr_t *cells)
@@ -62,7 +62,7 @@ static size_t counter_bytes(uint32_t counter_count)
 static uintptr_t *allocate(CellShape shape, uint32_t profile_count, uint32_t symbol_count)
 {
     size_t size_bytes = sizeof(CellHeader) + shape.cell_count * sizeof(uintptr_t) +
-                        profile_count * sizeof(CallProfile) +
+                        profile_count * sizeof(SiteProfile) +
                         ((size_t)shape.variable_count + symbol_count) * sizeof(uint32_t);
     size_t before_bytes = counter_bytes(shape.counter_count);
     uint8_t *block = keepable_alloc(before_bytes + size_bytes);
@@ -76,7 +76,7 @@ static uintptr_t *allocate(CellShape shape, uint32_t profile_count, uint32_t sym
 static void give_out_profiles(uintptr_t *cells)
 {
     const CellHeader *header = header_of(cells);
-    CallProfile *profile = profiles_of(cells), *end = profile + header->profile_count;
+    SiteProfile *profile = profiles_of(cells), *end = profile + header->profile_count;
     for (uint32_t i = 0; profile < end; i++) {
         if (cell_symbol_kind(header->symbols[i]) == CELL_PROFILE) {
             profile->il_offset = cell_symbol_number(header->symbols[i]) % PROFILE_OF_DELEGATE;
@@ -157,7 +157,7 @@ void cells_free(uintptr_t *cells)
         keepable_free((uint8_t *)header_of(cells) - counter_bytes(header_of(cells)->counter_count));
 }
 
-static CallProfile *find_profile(uintptr_t *cells, uint32_t il_offset)
+static SiteProfile *find_profile(uintptr_t *cells, uint32_t il_offset)
 {
     for (uint32_t i = 0; cells && i < header_of(cells)->profile_count; i++)
         if (profiles_of(cells)[i].il_offset == il_offset)
@@ -165,7 +165,7 @@ static CallProfile *find_profile(uintptr_t *cells, uint32_t il_offset)
     return NULL;
 }
 
-const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset)
+const SiteProfile *cells_find_profile(const Method *method, uint32_t il_offset)
 {
     return find_profile(method->cells, il_offset);
 }
@@ -193,7 +193,7 @@ void cells_move_profile(uintptr_t *to, uintptr_t *from, uint32_t weight)
         STORE_RELAXED(*counter_at(from, i), 0);
     }
     for (uint32_t i = 0; i < header_of(from)->profile_count; i++) {
-        CallProfile *source = &profiles_of(from)[i], *target = find_profile(to, source->il_offset);
+        SiteProfile *source = &profiles_of(from)[i], *target = find_profile(to, source->il_offset);
         if (target)
             profile_move(target, source, weight);
     }

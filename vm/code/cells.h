@@ -19,7 +19,7 @@ typedef enum { SUBJECT_NUMBER, SUBJECT_TYPE, SUBJECT_METHOD, SUBJECT_FIELD } Cel
 /*    name              subject    the value */
 #define CELL_KINDS(X) \
     X(CONSTANT,         NUMBER) /* the subject itself, known at once */ \
-    X(PROFILE,          NUMBER) /* the CallProfile of the call or cast at that IL offset */ \
+    X(PROFILE,          NUMBER) /* the SiteProfile of the call or cast at that IL offset */ \
     X(STUB_POINTER,     NUMBER) /* what that token of a P/Invoke's stub stands for */ \
     X(STRING,           NUMBER) /* the literal at that offset of the module's user strings; the empty one for 0 */ \
     X(TYPE,             TYPE)   /* prepared */ \
@@ -99,7 +99,7 @@ int32_t *cells_variable_offsets(uintptr_t *cells);
 void cells_free(uintptr_t *cells);
 
 /* For publish.c, under its lock. A loop is added when first looked for. */
-const CallProfile *cells_find_profile(const Method *method, uint32_t il_offset);
+const SiteProfile *cells_find_profile(const Method *method, uint32_t il_offset);
 bool cells_copy_counters(const Method *method, uint32_t *counts, uint32_t count); /* false if there are none */
 HotLoop *cells_find_loop(Method *method, uint32_t il_offset, bool *is_new);
 /* The loop that `entry` takes over is to get new code. False if that has been said already. */
@@ -112,7 +112,7 @@ void cells_move_profile(uintptr_t *to, uintptr_t *from, uint32_t weight);
 typedef struct {
     uint32_t cell_count, counter_count, profile_count;
     uint32_t *counters;
-    CallProfile *profiles;
+    SiteProfile *profiles;
 } CellParts;
 
 CellParts cells_parts(uintptr_t *cells);

@@ -6,21 +6,21 @@
 
 #include "gc/gc.h"
 
-enum { SAMPLE_COUNT = 3 };
+enum { PROFILE_ROWS = 3 };
 
 typedef struct {
     uint32_t il_offset : 31, is_of_delegate : 1;
-    uint32_t samples[SAMPLE_COUNT]; /* addresses of descriptors; 0 where a row is free */
-    uint16_t counts[SAMPLE_COUNT];
+    uint32_t seen[PROFILE_ROWS]; /* addresses of descriptors; 0 where a row is free */
+    uint16_t counts[PROFILE_ROWS];
     uint16_t others; /* how often it was one that has no row */
-} CallProfile;
+} SiteProfile;
 
-void profile_add(CallProfile *profile, uint32_t seen, uint32_t count);
+void profile_add(SiteProfile *profile, uint32_t seen, uint32_t count);
 
 /* The helpers that baseline code calls. The first ignores null. */
-void profile_count_class(CallProfile *profile, const Object *object);
-void profile_count_method(CallProfile *profile, const void *descriptor);
+void profile_count_class(SiteProfile *profile, const Object *object);
+void profile_count_method(SiteProfile *profile, const void *descriptor);
 
-CallProfile profile_copy(const CallProfile *profile);
+SiteProfile profile_copy(const SiteProfile *profile);
 /* Adds `weight` times the counts of `from`, and empties that. */
-void profile_move(CallProfile *to, CallProfile *from, uint32_t weight);
+void profile_move(SiteProfile *to, SiteProfile *from, uint32_t weight);

@@ -165,16 +165,16 @@ void publish_move_profile(Method *resumption, uint32_t weight)
     lock_release(&lock);
 }
 
-bool import_hook_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile)
+bool import_hook_read_profile(const Method *method, uint32_t il_offset, SiteProfile *profile)
 {
     lock_acquire(&lock);
-    const CallProfile *found = cells_find_profile(method, il_offset);
+    const SiteProfile *found = cells_find_profile(method, il_offset);
     if (found)
         *profile = profile_copy(found);
     lock_release(&lock);
-    for (uint32_t row = 0; found && row < SAMPLE_COUNT; row++)
-        if (is_in_zone((const void *)(uintptr_t)profile->samples[row]))
-            profile->samples[row] = 0; /* it may have been freed */
+    for (uint32_t row = 0; found && row < PROFILE_ROWS; row++)
+        if (is_in_zone((const void *)(uintptr_t)profile->seen[row]))
+            profile->seen[row] = 0; /* it may have been freed */
     return found;
 }
 

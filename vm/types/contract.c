@@ -22,7 +22,6 @@ static const Contract contracts[] = {
      }},
     {.major = 11,
      .has_runtime_async = true,
-     .has_managed_waits = true,
      .pins_struct_arrays = true,
      .long_text_error = {"System", "ArgumentException"},
      .members = {

@@ -20,7 +20,6 @@ typedef enum {
 typedef struct {
     uint32_t major;
     bool has_runtime_async;
-    bool has_managed_waits; /* a wait handle is the library's own object, and not a Waitable */
     /* In these four, clivm's marshalling follows that version's CoreCLR. */
     bool pins_struct_arrays;                    /* an array of blittable structs is never copied */
     bool prelink_binds;                         /* Marshal.Prelink looks for the native function too */

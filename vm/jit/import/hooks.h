@@ -4,7 +4,7 @@
 #include "vm/code/cells.h"
 
 /* Copies the profile of a call or a cast, which may be pitched at any time. False if there is none. */
-bool import_hook_read_profile(const Method *method, uint32_t il_offset, CallProfile *profile);
+bool import_hook_read_profile(const Method *method, uint32_t il_offset, SiteProfile *profile);
 /* Likewise for the counters of its first `count` blocks. Those that it does not have are left as they are. */
 bool import_hook_read_counters(const Method *method, uint32_t *counts, uint32_t count);
 

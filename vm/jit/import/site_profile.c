@@ -33,14 +33,14 @@ Guesses site_profile_guess(const Importer *im)
 {
     Guesses guesses = {0};
     bool can_branch = im->jit->optimizing && im->current && !im->prefix.tail && !im->builder->dead;
-    CallProfile profile;
+    SiteProfile profile;
     if (!can_branch || im->builder->block->cold || !import_hook_read_profile(im->method, im->cil.offset, &profile))
         return guesses;
     /* --stress=tier optimizes after very few runs, and is to speculate all the same. */
     uint32_t scale = options.stress & STRESS_TIER ? RUNS_TO_SPECULATE : 1;
     guesses.total = profile.others * scale;
-    for (uint32_t row = 0; row < SAMPLE_COUNT; row++) {
-        struct Guess guess = {(void *)(uintptr_t)profile.samples[row], profile.counts[row] * scale};
+    for (uint32_t row = 0; row < PROFILE_ROWS; row++) {
+        struct Guess guess = {(void *)(uintptr_t)profile.seen[row], profile.counts[row] * scale};
         guesses.total += guess.times;
         if (!guess.likely || !guess.times)
             continue;

@@ -15,7 +15,7 @@ typedef struct {
     struct Guess {
         void *likely;
         uint32_t times;
-    } items[SAMPLE_COUNT];
+    } items[PROFILE_ROWS];
 } Guesses;
 
 /* None where the code cannot branch, or is cold. */

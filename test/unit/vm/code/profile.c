@@ -2,17 +2,17 @@
 
 #include "test/unit/harness.h"
 
-static uint32_t times_seen(const CallProfile *profile, uint32_t seen)
+static uint32_t times_seen(const SiteProfile *profile, uint32_t seen)
 {
-    for (uint32_t row = 0; row < SAMPLE_COUNT; row++)
-        if (profile->samples[row] == seen)
+    for (uint32_t row = 0; row < PROFILE_ROWS; row++)
+        if (profile->seen[row] == seen)
             return profile->counts[row];
     return 0;
 }
 
 START_TEST(a_few_classes_are_counted_exactly)
 {
-    CallProfile profile = {0};
+    SiteProfile profile = {0};
     for (uint32_t i = 0; i < 600; i++)
         profile_add(&profile, 8 << (i % 6 == 0) << (i % 2 == 0), 1);
     ck_assert_uint_eq(times_seen(&profile, 8), 300);
@@ -26,7 +26,7 @@ END_TEST
 START_TEST(a_common_class_gets_a_row_however_late_it_comes)
 {
     enum { COMMON = 4096 };
-    CallProfile profile = {0};
+    SiteProfile profile = {0};
     uint32_t state = (uint32_t)_i + 1;
     for (uint32_t i = 0; i < 200000; i++) {
         state = state * 1664525 + 1013904223;
@@ -40,7 +40,7 @@ END_TEST
 
 START_TEST(moving_a_profile_weighs_it_and_empties_it)
 {
-    CallProfile old = {0}, new = {0};
+    SiteProfile old = {0}, new = {0};
     profile_add(&old, 8, 100);
     profile_add(&new, 16, 10);
     profile_move(&old, &new, 16);
