@@ -42,8 +42,8 @@ class Choice(CommandTest):
 
     def configure(self, version: str, **more: str) -> None:
         framework = {"name": "Microsoft.NETCore.App", "version": version}
-        config = {"runtimeOptions": {"framework": framework, **more}}
-        (self.folder / "app.runtimeconfig.json").write_text(json.dumps(config))
+        options: dict[str, object] = {"framework": framework, **more}
+        (self.folder / "app.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
 
     def chosen(self, *options: str) -> str:
         return self.succeed(CLIVM, *options, "app.dll", DOTNET_ROOT=str(self.folder / "both")).stdout
@@ -154,7 +154,7 @@ class Deployment(CommandTest):
     @unittest.skipUnless((CLIVM.parent / "libcoreclr.so").exists(), "this variant has no libcoreclr.so")
     def test_with_and_a_root(self) -> None:
         self.succeed(CLIVM, "--jit-stats=json", f"--class-library={net11.root()}", "--make-root=root")
-        for command in [CLIVM, "--jit-stats=json", "--with", net11.root() / "dotnet"], ["root/dotnet"]:
+        for command in [str(CLIVM), "--jit-stats=json", "--with", str(net11.root() / "dotnet")], ["root/dotnet"]:
             done = self.succeed(*command, self.app)
             self.assertEqual(done.stdout, self.output)
             self.assertGreater(json.loads(done.stderr)["baseline"]["methods"], 0)

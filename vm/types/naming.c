@@ -20,7 +20,7 @@ void module_init_types(Module *module)
 
 void module_forget_references(Module *module)
 {
-    module->types->type_refs = module->types->member_refs = (RowMap){0};
+    module->types->type_refs = module->types->member_refs = (RowMap){};
 }
 
 void module_complete_type(Module *module, Token type_def)
