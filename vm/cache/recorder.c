@@ -5,9 +5,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "gc/limits.h"
 #include "vm/base/events.h"
 #include "vm/base/keep.h"
 #include "vm/base/lock.h"
@@ -220,13 +220,6 @@ void cache_finish(void)
 
 /* ---- The watcher, for a program that runs on, and may be killed in the end ---- */
 
-static int64_t processor_nanoseconds(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
-}
-
 /* The filler would slow a program that is still starting, so the first journal waits a while for it to fall idle. Later
  * ones come ever more rarely. */
 static void *watch(UNUSED void *argument)
@@ -235,12 +228,13 @@ static void *watch(UNUSED void *argument)
     enum { IDLE_SHARE = 10 };
     (void)pthread_setname_np(pthread_self(), "clivm cache");
     _Atomic uint32_t never = 0;
-    for (int64_t age = 0, used = processor_nanoseconds(); recorder.is_recording || age < SNAPSHOT_REVIEW_NANOSECONDS;) {
+    for (int64_t age = 0, used = limits_process_nanoseconds();
+         recorder.is_recording || age < SNAPSHOT_REVIEW_NANOSECONDS;) {
         int64_t pause = age < patience ? tick : MIN(age, longest_pause), used_before = used;
         while (os_futex_wait(&never, 0, pause))
             continue;
         age += pause;
-        used = processor_nanoseconds();
+        used = limits_process_nanoseconds();
         if (age >= SNAPSHOT_REVIEW_NANOSECONDS)
             snapshot_review();
         if (age >= patience || (!recorder.journal_count && used - used_before < tick / IDLE_SHARE))

@@ -6,9 +6,9 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
-#include <time.h>
 
 #include "arch/tools.h"
+#include "gc/limits.h"
 #include "vm/base/events.h"
 #include "vm/base/lock.h"
 #include "vm/base/options.h"
@@ -148,13 +148,6 @@ static void take_sample(UNUSED int number, UNUSED siginfo_t *info, void *context
     lock_release(&profile.lock);
 }
 
-static uint64_t used_nanoseconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 /* No sample is taken until release_samples. */
 static void hold_samples(void)
 {
@@ -187,7 +180,7 @@ void cpu_profile_start(void)
     profile.sample_count = 0;
     profile.is_running = true;
     release_samples();
-    profile.start_nanoseconds = used_nanoseconds();
+    profile.start_nanoseconds = (uint64_t)limits_process_nanoseconds();
     struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigaction(SIGPROF, &action, NULL);
     struct timeval interval = {.tv_usec = INTERVAL_MICROSECONDS};
@@ -201,7 +194,8 @@ Profile cpu_profile_stop(void)
     profile.is_running = false;
     release_samples();
 
-    uint64_t each_nanoseconds = (used_nanoseconds() - profile.start_nanoseconds) / MAX(profile.sample_count, 1);
+    uint64_t each_nanoseconds =
+        ((uint64_t)limits_process_nanoseconds() - profile.start_nanoseconds) / MAX(profile.sample_count, 1);
     for (uint32_t i = 0; i < profile.tree.count; i++)
         profile.tree.nodes[i].self *= each_nanoseconds;
     CallTree named = call_tree_by_name(&profile.tree);
