@@ -51,7 +51,8 @@ class CacheTest(CommandTest):
         self.library = self.app.with_name("cached.lib.dll")
         self.home = self.folder / "cache"
         self.cache = self.home / "clivm"
-        self.environment = {"XDG_CACHE_HOME": str(self.home)}
+        # Each run must call the same methods. With ICU, which ones it calls depends on the stack's random address.
+        self.environment = {"XDG_CACHE_HOME": str(self.home), "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
         self.addCleanup(self.fill)
 
     def install(self, name: str, *symbols: str) -> Path:
