@@ -13,8 +13,10 @@ ifneq ($(VARIANT),tsan)
 check-tsan: ## run the collector's unit tests and the threaded programs under ThreadSanitizer
 	@$(MAKE) VARIANT=tsan check-tsan
 else
+# The sanitizer guesses the size of a library's thread-local block from the bytes before it, and dies of a wrong guess
+# when the block happens to begin 16 bytes into a page. It is therefore not told of such blocks.
 export TSAN_OPTIONS := suppressions=$(abspath test/tsan/suppressions.txt) ignore_noninstrumented_modules=1 \
-    handle_segv=0 handle_sigfpe=0 atexit_sleep_ms=0 $(TSAN_OPTIONS)
+    handle_segv=0 handle_sigfpe=0 atexit_sleep_ms=0 intercept_tls_get_addr=0 $(TSAN_OPTIONS)
 
 # The tests of limits measure resident memory, to which the sanitizer adds its own.
 TSAN_UNIT_TESTS := $(filter-out %/limits,$(filter $(BUILD)/test/unit/gc/%,$(UNIT_TESTS)))

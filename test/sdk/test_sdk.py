@@ -48,8 +48,9 @@ class Sdk(CommandTest):
         super().setUp()
         # The build servers are named after the options. This report therefore gives each test servers of its own.
         self.clivm = [str(CLIVM), f"--report={self.folder}/report"]
+        # Build machines often turn both kinds of server off in their environment.
         self.environment = {"DOTNET_ROOT": str(toolchain.dotnet_root()), "XDG_DATA_HOME": str(self.folder),
-                            "MSBUILDDISABLENODEREUSE": "0"}
+                            "MSBUILDDISABLENODEREUSE": "0", "UseSharedCompilation": "true"}
         self.addCleanup(self.stop_servers)
 
     def servers(self) -> dict[int, str]:
