@@ -2,7 +2,7 @@
 
 A program always ends, and has one right answer: NaNs are hashed alike, and exceptions by their type. It leans towards
 what an optimizer gets wrong: edge constants, aliases, struct copies, loops over arrays, variables in handlers, and
-calls whose receivers change after they have been sampled.
+calls whose receivers change after they have been sampled, even to a class that was not loaded then.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ EDGE_FLOATS = ["0.0", "-0.0", "1.0", "-1.5", "0.25", "8.0", "3e9", "-1e19", "1e-
 COMPARISONS = ["==", "!=", "<", "<=", ">", ">="]
 EXCEPTIONS = ["Exception", "ArithmeticException", "IndexOutOfRangeException", "NullReferenceException"]
 INLINING = ["", "", "[MethodImpl(MethodImplOptions.NoInlining)] ",
-            "[MethodImpl(MethodImplOptions.AggressiveInlining)] "]
+            "[MethodImpl(MethodImplOptions.AggressiveInlining)] "] * 3 + [
+            "[MethodImpl(MethodImplOptions.Synchronized)] "]
 
 PRELUDE = """using System;
 using System.Numerics;
@@ -330,7 +331,8 @@ class Writer:
 
     def effect(self, scope: Scope) -> str:
         call = self.methods and self.call(scope, self.random.choice(self.methods), 2)
-        return self.random.choice([f"{call};" if call else "Churn();", "Churn();",
+        grow = f"if (Era({self.random.randrange(3, 20)}) != 0) Grow({self.random.randrange(4)});"
+        return self.random.choice([f"{call};" if call else "Churn();", "Churn();", grow,
                                    f"Note({self.value(scope, 'int', 2)});"])
 
     def jump(self, scope: Scope) -> str:
@@ -369,6 +371,12 @@ class Writer:
         return (f"{{ int {turns} = 0; if ({self.condition(scope, 1)}) goto {middle};\n{top}: {self.block(scope)}\n"
                 f"{middle}: {self.block(scope)} if (++{turns} < 3) goto {top}; }}")
 
+    def catch(self, scope: Scope) -> str:
+        e = self.name("x")
+        clause = f" when ({self.condition(scope, 1)})" if self.chance(0.3) else ""
+        again = f"if ({self.condition(scope, 0)}) throw;" if self.chance(0.15) else ""
+        return f" catch ({self.random.choice(EXCEPTIONS)} {e}){clause} {{ Caught({e}); {self.block(scope)} {again} }}"
+
     def guard(self, scope: Scope) -> str:
         if self.chance(0.15):
             counter = self.name("c")
@@ -377,9 +385,7 @@ class Writer:
         text = f"try {self.block(scope, 2)}"
         catches = self.chance(0.75)
         if catches:
-            e = self.name("x")
-            clause = f" when ({self.condition(scope, 1)})" if self.chance(0.3) else ""
-            text += f" catch ({self.random.choice(EXCEPTIONS)} {e}){clause} {{ Caught({e}); {self.block(scope)} }}"
+            text += self.catch(scope)
         if not catches or self.chance(0.2):
             text += f" finally {self.block(replace(scope, may_break=False, may_return=False))}"
         return text
@@ -408,6 +414,8 @@ class Writer:
         body = self.block(scope, 1 if is_leaf else 6 if self.is_large else 3)
         if is_leaf and self.chance(0.3):
             body = f"try {body} finally {{ {self.observe(variables[0].name, variables[0].type)} }}"
+        elif is_leaf and self.chance(0.4):
+            body = f"try {body}{self.catch(scope)}"
         observations = "" if is_leaf else " ".join(self.observe(v.name, v.type) for v in variables)
         result = self.value(scope, method.result, 2)
         self.methods.append(method)
@@ -416,9 +424,17 @@ class Writer:
         return (f"{self.random.choice(INLINING)}static {method.result} {method.name}({heading})\n"
                 f"{{ {fuel}\n{body}\n{observations} return {result}; }}")
 
+    def late_class(self) -> str:
+        """A class that Grow loads, once calls may have been optimized for a hierarchy without it."""
+        parent = self.random.choice(["Adder", "Doubler"])
+        overrides = [f"public override int {name}(int x) => base.{name}(x) ^ {self.random.randrange(1, 99)};"
+                     for name in ("Step", "Twice") if self.chance(0.6)]
+        return (f"class Late : {parent} {{ {' '.join(overrides)} }}\n[MethodImpl(MethodImplOptions.NoInlining)] "
+                "static void Grow(int at) => steps[at] = receivers[at] = new Late();")
+
     def program(self) -> str:
         parts = [self.composite("struct", "S0", []), self.composite("class", "Node", ["S0", "int[]"]),
-                 self.composite("struct", "S1", ["S0", "Node", "Node", "Union"])]
+                 self.composite("struct", "S1", ["S0", "Node", "Node", "Union"]), self.late_class()]
         statics = [Variable(self.name("g"), self.any_type()) for _ in range(3)]
         parts += [f"static {v.type} {v.name};" for v in statics]
         nothing = Scope([], "void")

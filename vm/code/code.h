@@ -41,13 +41,16 @@ _Static_assert(CALLEE_SAVED >> FIRST_CALLEE_SAVED <= UINT32_MAX, "Code.saved hol
 /* A baseline frame saves CELLS_REG alone, and has its descriptor next. */
 enum { BASELINE_METHOD_OFFSET = -2 * POINTER_SIZE };
 
-/* Handlers and inlined calls are numbered from 1, so that 0 is none. */
+enum { HANDLER_INLINED_BITS = 13 };
+
+/* Handlers and inlined calls are numbered from 1, so that 0 is none. A call's number is above its caller's. */
 typedef struct {
     uint32_t entry, filter; /* offsets among the instructions */
     uint32_t catch_type;    /* the address of a Type */
     int32_t state;          /* the frame offset of its UnwindState */
     uint16_t outer;
-    uint8_t kind; /* a ClauseKind */
+    uint16_t kind : 3;                       /* a ClauseKind */
+    uint16_t inlined : HANDLER_INLINED_BITS; /* the call that a catch or a filter belongs to */
 } CodeHandler;
 
 /* What a frame keeps for each of its handlers. */

@@ -21,6 +21,22 @@ typedef struct {
 bool frame_first(Frame *frame, Transition *transition);
 bool frame_next(Frame *frame);
 
+/* A place among a frame's activations. */
+typedef struct {
+    uint32_t inlined, il_offset; /* the next one, as in a Site */
+    bool is_done;
+} ActivationCursor;
+
+static inline ActivationCursor frame_first_activation(const Frame *frame)
+{
+    return (ActivationCursor){frame->site.inlined, frame->site.il_offset, frame->is_replaced};
+}
+
+/* Moves the cursor past one activation, and visits that unless it is hidden or `visit` is NULL. False if `visit`
+ * returned false. */
+bool frame_step_activation(const Frame *frame, ActivationCursor *cursor,
+                           bool (*visit)(const Activation *activation, void *data), void *data);
+
 /* Visits its inlined methods, innermost first, and then its own. False if `visit` returned false. */
 bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation *activation, void *data), void *data);
 
@@ -28,6 +44,12 @@ static inline Method *frame_method(const Frame *frame)
 {
     return frame->code->is_optimized ? frame->code->method
                                      : *(Method **)((uintptr_t)frame->link + BASELINE_METHOD_OFFSET);
+}
+
+/* The method of an inlined call, or for 0 the frame's own. */
+static inline Method *frame_inlined_method(const Frame *frame, uint32_t inlined)
+{
+    return inlined ? (Method *)(uintptr_t)code_inline(frame->code, inlined)->method : frame_method(frame);
 }
 
 /* Code from a native image holds no addresses, and has a cell for the type. */

@@ -58,29 +58,39 @@ static bool is_hidden(const Method *method)
                : method->kind == METHOD_ARRAY || (method->kind == METHOD_DEFINED && method_is_async_stub(method));
 }
 
-static bool visit_method(Activation *activation, Method *method,
-                         bool (*visit)(const Activation *activation, void *data), void *data)
+/* A filter runs above the frames that it has interrupted. The callers of its method come later, with those frames. No
+ * method with a filter is inlined into one, so the innermost such method is the one whose filter runs. */
+static bool is_running_filter(const Frame *frame, uint32_t inlined)
 {
-    activation->method = method_declared(method);
-    return is_hidden(method) || visit(activation, data);
+    for (uint32_t clause = 1; frame->site.handler == IN_FILTER && clause <= frame->code->handler_count; clause++)
+        if (code_handler(frame->code, clause)->filter && code_handler(frame->code, clause)->inlined == inlined)
+            return true;
+    return false;
+}
+
+bool frame_step_activation(const Frame *frame, ActivationCursor *cursor,
+                           bool (*visit)(const Activation *activation, void *data), void *data)
+{
+    Method *method = method_original(frame_inlined_method(frame, cursor->inlined));
+    /* The variables of a method whose loop was taken over may still lie in its baseline frame. */
+    Activation activation = {.method = method_declared(method),
+                             .il_offset = cursor->il_offset,
+                             .frame = (uintptr_t)(frame->code->is_osr ? caller_of(frame->link) : frame->link)};
+    cursor->is_done = !cursor->inlined || is_running_filter(frame, cursor->inlined);
+    if (!cursor->is_done) {
+        const CodeInline *inlined = code_inline(frame->code, cursor->inlined);
+        cursor->inlined = inlined->caller;
+        cursor->il_offset = inlined->caller_il_offset;
+    }
+    return !visit || is_hidden(method) || visit(&activation, data);
 }
 
 bool frame_visit_activations(const Frame *frame, bool (*visit)(const Activation *activation, void *data), void *data)
 {
-    if (frame->is_replaced)
-        return true;
-    Activation activation = {.il_offset = frame->site.il_offset, .frame = (uintptr_t)frame->link};
-    /* The variables of a method whose loop was taken over may still lie in its baseline frame. */
-    if (frame->code->is_osr)
-        activation.frame = (uintptr_t)caller_of(frame->link);
-    for (uint32_t number = frame->site.inlined; number;) {
-        const CodeInline *inlined = code_inline(frame->code, number);
-        if (!visit_method(&activation, (Method *)(uintptr_t)inlined->method, visit, data))
+    for (ActivationCursor cursor = frame_first_activation(frame); !cursor.is_done;)
+        if (!frame_step_activation(frame, &cursor, visit, data))
             return false;
-        activation.il_offset = inlined->caller_il_offset;
-        number = inlined->caller;
-    }
-    return visit_method(&activation, method_original(frame_method(frame)), visit, data);
+    return true;
 }
 
 void stack_walk(Thread *thread, bool (*visit)(const Activation *activation, void *data), void *data)

@@ -15,7 +15,7 @@
 
 typedef enum {
     THROW_NEW,
-    THROW_AGAIN,  /* `rethrow`: the trace has the frame already */
+    THROW_AGAIN,  /* `rethrow`: the trace has the method already */
     THROW_ONWARD, /* C code passes on what managed code threw at it */
 } ThrowKind;
 
@@ -54,13 +54,13 @@ static bool sees_wrappers(const Module *module)
     return blob.size > EMPTY_BLOB_BYTES && blob.data[blob.size - 1];
 }
 
-/* What the frame's catch clauses and filters see. */
-static Object *as_seen_by(const Frame *frame, Object *exception)
+/* What a catch clause or a filter sees. */
+static Object *as_seen_by(const Frame *frame, const CodeHandler *handler, Object *exception)
 {
     Type *wrapper = CACHED(Type *, corelib_type(WRAPPER_NAME));
     if (LIKELY(object_type(exception) != wrapper))
         return exception;
-    const Module *module = method_module(frame_method(frame));
+    const Module *module = method_module(frame_inlined_method(frame, handler->inlined));
     return module && sees_wrappers(module)
                ? exception
                : OBJECT_FIELD(Object *, exception, corelib_field(wrapper, "_wrappedException"));
@@ -156,20 +156,31 @@ static void announce(TraceBuilder *trace, Object **exception)
     }
 }
 
-/* The number of the frame's clause that catches, or 0. */
-static uint32_t find_clause(const Frame *frame, TraceBuilder *trace, Object **exception)
+/* Adds the frame's activations to the trace, up to and including the call number `inlined`. */
+static void trace_up_to(TraceBuilder *trace, const Frame *frame, ActivationCursor *cursor, uint32_t inlined)
+{
+    while (!cursor->is_done && cursor->inlined >= inlined)
+        frame_step_activation(frame, cursor, trace_add, trace);
+}
+
+/* The number of the frame's clause that catches, or 0. The trace ends with that clause's method, which may be an
+ * inlined one. */
+static uint32_t find_clause(const Frame *frame, ActivationCursor cursor, TraceBuilder *trace, Object **exception)
 {
     for (uint32_t clause = first_clause(frame); clause; clause = code_handler(frame->code, clause)->outer) {
         const CodeHandler *handler = code_handler(frame->code, clause);
         if (handler->kind == CLAUSE_CATCH) {
-            if (is_caught_as(as_seen_by(frame, *exception), frame_catch_type(frame, handler)))
+            trace_up_to(trace, frame, &cursor, handler->inlined);
+            if (is_caught_as(as_seen_by(frame, handler, *exception), frame_catch_type(frame, handler)))
                 return clause;
         } else if (handler->kind == CLAUSE_FILTER) {
+            trace_up_to(trace, frame, &cursor, handler->inlined);
             trace_store(trace, exception, false);
-            if (run_filter(frame, handler, as_seen_by(frame, *exception)))
+            if (run_filter(frame, handler, as_seen_by(frame, handler, *exception)))
                 return clause;
         }
     }
+    trace_up_to(trace, frame, &cursor, 0);
     return 0;
 }
 
@@ -192,14 +203,15 @@ static Goal first_pass(Object **exception, ThrowKind kind)
     Goal goal = {0};
     Frame frame;
     bool more = frame_first(&frame, current_thread->transition);
-    if (more && kind != THROW_AGAIN)
-        frame_visit_activations(&frame, trace_add, &trace);
+    ActivationCursor cursor = more ? frame_first_activation(&frame) : (ActivationCursor){.is_done = true};
+    if (!cursor.is_done)
+        frame_step_activation(&frame, &cursor, kind == THROW_AGAIN ? NULL : trace_add, &trace);
     if (kind != THROW_ONWARD)
         announce(&trace, exception);
-    while (more && !(goal.clause = find_clause(&frame, &trace, exception))) {
+    while (more && !(goal.clause = find_clause(&frame, cursor, &trace, exception))) {
         more = frame_next(&frame);
         if (more)
-            frame_visit_activations(&frame, trace_add, &trace);
+            cursor = frame_first_activation(&frame);
     }
     goal.frame = more ? (uintptr_t)frame.link : 0;
     trace_store(&trace, exception, !more);
@@ -250,7 +262,7 @@ static _Noreturn void second_pass(Object *exception, Goal goal)
         for (uint32_t clause = first_clause(&frame); clause; clause = code_handler(frame.code, clause)->outer) {
             const CodeHandler *handler = code_handler(frame.code, clause);
             if ((uintptr_t)frame.link == goal.frame && clause == goal.clause)
-                enter_handler(&frame, handler, as_seen_by(&frame, exception), goal);
+                enter_handler(&frame, handler, as_seen_by(&frame, handler, exception), goal);
             if (handler->kind == CLAUSE_FINALLY || handler->kind == CLAUSE_FAULT)
                 enter_handler(&frame, handler, exception, goal);
         }

@@ -249,7 +249,8 @@ static uint8_t *write_handlers(const Emitter *emitter, CodeHandler *to)
                               .catch_type = (uint32_t)(uintptr_t)handler->catch_type,
                               .state = handler->state ? handler->state->offset : 0,
                               .outer = handler->outer ? handler->outer->id + 1 : 0,
-                              .kind = handler->kind};
+                              .kind = handler->kind,
+                              .inlined = handler->site ? handler->site->id + 1 : 0};
     }
     return (uint8_t *)to;
 }

@@ -5,6 +5,7 @@
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/exits.h"
 #include "vm/jit/import/hooks.h"
+#include "vm/jit/import/scan.h"
 
 /* Fewer runs give no usable odds. --stress=tier optimizes after very few, so its counts are multiplied to exercise the
  * same decisions. */
@@ -89,6 +90,27 @@ static bool is_trifle(const Importer *im, const IlBlock *block)
 bool branch_profile_is_unreached(const Importer *im, const IlBlock *target)
 {
     return has_evidence(im, RUNS_TO_SPECULATE) && !runs_of(im, target) && !target->throws && !is_trifle(im, target);
+}
+
+/* A block that throws is not counted. */
+bool branch_profile_never_catches(Importer *im, const Region *region)
+{
+    const IlBlock *handler = scan_block_at(im, region->clause.handler_offset);
+    return im->counts && runs_of(im, scan_block_at(im, region->clause.try_offset)) >= RUNS_TO_SPECULATE &&
+           !runs_of(im, handler) && !handler->throws;
+}
+
+bool branch_profile_is_among_hottest(const Importer *im)
+{
+    enum { SEVERAL = 4 };
+    if (!im->has_loops)
+        return true;
+    if (!im->counts || !im->current)
+        return false;
+    for (uint32_t i = 0; i < im->block_count; i++)
+        if (im->counts[i] > SEVERAL * runs_of(im, im->current))
+            return false;
+    return true;
 }
 
 uint32_t branch_profile_reached_bytes(const Importer *im)

@@ -16,6 +16,12 @@ uint16_t *branch_profile_case_odds(const Importer *im, IlBlock *const *targets, 
 /* Whether a successor of the current block has never run, and is worth replacing with an exit. */
 bool branch_profile_is_unreached(const Importer *im, const IlBlock *target);
 
+/* Whether the try block has run often, and its catch block never. */
+bool branch_profile_never_catches(Importer *im, const Region *region);
+
+/* Whether no block of the method runs several times as often as the current one. False if that is not known. */
+bool branch_profile_is_among_hottest(const Importer *im);
+
 /* The size of the method's IL, without the blocks that never run. */
 uint32_t branch_profile_reached_bytes(const Importer *im);
 

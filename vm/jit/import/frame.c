@@ -10,6 +10,7 @@
 #include "vm/jit/import/instructions.h"
 #include "vm/jit/import/lower.h"
 #include "vm/jit/import/memory.h"
+#include "vm/jit/import/osr_handlers.h"
 #include "vm/jit/import/resume.h"
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
@@ -157,6 +158,13 @@ void frame_leave(Importer *im)
         ir_remove(im->locals_start);
 }
 
+static Value unlock_before_return(Importer *im, Value result, Type *type)
+{
+    Ins *kept = result.kind == VALUE_NONE ? NULL : memory_spill(im, result, type);
+    handlers_unlock(im);
+    return kept ? memory_load(im, memory_at(kept, 0, 0), type) : result;
+}
+
 void frame_return(Importer *im)
 {
     Type *type = im->async ? im->async->result : im->signature->result;
@@ -172,12 +180,8 @@ void frame_return(Importer *im)
         import_invalid(im, "ret is inside a try block or a handler");
     if (im->async)
         value = async_leave(im, value);
-    if (!im->caller && im->builder->lock) {
-        Ins *kept = value.kind == VALUE_NONE ? NULL : memory_spill(im, value, type);
-        handlers_unlock(im);
-        if (kept)
-            value = memory_load(im, memory_at(kept, 0, 0), type);
-    }
+    if (!im->caller && im->builder->lock)
+        value = unlock_before_return(im, value, type);
     frame_return_value(im, value);
 }
 
@@ -194,15 +198,34 @@ const Signature *import_takeover_signature(const Signature *signature)
     return signature_make(CALLCONV_DEFAULT, signature->result, (Type *[]){type_primitive(ELEMENT_TYPE_I)}, 1);
 }
 
-/* The optimized code runs the rest of the method, handlers and all, so this call is outside every try block. */
+/* The optimized code runs the rest of the method, handlers and all, so this call is outside every try block. The lock
+ * of a synchronized method stays with this frame, which releases it on a return or an exception. */
 static void build_osr_call(Importer *im)
 {
     Builder *builder = im->builder;
     build_begin(im, builder->osr_call);
+    im->prefix = (Prefixes){0};
     for (uint32_t i = 0; i < builder->kept.count; i++)
         memory_store_scalar(im, memory_at(builder->kept.items[i], 0, 0), STORAGE_REF, ir_const(im->jit, IR_REF, 0));
     Ins *code = memory_load_scalar(im, slot_memory(im, builder->osr_frame), STORAGE_POINTER);
-    lower_hand_over(im, code, build(im, IR_FRAME, IR_WORD, 0, NULL));
+    Value frame = scalar(build(im, IR_FRAME, IR_WORD, 0, NULL));
+    if (!builder->lock) {
+        lower_hand_over(im, code, frame.ins);
+        return;
+    }
+    Value result = lower_call(im, CALL_MANAGED, code, import_takeover_signature(im->signature), &frame, NULL);
+    lower_return(im, unlock_before_return(im, result, im->signature->result));
+}
+
+/* The block that calls the code which takes over the current loop. */
+static Block *osr_call_block(Importer *im)
+{
+    Builder *builder = im->builder;
+    if (im->current->enclosing)
+        return osr_handler_call(im);
+    if (!builder->osr_call)
+        builder->osr_call = ir_new_block(im->jit, builder->lock ? builder->guard : NULL);
+    return builder->osr_call;
 }
 
 static void count_loop_iteration(Importer *im)
@@ -211,12 +234,11 @@ static void count_loop_iteration(Importer *im)
     Memory counter = memory_at(build(im, IR_METHOD, IR_WORD, 0, NULL), offsetof(Method, counter), 0);
     Ins *left = build_binary(im, IR_SUB, IR_I32, memory_load_scalar(im, counter, STORAGE_I32), build_int(im, 1), 0);
     memory_store_scalar(im, counter, STORAGE_I32, left);
-    if (im->depth || im->current->enclosing || builder->lock)
+    /* A filter has no frame of its own. And Builder.guard is not the lock's in a runtime-async method. */
+    if (im->depth || builder->block->in_filter || (builder->lock && im->async))
         return;
-    if (!builder->osr_call) {
-        builder->osr_call = ir_new_block(im->jit, NULL);
+    if (!builder->osr_frame)
         builder->osr_frame = memory_new_scalar_slot(im, IR_WORD)->slot;
-    }
     Block *body = build_new_block(im, false);
     build_branch_to(im, COND_GE, left, build_int(im, 0), body);
     Ins *code = build_helper(im, HELPER_LOOP_IS_HOT, IR_WORD,
@@ -224,7 +246,7 @@ static void count_loop_iteration(Importer *im)
     memory_store_scalar(im, slot_memory(im, builder->osr_frame), STORAGE_POINTER, code);
     Ins *branch = build_end(im, IR_BRANCH, ARGS(code, build_word(im, 0)), 2);
     branch->condition = COND_NE;
-    branch->block->successors[0] = builder->osr_call;
+    branch->block->successors[0] = osr_call_block(im);
     branch->block->successors[1] = body;
     build_begin(im, body);
 }
@@ -326,20 +348,30 @@ static void take_over_variable(Importer *im, Variable *variable, int32_t place)
         return;
     }
     memory_store(im, frame_variable(im, variable), variable->type, memory_load(im, old, variable->type));
-    if (variable->slot->map) /* or it would keep its objects alive */
+    if (variable->slot->map && !im->taken_handler) /* or it would keep its objects alive */
         memory_zero(im, old, variable->type);
 }
 
-static void enter_from_baseline(Importer *im)
+static void enter_from_baseline(Importer *im, uint32_t il_offset)
 {
-    const Signature *signature = import_takeover_signature(im->signature);
-    Variable frame = {.type = signature->params[0]};
-    lower_parameters(im, signature, &frame);
-    im->builder->osr_frame = frame.slot;
+    im->taken_handler = scan_block_at(im, il_offset)->enclosing;
+    /* The baseline code then lacks what follows the failed instruction, and could not go on after the handler. */
+    if (im->taken_handler && im->method->jit_flags & JIT_FAILED_TO_LOAD)
+        jit_fail(im->jit, ERR_NOT_SUPPORTED, "the loop is in a handler, and an instruction has failed to load");
+    const Signature *signature = im->taken_handler ? osr_handler_signature() : import_takeover_signature(im->signature);
+    Variable params[2] = {0};
+    for (uint32_t i = 0; i < signature->param_count; i++)
+        params[i].type = signature->params[i];
+    lower_parameters(im, signature, params);
+    im->builder->osr_frame = params[0].slot;
+    im->taken_exception = params[1].slot;
+    const bool *is_shared = im->taken_handler ? osr_handler_shared_variables(im) : NULL;
     const int32_t *offsets = cells_variable_offsets(im->jit->method->cells);
-    for (uint32_t i = 0; i < im->variable_count; i++)
+    for (uint32_t i = 0; i < im->variable_count; i++) {
+        bool stays = is_shared && is_shared[i] && (offsets[i] & OSR_PLACE_MASK) == OSR_COPIED;
         if (offsets[i] != OSR_UNUSED)
-            take_over_variable(im, &im->variables[i], offsets[i]);
+            take_over_variable(im, &im->variables[i], offsets[i] | (stays ? OSR_IN_PLACE : 0));
+    }
     im->locals_start = build(im, IR_KEEP_ALIVE, IR_VOID, ARGS(build_int(im, 0)));
 }
 
@@ -404,10 +436,10 @@ static void import_from_entry(Importer *im)
         return;
     }
     if (takes_over_loop)
-        enter_from_baseline(im);
+        enter_from_baseline(im, entry_offset);
     else
         enter_from_caller(im);
-    if (im->async)
+    if (im->async && !im->taken_handler)
         async_enter(im, takes_over_loop);
     if (im->body.il.size)
         flow_import_body(im, entry_offset);
@@ -434,12 +466,13 @@ static void import_once(Jit *jit, Builder *builder)
     import_from_entry(im);
     exits_finish(im);
     frame_leave(im);
-    if (builder->osr_call) {
+    osr_handlers_finish(im);
+    if (builder->osr_call)
         build_osr_call(im);
+    if (builder->osr_call || builder->handler_loops.count)
         describe_variables_for_osr(im);
-    } else if (jit->debug_points.data) {
+    else if (jit->debug_points.data)
         describe_variables_for_debugger(im);
-    }
 }
 
 void import_method(Jit *jit, ImportResult *result)

@@ -6,11 +6,14 @@
  * runs in the way that `leave` does. Otherwise each level of nesting would double the code. */
 #include "vm/jit/import/handlers.h"
 #include "vm/code/code.h"
+#include "vm/jit/import/branch_profile.h"
 #include "vm/jit/import/build.h"
 #include "vm/jit/import/calls.h"
+#include "vm/jit/import/exits.h"
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/frame.h"
 #include "vm/jit/import/memory.h"
+#include "vm/jit/import/osr_handlers.h"
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
 #include "vm/jit/import/values.h"
@@ -21,38 +24,20 @@ static const struct {
     struct ValueRun run;
 } unwind_state_map = {1, {offsetof(UnwindState, exception), 1, false}};
 
-static bool in_try(const Clause *clause, uint64_t offset)
-{
-    return offset - clause->try_offset < clause->try_length;
-}
-
-static bool in_handler(const Clause *clause, uint64_t offset)
-{
-    return offset - clause->handler_offset < clause->handler_length;
-}
-
-static bool in_filter(const Clause *clause, uint64_t offset)
-{
-    return clause->kind == CLAUSE_FILTER && offset >= clause->filter_offset && offset < clause->handler_offset;
-}
-
-static bool catches(const Clause *clause)
-{
-    return clause->kind == CLAUSE_CATCH || clause->kind == CLAUSE_FILTER;
-}
-
 void handlers_read(Importer *im)
 {
     const Body *body = &im->body;
     im->regions = ARENA_ARRAY(&im->jit->arena, Region, body->clause_count);
     for (uint32_t i = 0; i < body->clause_count; i++) {
         Clause clause = body->synthetic ? body->synthetic->clauses[i] : body_clause(&body->image, i);
-        bool known = catches(&clause) || clause.kind == CLAUSE_FINALLY || clause.kind == CLAUSE_FAULT;
-        if (!known || !clause.try_length || !clause.handler_length || in_try(&clause, clause.handler_offset) ||
-            in_handler(&clause, clause.try_offset) || in_handler(&clause, 0) || in_filter(&clause, 0) ||
+        bool known = clause_catches(&clause) || clause.kind == CLAUSE_FINALLY || clause.kind == CLAUSE_FAULT;
+        if (!known || !clause.try_length || !clause.handler_length || clause_guards(&clause, clause.handler_offset) ||
+            clause_handler_has(&clause, clause.try_offset) || clause_handler_has(&clause, 0) ||
+            clause_filter_has(&clause, 0) ||
             (clause.kind == CLAUSE_FILTER && clause.filter_offset >= clause.handler_offset))
             import_invalid(im, "an exception clause is malformed");
         im->regions[i].clause = clause;
+        im->has_choices |= clause_catches(&clause);
     }
 }
 
@@ -60,9 +45,9 @@ void handlers_read(Importer *im)
 static Region *guard_from(Importer *im, uint32_t first, uint32_t offset)
 {
     for (Region *region = im->regions + first; region < im->regions + im->body.clause_count; region++) {
-        if (in_try(&region->clause, offset))
+        if (clause_guards(&region->clause, offset))
             return region;
-        if (in_filter(&region->clause, offset))
+        if (clause_filter_has(&region->clause, offset))
             return NULL;
     }
     return NULL;
@@ -86,7 +71,8 @@ void handlers_assign(Importer *im)
         first->begins = handler->begins = region;
         handler->is_open |= clause->kind == CLAUSE_FINALLY;
         for (IlBlock *block = first;
-             block < im->blocks + im->block_count && (block < handler || in_handler(clause, block->start)); block++)
+             block < im->blocks + im->block_count && (block < handler || clause_handler_has(clause, block->start));
+             block++)
             block->enclosing = region;
     }
 }
@@ -95,17 +81,18 @@ void handlers_assign(Importer *im)
  * catch block. */
 static bool allows_jump(const Clause *clause, uint32_t from, uint32_t to, bool is_leave)
 {
-    if (in_filter(clause, from) != in_filter(clause, to))
+    if (clause_filter_has(clause, from) != clause_filter_has(clause, to))
         return false;
-    if (in_handler(clause, from) != in_handler(clause, to))
-        return is_leave && catches(clause) && in_handler(clause, from);
-    return is_leave || !in_try(clause, from) || in_try(clause, to);
+    if (clause_handler_has(clause, from) != clause_handler_has(clause, to))
+        return is_leave && clause_catches(clause) && clause_handler_has(clause, from);
+    return is_leave || !clause_guards(clause, from) || clause_guards(clause, to);
 }
 
 /* A try block is entered at its start, except by `leave` from a catch block. */
 static bool enters_try_midway(const IlBlock *from, const IlBlock *to)
 {
-    for (const Region *region = to->guard; region && !in_try(&region->clause, from->start); region = region->outer)
+    for (const Region *region = to->guard; region && !clause_guards(&region->clause, from->start);
+         region = region->outer)
         if (to->start != region->clause.try_offset)
             return true;
     return false;
@@ -114,8 +101,8 @@ static bool enters_try_midway(const IlBlock *from, const IlBlock *to)
 void handlers_check_jump(Importer *im, const IlBlock *from, const IlBlock *to, bool is_leave)
 {
     bool allowed = (is_leave && from->enclosing) || !enters_try_midway(from, to);
-    bool is_plain =
-        !from->enclosing && !to->enclosing && (is_leave || !from->guard || in_try(&from->guard->clause, to->start));
+    bool is_plain = !from->enclosing && !to->enclosing &&
+                    (is_leave || !from->guard || clause_guards(&from->guard->clause, to->start));
     for (uint32_t i = 0; allowed && !is_plain && i < im->body.clause_count; i++)
         allowed = allows_jump(&im->regions[i].clause, from->start, to->start, is_leave);
     if (!allowed) {
@@ -135,13 +122,19 @@ static Handler *new_handler(Importer *im, ClauseKind kind, Handler *outer)
     return handler;
 }
 
+static bool lies_in_handler(const Region *inner, const Region *outer)
+{
+    return clause_handler_has(&outer->clause, inner->clause.try_offset);
+}
+
 static Handler *reach_region(Importer *im, Region *region)
 {
-    if (!region)
+    if (!region || (im->taken_handler && !lies_in_handler(region, im->taken_handler)))
         return im->caller ? im->caller_handler : im->builder->guard;
     if (region->handler)
         return region->handler;
     region->handler = new_handler(im, region->clause.kind, reach_region(im, region->outer));
+    region->handler->site = clause_catches(&region->clause) ? im->site : NULL;
     if (region->clause.kind == CLAUSE_CATCH &&
         !import_catch_type(im, region->clause.class_token, &region->handler->catch_type))
         longjmp(im->jit->abandon, 1);
@@ -151,19 +144,40 @@ static Handler *reach_region(Importer *im, Region *region)
 bool handlers_in_filter(const Importer *im, const IlBlock *block)
 {
     for (uint32_t i = 0; block->enclosing && i < im->body.clause_count; i++)
-        if (in_filter(&im->regions[i].clause, block->start))
+        if (clause_filter_has(&im->regions[i].clause, block->start))
             return true;
     return im->caller_in_filter;
 }
 
 Handler *handlers_reach(Importer *im, const IlBlock *block)
 {
-    return !block->guard && !im->caller && handlers_in_filter(im, block) ? NULL : reach_region(im, block->guard);
+    return !block->guard && !im->caller_in_filter && handlers_in_filter(im, block) ? NULL
+                                                                                   : reach_region(im, block->guard);
+}
+
+Handler *handlers_reach_around(Importer *im, const IlBlock *block)
+{
+    Region *region = block->guard;
+    while (region && lies_in_handler(region, block->enclosing))
+        region = region->outer;
+    return reach_region(im, region);
 }
 
 static Ins *load_state(Importer *im, const Handler *handler, size_t offset, Storage storage)
 {
     return memory_load_scalar(im, memory_at(ir_slot_address(im->jit, handler->state, 0), offset, 0), storage);
+}
+
+Ins *handlers_load_exception(Importer *im, const Handler *handler)
+{
+    return load_state(im, handler, offsetof(UnwindState, exception), STORAGE_REF);
+}
+
+/* A catch block counts as running while this is not null. */
+static void store_exception(Importer *im, const Handler *handler, Ins *exception)
+{
+    Ins *state = ir_slot_address(im->jit, handler->state, 0);
+    memory_store_scalar(im, memory_at(state, offsetof(UnwindState, exception), 0), STORAGE_REF, exception);
 }
 
 static Block *begin_landing(Importer *im, Handler *guard)
@@ -191,7 +205,7 @@ static void run_finally(Importer *im, Region *region)
 static void resume_unwinding(Importer *im, const Handler *handler)
 {
     build_throw(im, HELPER_RESUME_UNWIND,
-                ARGS(load_state(im, handler, offsetof(UnwindState, exception), STORAGE_REF),
+                ARGS(handlers_load_exception(im, handler),
                      load_state(im, handler, offsetof(UnwindState, target_frame), STORAGE_POINTER),
                      load_state(im, handler, offsetof(UnwindState, target_clause), STORAGE_POINTER)));
 }
@@ -201,20 +215,45 @@ static bool has_one_copy(Importer *im, const Region *region)
     return region->clause.kind == CLAUSE_FINALLY && scan_block_at(im, region->clause.try_offset)->enclosing;
 }
 
+/* Leaves a catch block that has never run to baseline code. It then never joins the code after the try block, and a
+ * loop around the clause keeps its one way in. */
+static bool exit_for_catch(Importer *im, const Region *region, const IlBlock *block)
+{
+    IlBlock *start = scan_block_at(im, region->clause.try_offset);
+    if (block->start != region->clause.handler_offset || !branch_profile_never_catches(im, region))
+        return false;
+    Block *landing = im->builder->block;
+    im->current = start;
+    landing->cold = false; /* which says nothing about the try block */
+    ExitPlan *plan = exit_plan_at_block(im, block);
+    landing->cold = true;
+    if (plan) {
+        store_exception(im, region->handler, ir_const(im->jit, IR_REF, 0));
+        exit_build(im, plan);
+    }
+    return plan;
+}
+
+void handlers_resume_catch(Importer *im, const IlBlock *block)
+{
+    store_exception(im, reach_region(im, block->begins), import_peek(im, 1)->ins);
+}
+
 static void land_at(Importer *im, Region *region, IlBlock *block)
 {
     Block *landing = begin_landing(im, handlers_reach(im, block));
     landing->in_filter = handlers_in_filter(im, block);
-    *(in_filter(&region->clause, block->start) ? &region->handler->filter : &region->handler->entry) = landing;
+    *(clause_filter_has(&region->clause, block->start) ? &region->handler->filter : &region->handler->entry) = landing;
     im->cil.offset = block->start;
     if (has_one_copy(im, region)) {
         run_finally(im, region);
         resume_unwinding(im, region->handler);
         return;
     }
-    if (catches(&region->clause)) {
-        Ins *exception = load_state(im, region->handler, offsetof(UnwindState, exception), STORAGE_REF);
-        import_push(im, scalar(exception));
+    if (clause_catches(&region->clause)) {
+        import_push(im, scalar(handlers_load_exception(im, region->handler)));
+        if (exit_for_catch(im, region, block))
+            return;
     }
     flow_goto(im, block);
 }
@@ -222,8 +261,8 @@ static void land_at(Importer *im, Region *region, IlBlock *block)
 void handlers_enter(Importer *im, IlBlock *block)
 {
     Region *region = block->begins;
-    bool *entered = &region->entered[in_filter(&region->clause, block->start)];
-    if (region->handler && catches(&region->clause) && !*entered) {
+    bool *entered = &region->entered[clause_filter_has(&region->clause, block->start)];
+    if (region->handler && clause_catches(&region->clause) && !*entered) {
         *entered = true;
         land_at(im, region, block);
     }
@@ -250,10 +289,10 @@ static void finish_exit(Importer *im, Region *region)
 static void forget_handler(Importer *im, const Clause *clause)
 {
     for (uint32_t i = 0; i < im->block_count; i++)
-        if (in_handler(clause, im->blocks[i].start))
+        if (clause_handler_has(clause, im->blocks[i].start))
             im->blocks[i].entry = NULL;
     for (Region *inner = im->regions; inner < im->regions + im->body.clause_count; inner++)
-        if (in_handler(clause, inner->clause.try_offset))
+        if (clause_handler_has(clause, inner->clause.try_offset))
             *inner = (Region){.clause = inner->clause, .outer = inner->outer};
 }
 
@@ -261,19 +300,20 @@ bool handlers_land(Importer *im)
 {
     Region *end = im->regions + im->body.clause_count;
     for (Region *region = im->regions; region < end; region++) {
-        if (!catches(&region->clause))
+        if (!clause_catches(&region->clause))
             continue;
         handlers_enter(im, scan_block_at(im, region->clause.handler_offset));
         if (region->clause.kind == CLAUSE_FILTER)
             handlers_enter(im, scan_block_at(im, region->clause.filter_offset));
     }
     for (Region *region = im->regions; region < end && !im->waiting_count; region++) {
-        if (!region->handler || catches(&region->clause))
+        if (!region->handler || clause_catches(&region->clause))
             continue;
         if (!region->unwinding) {
             if (!has_one_copy(im, region)) {
                 finish_exit(im, region);
                 forget_handler(im, &region->clause);
+                region->loops = NULL;
             }
             region->unwinding = true;
             land_at(im, region, scan_block_at(im, region->clause.handler_offset));
@@ -284,40 +324,47 @@ bool handlers_land(Importer *im)
     return im->waiting_count;
 }
 
-/* Marks the catch blocks that `leave` ends, among the clauses from `first` up to `end`, as no longer running. */
-static void end_catches(Importer *im, const Region *first, const Region *end, uint64_t target)
+/* Marks the catch blocks that `leave` ends, among the clauses from `first` up to `end`, as no longer running. Returns
+ * true if the code ends with one of them. */
+static bool end_catches(Importer *im, Region *first, const Region *end, uint64_t target)
 {
-    for (const Region *region = first; im->current->enclosing && region < end; region++) {
+    for (Region *region = first; im->current->enclosing && region < end; region++) {
         const Clause *clause = &region->clause;
-        if (!catches(clause) || !region->handler || !in_handler(clause, im->cil.offset) || in_handler(clause, target))
+        if (!clause_catches(clause) || !clause_handler_has(clause, im->cil.offset) ||
+            clause_handler_has(clause, target))
             continue;
-        Ins *state = ir_slot_address(im->jit, region->handler->state, 0);
-        memory_store_scalar(im, memory_at(state, offsetof(UnwindState, exception), 0), STORAGE_REF,
-                            ir_const(im->jit, IR_REF, 0));
+        if (osr_handler_ends(im, region))
+            return true;
+        if (region->handler)
+            store_exception(im, region->handler, ir_const(im->jit, IR_REF, 0));
     }
+    return false;
 }
 
 void handlers_leave(Importer *im)
 {
     uint64_t target = (uint64_t)im->cil.operand;
     im->depth = 0;
-    const Region *inner = im->regions;
+    Region *inner = im->regions;
     for (Region *region = im->current->guard; region; region = region->outer) {
-        if (region->clause.kind != CLAUSE_FINALLY || in_try(&region->clause, target))
+        if (region->clause.kind != CLAUSE_FINALLY || clause_guards(&region->clause, target))
             continue;
-        end_catches(im, inner, region, target);
+        if (end_catches(im, inner, region, target))
+            return;
         inner = region;
         run_finally(im, region);
     }
-    end_catches(im, inner, im->regions + im->body.clause_count, target);
-    flow_goto(im, scan_block_at(im, im->cil.operand));
+    if (!end_catches(im, inner, im->regions + im->body.clause_count, target))
+        flow_goto(im, scan_block_at(im, im->cil.operand));
 }
 
 void handlers_end_finally(Importer *im)
 {
     Region *region = im->current->enclosing;
-    if (!region || catches(&region->clause) || !region->handler)
+    if (!region || clause_catches(&region->clause) || (!region->handler && region != im->taken_handler))
         import_invalid(im, "endfinally is not in a finally or fault block");
+    if (osr_handler_ends(im, region))
+        return;
     if (region->unwinding && !has_one_copy(im, region)) {
         resume_unwinding(im, region->handler);
         return;
@@ -331,21 +378,28 @@ void handlers_end_finally(Importer *im)
 void handlers_end_filter(Importer *im)
 {
     const Region *region = im->current->enclosing;
-    if (!region || !in_filter(&region->clause, im->cil.offset))
+    if (!region || !clause_filter_has(&region->clause, im->cil.offset))
         import_invalid(im, "endfilter is not in a filter");
     build_end(im, IR_END_FILTER, ARGS(import_pop_as(im, IR_I32)), 0);
 }
 
+const Handler *handlers_running_catch(const Importer *im, uint32_t il_offset)
+{
+    for (const Region *region = im->regions; region < im->regions + im->body.clause_count; region++)
+        if (clause_catches(&region->clause) && region->handler && clause_handler_has(&region->clause, il_offset))
+            return region->handler;
+    return NULL;
+}
+
 void handlers_rethrow(Importer *im)
 {
-    for (const Region *region = im->regions; region < im->regions + im->body.clause_count; region++) {
-        if (catches(&region->clause) && region->handler && in_handler(&region->clause, im->cil.offset)) {
-            build_throw(im, HELPER_RETHROW,
-                        ARGS(load_state(im, region->handler, offsetof(UnwindState, exception), STORAGE_REF)));
-            return;
-        }
-    }
-    import_invalid(im, "rethrow is not in a catch block");
+    const Handler *handler = handlers_running_catch(im, im->cil.offset);
+    if (!handler && !im->taken_handler)
+        import_invalid(im, "rethrow is not in a catch block");
+    Ins *exception = handler ? handlers_load_exception(im, handler)
+                             : memory_load_scalar(im, memory_at(ir_slot_address(im->jit, im->taken_exception, 0), 0, 0),
+                                                  STORAGE_REF);
+    build_throw(im, HELPER_RETHROW, ARGS(exception));
 }
 
 static void call_monitor(Importer *im, Method *method)

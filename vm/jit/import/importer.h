@@ -98,6 +98,7 @@ struct Region {
     Slot *continuation;
     Block *exit;
     VECTOR(Block *) continuations;
+    struct HandlerLoops *loops; /* baseline: see osr_handlers.c. May be NULL */
 };
 
 /* Where a method's IL comes from. */
@@ -117,7 +118,8 @@ typedef struct {
     ImportResult *result;
     Slot *result_buffer; /* holds the address to return a struct through */
     Slot *osr_frame;     /* optimized: holds the baseline frame's address. Baseline: the descriptor to call */
-    Block *osr_call;
+    Block *osr_call;     /* baseline: for the loops outside handlers */
+    VECTOR(struct HandlerLoops *) handler_loops;
     Block *exits_end;            /* where every exit goes on */
     uint32_t exit_ins_count;     /* of Jit.ins_count, those that only exits need */
     Slot *lock;                  /* of a synchronized method */
@@ -180,9 +182,11 @@ typedef struct Importer {
     IlBlock **order;
     uint32_t order_count, next_in_order, waiting_count;
     Region *regions;
+    Region *taken_handler;     /* if the code takes over a loop in a handler: see osr_handlers.h */
+    Slot *taken_exception;     /* with that, holds what `rethrow` throws */
     uint32_t *counts;          /* optimized: for each block, from the baseline tier. May be NULL */
     struct Liveness *liveness; /* optimized: NULL until an exit needs it */
-    bool has_choices;          /* conditional branches or switches */
+    bool has_choices;          /* conditional branches, switches or catch blocks */
     bool has_loops, has_calls, has_localloc, has_tail_call;
 
     bool must_expand; /* the method has no IL, and the call being imported stands for its body */

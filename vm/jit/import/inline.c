@@ -1,5 +1,6 @@
 /* vm/jit/import/inline.c - chooses calls to inline, and imports the callee in their place. */
 #include "vm/jit/import/inline.h"
+#include "vm/code/code.h"
 #include "vm/interop/icall.h"
 #include "vm/jit/import/async.h"
 #include "vm/jit/import/body.h"
@@ -8,6 +9,7 @@
 #include "vm/jit/import/exits.h"
 #include "vm/jit/import/flow.h"
 #include "vm/jit/import/frame.h"
+#include "vm/jit/import/handlers.h"
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/scan.h"
 #include "vm/jit/import/tokens.h"
@@ -48,30 +50,32 @@ static bool may_inline(const Method *method)
            !(method->jit_flags & JIT_NEVER_INLINE) && import_may_optimize(method);
 }
 
-/* No value may be live into a handler. If one of the callee's handlers could continue into the caller, every value of
- * the caller that is live after the call would be. Therefore the callee may have no catch block, and no clause inside a
- * handler, since the unwinder and `leave` share the one copy of such a clause (see handlers.c). */
-static bool handlers_never_rejoin(const Body *body)
+/* Whether one of the handlers may go on into the caller: a catch block, or a clause inside a handler, since the
+ * unwinder and `leave` share the one copy of such a clause (see handlers.c). */
+static bool handlers_may_rejoin(const Body *body)
 {
-    if (body->clause_count > MAX_CLAUSES || (body->clause_count && body->synthetic))
-        return false;
     for (uint32_t i = 0; i < body->clause_count; i++) {
         Clause clause = body_clause(&body->image, i);
-        if (clause.kind != CLAUSE_FINALLY && clause.kind != CLAUSE_FAULT)
-            return false;
+        if (clause_catches(&clause))
+            return true;
         for (uint32_t k = 0; k < body->clause_count; k++)
-            if (body_clause(&body->image, k).try_offset - clause.handler_offset < clause.handler_length)
-                return false;
+            if (clause_handler_has(&clause, body_clause(&body->image, k).try_offset))
+                return true;
     }
-    return true;
+    return false;
 }
 
 static bool find_inlinable_body(Importer *im, Method *method, Body *body)
 {
     if (!body_find(method, body, im->err))
         return false;
-    return !body->clause_count ||
-           (!im->builder->block->in_filter && jit_pass_is_enabled("inline_finally") && handlers_never_rejoin(body));
+    if (!body->clause_count)
+        return true;
+    if (body->clause_count > MAX_CLAUSES || body->synthetic || im->builder->block->in_filter)
+        return false;
+    if (!handlers_may_rejoin(body))
+        return jit_pass_is_enabled("inline_finally");
+    return jit_pass_is_enabled("inline_catch") && im->jit->sites.count + 1 < 1 << HANDLER_INLINED_BITS;
 }
 
 /* The size of IL that can be inlined, or 0. Notes a method that only throws, which is better called. */
@@ -123,18 +127,56 @@ static Importer *open_callee(Importer *im, Method *method, const Body *body)
     return callee;
 }
 
+/* For a look at the callee's blocks and their counts. */
+static Importer *preview_callee(Importer *im, Method *method, const Body *body)
+{
+    ImportResult *progress = im->builder->result;
+    Method *outer = progress->inlining;
+    progress->inlining = method;
+    Importer *callee = open_callee(im, method, body);
+    progress->inlining = outer;
+    return callee;
+}
+
 /* The size of what would be imported, given that exits stand in for the rest. */
 static uint32_t measure_reached(Importer *im, Method *method)
 {
     Body body;
     if (!im->own_call.is_open || !exits_are_allowed(im) || !body_find(method, &body, im->err))
         return UINT32_MAX;
-    ImportResult *progress = im->builder->result;
-    Method *outer = progress->inlining;
-    progress->inlining = method;
-    uint32_t size = branch_profile_reached_bytes(open_callee(im, method, &body));
-    progress->inlining = outer;
-    return size;
+    return branch_profile_reached_bytes(preview_callee(im, method, &body));
+}
+
+/* Whether the frame has an object that it has made itself, which may yet be kept off the heap. */
+static bool holds_new_object(const Importer *im)
+{
+    for (uint32_t i = 0; i < im->variable_count; i++) {
+        Value value = im->variables[i].value;
+        if (value.ins ? value.ins->op == IR_NEW_OBJECT : value.exact && i >= im->arg_count)
+            return true;
+    }
+    return false;
+}
+
+/* Whatever the callers need after the call is live into the callee's catch blocks. Each store to such a variable then
+ * goes to memory, and each such object escapes. That pays only at a call as hot as any of those stores, and only if the
+ * catch blocks become exits: one that joins the callers' code would make them forget all that they know. */
+static bool catches_cost_little(Importer *im, Method *method)
+{
+    Body body;
+    if (!body_find(method, &body, im->err) || !handlers_may_rejoin(&body))
+        return true;
+    if (!im->own_call.is_open || !exits_are_allowed(im) || branch_profile_frequency(im) < OFTEN_FROM)
+        return false;
+    for (const Importer *outer = im; outer; outer = outer->caller)
+        if (!branch_profile_is_among_hottest(outer) || holds_new_object(outer))
+            return false;
+    Importer *callee = preview_callee(im, method, &body);
+    for (const Region *region = callee->regions; region < callee->regions + body.clause_count; region++)
+        if (scan_block_at(callee, region->clause.try_offset)->enclosing ||
+            (clause_catches(&region->clause) && !branch_profile_never_catches(callee, region)))
+            return false;
+    return true;
 }
 
 bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
@@ -149,6 +191,9 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     for (const Importer *outer = im; outer; outer = outer->caller)
         if (outer->method == method && (im->caller || size > USUAL_SIZE))
             return false;
+    bool is_asked_for = method->impl_attributes & IMPL_ATTR_AGGRESSIVE_INLINING;
+    if (!is_asked_for && size <= PRUNED_SIZE_MAX && !catches_cost_little(im, method))
+        return false;
     if (size <= TRIVIAL_SIZE)
         return spent < FORCED_BUDGET;
     /* A call on a local struct takes its address, which keeps the struct in memory on the hot paths too. Therefore it
@@ -157,7 +202,7 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     bool on_local = signature->has_this && args[0].ins->op == IR_SLOT_ADDRESS;
     if (im->builder->block->cold && !(on_local && size <= USUAL_SIZE))
         return false;
-    if (method->impl_attributes & IMPL_ATTR_AGGRESSIVE_INLINING || method->attributes & METHOD_ATTR_PINVOKE_IMPL)
+    if (is_asked_for || method->attributes & METHOD_ATTR_PINVOKE_IMPL)
         return spent < FORCED_BUDGET;
     float frequency = branch_profile_frequency(im);
     uint32_t limit = ARGUMENT_BONUS * (count_known_arguments(signature, args) + on_local);
@@ -196,7 +241,8 @@ static void release_variables(Importer *callee)
 {
     for (uint32_t i = 0; i < callee->variable_count; i++) {
         Variable *variable = &callee->variables[i];
-        bool may_stay = variable->address_taken && variable->type->storage == STORAGE_REF;
+        bool may_stay =
+            (variable->address_taken || callee->body.clause_count) && variable->type->storage == STORAGE_REF;
         if (variable->slot && (variable->slot->pinned || may_stay))
             memory_zero(callee, frame_variable(callee, variable), variable->type);
     }

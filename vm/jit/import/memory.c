@@ -9,16 +9,6 @@
 enum { FAULTING_OFFSET_LIMIT = 2048 };
 enum { TEMPORARIES_SEARCHED = 24 };
 
-static const struct {
-    uint32_t count;
-    struct ValueRun run;
-} one_reference = {1, {0, 1, false}}, one_byref = {1, {0, 1, true}};
-
-static const ValueMap *scalar_map(IrType type)
-{
-    return type == IR_REF ? (const ValueMap *)&one_reference : type == IR_BYREF ? (const ValueMap *)&one_byref : NULL;
-}
-
 static bool has_references(const ValueMap *map)
 {
     for (uint32_t i = 0; map && i < map->count; i++)
@@ -226,10 +216,8 @@ Memory memory_indirect(Importer *im, Ins *address)
 
 Slot *memory_new_slot(Importer *im, Type *type)
 {
-    if (type->storage != STORAGE_STRUCT) {
-        Storage storage = type->storage;
-        return ir_new_slot(im->jit, storage_size(storage), storage_size(storage), scalar_map(ir_storage_type(storage)));
-    }
+    if (type->storage != STORAGE_STRUCT)
+        return ir_new_scalar_slot(im->jit, ir_storage_type(type->storage));
     Slot *slot = ir_new_slot(im->jit, type->value_size, type->alignment, type->value_map);
     slot->type = type;
     return slot;
@@ -237,8 +225,7 @@ Slot *memory_new_slot(Importer *im, Type *type)
 
 Ins *memory_new_scalar_slot(Importer *im, IrType type)
 {
-    uint32_t size = storage_size(ir_type_storage(type));
-    return ir_slot_address(im->jit, ir_new_slot(im->jit, size, size, scalar_map(type)), 0);
+    return ir_slot_address(im->jit, ir_new_scalar_slot(im->jit, type), 0);
 }
 
 Ins *memory_new_temporary(Importer *im, Type *type)

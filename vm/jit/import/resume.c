@@ -212,5 +212,7 @@ void resume_import(Importer *im, const Resumption *resumption)
     }
     take_stack(&resumer);
     import_push(im, result);
+    if (block->begins)
+        handlers_resume_catch(im, block);
     flow_resume_body(im, block, il_offset);
 }

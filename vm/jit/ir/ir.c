@@ -164,6 +164,17 @@ Slot *ir_new_slot(Jit *jit, uint32_t size, uint32_t alignment, const ValueMap *m
     return slot;
 }
 
+static const struct {
+    uint32_t count;
+    struct ValueRun run;
+} one_reference = {1, {0, 1, false}}, one_byref = {1, {0, 1, true}};
+
+Slot *ir_new_scalar_slot(Jit *jit, IrType type)
+{
+    const void *map = type == IR_REF ? &one_reference : type == IR_BYREF ? &one_byref : NULL;
+    return ir_new_slot(jit, ir_type_bytes(type), ir_type_bytes(type), map);
+}
+
 Storage storage_of_word(const ValueMap *map, uint32_t offset)
 {
     for (uint32_t i = 0; map && i < map->count; i++)

@@ -8,6 +8,7 @@
  * - Constants and slot addresses float: they are in no block, and may be used anywhere.
  * - For the baseline tier, any other value is used only in its own block, and there are no phis.
  * - No value is live into a handler's or a filter's entry. What a handler needs, or the code after it, is in a slot.
+ *   The importer breaks this where it inlines a method with handlers, and spill_across_handlers then mends it.
  * - Whatever may point into the heap has the type IR_REF or IR_BYREF; a byref that is live where the collector can
  *   run points into its object, or just past it. A value of either type may also be null, or point outside the heap.
  *   An operand of pointer size may be any of IR_WORD, IR_REF and IR_BYREF, whatever the instruction's type. */
@@ -191,7 +192,8 @@ typedef struct Handler {
     struct Handler *outer; /* the clause to consult after this one */
     Type *catch_type;      /* prepared */
     Block *entry, *filter;
-    Slot *state; /* an UnwindState */
+    Slot *state;             /* an UnwindState */
+    struct InlineSite *site; /* of a catch or a filter */
 } Handler;
 
 /* An inlined call. NULL stands for the method being compiled. */
@@ -356,6 +358,7 @@ void ir_remove(Ins *ins);
 
 Block *ir_new_block(Jit *jit, Handler *handler); /* not yet in Jit.blocks */
 Slot *ir_new_slot(Jit *jit, uint32_t size, uint32_t alignment, const ValueMap *map);
+Slot *ir_new_scalar_slot(Jit *jit, IrType type);
 
 /* Constant folding: the CONST that `ins` comes to, or NULL. */
 Ins *ir_fold_constants(Jit *jit, const Ins *ins);

@@ -43,6 +43,9 @@
 OPTIMIZER_PASSES(AS_PROTOTYPE)
 #undef AS_PROTOTYPE
 
+/* Comes before every pass, and gives the importer's output the invariant that a definition dominates its uses. */
+bool spill_across_handlers(Jit *jit);
+
 /* Runs every pass that --disable-pass does not name. */
 void optimizer_run_passes(Jit *jit);
 

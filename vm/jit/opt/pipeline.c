@@ -166,6 +166,8 @@ void optimizer_run_passes(Jit *jit)
 struct Code *optimizer_compile(Jit *jit)
 {
     graph_begin(jit);
+    if (jit->handlers.count && jit->sites.count && spill_across_handlers(jit))
+        RAISE(ir_changed, jit, "spill_across_handlers");
     if (CLIVM_DEBUG)
         verify_graph(jit, "import");
     optimizer_run_passes(jit);

@@ -46,6 +46,11 @@ static void run_passes(Jit *jit, const char *names)
             lay_out_blocks(jit);
             continue;
         }
+        if (names_pass(names, "spill_across_handlers")) {
+            spill_across_handlers(jit);
+            verify_graph(jit, "spill_across_handlers");
+            continue;
+        }
         uint32_t i = 0;
         while (i < COUNT_OF(passes) && !names_pass(names, passes[i].name))
             i++;
@@ -66,7 +71,8 @@ static void check_case(const char *path, const char *text, const char *run)
     Jit jit = {.optimizing = true, .is_osr = true}, untouched = jit;
     Text actual = {0}, wanted = {0};
     ir_parse(&jit, input);
-    verify_graph(&jit, "parsing");
+    if (!names_pass(run + strlen("run: "), "spill_across_handlers")) /* whose input breaks an invariant */
+        verify_graph(&jit, "parsing");
     run_passes(&jit, run + strlen("run:"));
     ir_print_plainly(&actual, &jit);
     if (strncmp(expected, "same\n", strlen("same\n")) == 0) {
