@@ -77,5 +77,10 @@ _Noreturn void unwind_throw_pending(void);
 /* Runs a callback, whose arguments and result are in the places of the C convention. */
 void call_from_native(Method *method, Registers *registers, uint8_t *stack_args);
 
+/* Each writes the DIRECT_CALL_BYTES of a managed call. The first calls the code `distance` bytes from their start. The
+ * second writes what optimized code has for a constant descriptor. */
+void arch_write_direct_call(uint8_t *to, int32_t distance);
+void arch_write_descriptor_call(uint8_t *to, uint32_t descriptor);
+
 /* A bit for each optional instruction that the back end uses if the processor has it. */
 uint32_t arch_feature_bits(void);

@@ -32,6 +32,7 @@ enum {
     VECTOR_ARGUMENT_REGS = 0, /* how many can pass a struct's vectors to C; with none, a small one is refused */
     NARROWEST_VECTOR_BYTES = 16, /* of the vector types that are accelerated, if any is */
     TARGET_SYNCS_CODE = 0, /* whether other processors must be told of new instructions */
+    DIRECT_CALL_BYTES = 7, /* of a call that can be linked to its callee's code, or 0: see vm/tier/direct_calls.h */
     FRAME_LINK_BYTES = 16, /* the caller's frame pointer and the return address; the stack arguments follow */
 };
 /* clang-format on */

@@ -51,6 +51,7 @@ typedef struct {
     X(method_tiered_up,      const struct Method *method) \
     X(method_deoptimized,    const struct Method *method) /* its code leaves by an exit */ \
     X(reoptimization_asked,  const struct Method *method) \
+    X(call_linked,           bool is_direct) /* or unlinked; with the world stopped: see vm/tier/direct_calls.h */ \
     X(optimizer_declined,    struct Method *method, const Error *reason) \
     /* For debuggers. Handlers of the first two may run managed code. The first may leave an exception pending, and */ \
     /* may store 1 in `cell` so as not to be called for that point again until it stores 0: see Jit.debug_points. */ \

@@ -262,6 +262,30 @@ const Code *code_share(const Code *code)
     return is_same ? other : code;
 }
 
+const Code *code_at_entry(const void *entry)
+{
+    bool is_in_cache = (uintptr_t)entry - (uintptr_t)cache.views.executable < cache.used;
+    return is_in_cache ? (const Code *)((const uint8_t *)entry - CODE_ADDRESS_BIT) - 1 : NULL;
+}
+
+uint32_t code_cache_offset(const void *address)
+{
+    return (uint32_t)((const uint8_t *)address - cache.views.executable);
+}
+
+uint8_t *code_cache_writable(uint32_t offset)
+{
+    return cache.views.writable + offset;
+}
+
+/* A page that both views have mapped counts twice in the resident set. */
+void code_cache_finish_writing(void)
+{
+    int saved_errno = errno;
+    madvise(cache.views.writable, cache.used & ~(size_t)(BATCH_BYTES - 1), MADV_DONTNEED);
+    errno = saved_errno;
+}
+
 static void give_back(size_t start, size_t end)
 {
     size_t page = os_page_size(), first = align_up(start, page), last = end & ~(page - 1);

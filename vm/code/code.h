@@ -1,6 +1,7 @@
 /* vm/code/code.h - compiled code and the tables that describe it.
  *
- * A method's header, instructions and tables are one block of the code cache, which never changes:
+ * A method's header, instructions and tables are one block of the code cache, in which only calls ever change
+ * (vm/tier/direct_calls.h):
  *
  *     Code | instructions, constants | CodeHandler[] | CodeInline[] | sites | slot roots | frame states | live sets
  *
@@ -94,6 +95,13 @@ size_t code_used_bytes(void);
 void code_place_cache(void *memory, size_t size_bytes);
 /* Frees each method's block that `keep` does not want, and gives the pages back. With the world stopped. */
 void code_sweep(bool (*keep)(const Code *code, void *data), void *data);
+
+/* The block of the cache that has this entry point. NULL for one elsewhere, such as a stub's or a native image's. */
+const Code *code_at_entry(const void *entry);
+uint32_t code_cache_offset(const void *address);
+/* For changing instructions with the world stopped. Call the second afterwards. */
+uint8_t *code_cache_writable(uint32_t offset);
+void code_cache_finish_writing(void);
 
 /* Blocks that lie outside the cache, in a native image. */
 typedef struct {

@@ -6,6 +6,7 @@
 #include "vm/debugger/points.h"
 #include "vm/debugger/session.h"
 #include "vm/runtime/world.h"
+#include "vm/tier/direct_calls.h"
 #include "vm/tier/publish.h"
 
 enum { TICKS_PER_RETRY = 5 };
@@ -85,6 +86,7 @@ void attach_late(void)
 {
     world_stop();
     options_debug_for_now = true;
+    direct_calls_unlink_all();
     lock_acquire(&session.lock);
     for (Thread *thread = world_threads(); thread; thread = thread->next)
         note_frames(thread);

@@ -19,7 +19,7 @@ static const char *const tier_names[] = {"baseline", "optimized"};
 typedef struct {
     JitTotals tiers[2];
     uint64_t tier_ups, replacements, inlines, declined;
-    uint64_t deoptimizations, reoptimizations;
+    uint64_t deoptimizations, reoptimizations, linked_calls, unlinked_calls;
     uint64_t pitches, pitched_methods, pitched_bytes;
     uint64_t image_methods, snapshot_methods, snapshot_optimized, shared_methods;
     struct Ignored {
@@ -136,6 +136,14 @@ static void add_deoptimization(UNUSED const Method *method)
     lock_release(&lock);
 }
 
+static void add_link(bool is_direct)
+{
+    lock_acquire(&lock);
+    stats.linked_calls += is_direct;
+    stats.unlinked_calls += !is_direct;
+    lock_release(&lock);
+}
+
 static void add_reoptimization(UNUSED const Method *method)
 {
     lock_acquire(&lock);
@@ -160,6 +168,7 @@ void jit_stats_subscribe(void)
         .method_tiered_up = add_tier_up,
         .method_deoptimized = add_deoptimization,
         .reoptimization_asked = add_reoptimization,
+        .call_linked = add_link,
         .optimizer_declined = add_declined,
         .image_method_loaded = add_image_method,
         .snapshot_methods_installed = add_snapshot_methods,
@@ -213,6 +222,9 @@ static void report_text(const Stats *now)
     if (now->deoptimizations)
         text_format(&text, "%" PRIu64 " deoptimizations, %" PRIu64 " methods optimized again\n", now->deoptimizations,
                     now->reoptimizations);
+    if (now->linked_calls)
+        text_format(&text, "%" PRIu64 " calls linked directly, %" PRIu64 " unlinked\n", now->linked_calls,
+                    now->unlinked_calls);
     if (now->shared_methods)
         text_format(&text, "%" PRIu64 " baseline methods share another's code\n", now->shared_methods);
     for (const struct Ignored *row = now->ignored_images; row < now->ignored_images + LISTED && row->path; row++)
@@ -268,6 +280,8 @@ static void report_json(const Stats *now)
                   {"on_stack_replacements", now->replacements},
                   {"deoptimizations", now->deoptimizations},
                   {"reoptimizations", now->reoptimizations},
+                  {"linked_calls", now->linked_calls},
+                  {"unlinked_calls", now->unlinked_calls},
                   {"inlines", now->inlines},
                   {"declined_methods", now->declined},
                   {"pitches", now->pitches},

@@ -12,6 +12,7 @@
 #include "vm/jit/ir/frame_state.h"
 #include "vm/runtime/object.h"
 #include "vm/tier/deoptimize.h"
+#include "vm/tier/direct_calls.h"
 #include "vm/tier/pitch.h"
 #include "vm/tier/publish.h"
 #include "vm/tier/retry.h"
@@ -34,6 +35,8 @@ static void publish(const Jit *jit, const Code *code, const ImportResult *import
         publish_optimized(jit->method, code);
     else
         publish_baseline(jit->method, code, finish_cells(import));
+    if (jit->optimizing)
+        direct_calls_add(jit, code);
 }
 
 static Code *translate(Jit *jit, ImportResult *import)

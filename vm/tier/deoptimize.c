@@ -13,6 +13,7 @@
 #include "vm/runtime/frame.h"
 #include "vm/runtime/hooks.h"
 #include "vm/tier/compile.h"
+#include "vm/tier/direct_calls.h"
 #include "vm/tier/publish.h"
 #include "vm/tier/tiering.h"
 
@@ -172,6 +173,8 @@ static void learn_from(Exit *exit, const Code *code)
             method->reoptimizations++;
     } else if (is_due && atomic_load(&method->code) == code_entry(code)) {
         deoptimize_ask_again(method);
+    } else if (is_due) { /* a program that does not allocate has no pause in which its calls would catch up */
+        direct_calls_follow(method);
     }
 }
 

@@ -94,7 +94,7 @@ void pitch_code(bool spare_optimized)
     publish_sweep_sharers(mark_owner, NULL);
     publish_sweep_sharers(keep_sharer, &sweep);
     RAISE(pitch_started);
-    code_sweep(keep_or_withdraw, &sweep);
+    publish_sweep(keep_or_withdraw, &sweep);
     kept_bytes = code_used_bytes();
     RAISE(pitch_finished, sweep.pitched, before > kept_bytes ? before - kept_bytes : 0);
     publish_sweep_sharers(unmark_owner, NULL);

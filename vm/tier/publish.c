@@ -9,6 +9,7 @@
 #include "vm/base/zone.h"
 #include "vm/jit/import/hooks.h"
 #include "vm/jit/import/import.h"
+#include "vm/tier/direct_calls.h"
 #include "vm/tier/tiering.h"
 
 enum { FIRST_SHARERS = 64 };
@@ -214,7 +215,14 @@ bool publish_is_suspended(const Method *method)
 
 void publish_withdraw(const Code *code)
 {
+    direct_calls_withdraw(code);
     withdraw(code->method, code);
+}
+
+void publish_sweep(bool (*keep)(const Code *code, void *data), void *data)
+{
+    code_sweep(keep, data);
+    direct_calls_finish_sweep();
 }
 
 void publish_sweep_sharers(bool (*keep)(Sharer sharer, void *data), void *data)

@@ -50,5 +50,7 @@ typedef struct {
 const Underway *publish_lock(void);
 bool publish_is_suspended(const Method *method);
 void publish_withdraw(const Code *code);
+/* As code_sweep. `keep` withdraws each block that it does not want. */
+void publish_sweep(bool (*keep)(const Code *code, void *data), void *data);
 void publish_sweep_sharers(bool (*keep)(Sharer sharer, void *data), void *data);
 void publish_unlock(void);

@@ -93,7 +93,7 @@ static bool keep_or_withdraw(const Code *code, UNUSED void *data)
 void gc_hook_finish_unloading(void)
 {
     publish_lock();
-    code_sweep(keep_or_withdraw, NULL);
+    publish_sweep(keep_or_withdraw, NULL);
     publish_unlock();
     types_forget_condemned();
     memos_forget_condemned();

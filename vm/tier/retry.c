@@ -5,11 +5,13 @@
 #include "vm/runtime/hooks.h"
 #include "vm/runtime/world.h"
 #include "vm/tier/compile.h"
+#include "vm/tier/direct_calls.h"
 #include "vm/tier/pitch.h"
 
 void runtime_hook_throw_missing(MissingAssembly *missing)
 {
     publish_suspend(&missing->suspension);
+    direct_calls_follow(missing->suspension.method);
     throw_error(&missing->error);
 }
 

@@ -33,6 +33,7 @@ enum {
     CODE_ADDRESS_BIT = 0,    /* set in the address of any instruction that is jumped to */
     VECTOR_ARGUMENT_REGS = 8, /* how many can pass a struct's vectors to C; with none, a small one is refused */
     NARROWEST_VECTOR_BYTES = 8, /* of the vector types that are accelerated, if any is */
+    DIRECT_CALL_BYTES = 0,
     TARGET_SYNCS_CODE = 1,   /* other processors must be told of new instructions */
 };
 /* clang-format on */

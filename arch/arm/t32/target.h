@@ -32,6 +32,7 @@ enum {
     CODE_ADDRESS_BIT = 1,
     VECTOR_ARGUMENT_REGS = 0, /* how many can pass a struct's vectors to C; with none, a small one is refused */
     NARROWEST_VECTOR_BYTES = 16, /* of the vector types that are accelerated, if any is */
+    DIRECT_CALL_BYTES = 0,
     TARGET_SYNCS_CODE = 1,
     FRAME_LINK_BYTES = 8,
 };

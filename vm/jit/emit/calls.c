@@ -49,6 +49,14 @@ static void call_by_dispatch_probe(Emitter *e, Place declaration)
     emit_end_cold(e, done);
 }
 
+/* For vm/tier/direct_calls.h. */
+static void note_if_known(Emitter *e, const Call *call, Place target)
+{
+    if (DIRECT_CALL_BYTES && call->kind == CALL_MANAGED && target.kind == PLACE_CONSTANT && call->method &&
+        target.value == (intptr_t)call->method && !e->block->cold)
+        VECTOR_PUSH(&e->jit->arena, e->known_calls, (struct EmittedCall){assembler_position(&e->as), call->method});
+}
+
 static void call_target(Emitter *e, const Call *call, Place target)
 {
     CallKind kind = call->kind;
@@ -62,6 +70,7 @@ static void call_target(Emitter *e, const Call *call, Place target)
     } else {
         load_constant_target(e, target);
         arch_emit_call(e, kind, call->stack_bytes);
+        note_if_known(e, call, target);
     }
     if (kind != CALL_LEAF)
         emit_safepoint(e);

@@ -273,6 +273,10 @@ Code *emit_finish(Emitter *emitter)
         align_up(emitter->frame_bytes, STACK_ALIGNMENT) + emitter->outgoing_bytes - emitter->pushed_bytes;
     uint32_t code_bytes = align_up(assembler_link(as), _Alignof(CodeHandler)), site_count;
     const SiteRow *rows = make_site_rows(emitter, &site_count);
+    for (uint32_t i = 0; i < emitter->known_calls.count; i++) {
+        const struct EmittedCall *call = &emitter->known_calls.items[i];
+        VECTOR_PUSH(&jit->arena, jit->known_calls, (struct KnownCall){assembler_offset(as, call->end), call->callee});
+    }
     Code header = {.method = jit->method,
                    .handlers_offset = sizeof(Code) + code_bytes,
                    .saved = (uint32_t)(emitter->saved >> FIRST_CALLEE_SAVED),

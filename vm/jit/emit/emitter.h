@@ -28,6 +28,11 @@ struct Emitter {
     uint32_t frame_bytes;  /* below the frame pointer so far, without the outgoing arguments */
     uint32_t outgoing_bytes;
     VECTOR(EmittedSite) sites[SECTION_DATA];
+    VECTOR(struct EmittedCall {
+        Position end;
+        const Method *callee;
+    })
+    known_calls;
     RootList roots;        /* the slots' list, and then the live sets */
     uint32_t last_live_at; /* where the newest live set begins */
 };

@@ -29,6 +29,12 @@ struct Jit {
     uint32_t outgoing_bytes; /* the most stack arguments of any call */
     Slot *exit_buffer;       /* NULL if there are no exits */
     VECTOR(uint8_t) frame_states;
+    /* Of optimized code, once emitted: the usual calls of a constant descriptor. */
+    VECTOR(struct KnownCall {
+        uint32_t end; /* the offset of its return address */
+        const Method *callee;
+    })
+    known_calls;
     bool has_alloca;
     bool has_wide_vectors; /* some instruction is, or once was, an IR_V256 */
 
