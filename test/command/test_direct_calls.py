@@ -13,7 +13,8 @@ from harness import CLIVM, CommandTest, built, output_of
 class DirectCallTest(CommandTest):
     def report_of(self, expected: str, *arguments: str) -> dict[str, int]:
         *options, scenario = arguments
-        done = self.succeed(CLIVM, "--jit-stats=json", "--stress=tier", *options, built("command/direct_calls"), scenario)
+        program = built("command/direct_calls")
+        done = self.succeed(CLIVM, "--jit-stats=json", "--stress=tier", *options, program, scenario)
         self.assertEqual(done.stdout, expected)
         report: dict[str, int] = json.loads(done.stderr)
         return report

@@ -92,7 +92,7 @@ static bool make_room(void)
 void direct_calls_add(const Jit *jit, const Code *code)
 {
     static Subscriber subscriber = {.pause_finished = link_some};
-    if (!DIRECT_CALL_BYTES || keep_is_making() || !jit_pass_is_enabled("direct_calls"))
+    if (DIRECT_CALL_BYTES == 0 || keep_is_making() || !jit_pass_is_enabled("direct_calls"))
         return;
     events_subscribe(&subscriber);
     publish_lock();

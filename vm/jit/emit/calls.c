@@ -52,7 +52,7 @@ static void call_by_dispatch_probe(Emitter *e, Place declaration)
 /* For vm/tier/direct_calls.h. */
 static void note_if_known(Emitter *e, const Call *call, Place target)
 {
-    if (DIRECT_CALL_BYTES && call->kind == CALL_MANAGED && target.kind == PLACE_CONSTANT && call->method &&
+    if (DIRECT_CALL_BYTES > 0 && call->kind == CALL_MANAGED && target.kind == PLACE_CONSTANT && call->method &&
         target.value == (intptr_t)call->method && !e->block->cold)
         VECTOR_PUSH(&e->jit->arena, e->known_calls, (struct EmittedCall){assembler_position(&e->as), call->method});
 }
