@@ -245,20 +245,42 @@ class SameResultTest(CacheTest):
         reasons = {image["reason"] for image in self.check(option, "many")["ignored_images"]}
         self.assertEqual(reasons, {"System.Linq has changed"})
 
-    def test_an_assembly_that_the_host_now_finds_elsewhere(self) -> None:
-        def list_library(folder: str) -> None:
-            assets = {"cached.dll": {}, "cached.lib.dll": {"localPath": f"{folder}/cached.lib.dll"}}
-            listing = {"runtimeTarget": "t", "targets": {"t": {"app/1": {"runtime": assets}}}}
-            self.app.with_suffix(".deps.json").write_text(json.dumps(listing))
+    def list_library(self, folder: str) -> Path:
+        """Writes a deps.json, of the same size and time of modification whatever `folder` is."""
+        assets = {"cached.dll": {}, "cached.lib.dll": {"localPath": f"{folder}/cached.lib.dll"},
+                  **{f"unused{number}.dll": {} for number in range(10)}}
+        listing = self.app.with_suffix(".deps.json")
+        listing.write_text(json.dumps({"runtimeTarget": "t", "targets": {"t": {"app/1": {"runtime": assets}}}}))
+        os.utime(listing, (0, 0))
+        self.wait_for(lambda: time.time() > listing.stat().st_ctime + 0.1)  # Until then, it is not kept.
+        return listing
 
+    def test_an_assembly_that_the_host_now_finds_elsewhere(self) -> None:
         self.install("app/one")
         self.install("app/two", "WIDER")
-        list_library("one")
+        self.list_library("one")
         self.prime("library")
         before = self.run_app("library")[0]
-        list_library("two")
+        self.list_library("two")
         self.assertEqual(self.check("library")["snapshot_methods"], 0)
         self.assertNotEqual(self.run_app("library")[0], before)
+
+    def test_deps_json_is_parsed_again_only_if_what_was_kept_of_it_is_unfit(self) -> None:
+        def is_parsed() -> bool:
+            done = self.succeed("strace", "-e", "trace=openat", CLIVM, self.app, "library", **self.environment)
+            self.assertEqual(done.stdout, expected)
+            return str(listing) in done.stderr
+
+        self.install("app/one", "WIDER")
+        listing = self.list_library("one")
+        expected = self.run_app("--no-images", "library")[0]
+        self.prime("library")
+        self.assertFalse(is_parsed())
+        [kept] = self.files("*.deps")
+        kept.write_bytes(kept.read_bytes().replace(b"/one/", b"/two/"))
+        self.assertEqual([is_parsed(), is_parsed()], [True, False])
+        kept.chmod(0o666)
+        self.assertEqual([is_parsed(), is_parsed()], [True, False])
 
     def test_an_assembly_that_is_gone(self) -> None:
         self.prime("library", "many")

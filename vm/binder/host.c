@@ -352,10 +352,12 @@ static const char *beside(Arena *arena, const char *assembly_path, const char *e
     return ARENA_JOIN(arena, arena_substring(arena, assembly_path, path_stem_length(assembly_path)), extension);
 }
 
-static bool read_dependencies(Arena *arena, const char *deps_path, Dependencies *deps, Error *err)
+DepsReader *host_deps_reader = deps_read;
+
+static bool read_dependencies(Arena *arena, DepsReader *reader, const char *deps_path, Dependencies *deps, Error *err)
 {
     DepsSearch search = {arena, path_folder(arena, deps_path), &host.config.probing_folders, host.runtime_ids};
-    if (!deps_read(deps_path, &search, deps, err))
+    if (!reader(deps_path, &search, deps, err))
         return false;
     if (!deps->exists) {
         VECTOR_PUSH(arena, deps->native_folders, search.folder);
@@ -371,7 +373,7 @@ bool host_resolve_component(const char *path, ComponentPaths *paths, Error *err)
         return error_set(err, ERR_FILE_NOT_FOUND, "Failed to locate managed application [%s]", path);
     Arena arena = {0};
     Dependencies deps = {0};
-    bool ok = read_dependencies(&arena, beside(&arena, absolute, ".deps.json"), &deps, err);
+    bool ok = read_dependencies(&arena, deps_read, beside(&arena, absolute, ".deps.json"), &deps, err);
     if (ok) {
         if (!deps.exists)
             add_folder_contents(&arena, &deps.assemblies, path_folder(&arena, absolute));
@@ -490,7 +492,7 @@ static bool read_configuration(const Image *program, Error *err)
     host.runtime_ids = probing_runtime_ids(
         &host.config,
         host_is_self_contained() ? host.deps_path : ARENA_JOIN(arena, core->folder, core->name, ".deps.json"));
-    if (!is_packed && !read_dependencies(arena, host.deps_path, &host.deps, err))
+    if (!is_packed && !read_dependencies(arena, host_deps_reader, host.deps_path, &host.deps, err))
         return false;
     if (!host_is_self_contained() && !read_additional_dependencies(err))
         return false;

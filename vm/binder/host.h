@@ -23,6 +23,10 @@ int32_t host_add_program(const char *app_path, Module **app);
  * anything. A result that is not NULL is the program's module, and CoreLib is loaded too. */
 extern Module *(*host_restorer)(const Image *program, const char *corelib_path);
 
+/* What host_open reads the program's deps.json with. */
+typedef typeof(deps_read) DepsReader;
+extern DepsReader *host_deps_reader;
+
 /* For the cache's filler, in place of host_open: no name stands for any file. */
 void host_open_nothing(void);
 

@@ -7,7 +7,8 @@
 
 #include "vm/types/module.h"
 
-/* For the command, before it opens a program to run it: lets the host take the program from a snapshot. */
+/* For the command, before it opens a program to run it: lets the host take the program from a snapshot, and the
+ * list of its files from the cache. */
 void cache_allow_snapshot(void);
 
 /* Names the clivm command, which is to fill the cache. The string must stay. Without one, the cache is only read. */

@@ -8,18 +8,25 @@
 #include "vm/base/user_cache.h"
 #include "vm/image/units.h"
 
+static Arena arena;
+
 static uint64_t add_string(uint64_t sum, const char *text)
 {
     return text ? checksum_add(sum, text, strlen(text)) : sum;
 }
 
+const char *cache_choose_folder(void)
+{
+    const char *cache = user_cache_folder(&arena);
+    units_choose_folder(cache);
+    return units_folder() && !options.no_images && !options.make_image && options_allow_images() ? cache : NULL;
+}
+
 CachedProgram cached_program_find(const Image *program, const char *corelib_path)
 {
-    static Arena arena;
-    CachedProgram found = {.cache = user_cache_folder(&arena)};
-    units_choose_folder(found.cache);
-    if (!units_folder() || options.no_images || options.make_image || !options_allow_images())
-        return (CachedProgram){0};
+    CachedProgram found = {.cache = cache_choose_folder()};
+    if (!found.cache)
+        return found;
     const char *path = program ? image_path(program) : "";
     uint64_t hash = add_string(add_string(add_string(0, path), corelib_path), options.host.deps_file);
     char name[128];

@@ -13,5 +13,8 @@ typedef struct {
     JournalHead record;
 } CachedProgram;
 
+/* Returns the cache's folder and sets units_folder; or NULL, if there is none or the options rule it out. */
+const char *cache_choose_folder(void);
+
 /* One program has other files for each class library and deps.json that it is run with. `program` may be NULL. */
 CachedProgram cached_program_find(const Image *program, const char *corelib_path);

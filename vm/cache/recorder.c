@@ -18,6 +18,7 @@
 #include "vm/binder/assembly.h"
 #include "vm/binder/resolve_events.h"
 #include "vm/cache/cache.h"
+#include "vm/cache/deps.h"
 #include "vm/cache/program.h"
 #include "vm/cache/snapshot.h"
 #include "vm/cache/spawn.h"
@@ -209,6 +210,8 @@ static void hand_over(bool is_running)
     lock_acquire(&recorder.writing);
     if (recorder.is_recording)
         write_journal(is_running);
+    if (recorder.is_recording && (is_running || recorder.program.has_record) && cached_deps_are_new() && may_write())
+        cached_deps_save();
     recorder.is_recording &= is_running;
     lock_release(&recorder.writing);
 }
@@ -371,6 +374,7 @@ const char *warm_program_stem(void)
 void cache_allow_snapshot(void)
 {
     host_restorer = restore_program;
+    host_deps_reader = cached_deps_read;
 }
 
 /* The child has no watcher, and another thread may have held a lock. */
