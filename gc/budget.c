@@ -258,33 +258,34 @@ uint64_t gc_heap_limit_bytes(void)
     return budget.limit_bytes;
 }
 
-/* A 32-bit process, or one under `ulimit -v`, may have less address space than the system has memory. */
-static bool is_short_of_addresses(void)
-{
-    return gc_heap.map.size_bytes < limits_memory_bytes();
-}
-
-uint64_t gc_system_bytes(void)
-{
-    return MIN(limits_memory_bytes(), gc_heap.map.size_bytes);
-}
-
 uint32_t gc_high_load_percent(void)
 {
     return budget.high_load_percent;
 }
 
-uint64_t gc_system_load_bytes(void)
+static uint64_t available_within(Limits container)
 {
-    return is_short_of_addresses() ? process_owned_bytes(limits_process_memory()) : limits_memory_in_use_bytes();
+    if (budget.user_limit_bytes)
+        return budget.user_limit_bytes;
+    return MIN(container.memory_bytes ? container.memory_bytes / 10 * 9 : limits_physical_bytes(),
+               gc_heap.map.size_bytes);
 }
 
 uint64_t gc_available_bytes(void)
 {
-    if (budget.user_limit_bytes)
-        return budget.user_limit_bytes;
-    uint64_t container = limits_read().memory_bytes;
-    return MIN(container ? container / 10 * 9 : limits_physical_bytes(), gc_heap.map.size_bytes);
+    return available_within(limits_read());
+}
+
+/* A 32-bit process, or one under `ulimit -v`, may have less address space than the system has memory. */
+GcSystemMemory gc_system_memory(void)
+{
+    Limits container = limits_read();
+    uint64_t total_bytes = container.memory_bytes ? container.memory_bytes : limits_physical_bytes();
+    bool is_short_of_addresses = gc_heap.map.size_bytes < total_bytes;
+    return (GcSystemMemory){.available_bytes = available_within(container),
+                            .total_bytes = MIN(total_bytes, gc_heap.map.size_bytes),
+                            .load_bytes = is_short_of_addresses ? process_owned_bytes(limits_process_memory())
+                                                                : limits_memory_in_use_bytes(container)};
 }
 
 uint64_t gc_budget_bytes(uint32_t generation)

@@ -2,9 +2,9 @@
 
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
-#include <time.h>
 
 #include "gc/kernel_file.h"
+#include "vm/base/os.h"
 
 static struct {
     const char *root;
@@ -41,9 +41,8 @@ uint64_t limits_memory_bytes(void)
     return container ? container : limits_physical_bytes();
 }
 
-uint64_t limits_memory_in_use_bytes(void)
+uint64_t limits_memory_in_use_bytes(Limits container)
 {
-    Limits container = limits_read();
     if (container.memory_bytes)
         return MAX(container.used_bytes, process_owned_bytes(limits_process_memory()));
     KernelText text;
@@ -91,19 +90,12 @@ ProcessMemory limits_process_memory(void)
     };
 }
 
-static int64_t clock_nanoseconds(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 int64_t limits_process_nanoseconds(void)
 {
-    return clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    return os_clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 int64_t limits_thread_nanoseconds(void)
 {
-    return clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    return os_clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
 }

@@ -11,8 +11,9 @@ void limits_configure(const char *root, uint64_t memory_bytes);
 Limits limits_read(void);
 
 uint64_t limits_physical_bytes(void);
-uint64_t limits_memory_bytes(void);        /* that, or the container's limit */
-uint64_t limits_memory_in_use_bytes(void); /* of the latter, by any process, without what could be reclaimed */
+uint64_t limits_memory_bytes(void); /* that, or the container's limit */
+/* Of the latter, by any process, without what could be reclaimed. */
+uint64_t limits_memory_in_use_bytes(Limits container);
 
 /* What RLIMIT_AS and RLIMIT_DATA leave to map; UINT64_MAX where there is no limit. */
 uint64_t limits_address_space_left_bytes(void);

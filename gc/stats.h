@@ -88,9 +88,15 @@ uint64_t gc_budget_bytes(uint32_t generation);            /* that it may take be
 
 /* What the process may use: the user's heap limit if there is one, otherwise the container's or the machine's. */
 uint64_t gc_available_bytes(void);
-/* The memory that the system has for the process, and how much of that is in use, by any process. */
-uint64_t gc_system_bytes(void);
-uint64_t gc_system_load_bytes(void);
+
+typedef struct {
+    uint64_t available_bytes;
+    uint64_t total_bytes, load_bytes; /* what the system has for the process, and how much of that any process uses */
+} GcSystemMemory;
+
+/* From one reading of the container's files, which takes tens of microseconds. */
+GcSystemMemory gc_system_memory(void);
+
 /* The load, as a share of that memory, at which the class library trims its pools and caches. */
 uint32_t gc_high_load_percent(void);
 uint64_t gc_heap_limit_bytes(void);

@@ -170,11 +170,16 @@ void os_claim_signal(int number, const struct sigaction *action)
         sigaction(number, &earlier, NULL);
 }
 
-int64_t os_now_nanoseconds(void)
+int64_t os_clock_nanoseconds(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t os_now_nanoseconds(void)
+{
+    return os_clock_nanoseconds(CLOCK_MONOTONIC);
 }
 
 bool os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_nanoseconds)

@@ -1,6 +1,8 @@
 /* vm/base/os.h - the operating system: memory, the clock and futexes. Any thread may call these. */
 #pragma once
 
+#include <time.h>
+
 #include "vm/base/base.h"
 
 /* As malloc, calloc, realloc and strdup, but running out of memory ends the process with a message. */
@@ -40,8 +42,8 @@ int os_replace_file(const char *path, const void *data, size_t size_bytes, uint3
 struct sigaction;
 void os_claim_signal(int number, const struct sigaction *action);
 
-/* The monotonic clock. */
-int64_t os_now_nanoseconds(void);
+int64_t os_clock_nanoseconds(clockid_t clock);
+int64_t os_now_nanoseconds(void); /* by the monotonic clock */
 
 /* Sleeps while `*word` is `expected`; may return early for no reason. A negative timeout is none. Returns false if
  * the time ran out. Both preserve errno. */

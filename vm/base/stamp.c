@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "vm/base/checksum.h"
+#include "vm/base/os.h"
 
 enum { NANOSECONDS_PER_SECOND = 1000000000, CLOCK_TICK_NANOSECONDS = 10000000, COARSEST_FILE_TIME_SECONDS = 2 };
 
@@ -32,9 +33,7 @@ Stamp stamp_of_path(const char *path)
 
 int64_t stamp_now_nanoseconds(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return nanoseconds_of(now);
+    return os_clock_nanoseconds(CLOCK_REALTIME);
 }
 
 /* A file's times advance with the kernel's tick, and some file systems keep only whole seconds. */

@@ -187,7 +187,8 @@ START_TEST(other_processes_of_the_container_keep_the_heap_small)
     }
     gc_collect(&self->mutator, GC_MAX_GENERATION);
     ck_assert_int_eq(gc_budget_bytes(GC_MAX_GENERATION) < LIVE / 4, _i);
-    ck_assert_int_eq(gc_system_load_bytes() > gc_system_bytes() / 10 * 9, _i);
+    GcSystemMemory system = gc_system_memory();
+    ck_assert_int_eq(system.load_bytes > system.total_bytes / 10 * 9, _i);
 }
 END_TEST
 

@@ -78,10 +78,11 @@ typedef struct {
 
 static void describe_system(MemoryInfo *info, bool with_load)
 {
-    info->available_bytes = gc_available_bytes();
-    info->high_load_threshold_bytes = gc_system_bytes() * gc_high_load_percent() / 100;
+    GcSystemMemory system = gc_system_memory();
+    info->available_bytes = system.available_bytes;
+    info->high_load_threshold_bytes = system.total_bytes * gc_high_load_percent() / 100;
     if (with_load)
-        info->load_bytes = gc_system_load_bytes();
+        info->load_bytes = system.load_bytes;
 }
 
 /* `kind` is a GCKind: any, or else one more than a GcCollectionKind. */
