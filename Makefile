@@ -95,8 +95,13 @@ $(BUILD)/obj/arch/$(ARCH)/stubs.S.o: arch/$(ARCH)/stubs.S $(BUILD)/obj/arch/$(AR
 	$(call step,CC,$<) nm $(word 2,$^) | sed -n 's/^\([0-9a-f]*\) A \(.*\)/.set \2, 0x\1/p' >$(@D)/offsets.s && \
 	    $(CC) $(ALL_CFLAGS) -include $(@D)/offsets.s -c -o $@ $<
 
-$(BUILD)/clivm: $(OBJECTS)
-	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+# The kernel maps a file 64 KiB at a time, so the functions that every start calls lie together: see scripts/order-functions.
+$(BUILD)/obj/start_order.ld: cmd/start_order.txt
+	$(call step,WRITE,$@) { echo 'SECTIONS { .text.start : { *(.text.startup .text.startup.*'; \
+	    sed 's/.*/.text.& .text.&.*/' $<; echo ') } } INSERT BEFORE .text;'; } >$@
+
+$(BUILD)/clivm: $(OBJECTS) $(BUILD)/obj/start_order.ld
+	$(call step,LINK,$@) $(CC) $(ALL_LDFLAGS) -T $(filter %.ld,$^) -o $@ $(filter %.o,$^) $(LIBS)
 
 # The library goes by the command's build id; see embed/command_note.S.
 $(BUILD)/obj/embed/command_note.S.o: embed/command_note.S $(BUILD)/clivm

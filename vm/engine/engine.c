@@ -169,6 +169,7 @@ void engine_report(void)
 
 int32_t engine_finish(void)
 {
+    aot_note_exit();
     process_exit_raise();
     engine_report();
     thread_enter_native(); /* native libraries' exit handlers may call back, or wait for threads that collect */

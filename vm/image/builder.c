@@ -247,7 +247,7 @@ static AotSpan add_table(Text *segment, const void *items, uint32_t count, size_
 static AotSpan add_buckets(AotBuilder *builder, Text *segment)
 {
     uint32_t count = 2;
-    while (count < builder->methods.count + builder->methods.count / 2 + 1)
+    while (count < builder->methods.count + builder->methods.count / 4 + 1)
         count *= 2;
     AotBucket *buckets = ARENA_ARRAY(&builder->arena, AotBucket, count);
     for (uint32_t i = 0; i < builder->methods.count; i++) {

@@ -31,6 +31,7 @@ static struct {
     Lock lock;
     Arena arena;
     VECTOR(Method *) methods; /* in the order of their first calls, which keeps those of start-up together */
+    uint32_t count_before_exit;
     const char *path;
 } making = {.lock = LOCK_INIT(RANK_IMAGE_METHODS)};
 
@@ -354,6 +355,13 @@ void aot_note_compiled(Method *method)
     lock_release(&making.lock);
 }
 
+void aot_note_exit(void)
+{
+    lock_acquire(&making.lock);
+    making.count_before_exit = making.methods.count;
+    lock_release(&making.lock);
+}
+
 /* A framework's image is searched only for methods that name one of its assemblies, and CoreLib's for the rest. */
 static bool belongs_in_library_image(const Method *method)
 {
@@ -383,16 +391,18 @@ bool aot_finish(ImageCompiler *compile)
     /* Other threads may still add to the list, but a list that grows leaves its old items where they are. */
     lock_acquire(&making.lock);
     Method *const *methods = making.methods.items;
-    uint32_t count = making.methods.count;
+    uint32_t count = making.methods.count, first = making.count_before_exit;
     lock_release(&making.lock);
 
     bool is_library = options.make_image == MAKE_LIBRARY_IMAGE;
     AotWriter writer;
     AddressMap seen = {0}; /* a method that was pitched is compiled again */
     aot_writer_start(&writer, is_library ? FOR_LIBRARY : FOR_PROGRAM);
-    for (uint32_t i = 0; i < count; i++)
-        if (!(*address_map_at(&seen, methods[i]))++ && (!is_library || belongs_in_library_image(methods[i])))
-            aot_writer_compile(&writer, methods[i], compile);
+    for (uint32_t i = 0; i < count; i++) {
+        Method *method = methods[(first + i) % count];
+        if (!(*address_map_at(&seen, method))++ && (!is_library || belongs_in_library_image(method)))
+            aot_writer_compile(&writer, method, compile);
+    }
     Error err;
     bool is_written = provide_folder(&err) && aot_save(&writer.namer.builder, making.path, 0644, &err);
     address_map_free(&seen);

@@ -47,3 +47,5 @@ const Code *aot_find_code(Method *method, uintptr_t **cells, bool *threw);
 /* For --make-image: notes a method that had to be compiled; and at exit, writes the image. False after printing why. */
 void aot_note_compiled(Method *method);
 bool aot_finish(ImageCompiler *compile);
+/* The process begins to exit. Even the shortest run does that, so the methods from here on come first in the image. */
+void aot_note_exit(void);
