@@ -77,6 +77,11 @@ bool budget_allows(size_t size_bytes)
     return gc_heap.charged_bytes <= usable_bytes() && size_bytes <= headroom_bytes();
 }
 
+bool budget_allows_copies(size_t size_bytes)
+{
+    return size_bytes <= budget.limit_bytes - MIN(budget.limit_bytes, gc_heap.charged_bytes);
+}
+
 bool budget_could_ever_allow(size_t size_bytes)
 {
     return size_bytes <= usable_bytes();

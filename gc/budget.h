@@ -17,6 +17,7 @@ void budget_read_limits(void);
 /* Whether the program may have so much more. Part of the limit is held back until budget_open_reserve, so that a
  * program has room to handle its OutOfMemoryException. */
 bool budget_allows(size_t size_bytes);
+bool budget_allows_copies(size_t size_bytes); /* for the length of a pause, which may use the reserve */
 bool budget_could_ever_allow(size_t size_bytes);
 void budget_open_reserve(void);
 

@@ -1,5 +1,6 @@
 #include "gc/young.h"
 
+#include "gc/budget.h"
 #include "gc/cards.h"
 #include "gc/evacuate.h"
 #include "gc/holes.h"
@@ -17,7 +18,7 @@ bool young_make_room(const YoungPlan *plan)
     size_t small_bytes =
         MIN(nursery_small_bytes() + gc_heap.survivor_bytes, nursery_small_region_count() * REGION_BYTES);
     size_t for_promotion = small_bytes / (REGION_BYTES - LARGE_OBJECT_BYTES * 5 / 4) + 2 * plan->worker_count;
-    return regions_make_ready(for_promotion + plan->survivor_region_count);
+    return budget_allows_copies(small_bytes) && regions_make_ready(for_promotion + plan->survivor_region_count);
 }
 
 void young_promote_large(uint32_t head)

@@ -152,6 +152,24 @@ START_TEST(the_users_limit_holds)
 }
 END_TEST
 
+/* The limit comes down to what is there, with a nursery that is full of live objects. */
+START_TEST(survivors_are_not_copied_past_the_limit)
+{
+    start_heap((GcConfig){0});
+    self->roots[1] = allocate(&references_shape, 8 * MB / POINTER_SIZE);
+    gc_collect(&self->mutator, GC_MAX_GENERATION);
+    for (uint32_t i = 0; i < 800; i++) {
+        Object *block = allocate(&references_shape, KB / POINTER_SIZE);
+        store(references_of(block), self->roots[0]);
+        self->roots[0] = block;
+    }
+    size_t limit_bytes = gc_heap.charged_bytes;
+    ck_assert(gc_refresh_limit(limit_bytes));
+    gc_collect(&self->mutator, 0);
+    ck_assert_uint_le(gc_stats()->peak_resident_bytes, limit_bytes);
+}
+END_TEST
+
 START_TEST(there_is_room_to_handle_the_failure)
 {
     start_heap((GcConfig){.heap_limit_bytes = 8 * MB});
@@ -327,6 +345,7 @@ int main(void)
     tcase_add_checked_fixture(cases, make_root, remove_root);
     tcase_add_loop_test(cases, control_groups_are_read, 0, COUNT_OF(systems));
     tcase_add_loop_test(cases, the_users_limit_holds, false, true + 1);
+    tcase_add_test(cases, survivors_are_not_copied_past_the_limit);
     tcase_add_test(cases, there_is_room_to_handle_the_failure);
     tcase_add_loop_test(cases, the_containers_limit_holds, false, true + 1);
     tcase_add_loop_test(cases, other_processes_of_the_container_keep_the_heap_small, false, true + 1);
