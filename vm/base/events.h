@@ -35,6 +35,8 @@ typedef struct {
     bool is_unhandled;
 } ExceptionRoute;
 
+enum { LASTING_PROGRAM_NANOSECONDS = 250000000 };
+
 /* clang-format off */
 /*    name                   parameters */
 #define EVENTS(X) \
@@ -78,6 +80,8 @@ typedef struct {
     X(exception_thrown,      const struct Object *exception) \
     X(contention_started,    const void *lock, const struct Object *object, int32_t owner_id) \
     X(contention_finished,   void) \
+    /* Once, when the program has run for LASTING_PROGRAM_NANOSECONDS: it is now worth a thread that a short run is spared. */ \
+    X(program_lasts,         void) \
     /* The process ends when the handlers return. They may run in a signal handler, with little stack, on any thread. */ \
     X(crashed,               const char *reason) \
     /* The object did not fit its thread's buffer. */ \

@@ -60,7 +60,8 @@ static struct {
     CachedProgram program;
     JournalHead head;
     bool is_found, may_have_snapshot;
-    _Atomic bool is_recording, is_watched;
+    _Atomic bool is_recording;
+    _Atomic uint32_t watch_reasons;
     _Atomic uint32_t flags, known_count;
     uint32_t journal_count;
 } recorder = {.lock = LOCK_INIT(RANK_JOURNAL_LOG), .writing = LOCK_INIT(RANK_JOURNAL_WRITING)};
@@ -227,11 +228,11 @@ void cache_finish(void)
  * ones come ever more rarely. */
 static void *watch(UNUSED void *argument)
 {
-    const int64_t tick = 250000000, patience = 8 * tick, longest_pause = 256 * tick;
+    const int64_t tick = LASTING_PROGRAM_NANOSECONDS, patience = 8 * tick, longest_pause = 256 * tick;
     enum { IDLE_SHARE = 10 };
     (void)pthread_setname_np(pthread_self(), "clivm cache");
     _Atomic uint32_t never = 0;
-    for (int64_t age = 0, used = limits_process_nanoseconds();
+    for (int64_t age = tick, used = limits_process_nanoseconds();
          recorder.is_recording || age < SNAPSHOT_REVIEW_NANOSECONDS;) {
         int64_t pause = age < patience ? tick : MIN(age, longest_pause), used_before = used;
         while (os_futex_wait(&never, 0, pause))
@@ -246,10 +247,19 @@ static void *watch(UNUSED void *argument)
     return NULL;
 }
 
-static void start_watching(void)
+enum { HAS_WORK = 1, HAS_LASTED = 2 };
+
+/* The watcher starts once there are both reasons for it. */
+static void add_watch_reason(uint32_t reason)
 {
-    if (!recorder.is_watched && !atomic_exchange(&recorder.is_watched, true))
+    if (!(recorder.watch_reasons & reason) &&
+        atomic_fetch_or(&recorder.watch_reasons, reason) == ((HAS_WORK | HAS_LASTED) ^ reason))
         thread_spawn(watch, NULL, WATCHER_STACK_BYTES);
+}
+
+static void note_lasting(void)
+{
+    add_watch_reason(HAS_LASTED);
 }
 
 /* ---- Events ---- */
@@ -296,7 +306,7 @@ static void note_missed(const Method *method, bool is_known)
     } else {
         add_entry((Entry){ENTRY_COMPILED, (uint32_t)(uintptr_t)method, 0}, !is_known, 0);
     }
-    start_watching();
+    add_watch_reason(HAS_WORK);
 }
 
 static void note_loaded(const Method *method, bool is_known)
@@ -307,7 +317,7 @@ static void note_loaded(const Method *method, bool is_known)
     bool counts = (snapshot_is_in_use() || recorder.journal_count) && is_within_reach(method, true);
     add_entry((Entry){ENTRY_USED, (uint32_t)(uintptr_t)method, 0}, 0, counts);
     if (counts || recorder.program.has_record)
-        start_watching();
+        add_watch_reason(HAS_WORK);
 }
 
 /* Optimizing a method takes about as long as compiling so many. */
@@ -387,8 +397,10 @@ void cache_start(const Module *program)
 {
     if (!recorder.is_found)
         find_program(program ? program->image : NULL, image_path(corelib->image));
+    static Subscriber clock = {.program_lasts = note_lasting};
+    events_subscribe(&clock);
     if (snapshot_start())
-        start_watching();
+        add_watch_reason(HAS_WORK);
     if (!recorder.program.stem || !corelib->path || !spawn_prepare())
         return;
     recorder.head.program_stamp = program ? image_stamp(program->image).hash : 0;

@@ -2,13 +2,15 @@
  *
  * This is the one thread that starts before it is needed: a handler cannot start one, because pthread_create takes
  * locks that the interrupted thread may hold, and a program that hangs in a system call never reaches a safer place.
- * It sleeps by waiting for the diagnostic port's clients, which spares the port a thread of its own. */
+ * It sleeps by waiting for the diagnostic port's clients, which spares the port a thread of its own. It also
+ * notices when the program has lasted a while. */
 #include "vm/diag/signals.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "vm/base/events.h"
 #include "vm/base/options.h"
 #include "vm/base/os.h"
 #include "vm/binder/assembly.h"
@@ -75,6 +77,17 @@ static void print_stacks(void)
     text_free(&listing.text);
 }
 
+/* Raises program_lasts at `*lasting_at`, which is then 0. */
+static void wait_for_work(int64_t *lasting_at, const sigset_t *signals)
+{
+    int64_t left = *lasting_at - os_now_nanoseconds();
+    if (*lasting_at && left <= 0) {
+        *lasting_at = 0;
+        RAISE(program_lasts);
+    }
+    port_listen(*lasting_at ? &(struct timespec){.tv_nsec = (long)left} : NULL, signals);
+}
+
 /* The signals are blocked except while it waits, so that none comes between its look at `requests` and the wait. */
 static void *answer_requests(UNUSED void *argument)
 {
@@ -83,7 +96,8 @@ static void *answer_requests(UNUSED void *argument)
     sigaddset(&asking, SIGRTMIN + ASK_STACKS);
     sigaddset(&asking, SIGRTMIN + ASK_STATISTICS);
     pthread_sigmask(SIG_BLOCK, &asking, &while_waiting);
-    for (answering_thread = gettid();; port_listen(&while_waiting)) {
+    int64_t lasting_at = os_now_nanoseconds() + LASTING_PROGRAM_NANOSECONDS;
+    for (answering_thread = gettid();; wait_for_work(&lasting_at, &while_waiting)) {
         uint32_t asked = atomic_exchange(&requests, 0);
         if (asked & ASK_STACKS)
             print_stacks();

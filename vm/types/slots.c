@@ -45,7 +45,7 @@ typedef struct {
     bool has_default_constructor, has_redirections;
 } Builder;
 
-enum { MAX_REDIRECTIONS = 64, MIN_LINKED_ENTRIES = 128 };
+enum { MAX_REDIRECTIONS = 64, MIN_LINKED_ENTRIES = 32 };
 
 static const SlotTable *table_of(const Type *type)
 {

@@ -112,30 +112,29 @@ static bool still_has_listener(Port *port)
     return port->listener >= 0;
 }
 
-static void accept_clients(Port *port, const sigset_t *signals)
+static void accept_client(Port *port, const struct timespec *timeout, const sigset_t *signals)
 {
-    while (ppoll(&(struct pollfd){.fd = port->listener, .events = POLLIN}, 1, NULL, signals) > 0) {
-        if (!still_has_listener(port))
-            continue;
-        int socket = descriptor_above_streams(accept4(port->listener, NULL, NULL, SOCK_CLOEXEC));
-        if (socket < 0) /* descriptors may have run out, with the client still waiting */
-            poll(NULL, 0, FIRST_RETRY_MILLISECONDS);
-        else if (is_owner(socket))
-            hand_over(socket, port);
-        else
-            close(socket);
-    }
+    if (ppoll(&(struct pollfd){.fd = port->listener, .events = POLLIN}, 1, timeout, signals) <= 0 ||
+        !still_has_listener(port))
+        return;
+    int socket = descriptor_above_streams(accept4(port->listener, NULL, NULL, SOCK_CLOEXEC));
+    if (socket < 0) /* descriptors may have run out, with the client still waiting */
+        poll(NULL, 0, FIRST_RETRY_MILLISECONDS);
+    else if (is_owner(socket))
+        hand_over(socket, port);
+    else
+        close(socket);
 }
 
-void port_listen(const sigset_t *signals)
+void port_listen(const struct timespec *timeout, const sigset_t *signals)
 {
-    accept_clients(&default_port, signals);
+    accept_client(&default_port, timeout, signals);
 }
 
 static void *keep_listening(void *port)
 {
     for (;;)
-        accept_clients(port, NULL);
+        accept_client(port, NULL, NULL);
     return NULL;
 }
 

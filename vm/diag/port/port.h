@@ -78,8 +78,9 @@ void port_refuse(PortRequest *request, uint32_t hresult, const char *reason);
 /* Makes the socket, and starts the ports of DOTNET_DiagnosticPorts. Does nothing if diagnostics are turned off. */
 void port_open(void);
 
-/* Accepts clients until a signal's handler has run. `signals` is the mask for the time that it waits. One thread. */
-void port_listen(const sigset_t *signals);
+/* Waits for a client and accepts it; or until a signal's handler has run, or a `timeout` that is not NULL has passed.
+ * `signals` is the mask for the time that it waits. One thread. */
+void port_listen(const struct timespec *timeout, const sigset_t *signals);
 
 /* Waits, in native mode, until each port that suspends the start has had its COMMAND_RESUME. */
 void port_await_resume(void);
