@@ -1,7 +1,7 @@
 # The Makefile's targets for tests, linters and benchmarks.
 
 .PHONY: check check-all unit unit-build check-scripts check-programs check-modes check-cache check-packages check-sdk check-tools \
-    soak bench lint lint-layers lint-back-end lint-scripts analyze format
+    soak bench bench-warm bench-service lint lint-layers lint-back-end lint-scripts analyze format
 
 # test/unit mirrors the source folders, and therefore has the tests of this back end alone.
 UNIT_FOLDERS := $(FOLDERS:%=test/unit/%)
@@ -65,6 +65,12 @@ soak: all ## run a web service, then the C# compiler, for SOAK_MINUTES each
 bench: all ## compare time and memory with dotnet and Mono; ONLY=startup picks some
 	$(WITH_SDK) for group in $(wildcard test/bench/$(or $(ONLY),*)); do \
 	    echo "== $$group"; test/compare.py --runtime $(BUILD)/clivm $$group || exit; done
+
+bench-warm: all ## compare the speed of popular libraries with dotnet, once both are warm; ONLY=Json picks some
+	$(WITH_SDK) test/warm.py --runtime $(BUILD)/clivm --warm 8000 --timeout 40 --match '$(ONLY)' test/warm/libraries.cs
+
+bench-service: all ## compare a web service under load with dotnet; needs wrk
+	$(WITH_SDK) test/load.py --runtime $(BUILD)/clivm
 
 C_FILES := $(sort $(wildcard $(FOLDERS:=/*.[ch]) embed/*.[ch] $(UNIT_FOLDERS:=/*.[ch]) test/unit/*.h test/fuzz/*.[ch] test/tsan/*.c))
 PYTHON_FILES := $(wildcard test/*.py test/*/*.py)
