@@ -198,6 +198,7 @@ void arch_emit_instruction(Emitter *e, const Ins *ins, Place result, const Place
     case IR_DIV: lowering = is_float ? x86_lower_float_binary : x86_lower_wide; break;
     case IR_REM:
     case IR_MUL_HIGH: lowering = x86_lower_wide; break;
+    case IR_DIV_WIDE: lowering = x86_lower_divide_wide; break;
     case IR_SHL:
     case IR_SAR:
     case IR_SHR:

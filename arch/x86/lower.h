@@ -13,7 +13,8 @@
 #include "vm/jit/emit/emitter.h"
 
 /* lower_integer.c */
-Lowering x86_lower_alu, x86_lower_multiply, x86_lower_wide, x86_lower_shift, x86_lower_unary, x86_lower_resize;
+Lowering x86_lower_alu, x86_lower_multiply, x86_lower_wide, x86_lower_divide_wide, x86_lower_shift, x86_lower_unary,
+    x86_lower_resize;
 /* lower_float.c */
 Lowering x86_lower_float_binary, x86_lower_float_unary, x86_lower_float_sign, x86_lower_float_to_int;
 /* lower_vector.c */

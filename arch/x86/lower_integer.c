@@ -166,6 +166,21 @@ void x86_lower_wide(Emitter *e, const Ins *ins, Place result, const Place *args)
         arch_emit_load(e, RDX, place_in_reg(aside, IR_I64));
 }
 
+/* R11 takes the divisor, so a live RDX waits in XMM14. */
+void x86_lower_divide_wide(Emitter *e, UNUSED const Ins *ins, Place result, const Place *args)
+{
+    bool keeps_rdx = !place_is_reg(result, RDX);
+    if (keeps_rdx)
+        arch_emit_load(e, XMM14, place_in_reg(RDX, IR_I64));
+    arch_emit_load(e, RAX, args[0]);
+    arch_emit_load(e, R11, args[2]);
+    arch_emit_load(e, RDX, args[1]);
+    x86_unary(&e->as, X86_DIV, WIDTH_64, x86_reg(R11));
+    emit_set_result(e, result, RAX);
+    if (keeps_rdx)
+        arch_emit_load(e, RDX, place_in_reg(XMM14, IR_I64));
+}
+
 void x86_lower_shift(Emitter *e, const Ins *ins, Place result, const Place *args)
 {
     Assembler *as = &e->as;

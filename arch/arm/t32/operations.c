@@ -11,6 +11,7 @@ bool arch_has_op(uint32_t op)
         processor_features_used |= getauxval(AT_HWCAP) & HWCAP_ARM_IDIVT;
         return getauxval(AT_HWCAP) & HWCAP_ARM_IDIVT;
     case IR_REM:
+    case IR_DIV_WIDE:
     case IR_ROUND:
     case IR_POP_COUNT: return false;
     default: return true;

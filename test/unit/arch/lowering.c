@@ -214,7 +214,7 @@ static const struct {
     {IR_NARROW, "44"},       {IR_WIDEN, "84"},        {IR_TRUNCATE, "48"},
     {IR_INT_TO_FLOAT, "fj"}, {IR_FLOAT_TO_INT, "jf"}, {IR_FLOAT_TO_FLOAT, "gf"},
     {IR_BIT_CAST, "if"},     {IR_BIT_CAST, "fi"},     {IR_COMPARE, "4ii"},
-    {IR_COMPARE, "4ff"},     {IR_SELECT, "jiijj"},
+    {IR_COMPARE, "4ff"},     {IR_SELECT, "jiijj"},    {IR_DIV_WIDE, "8888"},
 };
 
 static IrType type_for(char letter, bool wide, bool other_wide)
@@ -244,12 +244,32 @@ static int64_t model_rounding(const Ins *ins)
     return number.bits;
 }
 
+/* Long division, a bit at a time. */
+static bool model_wide_division(uint64_t low, uint64_t high, uint64_t divisor, int64_t *quotient)
+{
+    if (high >= divisor)
+        return false;
+    for (uint32_t bit = 0; bit < 64; bit++) {
+        bool carries = high >> 63;
+        high = high << 1 | low >> 63;
+        low <<= 1;
+        if (carries || high >= divisor) {
+            high -= divisor;
+            low |= 1;
+        }
+    }
+    *quotient = (int64_t)low;
+    return true;
+}
+
 /* The constant folder, and what it leaves alone. False for operands that the operation may not be given. */
 static bool model(const Ins *ins, int64_t *value)
 {
     const Ins *a = ins->args[0];
     if (division_overflows(ins))
         return false;
+    if (ins->op == IR_DIV_WIDE)
+        return model_wide_division(a->value, ins->args[1]->value, ins->args[2]->value, value);
     if (ins->op == IR_SQRT || ins->op == IR_ROUND) {
         *value = model_rounding(ins);
         return true;

@@ -305,25 +305,35 @@ static bool expand_instruction(Expansion *x)
     return true;
 }
 
-/* Decimal arithmetic divides 64 bits by 32 at every step, mostly by a constant. */
-static bool divide_halves(Expansion *x)
+/* Two I32 halves fit in an ordinary division, which becomes a multiplication if the divisor is a constant. */
+static Ins *quotient_of_halves(Importer *im, Ins *lower, Ins *upper, Ins *divisor)
 {
-    Importer *im = x->im;
-    if (!im->jit->optimizing || !class_is_supported(x->method->owner) ||
-        x->signature->params[2]->element_type != ELEMENT_TYPE_U4)
-        return expand_instruction(x);
-    Ins *lower = x->args[0].ins, *upper = x->args[1].ins, *divisor = x->args[2].ins;
-    build_check(im, COND_EQ, divisor, build_int(im, 0), ERR_DIVIDE_BY_ZERO);
-    build_check(im, COND_UGE, upper, divisor, ERR_OVERFLOW);
+    if (divisor->type == IR_I64)
+        return build(im, IR_DIV_WIDE, IR_I64, ARGS(lower, upper, divisor));
     Ins *high =
         build_binary(im, IR_SHL, IR_I64, build_unary(im, IR_WIDEN, IR_I64, upper, IR_UNSIGNED), build_int(im, 32), 0);
     Ins *whole = build_binary(im, IR_OR, IR_I64, build_unary(im, IR_WIDEN, IR_I64, lower, IR_UNSIGNED), high, 0);
     Ins *wide_divisor = build_unary(im, IR_WIDEN, IR_I64, divisor, IR_UNSIGNED);
-    Ins *quotient = build_convert(im, build_binary(im, IR_DIV, IR_I64, whole, wide_divisor, IR_UNSIGNED), IR_I32);
-    Ins *remainder = build_binary(im, IR_SUB, IR_I32, lower, build_binary(im, IR_MUL, IR_I32, quotient, divisor, 0), 0);
+    return build_convert(im, build_binary(im, IR_DIV, IR_I64, whole, wide_divisor, IR_UNSIGNED), IR_I32);
+}
+
+/* The unsigned forms of X86Base.DivRem, which are each step of a division of decimals or of 128-bit integers. */
+static bool divide_halves(Expansion *x)
+{
+    Importer *im = x->im;
+    ElementType kind = x->signature->params[2]->element_type;
+    bool is_unsigned = kind == ELEMENT_TYPE_U4 || kind == ELEMENT_TYPE_U8 || kind == ELEMENT_TYPE_U;
+    if (!im->jit->optimizing || !is_unsigned || !class_is_supported(x->method->owner) || !arch_has_op(IR_DIV_WIDE))
+        return expand_instruction(x);
+    Ins *lower = x->args[0].ins, *upper = x->args[1].ins, *divisor = x->args[2].ins;
+    IrType type = divisor->type;
+    build_check(im, COND_EQ, divisor, ir_const(im->jit, type, 0), ERR_DIVIDE_BY_ZERO);
+    build_check(im, COND_UGE, upper, divisor, ERR_OVERFLOW);
+    Ins *quotient = quotient_of_halves(im, lower, upper, divisor);
+    Ins *remainder = build_binary(im, IR_SUB, type, lower, build_binary(im, IR_MUL, type, quotient, divisor, 0), 0);
     Ins *pair = memory_new_temporary(im, x->signature->result);
-    memory_store_scalar(im, memory_at(pair, 0, 0), STORAGE_I32, quotient);
-    memory_store_scalar(im, memory_at(pair, sizeof(uint32_t), 0), STORAGE_I32, remainder);
+    memory_store_scalar(im, memory_at(pair, 0, 0), ir_type_storage(type), quotient);
+    memory_store_scalar(im, memory_at(pair, ir_type_bytes(type), 0), ir_type_storage(type), remainder);
     x->result = (Value){.kind = VALUE_STRUCT, .ins = pair, .type = x->signature->result};
     return true;
 }

@@ -96,6 +96,7 @@ enum {
     X(FLOAT_TO_FLOAT, IR_PURE) \
     X(BIT_CAST,      IR_PURE)               /* between an integer and a float of its size */ \
     X(RETYPE,        IR_GUARDED)            /* among WORD, REF and BYREF. To or from WORD, it may not cross a safepoint */ \
+    X(DIV_WIDE,      IR_GUARDED)            /* (b * 2^64 + a) / c, of unsigned I64s; b < c has been checked */ \
     X(VECTOR,        IR_PURE)               /* `vector_op` on lanes of the kind `lane`: see vector.h */ \
     X(COMPARE,       IR_PURE)               /* 1 if a `condition` b, else 0 */ \
     X(SELECT,        IR_PURE)               /* a `condition` b ? c : the fourth operand; no floats */ \
@@ -368,8 +369,8 @@ int32_t ir_decide(Condition condition, const Ins *a, const Ins *b);
 /* The method's IR as text, without addresses. */
 void ir_print(Text *text, const Jit *jit);
 
-/* The back end's. Whether this processor has an optional IrOp: ROUND, LEADING_ZEROS, TRAILING_ZEROS, POP_COUNT or
- * MUL_HIGH. */
+/* The back end's. Whether this processor has an optional IrOp: ROUND, LEADING_ZEROS, TRAILING_ZEROS, POP_COUNT,
+ * MUL_HIGH or DIV_WIDE. */
 bool arch_has_op(uint32_t op);
 /* Whether the LOAD that is this operand of `user` can be its memory operand. */
 bool arch_can_fuse_load(const Ins *user, uint32_t operand);

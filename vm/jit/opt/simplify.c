@@ -572,6 +572,16 @@ static Ins *simplify_arithmetic(Jit *jit, Ins *ins)
     }
 }
 
+/* Without a high half it is an ordinary division, which has rules for constant divisors. */
+static Ins *simplify_wide_divide(Jit *jit, Ins *ins)
+{
+    if (!ins_is_constant(ins->args[1], 0))
+        return NULL;
+    Ins *quotient = ins_insert(jit, ins, IR_DIV, IR_I64, ins->args[0], ins->args[2]);
+    quotient->flags = IR_UNSIGNED;
+    return quotient;
+}
+
 static Ins *apply_rule(Jit *jit, Ins *ins)
 {
     Ins *constant = ins->op == IR_RETYPE ? NULL : ir_fold_constants(jit, ins);
@@ -593,6 +603,7 @@ static Ins *apply_rule(Jit *jit, Ins *ins)
     case IR_CHECK: return simplify_comparison(jit, ins);
     case IR_BRANCH:
     case IR_SWITCH: return simplify_branch(jit, ins);
+    case IR_DIV_WIDE: return simplify_wide_divide(jit, ins);
     case IR_VECTOR: return vector_simplify(jit, ins);
     case IR_CALL: return simplify_call(jit, ins);
     case IR_ADDRESS: return simplify_address(jit, ins);
