@@ -33,7 +33,25 @@ Object *object_allocate(Type *type, uint32_t length, GcAllocFlags flags)
 
 Object *object_new(Type *type)
 {
-    return object_allocate(type, 0, GC_ALLOC_NORMAL);
+    thread_check_safepoint();
+    bool is_prepared = atomic_load_explicit(&type->stage, memory_order_acquire) >= TYPE_PREPARED;
+    Object *object = is_prepared ? object_try_new(type) : NULL;
+    return object ? object : object_allocate(type, 0, GC_ALLOC_NORMAL);
+}
+
+Object *object_try_new(Type *type)
+{
+    GcMutator *mutator = &current_thread->mutator;
+    const GcShape *shape = &type->shape;
+    uint8_t *start = mutator->next;
+    size_t size_bytes = align_up(gc_fixed_bytes(shape), 8);
+    if (size_bytes > (size_t)(mutator->limit - start) || shape->flags & SHAPE_HAS_FINALIZER || gc_bias_bytes(shape) ||
+        atomic_load_explicit(&events.wanted.object_allocated, memory_order_relaxed))
+        return NULL;
+    STORE_RELAXED(mutator->next, start + size_bytes);
+    Object *object = (Object *)start;
+    object->type = (uint32_t)(uintptr_t)type;
+    return object;
 }
 
 void value_copy(Type *type, void *to, const void *from)

@@ -46,6 +46,9 @@ void *corelib_static(Type *owner, const char *name);
 #define OBJECT_FIELD(c_type, object, field) (*(c_type *)((uint8_t *)(object) + (field)->offset))
 
 Object *object_new(Type *type); /* runs no constructor, not even the static one */
+/* The same from the thread's buffer alone, so that it neither collects nor throws. NULL if it takes more than that,
+ * or a tool is to hear of it. `type` is prepared. */
+Object *object_try_new(Type *type);
 Object *object_allocate(Type *type, uint32_t length, GcAllocFlags flags); /* as gc_allocate */
 /* Outside the heap, for good. The collector does not see its fields. `type` is prepared. Any thread. */
 Object *object_new_frozen(Type *type, uint32_t length);

@@ -4,11 +4,11 @@
 #include "vm/corelib/reflection/reflection.h"
 #include "vm/types/construct.h"
 
-/* The class library wants a managed function `object (MethodTable*)` that allocates. This one is an internal call, and
- * therefore has no IL to compile. */
+/* The class library wants a managed function `object (MethodTable*)` that allocates. This one tries the thread's
+ * buffer first, which takes no transition. */
 static Method *allocator(void)
 {
-    return CORELIB_METHOD("System", "RuntimeTypeHandle", "InternalAllocNoChecks_FastPath", 1);
+    return CORELIB_METHOD("System", "RuntimeTypeHandle", "InternalAllocNoChecks", 1);
 }
 
 static Method *default_constructor(Type *type)
@@ -127,7 +127,7 @@ ICALLS(activation,
      "void (QCallTypeHandle, delegate*<void*, object>*, void**)", 0},
     {"ReflectionInvocation_GetBoxInfo", get_box_info,
      "void (QCallTypeHandle, delegate*<void*, object>*, void**, int*, uint*)", 0},
-    {"RuntimeTypeHandle::InternalAllocNoChecks_FastPath", object_new, "object (MethodTable*)", 0},
+    {"RuntimeTypeHandle::InternalAllocNoChecks_FastPath", object_try_new, "object (MethodTable*)", ICALL_LEAF},
     {"RuntimeTypeHandle_InternalAllocNoChecks", allocate_unchecked, "void (MethodTable*, ObjectHandleOnStack)", 0},
     {"RuntimeTypeHandle_InternalAlloc", allocate, "void (MethodTable*, ObjectHandleOnStack)", 0},
     {"RuntimeTypeHandle_CreateInstanceForAnotherGenericParameter", create_for_other_arguments,

@@ -216,6 +216,21 @@ static bool initialize_array(Expansion *x)
     return true;
 }
 
+/* Activator.CreateInstance<T>, which is what `new T()` calls. A struct without a default constructor is just zeros. */
+static bool create_instance(Expansion *x)
+{
+    Importer *im = x->im;
+    if (!x->method->args || !im->jit->optimizing)
+        return false;
+    Type *type = intrinsic_type_argument(x, 0);
+    if (!type_is_value_type(type) || method_find(type, ".ctor", 0))
+        return false;
+    Memory value = memory_at(memory_new_temporary(im, type), 0, 0);
+    memory_zero(im, value, type);
+    x->result = memory_load(im, value, type);
+    return true;
+}
+
 static const Intrinsic rows[] = {
     {"Type", "GetTypeFromHandle", type_from_handle_token, 0, INTRINSIC_TAKES_DEFERRED},
     {"Type", "op_Equality", compare_types, COND_EQ, INTRINSIC_TAKES_DEFERRED},
@@ -232,6 +247,7 @@ static const Intrinsic rows[] = {
     {"RuntimeType", "get_IsActualEnum", ask_type, IS_ENUM, INTRINSIC_TAKES_DEFERRED},
     {"RuntimeTypeHandle", "ToIntPtr", native_handle, 0, INTRINSIC_TAKES_DEFERRED},
     {"Object", "GetType", type_of, 0, INTRINSIC_TAKES_DEFERRED},
+    {"Activator", "CreateInstance", create_instance, 0, 0},
     {"CastCache", "TryGet", cached_cast, 0, 0},
     {"Enum", "HasFlag", has_flag, 0, INTRINSIC_TAKES_DEFERRED},
     {"RuntimeHelpers", "GetMethodTable", method_table, 0, 0},
