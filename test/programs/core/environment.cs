@@ -20,6 +20,13 @@ foreach (int length in new[] { 127, 128, 129, 5000 })
     Environment.SetEnvironmentVariable("LONG", value);
     Console.WriteLine($"{length} characters: {Environment.GetEnvironmentVariable("LONG") == value}");
 }
+foreach (int length in new[] { 84, 85, 86, 127, 128, 129 })
+{
+    // Names either side of the longest that is converted on the stack, and values that just fit the first buffer.
+    string name = new('€', length), value = new('v', length);
+    Environment.SetEnvironmentVariable(name, value);
+    Console.WriteLine($"name of {length}: {Environment.GetEnvironmentVariable(name) == value} {Environment.GetEnvironmentVariable(name[1..] + "x") is null}");
+}
 Console.WriteLine($"processors: {Environment.ProcessorCount}");
 Console.WriteLine($"program's path is whole: {Path.IsPathRooted(Environment.GetCommandLineArgs()[0])}");
 

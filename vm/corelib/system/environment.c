@@ -23,10 +23,11 @@ static char **variables(void)
 }
 
 /* Its entry, or the NULL that ends the list. */
-static char **find_variable(const Text *name)
+static char **find_variable(const char *name, size_t length)
 {
     char **entry = variables();
-    while (*entry && !(strncmp(*entry, text_string(name), name->length) == 0 && (*entry)[name->length] == '='))
+    /* The first letter rules out most entries without a call. */
+    while (*entry && !(**entry == *name && strncmp(*entry, name, length) == 0 && (*entry)[length] == '='))
         entry++;
     return entry;
 }
@@ -40,23 +41,31 @@ static size_t count_variables(void)
 }
 
 /* Returns the value's length if it fits, and otherwise the room that it needs. */
+static size_t copy_value(const char *value, uint16_t *buffer, uint32_t capacity)
+{
+    size_t size_bytes = strlen(value);
+    /* Text never has more UTF-16 units than UTF-8 bytes, so a short value need not be counted first. */
+    size_t length = size_bytes < capacity ? size_bytes : utf16_from_utf8(NULL, value, size_bytes);
+    if (length >= capacity)
+        return length + 1;
+    length = utf16_from_utf8(buffer, value, size_bytes);
+    buffer[length] = 0;
+    return length;
+}
+
 static uint32_t get_variable(const uint16_t *wide_name, uint16_t *buffer, uint32_t capacity)
 {
-    Text name = {0};
-    text_add_wide(&name, wide_name);
+    enum { SHORT_NAME_BYTES = 256 };
+    char short_name[SHORT_NAME_BYTES];
+    size_t units = utf16_length(wide_name), most_bytes = units * MAX_UTF8_BYTES + 1;
+    char *name = most_bytes <= sizeof short_name ? short_name : checked_calloc(most_bytes, 1);
+    size_t name_bytes = utf8_from_utf16(name, wide_name, units);
     lock_acquire(&variables_lock);
-    const char *entry = name.length && !strchr(text_string(&name), '=') ? *find_variable(&name) : NULL;
-    size_t length = 0;
-    if (entry) {
-        const char *value = entry + name.length + 1;
-        length = utf16_from_utf8(NULL, value, strlen(value));
-        if (length < capacity)
-            buffer[utf16_from_utf8(buffer, value, strlen(value))] = 0;
-        else
-            length++;
-    }
+    const char *entry = name_bytes && !strchr(name, '=') ? *find_variable(name, name_bytes) : NULL;
+    size_t length = entry ? copy_value(entry + name_bytes + 1, buffer, capacity) : 0;
     lock_release(&variables_lock);
-    text_free(&name);
+    if (name != short_name)
+        free(name);
     errno = entry ? WIN32_SUCCESS : WIN32_VARIABLE_NOT_FOUND;
     return (uint32_t)length;
 }
@@ -78,7 +87,7 @@ static int32_t set_variable(const uint16_t *name, const uint16_t *value)
     text_add_wide(&text, name);
     lock_acquire(&variables_lock);
     own_all_variables();
-    char **entry = find_variable(&text), *before = *entry;
+    char **entry = find_variable(text_string(&text), text.length), *before = *entry;
     if (value) {
         text_add(&text, "=");
         text_add_wide(&text, value);
