@@ -181,6 +181,26 @@ Method *helper_virtual_function(Object *object, Method *declaration)
 
 /* ---- Blocks of memory ---- */
 
+/* glibc moves more than about 2 KiB with `rep movsb`, which on AMD's processors is over 20 times slower if the target
+ * lies up to 31 bytes after the source, modulo a page. Two arrays that were allocated in a row lie just so whenever the
+ * first has a whole number of pages, as when a list doubles. Such a block goes in pieces, which glibc moves by vectors.
+ */
+void helper_move_bytes(uint8_t *to, const uint8_t *from, size_t size_bytes)
+{
+    enum { PIECE_BYTES = 2048, ALIASING_PERIOD_BYTES = 4096, SLOW_DISTANCE_BYTES = 32 };
+    uintptr_t distance = (uintptr_t)to - (uintptr_t)from;
+    if (LIKELY(size_bytes <= PIECE_BYTES || distance % ALIASING_PERIOD_BYTES - 1 >= SLOW_DISTANCE_BYTES - 1)) {
+        memmove(to, from, size_bytes);
+        return;
+    }
+    bool backward = distance < size_bytes;
+    for (size_t left = size_bytes, piece; left; left -= piece) {
+        piece = MIN(left, PIECE_BYTES);
+        size_t at = backward ? left - piece : size_bytes - left;
+        memmove(to + at, from + at, piece);
+    }
+}
+
 void helper_move_many_bytes(uint8_t *to, uint8_t *from, size_t size_bytes)
 {
     ROOT_BYREF(to);
@@ -188,7 +208,7 @@ void helper_move_many_bytes(uint8_t *to, uint8_t *from, size_t size_bytes)
     bool backward = (uintptr_t)to - (uintptr_t)from < size_bytes;
     for (size_t left = size_bytes; left;) {
         size_t strip = MIN(left, HELPER_STRIP_BYTES), at = backward ? left - strip : size_bytes - left;
-        memmove(to + at, from + at, strip);
+        helper_move_bytes(to + at, from + at, strip);
         if ((left -= strip))
             thread_poll();
     }

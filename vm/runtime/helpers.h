@@ -41,7 +41,7 @@
     X(COUNT_METHOD,       profile_count_method,        LEAF) \
     X(MOVE_REFERENCES,    gc_move_references,          LEAF) \
     X(CLEAR_REFERENCES,   helper_clear_references,     LEAF) \
-    X(MOVE_BYTES,         memmove,                     LEAF) \
+    X(MOVE_BYTES,         helper_move_bytes,           LEAF) \
     X(FILL_BYTES,         memset,                      LEAF) \
     X(REMAINDER_F64,      fmod,                        LEAF) \
     X(F64_TO_U64,         helper_f64_to_u64,           LEAF) \
@@ -101,6 +101,8 @@ void helper_resume_unwind(Object *exception, uintptr_t target_frame, uintptr_t t
 void helper_throw_kind(ErrorKind kind);
 void helper_throw_error(const Error *err);
 
+/* memmove, without the slow case that it has on some processors. */
+void helper_move_bytes(uint8_t *to, const uint8_t *from, size_t size_bytes);
 /* memmove and memset for any size, with a safepoint after each HELPER_STRIP_BYTES. */
 enum { HELPER_STRIP_BYTES = 256 * 1024 };
 void helper_move_many_bytes(uint8_t *to, uint8_t *from, size_t size_bytes);

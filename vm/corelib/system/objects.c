@@ -105,7 +105,7 @@ void *import_move_bytes(void *to, const void *from, size_t size_bytes)
 {
     if (size_bytes >= BLOCKING_COPY_BYTES)
         thread_enter_native();
-    memmove(to, from, size_bytes);
+    helper_move_bytes(to, from, size_bytes);
     thread_enter_managed();
     return to;
 }
