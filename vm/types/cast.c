@@ -1,5 +1,6 @@
 /* vm/types/cast.c - assignment compatibility (ECMA-335 I.8.7), and the cache of its answers. */
 #include "vm/base/keep.h"
+#include "vm/types/cast_cache.h"
 #include "vm/types/constraints.h"
 #include "vm/types/internal.h"
 #include "vm/types/known.h"
@@ -157,34 +158,27 @@ static CastResult can_cast(Type *from, Type *to, const Question *outer, Error *e
     return ancestor ? variance_converts(ancestor, to, &question, err) : CAST_NO;
 }
 
-/* ---- The cache: open addressing, never more than half full. An entry holds both addresses, with the answer in bit
- * 0, and is written once. A table that fills is replaced by a larger one, and stays for those who still read it. ----
- */
-
-typedef struct {
-    uint32_t mask, count;
-    _Atomic uint64_t entries[];
-} CastCache;
+/* ---- The cache ---- */
 
 enum { FIRST_CAPACITY = 128 };
 
 static CastCache empty_cache = {.entries = {0}};
-static KEPT _Atomic(CastCache *) cast_cache = &empty_cache;
+KEPT _Atomic(CastCache *) cast_cache = &empty_cache;
 
-static uint64_t cache_key(const Type *from, const Type *to)
+uint64_t cast_cache_key(const Type *from, const Type *to)
 {
-    return (uint64_t)address_pack(from) << 32 | address_pack(to);
+    return (uint64_t)address_pack(from) << CAST_KEY_SHIFT | address_pack(to);
 }
 
 static uint32_t first_probe(uint64_t key)
 {
-    return (uint32_t)(key * 0x9E3779B97F4A7C15u >> 40);
+    return (uint32_t)(key * CAST_HASH_FACTOR >> CAST_HASH_SHIFT);
 }
 
 int32_t type_cached_cast(const Type *from, const Type *to)
 {
     const CastCache *cache = atomic_load_explicit(&cast_cache, memory_order_acquire);
-    uint64_t key = cache_key(from, to);
+    uint64_t key = cast_cache_key(from, to);
     for (uint32_t at = first_probe(key);; at++) {
         uint64_t entry = atomic_load_explicit(&cache->entries[at & cache->mask], memory_order_relaxed);
         if (LIKELY((entry ^ key) <= 1))
@@ -211,12 +205,13 @@ static void remember(const Type *from, const Type *to, bool answer)
         uint32_t capacity = MAX(FIRST_CAPACITY, (old->mask + 1) * 2);
         cache = permanent_alloc(sizeof(CastCache) + capacity * sizeof(uint64_t));
         cache->mask = capacity - 1;
+        cache->replaced = old;
         for (uint32_t i = 0; i <= old->mask; i++) {
             if (old->entries[i])
                 cache_add(cache, old->entries[i]);
         }
     }
-    cache_add(cache, cache_key(from, to) | answer);
+    cache_add(cache, cast_cache_key(from, to) | answer);
     atomic_store_explicit(&cast_cache, cache, memory_order_release);
     lock_release(&types_lock);
 }
@@ -224,10 +219,11 @@ static void remember(const Type *from, const Type *to, bool answer)
 /* The compiler's thread may be reading the cache meanwhile, and then simply misses. */
 void casts_forget_all(void)
 {
-    CastCache *cache = atomic_load_explicit(&cast_cache, memory_order_relaxed);
-    for (uint32_t i = 0; cache->count > 0 && i <= cache->mask; i++)
-        atomic_store_explicit(&cache->entries[i], 0, memory_order_relaxed);
-    cache->count = 0;
+    for (CastCache *cache = atomic_load(&cast_cache); cache; cache = cache->replaced) {
+        for (uint32_t i = 0; cache->count > 0 && i <= cache->mask; i++)
+            atomic_store_explicit(&cache->entries[i], 0, memory_order_relaxed);
+        cache->count = 0;
+    }
 }
 
 CastResult type_can_cast(Type *from, Type *to, Error *err)

@@ -4,6 +4,7 @@
 #include "vm/jit/import/memory.h"
 #include "vm/jit/import/site_profile.h"
 #include "vm/jit/import/values.h"
+#include "vm/types/cast_cache.h"
 #include "vm/types/known.h"
 
 #define SHARE_TO_TEST 0.15F
@@ -49,8 +50,9 @@ static void test_parents(Importer *im, Ins *actual, Type *to, Ins *wanted, Block
     build_branch_to(im, COND_NE, memory_load_scalar(im, ancestor, STORAGE_POINTER), wanted, is_not);
 }
 
-/* The classes that the cast has often met get their answers without a look-up. */
-static void test_guesses(Importer *im, Ins *actual, Type *to, Block *is, Block *is_not)
+/* The classes that the cast has often met get their answers without a look-up. Returns whether it has
+ * often met others too. */
+static bool test_guesses(Importer *im, Ins *actual, Type *to, Block *is, Block *is_not)
 {
     Guesses guesses = site_profile_guess(im);
     Guards guards = {.untested = guesses.total};
@@ -62,6 +64,27 @@ static void test_guesses(Importer *im, Ins *actual, Type *to, Block *is, Block *
         build_jump(im, answer ? is : is_not);
         guard_fail(im, &guards);
     }
+    return guesses.total && (float)guards.untested >= SHARE_TO_TEST * (float)guesses.total;
+}
+
+/* The first probe of type_cached_cast, which mostly has the answer. Goes on where it does not. */
+static void probe_cache(Importer *im, Ins *actual, Type *to, Block *is, Block *is_not)
+{
+    Ins *from = build_binary(im, IR_SHL, IR_WORD, actual, build_int(im, CAST_KEY_SHIFT), 0);
+    Ins *key = build_binary(im, IR_OR, IR_WORD, from, build_word(im, (intptr_t)cast_cache_key(NULL, to)), 0);
+    Ins *product = build_binary(im, IR_MUL, IR_WORD, key, ir_const(im->jit, IR_I64, (int64_t)CAST_HASH_FACTOR), 0);
+    Ins *hash =
+        build_convert(im, build_binary(im, IR_SHR, IR_WORD, product, build_int(im, CAST_HASH_SHIFT), 0), IR_I32);
+    Ins *cache = memory_load_scalar(im, memory_at(build_pointer(im, &cast_cache), 0, 0), STORAGE_POINTER);
+    Ins *mask = memory_load_scalar(im, memory_at(cache, offsetof(CastCache, mask), 0), STORAGE_I32);
+    Memory entry = memory_at(cache, offsetof(CastCache, entries), 0);
+    entry.index = build_unsigned_word(im, build_binary(im, IR_AND, IR_I32, hash, mask, 0));
+    entry.scale = __builtin_ctz(sizeof(uint64_t));
+    Ins *answer = build_binary(im, IR_XOR, IR_WORD, memory_load_scalar(im, entry, STORAGE_I64), key, 0);
+    build_branch_to(im, COND_EQ, answer, build_word(im, 1), is);
+    Ins *branch = build_branch_to(im, COND_EQ, answer, build_word(im, 0), is_not);
+    if (branch)
+        branch->odds = IR_ODDS * 3 / 4;
 }
 
 /* Goes on where the object, which is not null, certainly is a `to`. */
@@ -73,9 +96,11 @@ static void test_inline(Importer *im, Ins *object, Type *to, Ins *wanted, Block 
         return;
     }
     Block *is = build_new_block(im, false);
-    test_guesses(im, actual, to, is, is_not);
+    bool meets_others = test_guesses(im, actual, to, is, is_not);
     if (!type_is_interface(to))
         build_branch_to(im, COND_EQ, actual, wanted, is);
+    if (meets_others && POINTER_SIZE == 8)
+        probe_cache(im, actual, to, is, is_not);
     Ins *cached = build_helper(im, HELPER_CACHED_CAST, IR_I32, ARGS(actual, wanted));
     build_branch_to(im, COND_GT, cached, build_int(im, 0), is);
     build_branch_to(im, COND_LT, cached, build_int(im, 0), unsure);
