@@ -164,10 +164,25 @@ static Method *constructor_with_capacity(void)
     return constructor;
 }
 
+/* Does what the library's ReplaceBuffer methods do, where the text fits in the builder's last chunk. `length` is in
+ * native units, of which there are no fewer than characters. */
+static bool refill_chunk(const Marshaler *marshaler, Object *builder, const void *native, size_t length)
+{
+    Array *chunk = BUILDER_FIELD(Array *, builder, "m_ChunkChars");
+    if (length > chunk->length || length > BUILDER_FIELD(uint32_t, builder, "m_MaxCapacity"))
+        return false;
+    if (marshaler->wide)
+        memcpy(chunk->data, native, length * sizeof(uint16_t));
+    else
+        length = utf16_from_utf8((uint16_t *)chunk->data, native, length);
+    BUILDER_FIELD(uint32_t, builder, "m_ChunkLength") = (uint32_t)length;
+    BUILDER_FIELD(uint32_t, builder, "m_ChunkOffset") = 0;
+    gc_store(&BUILDER_FIELD(Object *, builder, "m_ChunkPrevious"), NULL);
+    return true;
+}
+
 static bool builder_to_managed(const Marshaler *marshaler, MarshalSite *site)
 {
-    Method *replace =
-        marshaler->wide ? BUILDER_METHOD("ReplaceBufferInternal", 2) : BUILDER_METHOD("ReplaceBufferAnsiInternal", 2);
     const void *native = site_pointer(site);
     if (!native)
         return site_set_object(site, NULL);
@@ -181,6 +196,10 @@ static bool builder_to_managed(const Marshaler *marshaler, MarshalSite *site)
         !call_words(CACHED(Method *, constructor_with_capacity()), NULL,
                     (uintptr_t[]){(uintptr_t)site_object(site), length}))
         return false;
+    if (refill_chunk(marshaler, site_object(site), native, length))
+        return true;
+    Method *replace =
+        marshaler->wide ? BUILDER_METHOD("ReplaceBufferInternal", 2) : BUILDER_METHOD("ReplaceBufferAnsiInternal", 2);
     return call_words(replace, NULL, (uintptr_t[]){(uintptr_t)site_object(site), (uintptr_t)native, length});
 }
 

@@ -65,7 +65,55 @@ static void gather(const Registers *registers, const ArgPlace *place, void *valu
     }
 }
 
+/* ---- Simple signatures. Most calls have a few scalars, each in the next register of its class in both the managed
+ * and the native convention, and are made without classifying. ---- */
+
+enum { MAX_SIMPLE_ARGUMENTS = POINTER_SIZE == 8 ? 6 : 4 };
+
+/* On a 32-bit target, the conventions differ in how they pair and pack registers. */
+static bool is_simple_type(const Type *type)
+{
+    return type->storage != STORAGE_STRUCT &&
+           (POINTER_SIZE == 8 || (type->storage != STORAGE_I64 && type->storage != STORAGE_F32));
+}
+
+static bool is_simple(const Signature *signature)
+{
+    bool simple = signature->param_count + signature->has_this <= MAX_SIMPLE_ARGUMENTS;
+    for (uint32_t i = 0; simple && i < signature->param_count; i++)
+        simple = is_simple_type(signature->params[i]);
+    return simple && is_simple_type(signature->result);
+}
+
+static bool is_float(const Type *type)
+{
+    return type->storage == STORAGE_F32 || type->storage == STORAGE_F64;
+}
+
+/* As `widen`, of a scalar in a register whose other bits are undefined. */
+static uint64_t widen_register(uint64_t bits, const Type *type)
+{
+    uint32_t unused_bits = (64 - 8 * type->value_size) % 64;
+    bool is_signed = type->storage == STORAGE_I8 || type->storage == STORAGE_I16;
+    bits <<= unused_bits;
+    return is_signed ? (uint64_t)((int64_t)bits >> unused_bits) : bits >> unused_bits;
+}
+
 /* ---- From C ---- */
+
+/* The results replace the arguments in `registers`. */
+static bool enter(Method *method, Registers *registers, const uint8_t *stack_args, uint32_t stack_bytes, bool is_root)
+{
+    registers->values[FIRST_SCRATCH] = (uintptr_t)method;
+    Thread *thread = current_thread;
+    Entry entry = {.previous = current_entry, .is_root = is_root};
+    thread_check_safepoint();
+    DEBUG_ASSERT(!thread->pending);
+    current_entry = &entry;
+    arch_enter(registers, method->code, stack_args, stack_bytes, &entry.exit, thread);
+    current_entry = entry.previous;
+    return !thread->pending;
+}
 
 static bool call(Method *method, const Signature *signature, void *const *args, void *result, bool is_root)
 {
@@ -86,16 +134,7 @@ static bool call(Method *method, const Signature *signature, void *const *args, 
     if (layout->buffer_reg != NO_REG)
         registers.values[layout->buffer_reg] =
             (uintptr_t)(result ? result : __builtin_alloca(signature->result->value_size));
-    registers.values[FIRST_SCRATCH] = (uintptr_t)method;
-
-    Thread *thread = current_thread;
-    Entry entry = {.previous = current_entry, .is_root = is_root};
-    thread_check_safepoint();
-    DEBUG_ASSERT(!thread->pending);
-    current_entry = &entry;
-    arch_enter(&registers, method->code, stack_args, layout->stack_bytes, &entry.exit, thread);
-    current_entry = entry.previous;
-    if (thread->pending)
+    if (!enter(method, &registers, stack_args, layout->stack_bytes, is_root))
         return false;
     if (result)
         gather(&registers, &layout->result, result, signature->result->value_size);
@@ -117,11 +156,32 @@ bool call_managed(Method *method, void *const *args, void *result)
     return signature && call(method, signature, args, result, false);
 }
 
+static bool call_simple_words(Method *method, const Signature *signature, uintptr_t *result, const uintptr_t *words,
+                              bool is_root)
+{
+    Registers registers;
+    uint32_t count = 0;
+    if (signature->has_this)
+        registers.values[arch_argument_reg(false, count++)] = words[0];
+    for (uint32_t i = 0; i < signature->param_count; i++, count++)
+        registers.values[arch_argument_reg(false, count)] = widen_register(words[count], signature->params[i]);
+    if (!enter(method, &registers, NULL, 0, is_root))
+        return false;
+    /* The word gets the result's own bytes, and zeros above them. */
+    uint32_t size_bytes = signature->result->storage == STORAGE_VOID ? 0 : signature->result->value_size;
+    uintptr_t mask = size_bytes < POINTER_SIZE ? ((uintptr_t)1 << 8 * size_bytes) - 1 : UINTPTR_MAX;
+    if (result)
+        *result = (uintptr_t)registers.values[arch_result_reg(false)] & mask;
+    return true;
+}
+
 static bool call_with_words(Method *method, uintptr_t *result, const uintptr_t *words, bool is_root)
 {
     const Signature *signature = signature_or_throw(method);
     if (!signature)
         return false;
+    if (LIKELY(is_simple(signature)))
+        return call_simple_words(method, signature, result, words, is_root);
     uint32_t count = signature->param_count + signature->has_this;
     void **args = __builtin_alloca(count * sizeof *args);
     for (uint32_t i = 0; i < count; i++)
@@ -155,12 +215,24 @@ uintptr_t call_root(Method *method, const uintptr_t *args)
 
 /* ---- From native code ---- */
 
-static void run_callback(Method *method, Registers *registers, uint8_t *stack_args)
+static void run_simple_callback(Method *method, const Signature *signature, Registers *native)
+{
+    Registers managed;
+    uint32_t integers = 0, floats = 0;
+    for (uint32_t i = 0; i < signature->param_count; i++) {
+        const Type *type = signature->params[i];
+        Reg reg = is_float(type) ? arch_argument_reg(true, floats++) : arch_argument_reg(false, integers++);
+        managed.values[reg] = widen_register(native->values[reg], type);
+    }
+    if (!enter(method, &managed, NULL, 0, true))
+        abort_with_pending();
+    Reg reg = arch_result_reg(is_float(signature->result));
+    native->values[reg] = widen_register(managed.values[reg], signature->result);
+}
+
+static void run_callback(Method *method, const Signature *signature, Registers *registers, uint8_t *stack_args)
 {
     typedef uint64_t Parts[COUNT_OF(((ArgPlace *)NULL)->parts)][VECTOR_BYTES / sizeof(uint64_t)];
-    const Signature *signature = signature_or_throw(method);
-    if (!signature)
-        abort_with_pending();
     CLASSIFY(layout, signature, true);
     void **args = __builtin_alloca(layout->arg_count * sizeof *args);
     Parts *gathered = __builtin_alloca(layout->arg_count * sizeof *gathered), result_parts;
@@ -190,7 +262,13 @@ void call_from_native(Method *method, Registers *registers, uint8_t *stack_args)
     bool was_native = thread->mode == MODE_NATIVE;
     if (was_native)
         thread_enter_managed();
-    run_callback(method, registers, stack_args);
+    const Signature *signature = signature_or_throw(method);
+    if (!signature)
+        abort_with_pending();
+    if (LIKELY(!signature->has_this && is_simple(signature)))
+        run_simple_callback(method, signature, registers);
+    else
+        run_callback(method, signature, registers, stack_args);
     if (was_native)
         thread_enter_native();
 }
