@@ -241,6 +241,10 @@ void x86_lower_resize(Emitter *e, const Ins *ins, Place result, const Place *arg
         arch_emit_move(e, result, from);
         return;
     }
+    /* A load has cleared the upper half already, as that of an object's type has before a virtual call. */
+    if (ins->op == IR_WIDEN && ins->flags & IR_UNSIGNED && ins->args[0]->op == IR_LOAD && from.kind == PLACE_REG &&
+        place_equals(result, from))
+        return;
     Reg to = result_reg(result, RAX);
     Operand source = x86_operand(e, from, RAX);
     if (ins->op == IR_NARROW)

@@ -46,6 +46,16 @@ class SpeculationTest(CommandTest):
                 self.assertIn("(optimized, from a loop)", done.stderr)
                 self.assertEqual(done.stdout, output_of(program))
 
+    def test_a_large_program_inlines_less_outside_loops(self) -> None:
+        def calls_left(method: str, other_methods: int) -> int:
+            done = self.succeed(CLIVM, "--stress=tier", "--dump=asm", f"--method=LargeProgram::{method}",
+                                built("command/large_program"), str(other_methods))
+            self.assertEqual(done.stdout, "True\n")
+            return done.stderr.rpartition("(optimized")[2].count("call")
+
+        self.assertGreater(calls_left("Straight", 1200), calls_left("Straight", 0))
+        self.assertEqual(calls_left("Looping", 1200), calls_left("Looping", 0))
+
     def test_an_object_that_escapes_only_on_an_unseen_path_is_not_allocated(self) -> None:
         done = self.succeed(CLIVM, "--stress=tier", built("command/speculating"))
         self.assertEqual(done.stdout.splitlines(), ["Enumerate 0 9", "Box 0 -100", "Close 0 -199"])

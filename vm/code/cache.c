@@ -27,7 +27,7 @@ static struct {
     Lock lock;
     CodeViews views;
     uint32_t *granules; /* the offset of the block that each begins in */
-    size_t populated;
+    size_t populated, collapsed;
     _Atomic size_t used, free_bytes; /* up to the last block's end; in free blocks */
     size_t search;                   /* the block to look for room from */
     uint8_t *copy_for_child;
@@ -262,6 +262,22 @@ const Code *code_share(const Code *code)
     return is_same ? other : code;
 }
 
+/* MADV_COLLAPSE is the one way to get huge pages for shared memory that needs no setting of the system's. It fails
+ * before Linux 6.1, and where the views are not aligned; the pages then stay as they are. Only full stretches are
+ * collapsed, so that it takes no more memory. */
+void code_use_huge_pages(void)
+{
+    enum { ADVICE_COLLAPSE = 25, HUGE_PAGE_BYTES = 2 << 20, WORTHWHILE_BYTES = 4 * HUGE_PAGE_BYTES };
+    lock_acquire(&cache.lock);
+    size_t start = cache.collapsed, end = cache.used & ~(size_t)(HUGE_PAGE_BYTES - 1);
+    bool is_due = end > start && end >= WORTHWHILE_BYTES && cache.free_bytes < cache.used / 16;
+    if (is_due)
+        cache.collapsed = start + HUGE_PAGE_BYTES;
+    lock_release(&cache.lock);
+    if (is_due)
+        madvise(cache.views.executable + start, HUGE_PAGE_BYTES, ADVICE_COLLAPSE);
+}
+
 const Code *code_at_entry(const void *entry)
 {
     bool is_in_cache = (uintptr_t)entry - (uintptr_t)cache.views.executable < cache.used;
@@ -315,6 +331,7 @@ void code_sweep(bool (*keep)(const Code *code, void *data), void *data)
         code_views_refresh(&cache.views);
     }
     cache.used = kept_end;
+    cache.collapsed = kept_end < cache.collapsed ? 0 : cache.collapsed;
     cache.populated = align_up(kept_end, os_page_size());
     cache.free_bytes = free_bytes;
     cache.search = 0;

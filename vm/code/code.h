@@ -91,6 +91,8 @@ void code_free_thunk(const void *entry); /* with the world stopped */
 /* The managed code that `pc` lies in, or NULL. */
 const Code *code_find(uintptr_t pc);
 size_t code_used_bytes(void);
+/* If the cache is large, moves its next 2 MiB to a huge page, to spare misses in the TLB. May take milliseconds. */
+void code_use_huge_pages(void);
 /* For a snapshot: the cache is to lie in this range. Before any block is allocated. */
 void code_place_cache(void *memory, size_t size_bytes);
 /* Frees each method's block that `keep` does not want, and gives the pages back. With the world stopped. */

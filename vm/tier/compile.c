@@ -16,6 +16,7 @@
 #include "vm/tier/pitch.h"
 #include "vm/tier/publish.h"
 #include "vm/tier/retry.h"
+#include "vm/tier/tiering.h"
 #include "vm/types/il_source.h"
 
 static uintptr_t *finish_cells(const ImportResult *import)
@@ -80,6 +81,7 @@ static bool attempt(Method *method, Request request, Method **culprit, Error *er
     ImportResult import = {.osr_il_offset = request.osr_il_offset};
     import.may_exit = request.optimizing && deoptimize_allows_exits(method, request.is_osr);
     import.exit_countdown = import.may_exit ? deoptimize_stress_countdown() : NULL;
+    import.favours_size = request.optimizing && tiering_program_is_large();
     RAISE(compilation_started, &jit);
     const Code *code = run_stages(&jit, &import);
     uint32_t code_bytes = code ? code_size(code) : 0; /* publishing may free it */

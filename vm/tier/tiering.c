@@ -110,8 +110,10 @@ static void *run_compiler_thread(UNUSED void *argument)
         queue.current = job ? job->method : NULL;
         queue.length -= job != NULL;
         lock_release(&queue.lock);
-        if (job)
+        if (job) {
             tier_up(job->method);
+            code_use_huge_pages();
+        }
         lock_release(&queue.working);
         if (!job)
             os_futex_wait(&queue.posted, posted, -1);
@@ -191,6 +193,11 @@ void tiering_optimize(Method *method)
 }
 
 static _Atomic uint32_t methods_asked;
+
+bool tiering_program_is_large(void)
+{
+    return methods_asked > EAGER_METHODS;
+}
 
 /* How much more than COUNT_TO_OPTIMIZE a method needs now. */
 static uint32_t further_count(void)

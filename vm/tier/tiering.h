@@ -11,6 +11,9 @@
 /* For a method that has just been given baseline code. */
 int32_t tiering_first_count(void);
 
+/* Whether many methods have been optimized. The hottest tend to be among the first. */
+bool tiering_program_is_large(void);
+
 /* Now, or soon on the compiler's thread. Managed mode; may collect. */
 void tiering_optimize(Method *method);
 

@@ -23,6 +23,7 @@ typedef struct ImportResult {
     uint32_t osr_il_offset;  /* given, if Jit.is_osr */
     bool may_exit;           /* given, if Jit.optimizing: see exits.h */
     int32_t *exit_countdown; /* given with that, under --stress=deopt */
+    bool favours_size;       /* given, if Jit.optimizing: the program has much optimized code already */
     bool for_image;          /* given: the code may assume nothing of this process */
     bool lists_mentions;     /* given: `mentions` is to be filled */
     /* Given: no code is to be made. The question is whether an instruction still lacks its assembly. */

@@ -27,6 +27,7 @@ enum {
     PRUNED_SIZE_MAX = 1000, /* of a method that may turn out small enough without the blocks that never run */
     THROWER_SIZE = 128,
     USUAL_BUDGET = 2500,
+    FRUGAL_BUDGET = 500, /* in place of that, where the code no longer fits the processor's caches */
     LOOP_BUDGET = 6000,
     FORCED_BUDGET = 20000,
     DEPTH_LIMIT = 20,
@@ -209,7 +210,8 @@ bool inline_is_worthwhile(Importer *im, Method *method, const Value *args)
     limit += frequency < SELDOM_BELOW && !on_local ? SELDOM_SIZE : USUAL_SIZE;
     limit += frequency >= OFTEN_FROM ? OFTEN_BONUS : 0;
     limit += frequency >= LOOP_FROM ? LOOP_BONUS + count_copied_bytes(signature) : 0;
-    if (spent >= (frequency >= LOOP_FROM ? LOOP_BUDGET : USUAL_BUDGET))
+    uint32_t usual_budget = im->builder->result->favours_size ? FRUGAL_BUDGET : USUAL_BUDGET;
+    if (spent >= (frequency >= LOOP_FROM ? LOOP_BUDGET : usual_budget))
         return false;
     return size <= limit ||
            (frequency >= OFTEN_FROM && size <= PRUNED_SIZE_MAX && measure_reached(im, method) <= limit);

@@ -163,6 +163,33 @@ START_TEST(sharing_leaves_the_other_blocks_whole)
 }
 END_TEST
 
+static bool keep_up_to(const Code *code, void *last_kept)
+{
+    return (const void *)code <= last_kept;
+}
+
+/* Whether the kernel grants the pages is its own affair. */
+START_TEST(both_views_agree_after_huge_pages_are_asked_for)
+{
+    enum { BLOCKS = 48, BLOCK_BYTES = 256 << 10 };
+    Code *blocks[BLOCKS], *writable[BLOCKS];
+    for (uint32_t i = 0; i < BLOCKS; i++) {
+        blocks[i] = code_allocate(BLOCK_BYTES, &writable[i]);
+        writable[i]->method = &method;
+        code_use_huge_pages();
+    }
+    for (uint32_t i = 0; i < BLOCKS; i++)
+        *code_cache_writable(code_cache_offset(blocks[i]) + BLOCK_BYTES - 1) = (uint8_t)(i + 1);
+    code_cache_finish_writing();
+    code_sweep(keep_up_to, blocks[BLOCKS / 4]);
+    for (uint32_t i = 0; i <= BLOCKS / 4; i++) {
+        ck_assert_ptr_eq(code_at_entry(code_entry(blocks[i])), blocks[i]);
+        ck_assert_uint_eq(((const uint8_t *)blocks[i])[BLOCK_BYTES - 1], i + 1);
+    }
+    ck_assert_ptr_null(code_at_entry(code_entry(blocks[BLOCKS - 1])));
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("tables");
@@ -170,5 +197,6 @@ int main(void)
     tcase_add_loop_test(tests, roots_are_visited_as_listed, 0, 20);
     tcase_add_test(tests, every_pc_finds_its_block);
     tcase_add_loop_test(tests, sharing_leaves_the_other_blocks_whole, 0, 10);
+    tcase_add_test(tests, both_views_agree_after_huge_pages_are_asked_for);
     return run_case("backend/tables", tests);
 }
