@@ -188,15 +188,18 @@ class FillingTest(CacheTest):
         self.assertGreater(self.check(*WORK)["snapshot_methods"], 0)
 
     def test_a_long_run_optimizes_for_itself_in_the_end(self) -> None:
+        def has_both_kinds_of_code() -> bool:
+            service = subprocess.Popen([CLIVM, "--jit-stats=json", self.app, "hot:5000", "read", "hot:100000000"],
+                                       text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                                       env=os.environ | self.environment)
+            time.sleep(1.5)  # On a busy machine, that may not be long enough.
+            output, errors = service.communicate("\n", TIMEOUT_SECONDS)
+            self.assertEqual(output, "10000\n\n200000000\n")
+            report = json.loads(errors)
+            return bool(report["snapshot_optimized_methods"] and report["optimized"]["methods"])
+
         self.prime("hot:5000", "read")
-        service = subprocess.Popen([CLIVM, "--jit-stats=json", self.app, "hot:5000", "read", "hot:100000000"],
-                                   text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                                   env=os.environ | self.environment)
-        time.sleep(1.5)
-        output, errors = service.communicate("\n", TIMEOUT_SECONDS)
-        self.assertEqual(output, "10000\n\n200000000\n")
-        report = json.loads(errors)
-        self.assertGreater(min(report["snapshot_optimized_methods"], report["optimized"]["methods"]), 0)
+        self.wait_for(has_both_kinds_of_code)
 
 
 class SameResultTest(CacheTest):
