@@ -215,22 +215,26 @@ uintptr_t call_root(Method *method, const uintptr_t *args)
 
 /* ---- From native code ---- */
 
-static void run_simple_callback(Method *method, const Signature *signature, Registers *native)
+/* The arguments and the result are already where the other side wants them. Only C's narrow integers need widening. */
+static void run_simple_callback(Method *method, const Signature *signature, Registers *registers)
 {
-    Registers managed;
-    uint32_t integers = 0, floats = 0;
-    for (uint32_t i = 0; i < signature->param_count; i++) {
+    for (uint32_t i = 0, integers = 0; i < signature->param_count; i++) {
         const Type *type = signature->params[i];
-        Reg reg = is_float(type) ? arch_argument_reg(true, floats++) : arch_argument_reg(false, integers++);
-        managed.values[reg] = widen_register(native->values[reg], type);
+        if (is_float(type))
+            continue;
+        if (type->value_size < POINTER_SIZE) {
+            uint64_t *value = &registers->values[arch_argument_reg(false, integers)];
+            *value = widen_register(*value, type);
+        }
+        integers++;
     }
-    if (!enter(method, &managed, NULL, 0, true))
+    if (!enter(method, registers, NULL, 0, true))
         abort_with_pending();
-    Reg reg = arch_result_reg(is_float(signature->result));
-    native->values[reg] = widen_register(managed.values[reg], signature->result);
 }
 
-static void run_callback(Method *method, const Signature *signature, Registers *registers, uint8_t *stack_args)
+/* Out of line, so that its large frame is not set up for a simple signature. */
+static __attribute__((noinline)) void run_callback(Method *method, const Signature *signature, Registers *registers,
+                                                   uint8_t *stack_args)
 {
     typedef uint64_t Parts[COUNT_OF(((ArgPlace *)NULL)->parts)][VECTOR_BYTES / sizeof(uint64_t)];
     CLASSIFY(layout, signature, true);
@@ -262,8 +266,8 @@ void call_from_native(Method *method, Registers *registers, uint8_t *stack_args)
     bool was_native = thread->mode == MODE_NATIVE;
     if (was_native)
         thread_enter_managed();
-    const Signature *signature = signature_or_throw(method);
-    if (!signature)
+    const Signature *signature = atomic_load_explicit(&method->signature, memory_order_acquire);
+    if (UNLIKELY(!signature) && !(signature = signature_or_throw(method)))
         abort_with_pending();
     if (LIKELY(!signature->has_this && is_simple(signature)))
         run_simple_callback(method, signature, registers);
