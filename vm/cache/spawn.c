@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "vm/base/options.h"
-#include "vm/base/os.h"
 #include "vm/base/path.h"
 #include "vm/cache/cache.h"
 #include "vm/image/units.h"
@@ -44,7 +43,7 @@ bool spawn_prepare(void)
 typedef struct {
     int lock;
     posix_spawnattr_t attributes;
-    char *const *arguments, *const *variables;
+    char *arguments[4], *const *variables;
     pid_t filler;
 } Launch;
 
@@ -66,52 +65,59 @@ static int launch_and_exit(void *data)
 }
 
 /* The process between shares this one's memory, so that it costs no copy. It raises no SIGCHLD, and a plain wait does
- * not see it. */
-static void launch_orphan(Launch *launch)
+ * not see it. An exit does not wait for it, since the filler's exec takes longer than the rest of the exit. */
+static void launch_orphan(Arena *memory, Launch *launch, bool is_running)
 {
-    enum { STACK_BYTES = 64 << 10 };
-    uint8_t *stack = os_map_zeroed(STACK_BYTES);
-    if (!stack)
-        return;
+    enum { STACK_BYTES = 64 << 10, STACK_ALIGNMENT_BYTES = 16 };
+    uintptr_t stack =
+        align_up((uintptr_t)arena_alloc(memory, STACK_BYTES + STACK_ALIGNMENT_BYTES), STACK_ALIGNMENT_BYTES);
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &usual);
-    pid_t between = clone(launch_and_exit, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, launch);
-    if (between > 0)
+    pid_t between =
+        clone(launch_and_exit, (void *)(stack + STACK_BYTES), CLONE_VM | (is_running ? CLONE_VFORK : 0), launch);
+    if (between > 0 && is_running)
         waitpid(between, NULL, __WALL);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    os_unmap(stack, STACK_BYTES);
 }
 
-static bool reset_signals(posix_spawnattr_t *attributes)
+/* They reset the signals, and hold nothing that would have to be destroyed. */
+static bool prepare_attributes(posix_spawnattr_t *attributes)
 {
     sigset_t none, all;
     sigemptyset(&none);
     sigfillset(&all);
-    return !posix_spawnattr_setsigmask(attributes, &none) && !posix_spawnattr_setsigdefault(attributes, &all) &&
+    return !posix_spawnattr_init(attributes) && !posix_spawnattr_setsigmask(attributes, &none) &&
+           !posix_spawnattr_setsigdefault(attributes, &all) &&
            !posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
-void spawn_filler(const char *cache, bool may_wait)
+static Launch *describe_launch(Arena *memory, const char *cache, int lock)
+{
+    char limit[sizeof "--cache-limit=18446744073709551615"];
+    (void)snprintf(limit, sizeof limit, "--cache-limit=%" PRIu64, options.cache_limit_bytes);
+    const char **environment = ARENA_ARRAY(memory, const char *, variables.count + 2);
+    environment[0] = ARENA_JOIN(memory, "XDG_CACHE_HOME=", path_folder(memory, cache));
+    for (uint32_t i = 0; i < variables.count; i++)
+        environment[i + 1] = variables.items[i];
+    Launch *launch = ARENA_NEW(memory, Launch);
+    *launch = (Launch){.lock = lock,
+                       .arguments = {"clivm", "--fill-cache=background", arena_string(memory, limit)},
+                       .variables = (char *const *)environment};
+    return launch;
+}
+
+void spawn_filler(const char *cache, bool is_running)
 {
     SCOPED_ARENA(scratch);
     int lock = open(ARENA_JOIN(&scratch, units_folder(), FILLER_LOCK_NAME), O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
         return;
-    char limit[sizeof "--cache-limit=18446744073709551615"];
-    (void)snprintf(limit, sizeof limit, "--cache-limit=%" PRIu64, options.cache_limit_bytes);
-    const char *arguments[] = {"clivm", "--fill-cache=background", limit, NULL};
-    const char **environment = ARENA_ARRAY(&scratch, const char *, variables.count + 2);
-    environment[0] = ARENA_JOIN(&scratch, "XDG_CACHE_HOME=", path_folder(&scratch, cache));
-    for (uint32_t i = 0; i < variables.count; i++)
-        environment[i + 1] = variables.items[i];
-
-    Launch launch = {.lock = lock, .arguments = (char *const *)arguments, .variables = (char *const *)environment};
-    posix_spawnattr_init(&launch.attributes);
-    if (flock(lock, LOCK_EX | LOCK_NB) == 0 && reset_signals(&launch.attributes))
-        launch_orphan(&launch);
-    posix_spawnattr_destroy(&launch.attributes);
+    Arena *memory = is_running ? &scratch : &arena; /* which stays, for the process between */
+    Launch *launch = describe_launch(memory, cache, lock);
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0 && prepare_attributes(&launch->attributes))
+        launch_orphan(memory, launch, is_running);
     close(lock);
-    if (may_wait && launch.filler > 0)
-        waitpid(launch.filler, NULL, 0);
+    if (is_running && launch->filler > 0)
+        waitpid(launch->filler, NULL, 0);
 }

@@ -13,6 +13,6 @@ enum { FILLER_LOCK_DESCRIPTOR = 3 }; /* where `--fill-cache=background` finds it
 /* False if there is no command to start. */
 bool spawn_prepare(void);
 
-/* Does nothing if a filler is at work already, since that one looks for more journals before it ends. With `may_wait`,
- * waits for the filler where this process adopts orphans. */
-void spawn_filler(const char *cache, bool may_wait);
+/* Does nothing if a filler is at work already, since that one looks for more journals before it ends. Without
+ * `is_running`, the process is about to exit. With it, this waits for the filler where the process adopts orphans. */
+void spawn_filler(const char *cache, bool is_running);
