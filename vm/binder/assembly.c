@@ -610,6 +610,18 @@ Module *module_set_reference(Module *module, Token assembly_ref, Module *target)
     return target;
 }
 
+Token module_find_reference(Module *module, const Module *target)
+{
+    const Assembly *assembly = assembly_of(module);
+    lock_acquire(&assemblies.lock);
+    uint32_t row = 1;
+    while (row < assembly->reference_count && assembly->references[row] != target)
+        row++;
+    Token found = row < assembly->reference_count ? token_make(TABLE_ASSEMBLY_REF, row) : 0;
+    lock_release(&assemblies.lock);
+    return found;
+}
+
 Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err)
 {
     if (token_table(assembly_ref) != TABLE_ASSEMBLY_REF || !metadata_has(module->image, assembly_ref)) {

@@ -68,6 +68,8 @@ Module *module_resolve_reference(Module *module, Token assembly_ref, Error *err)
 
 /* Makes an AssemblyRef mean `target`, whatever its name would bind to. Returns the meaning that it has then. */
 Module *module_set_reference(Module *module, Token assembly_ref, Module *target);
+/* An AssemblyRef that is known to mean `target`, or 0. */
+Token module_find_reference(Module *module, const Module *target);
 
 /* Adds the source file of an instruction to `file`. False without a PDB that covers it. Never collects. */
 bool module_source_line(Module *module, Token method, uint32_t il_offset, Text *file, uint32_t *line, uint32_t *column);

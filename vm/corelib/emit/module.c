@@ -84,10 +84,11 @@ static Token add_reference(Module *module, AssemblyName name, Module *target)
     return row;
 }
 
+/* Adding a reference would find an equal one too, but only after hashing the public key. */
 static Token scope_of(Module *module, Module *target)
 {
-    return target == module ? MODULE_TOKEN
-                            : add_reference(module, image_assembly_name(target->image, ASSEMBLY_TOKEN), target);
+    Token known = target == module ? MODULE_TOKEN : module_find_reference(module, target);
+    return known ? known : add_reference(module, image_assembly_name(target->image, ASSEMBLY_TOKEN), target);
 }
 
 static Token add_type_ref(Image *image, Token scope, TypeName name)
