@@ -124,25 +124,44 @@ static inline uint32_t column_position(Column column)
     return column & ((1 << COLUMN_BITS) - 1);
 }
 
-/* metadata_value, for the loops that search. */
-static inline uint32_t read_column(const Image *image, Token token, Column column)
+/* Where a column lies, for the loops that search it. */
+typedef struct {
+    Bytes rows; /* whose size is their number */
+    Token first;
+    uint32_t row_bytes, offset;
+    bool is_narrow;
+} ColumnView;
+
+static inline ColumnView column_view(const Image *image, Column column)
 {
     const ImageTable *table = &image->tables[column_table(column)];
-    Bytes rows = extent_get(&table->rows);
-    /* A nil token, and one of another table, give an index that no table reaches. */
-    uint32_t index = token - token_make(column_table(column), 1);
-    if (UNLIKELY(index >= rows.size))
-        return 0;
     const uint8_t *bounds = &table->offsets[column_position(column) - 1];
-    const uint8_t *cell = rows.data + (size_t)index * table->row_bytes + bounds[0];
+    return (ColumnView){extent_get(&table->rows), token_make(column_table(column), 1), table->row_bytes, bounds[0],
+                        bounds[1] - bounds[0] == sizeof(uint16_t)};
+}
+
+static inline uint32_t column_read(const ColumnView *view, Token token)
+{
+    /* A nil token, and one of another table, give an index that no table reaches. */
+    uint32_t index = token - view->first;
+    if (UNLIKELY(index >= view->rows.size))
+        return 0;
+    const uint8_t *cell = view->rows.data + (size_t)index * view->row_bytes + view->offset;
     uint16_t narrow;
     uint32_t wide;
-    if (bounds[1] - bounds[0] == sizeof narrow) {
+    if (view->is_narrow) {
         memcpy(&narrow, cell, sizeof narrow);
         return narrow;
     }
     memcpy(&wide, cell, sizeof wide);
     return wide;
+}
+
+/* metadata_value, in line. */
+static inline uint32_t read_column(const Image *image, Token token, Column column)
+{
+    ColumnView view = column_view(image, column);
+    return column_read(&view, token);
 }
 
 /* schema.c: how columns are stored. */

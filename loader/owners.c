@@ -67,10 +67,11 @@ static TokenList all_rows(const Image *image, TableId table)
 /* How many of `rows`, which are sorted by `column`, have less than `value` there. */
 static uint32_t count_below(const Image *image, TokenList rows, Column column, uint32_t value)
 {
+    ColumnView view = column_view(image, column);
     uint32_t low = 0, high = rows.count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
-        if (read_column(image, token_list_at(rows, middle), column) < value)
+        if (column_read(&view, token_list_at(rows, middle)) < value)
             low = middle + 1;
         else
             high = middle;
