@@ -21,9 +21,10 @@ static Object **trace_field(const Object *exception)
     return &OBJECT_FIELD(Object *, exception, CORELIB_FIELD("System", "Exception", "_stackTrace"));
 }
 
+/* Several threads may throw one exception at once. Each stores a whole trace, which never changes afterwards. */
 Object *trace_of(const Object *exception)
 {
-    return *trace_field(exception);
+    return LOAD_CONSUME(*trace_field(exception));
 }
 
 const TraceEntry *trace_entries(const Object *trace, uint32_t *count)
