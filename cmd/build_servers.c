@@ -32,7 +32,7 @@ void build_servers_name(const char *runtime, const char *vm_options)
     uint64_t identity[] = {status.st_dev, status.st_ino, (uint64_t)status.st_mtime, geteuid()};
     char salt[sizeof "clivm-0123456789abcdef"];
     (void)snprintf(salt, sizeof salt, "clivm-%016" PRIx64,
-                   checksum_add(checksum_add(0, identity, sizeof identity), vm_options, strlen(vm_options)));
+                   checksum_add_string(checksum_add(0, identity, sizeof identity), vm_options));
     setenv(SALT_VARIABLE, salt, true);
 }
 

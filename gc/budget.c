@@ -285,7 +285,7 @@ uint64_t gc_available_bytes(void)
 GcSystemMemory gc_system_memory(void)
 {
     Limits container = limits_read();
-    uint64_t total_bytes = container.memory_bytes ? container.memory_bytes : limits_physical_bytes();
+    uint64_t total_bytes = limits_memory_bytes(container);
     bool is_short_of_addresses = gc_heap.map.size_bytes < total_bytes;
     return (GcSystemMemory){.available_bytes = available_within(container),
                             .total_bytes = MIN(total_bytes, gc_heap.map.size_bytes),

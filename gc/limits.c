@@ -35,10 +35,9 @@ uint64_t limits_physical_bytes(void)
     return sysinfo(&info) == 0 ? (uint64_t)info.totalram * info.mem_unit : 0;
 }
 
-uint64_t limits_memory_bytes(void)
+uint64_t limits_memory_bytes(Limits container)
 {
-    uint64_t container = limits_read().memory_bytes;
-    return container ? container : limits_physical_bytes();
+    return container.memory_bytes ? container.memory_bytes : limits_physical_bytes();
 }
 
 uint64_t limits_memory_in_use_bytes(Limits container)

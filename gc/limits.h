@@ -11,7 +11,7 @@ void limits_configure(const char *root, uint64_t memory_bytes);
 Limits limits_read(void);
 
 uint64_t limits_physical_bytes(void);
-uint64_t limits_memory_bytes(void); /* that, or the container's limit */
+uint64_t limits_memory_bytes(Limits container); /* that, or the container's limit */
 /* Of the latter, by any process, without what could be reclaimed. */
 uint64_t limits_memory_in_use_bytes(Limits container);
 

@@ -13,3 +13,9 @@ static inline uint64_t checksum_mix(uint64_t hash, uint64_t value)
 
 /* `sum` is that of the bytes before these, or 0. */
 uint64_t checksum_add(uint64_t sum, const void *data, size_t size_bytes);
+
+/* NULL adds nothing. */
+static inline uint64_t checksum_add_string(uint64_t sum, const char *text)
+{
+    return text ? checksum_add(sum, text, strlen(text)) : sum;
+}

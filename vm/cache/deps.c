@@ -26,27 +26,19 @@ static PathList *list_at(Dependencies *deps, uint32_t index)
     return (PathList *[LIST_COUNT]){&deps->assemblies, &deps->native_folders, &deps->resource_folders}[index];
 }
 
-static uint64_t add_string(uint64_t sum, const char *text)
-{
-    return checksum_add(sum, text, strlen(text) + 1);
-}
-
 static uint64_t sum_inputs(Stamp stamp, const DepsSearch *search)
 {
-    uint64_t sum = add_string(stamp.hash, search->folder);
+    uint64_t sum = checksum_add_string(stamp.hash, search->folder);
     for (const char *const *id = search->runtime_ids; *id; id++)
-        sum = add_string(sum, *id);
+        sum = checksum_add_string(sum, *id);
     return sum;
 }
 
 static bool decode(Arena *arena, const char *next, const char *end, Dependencies *deps)
 {
-    Dependencies found = {.exists = true};
     for (uint32_t i = 0; i < LIST_COUNT; i++, next++)
         for (; next < end && *next; next += strlen(next) + 1)
-            VECTOR_PUSH(arena, *list_at(&found, i), next);
-    if (next == end)
-        *deps = found;
+            VECTOR_PUSH(arena, *list_at(deps, i), next);
     return next == end;
 }
 
@@ -87,10 +79,10 @@ bool cached_deps_read(const char *path, const DepsSearch *search, Dependencies *
     if (!cache)
         return deps_read(path, search, deps, err);
     char name[128];
-    (void)snprintf(name, sizeof name, "%.100s-%016" PRIx64 ".deps", path_file_name(path), add_string(0, path));
+    (void)snprintf(name, sizeof name, "%.100s-%016" PRIx64 ".deps", path_file_name(path), checksum_add_string(0, path));
     const char *kept = ARENA_JOIN(search->arena, units_folder(), name);
     uint64_t inputs = sum_inputs(stamp, search);
-    Dependencies loaded;
+    Dependencies loaded = {.exists = true};
     if (load(search->arena, kept, inputs, &loaded) && user_cache_check_folder(cache, units_folder()) == 0) {
         *deps = loaded;
         return true;

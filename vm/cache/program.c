@@ -10,11 +10,6 @@
 
 static Arena arena;
 
-static uint64_t add_string(uint64_t sum, const char *text)
-{
-    return text ? checksum_add(sum, text, strlen(text)) : sum;
-}
-
 const char *cache_choose_folder(void)
 {
     const char *cache = user_cache_folder(&arena);
@@ -28,7 +23,8 @@ CachedProgram cached_program_find(const Image *program, const char *corelib_path
     if (!found.cache)
         return found;
     const char *path = program ? image_path(program) : "";
-    uint64_t hash = add_string(add_string(add_string(0, path), corelib_path), options.host.deps_file);
+    uint64_t hash =
+        checksum_add_string(checksum_add_string(checksum_add_string(0, path), corelib_path), options.host.deps_file);
     char name[128];
     (void)snprintf(name, sizeof name, "%.100s-%016" PRIx64, program ? path_file_name(path) : "embedded", hash);
     found.stem = ARENA_JOIN(&arena, units_folder(), name);

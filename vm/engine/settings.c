@@ -71,7 +71,7 @@ static uint64_t heap_limit_bytes(uint64_t memory_bytes)
         return size_bytes;
     if (!percent || percent >= 100)
         return memory_bytes ? MAX(memory_bytes / 4 * 3, SMALLEST_DERIVED_LIMIT_BYTES) : 0;
-    return (memory_bytes ? memory_bytes : limits_memory_bytes()) * percent / 100;
+    return (memory_bytes ? memory_bytes : limits_memory_bytes(limits_read())) * percent / 100;
 }
 
 GcConfig settings_for_collector(void)

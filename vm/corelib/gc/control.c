@@ -93,7 +93,7 @@ static int32_t refresh_limit(HardLimits given)
     if (!limit && percent >= 100)
         return LIMIT_INVALID;
     if (!limit && percent)
-        limit = limits_memory_bytes() / 100 * percent;
+        limit = limits_memory_bytes(limits_read()) / 100 * percent;
     if (!limit && given.limit_bytes == NOT_GIVEN)
         limit = gc_user_limit_bytes();
     return gc_refresh_limit(limit) ? REFRESHED : LIMIT_TOO_LOW;
